@@ -1,0 +1,10 @@
+"""Check what AI agents say and do against rules. The public names are listed in `__init__.pyi`."""
+
+import pkgutil
+
+import lazy_loader
+
+# In a checkout, the package is spread over four top-level folders.
+__path__[:] = pkgutil.extend_path(__path__, __name__)
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,61 @@
+"""The `rulewright` command. Each subcommand is imported only when it is asked for."""
+
+import pkgutil
+from typing import Any
+
+import click
+
+from rulewright.core.errors import RulewrightError
+
+_SECTIONS = {
+    "Apply rules": {"check": "check:check", "run": "run:run", "checks": "plugins:checks", "plugins": "plugins:plugins"},
+    "Write packs": {
+        **{name: f"authoring:{name}" for name in ("init", "test", "build", "validate", "inspect")},
+        "vet": "vet:vet",
+        **{name: f"signing:{name}" for name in ("key", "sign", "trust")},
+        "feed": "feed:feed",
+    },
+    "Share packs": {
+        **{name: f"sharing:{name}" for name in ("search", "pull", "sync", "create", "push", "tag", "yank")},
+        **{name: f"sharing:{name}" for name in ("login", "logout")},
+        "registry": "registry:registry",
+    },
+    "Logs and receipts": {"eval": "evals:evaluate", "compare": "evals:compare", "receipt": "receipt:receipt"},
+}
+_COMMANDS = {name: target for section in _SECTIONS.values() for name, target in section.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return _load(cmd_name) if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, _load(name).get_short_help_str(80)) for name in names])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RulewrightError as error:
+            from rulewright.cli.output import show_error
+
+            show_error(error)
+            ctx.exit(2)
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = pkgutil.resolve_name(f"rulewright.cli.{_COMMANDS[name]}")
+    return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="rulewright")
+def main() -> None:
+    """Check what AI agents say and do against rules.
+
+    Exit status: 0 passed, 1 did not pass, 2 bad usage or set-up.
+    """

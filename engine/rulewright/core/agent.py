@@ -1,0 +1,76 @@
+"""What an agent is given, what it returns, and how much it may spend."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from rulewright.core.errors import RulewrightError
+
+if TYPE_CHECKING:
+    from rulewright.core.artifacts import Artifact
+    from rulewright.core.references import Reference
+
+Usage = Literal["reported", "estimated", "incomplete"]
+
+
+@dataclass(frozen=True, slots=True)
+class AgentRequest:
+    """One attempt's input. `context` and `messages` are the agent's own copies."""
+
+    prompt: Any
+    _: KW_ONLY
+    feedback: str | None = None
+    iteration: int = 1
+    previous: str | None = None
+    context: dict[str, Any] = field(default_factory=dict)
+    constraints: dict[str, Any] | None = None
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    """The prompt, then each earlier draft and its feedback, ready for a chat model."""
+    references: "Mapping[str, Reference]" = field(default_factory=dict)
+    """The same snapshot of each feed that the rules will use."""
+    streaming: bool = False
+    """The caller would like chunks as they come."""
+
+
+@dataclass(frozen=True, slots=True)
+class AgentResponse:
+    """A reply with what is known about it. As a chunk of a stream, its token counts are running totals."""
+
+    content: Any
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    _: KW_ONLY
+    artifacts: "Artifact | Sequence[Artifact]" = ()
+    truncated: bool = False
+    """The reply stopped before its end, so it cannot pass."""
+    usage: Usage = "reported"
+    constraints: Mapping[str, Any] | None = None
+    """What became of `request.constraints`: what was applied and what the server refused."""
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    """When `verify` stops trying."""
+
+    max_iterations: int = 3
+    max_tokens: int | None = None
+    max_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        _require_positive("max_iterations", self.max_iterations, (int,))
+        if self.max_tokens is not None:
+            _require_positive("max_tokens", self.max_tokens, (int,))
+        if self.max_seconds is not None:
+            _require_positive("max_seconds", self.max_seconds, (int, float))
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes to a token, for when nobody counted."""
+    return math.ceil(len(text.encode(errors="replace")) / 4)
+
+
+def _require_positive(name: str, value: float, types: tuple[type, ...]) -> None:
+    if isinstance(value, bool) or not isinstance(value, types) or not 0 < value < math.inf:
+        kind = "number" if float in types else "whole number"
+        raise RulewrightError(f"{name} must be a positive {kind}, not {value!r}.", code="budget.invalid")

@@ -1,0 +1,66 @@
+"""The base class of every check."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal
+
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import bind
+from rulewright.core.subject import Subject
+
+
+@dataclass(frozen=True)
+class Check:
+    """A frozen dataclass whose fields are its parameters and whose `run` yields Findings.
+
+    Parameters are validated from their annotations. Put costly set-up in a `functools.cached_property`: each one is
+    computed when the check is built, so a bad parameter is refused then and not at the first reply.
+    """
+
+    kind: ClassVar[str] = "custom"
+    builds_on: ClassVar[tuple[str, ...]] = ()
+    """Kinds that must not have failed on the same text, if the rubric has them."""
+    judged: ClassVar[bool] = False
+    """A model decides it, after every other rule has passed."""
+
+    def __post_init__(self) -> None:
+        for name, value in bind(type(self), self.kind, self.parameters()).items():
+            object.__setattr__(self, name, value)
+        self.validate()
+        for name in _prepared(type(self)):
+            getattr(self, name)
+
+    def run(self, subject: Subject) -> Iterable[Finding]:
+        """Yield what is wrong with `subject`. Raise `Abstain` if something needed to decide is missing."""
+        raise NotImplementedError(f"{type(self).__name__} does not define run(subject).")
+
+    def validate(self) -> None:
+        """Raise a `RulewrightError` if the parameters make no sense together."""
+
+    @property
+    def expects(self) -> Literal["json", "sql"] | None:
+        """What the whole text has to be. `verify` takes that out of a code fence or a lead-in first."""
+        return None
+
+    @property
+    def forbids(self) -> bool:
+        """True if it bans content wherever it stands, so that it also reads the files beside a reply."""
+        return False
+
+    @property
+    def reads_text(self) -> bool:
+        """False if it looks only at the trace or the artifacts, and so runs once whatever the rule's scope."""
+        return True
+
+    def parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Automata and validators do not pickle, so a check travels as its parameters.
+        return functools.partial(type(self), **self.parameters()), ()
+
+
+@functools.cache
+def _prepared(cls: type) -> list[str]:
+    return [name for name in dir(cls) if isinstance(getattr(cls, name, None), functools.cached_property)]

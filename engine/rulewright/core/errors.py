@@ -1,0 +1,57 @@
+"""Exceptions for bad set-up. Bad output is never an exception: it is a result."""
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rulewright.core.run import Run
+
+
+class RulewrightError(Exception):
+    """Bad set-up: `message` says what, `where` says where, `hint` what to do next. `code` is stable."""
+
+    def __init__(self, message: str, *, code: str = "setup", where: str | None = None, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.message, self.code, self.where, self.hint = message, code, where, hint
+
+    def __str__(self) -> str:
+        located = f"{self.where}: {self.message}" if self.where else self.message
+        return f"{located} {self.hint}" if self.hint else located
+
+
+class AgentError(RulewrightError):
+    """The agent raised, or returned something that is not a reply. `run` holds the attempts so far."""
+
+    run: "Run"
+
+
+class HaltError(RulewrightError):
+    """An observed function returned something that a rule blocks. `receipt` records the verdict."""
+
+    receipt: Any
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """A hint for a name that is not among `known`: the nearest one, or else the choices."""
+    import difflib
+
+    choices = sorted(known)
+    if nearest := difflib.get_close_matches(str(name).lower(), choices, n=1):
+        return f'Did you mean "{nearest[0]}"?'
+    if not choices:
+        return "There are none to choose from."
+    return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else '.'}"
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise RulewrightError(
+            f'This needs the "{extra}" extra ({error}).',
+            code="extra.missing",
+            hint=f'Install it with: pip install "rulewright[{extra}]" (in a clone: pip install ".[{extra}]")',
+        ) from error

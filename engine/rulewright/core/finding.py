@@ -1,0 +1,47 @@
+"""What a check reports: a Finding, or one of two ways to stop early."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One thing that is wrong. It never repeats a secret or a piece of personal data that it matched."""
+
+    message: str
+    hint: str | None = None
+    _: KW_ONLY
+    label: str | None = None
+    span: tuple[int, int] | None = None
+    """Start and end in code points of the output, or of the text that `where` names."""
+    path: str | None = None
+    """A JSON Pointer into a JSON output."""
+    where: str | None = None
+    """The place, when it is not the reply: `report.xlsx, Sheet2!C40` or `step 3`."""
+    sensitive: bool = False
+    """Reports mask the text under `span`."""
+    opinion: bool = False
+    """A model said so; no code proved it."""
+
+    def __str__(self) -> str:
+        place = ", ".join(part for part in (self.where, self.path) if part)
+        parts = (place and f"At {place}:", self.opinion and "(A model's opinion.)", self.message, self.hint)
+        return " ".join(part for part in parts if part)
+
+    def to_dict(self) -> dict[str, Any]:
+        always = {"message": self.message, "hint": self.hint, "label": self.label, "path": self.path}
+        when_set = {"where": self.where, "sensitive": self.sensitive, "opinion": self.opinion}
+        span = list(self.span) if self.span else None
+        return always | {"span": span} | {name: value for name, value in when_set.items() if value}
+
+
+class Abstain(Exception):
+    """Raised by a check when something it needs is missing. The rule then blocks the pass, and says why."""
+
+
+class Reject(Exception):
+    """Raised by a view of the subject, such as `subject.json`, that the output does not allow. The rule fails."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding)
+        self.finding = finding

@@ -1,0 +1,42 @@
+"""The size and time limits. `RULEWRIGHT_MAX_<NAME>` in the environment changes one, for worker processes too."""
+
+import os
+
+from rulewright.core.errors import RulewrightError
+
+MIB = 1 << 20
+
+DEFAULTS = {
+    "output_bytes": 16 * MIB,
+    "json_depth": 200,
+    "sql_bytes": 100_000,
+    "isolated_seconds": 1,
+    "isolated_bytes": 64 * MIB,
+    "artifact_bytes": 50 * MIB,
+    "artifact_unpacked_bytes": 250 * MIB,
+    "feed_bytes": 10 * MIB,
+    "log_record_bytes": 64 * MIB,
+    "archive_members": 256,
+    "archive_member_bytes": 8 * MIB,
+    "archive_bytes": 32 * MIB,
+    "manifest_bytes": 512 << 10,
+    "index_bytes": 4 * MIB,
+}
+
+
+def limit(name: str) -> int:
+    given = os.environ.get(_variable(name))
+    if given is None:
+        return DEFAULTS[name]
+    if not given.strip().isdecimal() or int(given) < 1:
+        raise RulewrightError(f"{given!r} is not a positive whole number.", code="limit.invalid", where=_variable(name))
+    return int(given)
+
+
+def over_limit(what: str, name: str) -> str:
+    """The sentence that refuses `what` and says how to raise the limit."""
+    return f"{what} is over the limit of {limit(name):,}; {_variable(name)} raises it."
+
+
+def _variable(name: str) -> str:
+    return f"RULEWRIGHT_MAX_{name.upper()}"

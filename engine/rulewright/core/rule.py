@@ -1,0 +1,91 @@
+"""Rules and rubrics."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, TypedDict, Unpack
+
+from rulewright.core.check import Check
+from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.parameters import bind
+from rulewright.core.subject import Subject
+
+Severity = Literal["error", "warning"]
+OnFail = Literal["deny", "approval"]
+Scope = Literal["reply", "artifacts", "turns"]
+
+
+class RuleOptions(TypedDict, total=False):
+    """What any rule takes beside its check's parameters."""
+
+    severity: Severity
+    hint: str | None
+    at: str | None
+    when: str | Callable[[Subject], bool] | None
+    on_fail: OnFail
+    scope: Scope | None
+    after: Sequence[str]
+    description: str | None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An id and a check, with where and when it applies and what a failure means."""
+
+    id: str
+    check: Check
+    _: KW_ONLY
+    severity: Severity = "error"
+    hint: str | None = None
+    at: str | None = None
+    """A JSONPath: check these parts of a JSON output. No match is a failure."""
+    when: Any = None
+    """An expression, or a function of the Subject. The rule is skipped where it is false."""
+    on_fail: OnFail = "deny"
+    scope: Scope | None = None
+    """Which texts to read. By default the reply; and the artifacts too if the check forbids or there is no reply."""
+    after: Sequence[str] = ()
+    """Ids of earlier rules that this one builds on."""
+    description: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.id, str) or not self.id.strip():
+            raise RulewrightError(
+                f"A rule's id must be a non-empty string, not {self.id!r}.", code="rule.id", hint="The id comes first."
+            )
+        for name, value in bind(Rule, f'rule "{self.id}"', vars(self)).items():
+            object.__setattr__(self, name, value)
+
+
+def make_rule(id: str, check: Check, **options: Unpack[RuleOptions]) -> Rule:
+    """What the typed constructors call: a misspelt keyword is a set-up error with a suggestion."""
+    known = [*RuleOptions.__annotations__, *check.parameters()]
+    for name in options:
+        if name not in RuleOptions.__annotations__:
+            message = f'{check.kind} has no parameter "{name}".'
+            raise RulewrightError(message, code="check.parameter", where=f'rule "{id}"', hint=suggest(name, known))
+    return Rule(id, check, **options)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rubric:
+    """A named, non-empty list of rules. It is immutable and safe to share between threads."""
+
+    name: str
+    rules: tuple[Rule, ...]
+    version: str = "1"
+    order: tuple[Rule, ...] = field(repr=False)
+    """The rules in the order they run: each after those it builds on."""
+    needs: Mapping[str, tuple[str, ...]] = field(repr=False)
+    """For each rule that builds on others, their ids."""
+    expects: Literal["json", "sql"] | None = None
+    references: tuple[Any, ...] = ()
+    """The feeds that the rules read."""
+    extract: tuple[Any, ...] = ()
+    sandbox: Any = None
+    """The sandbox to use when the caller gives none."""
+    digest: str | None = None
+    """The manifest digest of the pack that this came from."""
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """The values of that pack's parameters."""
+    host: Any = field(default=None, repr=False)
+    """The plugin host of that pack, if it has plugins of its own."""

@@ -1,0 +1,134 @@
+"""JSON that every reader would understand in the same way: no NaN, no duplicate keys, no rounded numbers."""
+
+import json
+import math
+import re
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.finding import Finding, Reject
+from rulewright.core.limits import limit, over_limit
+
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_CUT_TOKEN = re.compile(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}")
+
+
+def parse(text: str) -> Any:
+    """Parse an output, or raise `Reject`. A number is a float if that loses no digit, and otherwise a Decimal."""
+    try:
+        value = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise Reject(_syntax_finding(error)) from None
+    except RecursionError:
+        _too_deep()
+    except (ValueError, ArithmeticError):
+        _reject("A number has too many digits.", "number")
+    deepest = limit("json_depth")
+    if text.count("[") + text.count("{") > deepest and _deeper_than(value, deepest):
+        _too_deep()
+    if "\\u" in text and _SURROGATE_ESCAPE.search(text) and not is_unicode(dump(value)):
+        _reject("A string holds half of a surrogate pair.", "syntax")
+    return value
+
+
+def load(text: str, where: str) -> Any:
+    """Parse a file that is part of the set-up, where bad JSON is an error and not a result."""
+    try:
+        return parse(text)
+    except Reject as bad:
+        span = bad.finding.span
+        line = text.count("\n", 0, span[0]) + 1 if span else None
+        raise RulewrightError(
+            bad.finding.message, code="json.invalid", where=f"{where}:{line}" if line else where
+        ) from None
+
+
+def dump(value: Any) -> str:
+    """Write `value` as JSON, with Decimals as exact numbers. NaN is written too, so that `parse` refuses it."""
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except TypeError:
+        if isinstance(value, Decimal):
+            return str(value)
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{dump(str(key))}: {dump(item)}" for key, item in value.items()) + "}"
+        if isinstance(value, list | tuple):
+            return "[" + ", ".join(map(dump, value)) + "]"
+        import msgspec
+
+        return dump(msgspec.to_builtins(value, builtin_types=(Decimal,)))
+
+
+def is_unicode(text: str) -> bool:
+    """False for text with a lone surrogate, which no encoding can carry."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _reject(message: str, label: str, hint: str | None = None) -> NoReturn:
+    raise Reject(Finding(message, hint, label=label)) from None
+
+
+def _too_deep() -> NoReturn:
+    _reject(over_limit("The depth of the JSON", "json_depth"), "too_deep")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                _reject(f"The key {dump(key[:60])} appears twice in one object.", "duplicate_key", "Give it once.")
+            seen.add(key)
+    return members
+
+
+def _number(literal: str) -> float | Decimal:
+    number = float(literal)
+    if len(literal) < 16 and "e" not in literal and "E" not in literal:
+        return number
+    if math.isinf(number):
+        _reject("A number is too large for other programs to read.", "number")
+    exact = Decimal(literal)
+    return number if Decimal(repr(number)) == exact else exact
+
+
+def _constant(literal: str) -> NoReturn:
+    _reject(f"{literal} is not a JSON number.", "number", "Use a finite number, or null.")
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_number, parse_constant=_constant)
+
+
+def _deeper_than(value: Any, deepest: int) -> bool:
+    level = [value]
+    for _ in range(deepest):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def _syntax_finding(error: json.JSONDecodeError) -> Finding:
+    text, rest = error.doc, error.doc[error.pos :].strip()
+    if not text.strip():
+        return Finding("There is no JSON: the text is empty.", "Reply with one JSON value.", label="syntax")
+    span = (min(error.pos, len(text) - 1), min(error.pos + 1, len(text)))
+    ends_early = not rest or error.msg.startswith("Unterminated") or _CUT_TOKEN.fullmatch(rest)
+    if ends_early and error.msg != "Extra data" and text.lstrip()[0] in '{["':
+        hint = "Send the whole value, shorter if need be."
+        return Finding("The JSON is cut off (truncated) before its end.", hint, label="truncated", span=span)
+    cause = error.msg.removesuffix(" at").lower()
+    message = f"This is not valid JSON: {cause} at line {error.lineno}, column {error.colno}."
+    return Finding(message, "Reply with one JSON value and nothing else.", label="syntax", span=span)

@@ -1,0 +1,70 @@
+"""What a check sees."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rulewright.core import strictjson
+from rulewright.core.finding import Abstain, Reject
+
+if TYPE_CHECKING:
+    from rulewright.core.artifacts import Artifact, Extraction
+    from rulewright.core.references import Reference
+    from rulewright.core.trace import Trace
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False, slots=True)
+class Subject:
+    """An output and everything around it, fixed for one evaluation. Checks read it and never change it."""
+
+    text: str
+    _: KW_ONLY
+    input: Any = None
+    context: Mapping[str, Any] = field(default_factory=dict)
+    trace: "Trace | None" = None
+    artifacts: "tuple[Artifact, ...]" = ()
+    extractions: "tuple[Extraction, ...]" = ()
+    references: "Mapping[str, Reference]" = field(default_factory=dict)
+    sandbox: Any = None
+    judge: Any = None
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def json(self) -> Any:
+        """The output, parsed strictly. If it is not JSON, the rule that asked fails and says why."""
+        return self.view(_parsed)
+
+    def view(self, derive: Callable[..., T], *arguments: object) -> T:
+        """`derive(subject, *arguments)`, computed once however many rules ask. The arguments must be hashable."""
+        key = (derive, *arguments) if arguments else derive
+        if key not in self._views:
+            try:
+                self._views[key] = derive(self, *arguments)
+            except (Reject, Abstain) as stop:
+                self._views[key] = stop
+        value: T = self._views[key]
+        if isinstance(value, Reject | Abstain):
+            raise value.with_traceback(None)
+        return value
+
+    def with_text(self, text: str) -> "Subject":
+        """The same surroundings around another text."""
+        return replace(self, text=text)
+
+    def with_json(self, value: Any) -> "Subject":
+        """The same surroundings around one part of a JSON output. A string's text is the string itself."""
+        part = self.with_text(value if isinstance(value, str) else strictjson.dump(value))
+        part._views[_parsed] = value
+        return part
+
+    def drop_views(self) -> None:
+        """Free the derived views, which can be large and need not pickle."""
+        self._views.clear()
+
+
+def _parsed(subject: Subject) -> Any:
+    return strictjson.parse(subject.text)

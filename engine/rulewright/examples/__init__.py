@@ -1,0 +1,1 @@
+"""Programs that run offline with `python -m rulewright.examples.NAME`."""

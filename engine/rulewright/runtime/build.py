@@ -1,0 +1,174 @@
+"""Making rules and rubrics."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Any, Literal
+
+from rulewright.core.check import Check
+from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import bind
+from rulewright.core.rule import Rubric, Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+if TYPE_CHECKING:
+    from rulewright.host.host import Host
+
+Rules = Rubric | Rule | Sequence[Rule]
+
+
+@dataclass(frozen=True)
+class FunctionCheck(Check):
+    """A caller's function of the Subject, which returns a bool or yields Findings."""
+
+    kind = "function"
+    function: Any
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        answer = self.function(subject)
+        if answer is False:
+            summary = (self.function.__doc__ or "").strip().partition("\n")[0] if _is_function(self.function) else ""
+            yield Finding(f"This rule is not met: {summary}" if summary else "This rule is not met.")
+        elif isinstance(answer, Iterator | list | tuple):
+            yield from answer
+        elif answer is not True:
+            if hasattr(answer, "__await__") and hasattr(answer, "close"):
+                answer.close()
+            raise TypeError(f"a rule's function must return a bool or yield Findings, not {type(answer).__name__}")
+
+
+def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Finding]], /, **params: Any) -> Rule:
+    """Make a rule from a kind and its parameters, from a Check, or from a function of the Subject.
+
+    Any rule also takes `severity`, `hint`, `at`, `when`, `on_fail`, `scope`, `after` and `description`.
+    """
+    options: Any = {name: params.pop(name) for name in RuleOptions.__annotations__ if name in params}
+    try:
+        if isinstance(check, str):
+            check, params = build_check(check, params), {}
+        elif isinstance(check, type) and issubclass(check, Check):
+            check, params = check(**bind(check, check.kind, params)), {}
+        elif callable(check):
+            check = FunctionCheck(check)
+        if not isinstance(check, Check):
+            raise RulewrightError(f"A check is a kind, a Check or a function, not {check!r}.", code="rule.check")
+        built = make_rule(id, check, **options, **params)
+    except RulewrightError as error:
+        error.where = error.where or f'rule "{id}"'
+        raise
+    compile_selectors(built)
+    return built
+
+
+def build_check(kind: str, params: Mapping[str, Any], host: "Host | None" = None) -> Check:
+    from rulewright.host.host import default_host
+
+    cls = (host or default_host()).load("checks", kind)
+    if not (isinstance(cls, type) and issubclass(cls, Check)):
+        raise RulewrightError(f'What is registered as "{kind}" is not a subclass of Check.', code="plugin.broken")
+    return cls(**bind(cls, kind, params))
+
+
+def rubric(name: str, *rules: Rule, version: str = "1", references: Sequence[Any] = ()) -> Rubric:
+    """Name a list of rules. `references` are the feeds that they read."""
+    if not isinstance(name, str) or not name.strip():
+        raise RulewrightError("A rubric's first argument is its name.", code="rubric.name")
+    where = f'rubric "{name}"'
+    if not rules:
+        raise RulewrightError("It has no rules, so it would pass anything.", code="rubric.empty", where=where)
+    earlier: dict[str, Rule] = {}
+    for each in rules:
+        if not isinstance(each, Rule):
+            hint = "Make one with rule(id, ...), and unpack a list with *."
+            raise RulewrightError(f"A {type(each).__name__} is not a rule.", code="rubric.rule", where=where, hint=hint)
+        if each.id in earlier:
+            raise RulewrightError(f'Two rules have the id "{each.id}".', code="rubric.duplicate-id", where=where)
+        for needed in each.after:
+            if needed not in earlier:
+                message = f'"{each.id}" comes after "{needed}", which is not an earlier rule.'
+                raise RulewrightError(message, code="rubric.after", where=where, hint=suggest(needed, earlier))
+        compile_selectors(each)
+        earlier[each.id] = each
+    needs = {each.id: needed for each in rules if (needed := _prerequisites(each, rules))}
+    return Rubric(
+        name=name,
+        rules=rules,
+        version=str(version),
+        order=_in_running_order(earlier, needs, where),
+        needs=needs,
+        expects=_expected_format(rules),
+        references=tuple(references),
+    )
+
+
+def as_rubric(rules: Rules) -> Rubric:
+    if isinstance(rules, Rubric):
+        return rules
+    if isinstance(rules, Rule):
+        return rubric("rules", rules)
+    if isinstance(rules, list | tuple):
+        return rubric("rules", *rules)
+    hint = "For a pack, pass load_pack(name)." if isinstance(rules, str) else "Make one with rubric(name, ...)."
+    raise RulewrightError(f"Expected a rubric or rules, not {type(rules).__name__}.", code="rubric.type", hint=hint)
+
+
+def compile_selectors(each: Rule) -> None:
+    """Refuse a bad `at` or `when` now, not at the first reply."""
+    try:
+        if each.at is not None:
+            from rulewright.runtime.paths import compile_path
+
+            compile_path(each.at)
+            if each.scope not in (None, "reply"):
+                raise RulewrightError(f'"at" selects from the reply, so the scope cannot be "{each.scope}".')
+        if each.when is not None:
+            condition(each.when)
+    except RulewrightError as error:
+        error.where = error.where or f'rule "{each.id}"'
+        raise
+
+
+def condition(when: object) -> Callable[[Subject], object]:
+    if callable(when):
+        return when
+    if not isinstance(when, str):
+        raise RulewrightError(f'"when" is an expression or a function, not {when!r}.', code="rule.when")
+    from rulewright.checks.expr.conditions import compile_condition
+
+    return compile_condition(when)
+
+
+def _prerequisites(each: Rule, rules: Sequence[Rule]) -> tuple[str, ...]:
+    def builds_on(other: Rule) -> bool:
+        if (other.at, other.scope) == (each.at, each.scope) and other.check.kind in each.check.builds_on:
+            return True
+        return each.at is not None and (other.at, other.scope, other.check.kind) == (None, None, "json.valid")
+
+    return (*each.after, *(other.id for other in rules if other is not each and builds_on(other)))
+
+
+def _in_running_order(rules: dict[str, Rule], needs: dict[str, tuple[str, ...]], where: str) -> tuple[Rule, ...]:
+    for id, needed in needs.items():
+        if any(rules[other].check.judged for other in needed):
+            raise RulewrightError(f'"{id}" cannot build on a judged rule: those run last.', where=where)
+    try:
+        ids = list(TopologicalSorter({id: needs.get(id, ()) for id in rules}).static_order())
+    except CycleError as error:
+        circle = ", ".join(error.args[1])
+        raise RulewrightError(f"These rules build on each other: {circle}.", code="rubric.after", where=where) from None
+    return tuple(rules[id] for id in ids)
+
+
+def _expected_format(rules: Sequence[Rule]) -> Literal["json", "sql"] | None:
+    formats: set[Literal["json", "sql"] | None] = {
+        "json" if each.at else each.check.expects
+        for each in rules
+        if each.when is None and each.severity == "error" and each.scope in (None, "reply")
+    }
+    formats.discard(None)
+    return formats.pop() if len(formats) == 1 else None
+
+
+def _is_function(value: object) -> bool:
+    return hasattr(value, "__code__")

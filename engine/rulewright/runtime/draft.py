@@ -1,0 +1,65 @@
+"""One attempt's reply, put together from whatever the agent returned. A plain reply is a stream of one chunk."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from typing import Any
+
+from rulewright.core.agent import AgentRequest, AgentResponse, Usage, estimate_tokens
+from rulewright.core.errors import RulewrightError
+from rulewright.core.limits import limit
+from rulewright.core.trace import Step
+from rulewright.runtime.setting import as_text, as_tuple
+
+
+class Draft:
+    def __init__(self, request: AgentRequest) -> None:
+        self.request = request
+        self.chunks: list[str] = []
+        self.steps: list[Step] = []
+        self.artifacts: tuple[Any, ...] = ()
+        self.prompt_tokens = self.completion_tokens = 0
+        self.usage: Usage = "reported"
+        self.truncated = False
+        self.constraints: Mapping[str, Any] | None = None
+        self._room = limit("output_bytes")
+
+    @property
+    def overflowed(self) -> bool:
+        """The reply is past the size limit, so there is no point in reading an endless stream further."""
+        return self._room < 0
+
+    def open(self, reply: object) -> Iterator[Any] | AsyncIterator[Any] | None:
+        """The reply's chunks if it is a stream. A whole reply is left for `add`."""
+        if isinstance(reply, AgentResponse) and isinstance(reply.content, Iterator | AsyncIterator):
+            self._note(reply)
+            reply = reply.content
+        return reply if isinstance(reply, Iterator | AsyncIterator) else None
+
+    def add(self, piece: object, *, whole: bool) -> str:
+        """Take in the whole reply or one chunk of it, and return its text."""
+        if isinstance(piece, AgentResponse):
+            self._note(piece)
+            piece = "" if piece.content is None and piece.artifacts else piece.content
+        if not whole and not isinstance(piece, str):
+            raise RulewrightError(f"A stream's chunks are strings, not {type(piece).__name__}.", code="output.type")
+        text = as_text(piece)
+        self.chunks.append(text)
+        self._room -= len(text)
+        return text
+
+    def estimate_usage(self) -> None:
+        if not self.prompt_tokens and not self.completion_tokens:
+            self.prompt_tokens = sum(estimate_tokens(str(each.get("content", ""))) for each in self.request.messages)
+            self.completion_tokens = estimate_tokens("".join(self.chunks))
+            self.usage = "estimated"
+
+    def _note(self, response: AgentResponse) -> None:
+        for count in (response.prompt_tokens, response.completion_tokens):
+            if count is not None and (not isinstance(count, int) or count < 0):
+                raise RulewrightError(f"A token count is a whole number, not {count!r}.", code="output.type")
+        self.prompt_tokens = response.prompt_tokens or self.prompt_tokens
+        self.completion_tokens = response.completion_tokens or self.completion_tokens
+        if response.prompt_tokens or response.completion_tokens or response.usage != "reported":
+            self.usage = response.usage
+        self.artifacts += as_tuple(response.artifacts)
+        self.truncated |= response.truncated
+        self.constraints = response.constraints or self.constraints

@@ -1,0 +1,206 @@
+"""The verify loop, written once and free of I/O: it yields steps, and a driver carries them out."""
+
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from rulewright.core.agent import AgentRequest, Budget
+from rulewright.core.errors import AgentError, RulewrightError
+from rulewright.core.finding import Finding
+from rulewright.core.run import Event, Iteration, Run, StopReason
+from rulewright.core.trace import Step, Trace
+from rulewright.core.values import detach
+from rulewright.core.verdict import Result, Verdict
+from rulewright.runtime import policy
+from rulewright.runtime.draft import Draft
+from rulewright.runtime.evaluate import undecided
+from rulewright.runtime.setting import Setting, as_text
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Ask:
+    """Call the agent, recording into `steps`."""
+
+    request: AgentRequest
+    steps: list[Step]
+
+
+@dataclass(slots=True)
+class Read:
+    """Get the next chunk of the agent's stream, or `END`."""
+
+    stream: Any
+
+
+@dataclass(slots=True)
+class Close:
+    stream: Any
+
+
+@dataclass(slots=True)
+class Work:
+    """Run something that may block, such as the rules."""
+
+    function: Callable[[], Any]
+
+
+Steps = Generator[Ask | Read | Close | Work | Event, Any, T]
+
+END = object()
+
+
+class OutOfTime(BaseException):
+    """Thrown into the loop by a driver. Not an Exception, so that it is never taken for the agent's own."""
+
+
+_TRUNCATED = Result(
+    "output.truncated",
+    "fail",
+    "error",
+    (Finding("The reply was cut off (truncated) before its end.", "Send a shorter, whole reply.", label="truncated"),),
+)
+
+
+class Loop:
+    def __init__(self, setting: Setting, budget: Budget | None, *, unwrap: bool, constrain: bool) -> None:
+        if not isinstance(budget, Budget | None):
+            raise RulewrightError("budget must be a Budget, such as Budget(max_iterations=3).", code="budget.invalid")
+        self.setting, self.budget, self.unwrap = setting, budget or _DEFAULT_BUDGET, unwrap
+        self.attempts: list[Iteration] = []
+        self.drafts: list[Draft] = []
+        self.messages = _opening_messages(setting.input)
+        self.constraints: dict[str, Any] | None = None
+        if constrain:
+            from rulewright.runtime.constraints import compile_constraints
+
+            self.constraints = compile_constraints(setting.rubric)
+
+    def steps(self) -> Steps[Run]:
+        reason: StopReason | None = None
+        feedback = None
+        try:
+            if self.setting.rubric.references:
+                yield Work(self.setting.resolve_feeds)
+            while reason is None:
+                attempt = yield from self._attempt(feedback)
+                reason = policy.stop_reason(
+                    self.attempts, self.budget, self._tokens(), escalated=self._escalated(attempt.verdict)
+                )
+                yield Event("verdict", attempt.index, verdict=attempt.verdict)
+                if reason is None:
+                    feedback = attempt.verdict.feedback
+                    self.messages += [
+                        {"role": "assistant", "content": attempt.output},
+                        {"role": "user", "content": feedback},
+                    ]
+                    yield Event("retry", attempt.index, text=feedback)
+        except OutOfTime:
+            reason = "time_budget"
+        run = self._run(reason)
+        yield Event("done", len(self.attempts), run=run)
+        return run
+
+    def _attempt(self, feedback: str | None) -> Steps[Iteration]:
+        index = len(self.attempts) + 1
+        draft = Draft(self._request(index, feedback))
+        self.drafts.append(draft)
+        yield Event("attempt", index)
+        yield from self._receive(draft)
+        if self.budget.max_tokens is not None:
+            draft.estimate_usage()  # Or an agent that counts nothing would never reach the budget.
+        raw = "".join(draft.chunks)
+        trace = Trace(input=self.setting.input, output=raw, steps=tuple(draft.steps)) if draft.steps else None
+        faults = (_TRUNCATED,) if draft.truncated else ()
+        verdict = yield Work(
+            partial(self.setting.check, raw, unwrap=self.unwrap, trace=trace, artifacts=draft.artifacts, faults=faults)
+        )
+        attempt = Iteration(
+            index=index,
+            raw=raw,
+            verdict=verdict,
+            prompt_tokens=draft.prompt_tokens,
+            completion_tokens=draft.completion_tokens,
+            usage=draft.usage,
+        )
+        self.attempts.append(attempt)
+        return attempt
+
+    def _receive(self, draft: Draft) -> Steps[None]:
+        stream = None
+        try:
+            reply = yield Ask(draft.request, draft.steps)
+            stream = draft.open(reply)
+            if stream is None:
+                draft.add(reply, whole=True)
+                return
+            while not draft.overflowed and (chunk := (yield Read(stream))) is not END:
+                draft.add(chunk, whole=False)
+            yield Close(stream)
+        except Exception as cause:
+            if stream is not None:
+                yield Close(stream)
+            raise self._agent_error(cause) from cause
+
+    def _request(self, index: int, feedback: str | None) -> AgentRequest:
+        return AgentRequest(
+            detach(self.setting.input),
+            feedback=feedback,
+            iteration=index,
+            previous=self.attempts[-1].output if self.attempts else None,
+            context=detach(self.setting.context),
+            constraints=detach(self.constraints),
+            messages=detach(self.messages),
+            references=self.setting.references,
+        )
+
+    def _agent_error(self, cause: Exception) -> AgentError:
+        where = f"attempt {len(self.drafts)}"
+        if isinstance(cause, RulewrightError):
+            error = AgentError(f"The agent failed: {cause}", code="agent.failed", where=where)
+        else:
+            error = AgentError(f"The agent raised {type(cause).__name__}: {cause}", code="agent.failed", where=where)
+        error.run = self._run("agent_error")
+        return error
+
+    def _escalated(self, verdict: Verdict) -> bool:
+        judge = self.setting.judge
+        if judge is None:
+            return False
+        failed = {result.rule_id for result in verdict.failures if result.blocks}
+        return any(rule.id in failed and rule.check.judged and judge.escalates(rule) for rule in verdict.rubric.rules)
+
+    def _tokens(self) -> int:
+        judged = self.setting.judge.total_tokens if self.setting.judge else 0
+        return judged + sum(draft.prompt_tokens + draft.completion_tokens for draft in self.drafts)
+
+    def _run(self, reason: StopReason) -> Run:
+        kept = policy.best(self.attempts) if self.attempts else None
+        setting = self.setting
+        reports = [draft.constraints for draft in self.drafts if draft.constraints]
+        return Run(
+            verdict=kept.verdict
+            if kept
+            else undecided(setting.rubric, setting.subject(""), "No attempt was finished."),
+            stop_reason=reason,
+            iterations=tuple(self.attempts),
+            shipped_iteration=kept.index if kept else None,
+            total_tokens=self._tokens(),
+            judge=setting.judge.record() if setting.judge else None,
+            constraints=self.constraints and {**self.constraints, **(reports[-1] if reports else {})},
+        )
+
+
+_DEFAULT_BUDGET = Budget()
+
+
+def _opening_messages(prompt: object) -> list[dict[str, Any]]:
+    if isinstance(prompt, list) and prompt and all(isinstance(each, Mapping) and "role" in each for each in prompt):
+        return [dict(each) for each in prompt]
+    try:
+        return [{"role": "user", "content": as_text(prompt)}]
+    except RulewrightError:
+        message = f"A prompt is a string, a list of chat messages or JSON data, not {type(prompt).__name__}."
+        raise RulewrightError(message, code="prompt.type") from None
