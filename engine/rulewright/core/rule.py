@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from rulewright.core.check import Check
 from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.parameters import bind
+from rulewright.core.parameters import convert, parameter_types
 from rulewright.core.subject import Subject
 
 Severity = Literal["error", "warning"]
@@ -52,8 +52,9 @@ class Rule:
             raise RulewrightError(
                 f"A rule's id must be a non-empty string, not {self.id!r}.", code="rule.id", hint="The id comes first."
             )
-        for name, value in bind(Rule, f'rule "{self.id}"', vars(self)).items():
-            object.__setattr__(self, name, value)
+        for name in RuleOptions.__annotations__:
+            what = f'The "{name}" of rule "{self.id}"'
+            object.__setattr__(self, name, convert(getattr(self, name), parameter_types(Rule)[name], what))
 
 
 def make_rule(id: str, check: Check, **options: Unpack[RuleOptions]) -> Rule:

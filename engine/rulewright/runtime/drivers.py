@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 import inspect
-import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
@@ -12,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 from rulewright.core.errors import RulewrightError
 from rulewright.core.run import Event, Run
 from rulewright.core.trace import attempt_steps
-from rulewright.runtime.loop import END, Ask, Close, Loop, OutOfTime, Read, Work
+from rulewright.runtime.loop import END, Action, Ask, Close, Loop, OutOfTime, Read, Work
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+    from rulewright.runtime.worker import Worker
 
 OnEvent = Callable[[Event], object] | None
 
@@ -33,22 +34,37 @@ class Driver:
         self.deadline = None if seconds is None else time.monotonic() + seconds
         # One context for all of the agent's calls: a generator may set a variable in one chunk and reset it later.
         self.context = contextvars.copy_context()
+        self.worker: Worker | None = None
+        self.open_stream: Any = None
 
-    def seconds_left(self) -> float | None:
-        if self.deadline is None:
-            return None
-        left = self.deadline - time.monotonic()
+    def seconds_left(self) -> float:
+        left = (self.deadline or 0) - time.monotonic()
         if left <= 0:
             raise OutOfTime
         return left
 
-    def blocking(self, step: Ask | Read | Close | Work) -> Callable[[], Any]:
+    def in_worker(self, step: Action) -> "Future[Any]":
+        from rulewright.runtime.worker import Worker
+
+        if isinstance(step, Read | Close):
+            self.open_stream = step.stream if isinstance(step, Read) else None
+        self.seconds_left()
+        self.worker = self.worker or Worker()
+        return self.worker.submit(self.blocking(step))
+
+    def release(self) -> None:
+        """Let the worker end, closing an abandoned stream whenever that stops hanging."""
+        if self.worker:
+            self.worker.submit(self.blocking(Close(self.open_stream)))
+            self.worker.stop()
+
+    def blocking(self, step: Action) -> Callable[[], Any]:
         match step:
             case Work():
                 return partial(contextvars.copy_context().run, step.function)
             case Ask():
                 self.context.run(attempt_steps.set, step.steps)
-                return partial(self.context.run, self.agent, step.request)
+                return partial(self.context.run, _call_agent, self.agent, step.request)
             case Read():
                 return partial(self.context.run, next, step.stream, END)
             case Close():
@@ -59,119 +75,107 @@ class SyncDriver(Driver):
     def run(self) -> Run:
         resume: Callable[[Any], Any] = self.steps.send
         value: Any = None
-        while True:
-            try:
+        try:
+            while True:
                 step = resume(value)
-            except StopIteration as finished:
-                run: Run = finished.value
-                return run
-            resume, value = self.steps.send, None
-            if not isinstance(step, Event):
-                try:
-                    value = self._perform(step)
-                except (Exception, OutOfTime) as error:
-                    resume, value = self.steps.throw, error
-            elif self.on_event:
-                _refuse_async(self.on_event(step), "on_event")
+                resume, value = self.steps.send, None
+                if not isinstance(step, Event):
+                    try:
+                        value = self._perform(step)
+                    except (Exception, OutOfTime) as error:
+                        resume, value = self.steps.throw, error
+                    continue
+                if self.on_event:
+                    _refuse_async(self.on_event(step), "on_event")
+                if step.run is not None:
+                    return step.run
+        finally:
+            self.release()
 
-    def _perform(self, step: Ask | Read | Close | Work) -> Any:
+    def _perform(self, step: Action) -> Any:
         if isinstance(step, Read) and isinstance(step.stream, AsyncIterator):
             raise _needs_averify("The agent")
-        left = self.seconds_left()
-        if left is None:
+        if self.deadline is None:
             value = self.blocking(step)()
         else:
-            future = _in_thread(self.blocking(step))
+            future = self.in_worker(step)
             try:
-                future.exception(left)
+                future.exception(self.seconds_left())
             except TimeoutError:
-                _close_when_done(future, step)
                 raise OutOfTime from None
             value = future.result()
         return _refuse_async(value, "The agent") if isinstance(step, Ask) else value
 
 
 class AsyncDriver(Driver):
+    overdue = False
+    outcome: Run | None = None
+
     async def run(self) -> Run:
-        resume: Callable[[Any], Any] = self.steps.send
-        value: Any = None
-        while True:
-            try:
-                step = resume(value)
-            except StopIteration as finished:
-                run: Run = finished.value
-                return run
+        import asyncio
+
+        if self.deadline is None:
+            return await self._drive(self.steps.send, None)
+        # One task for the whole loop, since a stream's cancel scope must stay in the task that opened it.
+        task = asyncio.ensure_future(self._drive(self.steps.send, None))
+        try:
+            # Not wait_for, which would go on waiting for an agent that ignores its cancellation.
+            await asyncio.wait([task], timeout=self.deadline - time.monotonic())
+        finally:
+            self.overdue = task.cancel()
+            self.release()
+        if not self.overdue:
+            return task.result()
+        return self.outcome if self.outcome is not None else await self._drive(self.steps.throw, OutOfTime())
+
+    async def _drive(self, resume: Callable[[Any], Any], value: Any) -> Run:
+        import asyncio
+
+        overdue = self.overdue
+        while self.overdue == overdue:
+            step = resume(value)
             resume, value = self.steps.send, None
             if not isinstance(step, Event):
                 try:
                     value = await self._perform(step)
                 except (Exception, OutOfTime) as error:
                     resume, value = self.steps.throw, error
-            elif self.on_event and inspect.isawaitable(pending := self.on_event(step)):
+                continue
+            self.outcome = step.run
+            if self.on_event and inspect.isawaitable(pending := self.on_event(step)):
                 await pending
+            if step.run is not None:
+                return step.run
+        raise asyncio.CancelledError  # The agent swallowed it, and the loop has been finished without this task.
 
-    async def _perform(self, step: Ask | Read | Close | Work) -> Any:
+    async def _perform(self, step: Action) -> Any:
         import asyncio
 
-        self.seconds_left()
-        if isinstance(step, Read) and isinstance(step.stream, AsyncIterator):
-            return await self._in_time(anext(step.stream, END))
-        if isinstance(step, Close) and isinstance(step.stream, AsyncIterator):
-            return await self._in_time(_aclose(step.stream))
+        if self.deadline is not None:
+            self.seconds_left()
+        if isinstance(step, Read | Close) and isinstance(step.stream, AsyncIterator):
+            return await self._recorded(anext(step.stream, END) if isinstance(step, Read) else _aclose(step.stream))
         if isinstance(step, Ask) and _is_async(self.agent):
             value = self.blocking(step)()
         elif self.deadline is None:
             value = await asyncio.to_thread(self.blocking(step))
         else:
-            future = _in_thread(self.blocking(step))
-            try:
-                value = await self._in_time(asyncio.wrap_future(future))
-            except OutOfTime:
-                _close_when_done(future, step)
-                raise
-        return await self._in_time(value) if isinstance(step, Ask) and inspect.isawaitable(value) else value
+            value = await asyncio.wrap_future(self.in_worker(step))
+        return await self._recorded(value) if isinstance(step, Ask) and inspect.isawaitable(value) else value
 
-    async def _in_time(self, pending: Awaitable[Any]) -> Any:
-        import asyncio
-
-        if self.deadline is None:
-            # Awaited in place: a stream may hold a cancel scope, which must stay in one task.
-            token = attempt_steps.set(self.context.get(attempt_steps))
-            try:
-                return await pending
-            finally:
-                attempt_steps.reset(token)
-        task = asyncio.get_running_loop().create_task(_awaited(pending), context=self.context)
+    async def _recorded(self, pending: Awaitable[Any]) -> Any:
+        token = attempt_steps.set(self.context.get(attempt_steps))
         try:
-            # Not wait_for, which would go on waiting for an agent that ignores its cancellation.
-            await asyncio.wait([task], timeout=max(self.deadline - time.monotonic(), 0))
-            if not task.done():
-                raise OutOfTime
+            return await pending
         finally:
-            task.cancel()
-        return task.result()
+            attempt_steps.reset(token)
 
 
-def _in_thread(function: Callable[[], Any]) -> "Future[Any]":
-    """A daemon thread, not a pool's: one that hangs must not keep the program from ending."""
-    from concurrent.futures import Future
-
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, name="rulewright-agent", daemon=True).start()
-    return future
-
-
-def _close_when_done(future: "Future[Any]", step: object) -> None:
-    if isinstance(step, Read):
-        future.add_done_callback(lambda _: _close(step.stream))
+def _call_agent(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except StopIteration as stop:  # As from next() on a used-up script. A future cannot carry it.
+        raise RuntimeError("StopIteration") from stop
 
 
 def _close(stream: Any) -> None:
@@ -182,10 +186,6 @@ def _close(stream: Any) -> None:
 async def _aclose(stream: Any) -> None:
     with contextlib.suppress(Exception):
         await stream.aclose()
-
-
-async def _awaited(pending: Awaitable[Any]) -> Any:
-    return await pending
 
 
 def _is_async(agent: Callable[..., Any]) -> bool:

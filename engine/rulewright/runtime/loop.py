@@ -47,7 +47,8 @@ class Work:
     function: Callable[[], Any]
 
 
-Steps = Generator[Ask | Read | Close | Work | Event, Any, T]
+Action = Ask | Read | Close | Work
+Steps = Generator[Action | Event, Any, T]
 
 END = object()
 
@@ -78,7 +79,8 @@ class Loop:
 
             self.constraints = compile_constraints(setting.rubric)
 
-    def steps(self) -> Steps[Run]:
+    def steps(self) -> Steps[None]:
+        """The last step is the `done` event, which holds the Run."""
         reason: StopReason | None = None
         feedback = None
         try:
@@ -98,10 +100,8 @@ class Loop:
                     ]
                     yield Event("retry", attempt.index, text=feedback)
         except OutOfTime:
-            reason = "time_budget"
-        run = self._run(reason)
-        yield Event("done", len(self.attempts), run=run)
-        return run
+            reason = reason or "time_budget"
+        yield Event("done", len(self.attempts), run=self._run(reason))
 
     def _attempt(self, feedback: str | None) -> Steps[Iteration]:
         index = len(self.attempts) + 1

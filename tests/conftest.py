@@ -1,0 +1,39 @@
+import os
+from dataclasses import dataclass
+
+import pytest
+from click.testing import CliRunner
+
+pytest_plugins = ["pytester"]
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test sees the developer's store, keys or keychain."""
+    for name in [name for name in os.environ if name.startswith("RULEWRIGHT_") and "_TEST_" not in name]:
+        monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("RULEWRIGHT_HOME", str(home))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    return home
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run `rulewright ARGS` in `tmp_path`."""
+    from rulewright.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, input=None):
+        result = CliRunner().invoke(main, [str(arg) for arg in args], input=input, catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return run
