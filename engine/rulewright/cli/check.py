@@ -1,0 +1,71 @@
+"""`rulewright check`: apply a pack to one reply or file."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from rulewright.cli import options
+from rulewright.cli.output import note, show_json
+from rulewright.core.files import decode, read_bytes
+from rulewright.core.limits import limit
+
+
+@click.command()
+@click.argument("pack")
+@click.argument("file", default="-", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path))
+@options.param_option
+@options.context_option
+@options.db_option
+@click.option("--input", "prompt", help="What the agent was asked, for rules that read it.")
+@click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
+@options.allow_code_option
+@options.allow_unsigned_option
+@options.format_option
+def check(
+    pack: str,
+    file: Path,
+    params: tuple[str, ...],
+    context: Path | None,
+    db: Path | None,
+    prompt: str | None,
+    unwrap: bool,
+    allow_code: bool,
+    allow_unsigned: bool,
+    form: str,
+) -> None:
+    """Check a reply or a file against a pack.
+
+    PACK is a built-in or locked name, a source folder or an .rlpack. Without FILE, standard input is checked.
+    """
+    from rulewright.cli.findings import show_verdict
+    from rulewright.runtime import checking
+
+    rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
+    name = "<stdin>" if str(file) == "-" else str(file)
+    verdict = checking.check(
+        _read_output(file, name),
+        rules,
+        input=prompt,
+        context=options.read_context(context),
+        sandbox=options.open_database(db),
+        unwrap=unwrap,
+    )
+    if form == "json":
+        show_json(verdict)
+    else:
+        show_verdict(verdict, name)
+    sys.exit(0 if verdict.passed else 1)
+
+
+def _read_output(file: Path, name: str) -> str:
+    most = limit("output_bytes")
+    if str(file) != "-":
+        data = read_bytes(file, most)
+    else:
+        if sys.stdin.isatty():
+            note("Type or paste the reply, then press Ctrl-D.")
+        data = sys.stdin.buffer.read(most + 1)
+    if len(data) > most:
+        return data.decode("latin-1")  # Unread, and still too long: every rule fails on its size.
+    return decode(data, name)

@@ -1,0 +1,65 @@
+"""A verdict as a linter would show it: each finding under the line that it is about."""
+
+import click
+from rich.cells import cell_len
+
+from rulewright.cli.output import STATUS_COLOURS, printable, styled
+from rulewright.core.finding import Finding
+from rulewright.core.masking import masked
+from rulewright.core.values import counted
+from rulewright.core.verdict import Result, Verdict
+
+_FINDINGS_SHOWN = 20
+_CONTEXT = 40
+_MARKED = 60
+
+
+def show_verdict(verdict: Verdict, name: str, *, err: bool = False) -> None:
+    """Print the findings and a summary. `name` stands for the output in `name:line:column`."""
+    in_output = [finding for result in verdict.results for finding in result.findings if not finding.where]
+    text = masked(verdict.output, in_output)
+    for result in verdict.results:
+        if result.status in ("pass", "skip"):
+            continue
+        for finding in result.findings[:_FINDINGS_SHOWN]:
+            click.echo("\n".join(_describe(result, finding, text, name)) + "\n", err=err)
+        if (more := len(result.findings) - _FINDINGS_SHOWN) > 0:
+            rest = f"{result.rule_id} has {counted(more, 'more finding')}; --format json lists them all.\n"
+            click.echo(styled(rest, dim=True), err=err)
+    click.echo(styled(verdict.summary(), "green" if verdict.passed else "red", bold=True), err=err)
+
+
+def _describe(result: Result, finding: Finding, text: str, name: str) -> list[str]:
+    word = result.status if result.status != "fail" or result.blocks else "warning"
+    colour = STATUS_COLOURS[word]
+    opinion = " (a model's opinion)" if finding.opinion else ""
+    lines = [f"{styled(f'{word}[{result.rule_id}]', colour, bold=True)}: {printable(finding.message)}{opinion}"]
+    path = f" at {finding.path}" if finding.path else ""
+    if finding.span and not finding.where:
+        lines += _excerpt(text, finding.span, name, path, colour)
+    elif finding.where or path:
+        lines.append(printable(f"  --> {finding.where or name}{path}"))
+    if finding.hint:
+        lines.append(f"  {styled('hint:', 'cyan')} {printable(finding.hint)}")
+    return lines
+
+
+def _excerpt(text: str, span: tuple[int, int], name: str, path: str, colour: str) -> list[str]:
+    start, end = span
+    line_start = text.rfind("\n", 0, start) + 1
+    number = text.count("\n", 0, start) + 1
+    before = text[max(line_start, start - _CONTEXT) : start]
+    marked, more_lines, _ = text[start : min(end, start + _MARKED)].partition("\n")
+    rest = "" if more_lines else text[start + len(marked) : start + len(marked) + _CONTEXT + 1].partition("\n")[0]
+    before = _one_line(("..." if start - line_start > _CONTEXT else "") + before)
+    marked, after = _one_line(marked), _one_line(rest[:_CONTEXT] + ("..." if len(rest) > _CONTEXT else ""))
+    gutter = " " * len(str(number))
+    return [
+        printable(f"  --> {name}:{number}:{start - line_start + 1}{path}"),
+        f"  {number} | {before}{styled(marked, colour, bold=True)}{after}",
+        f"  {gutter} | {' ' * cell_len(before)}{styled('^' * max(cell_len(marked), 1), colour, bold=True)}",
+    ]
+
+
+def _one_line(text: str) -> str:
+    return printable(text.replace("\t", " ").replace("\r", ""))
