@@ -9,13 +9,15 @@ from rulewright.core.check import Check
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bind
-from rulewright.core.rule import Rubric, Rule, RuleOptions, make_rule
+from rulewright.core.rule import Rubric, Rule, RuleOptions
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
     from rulewright.host.host import Host
 
 Rules = Rubric | Rule | Sequence[Rule]
+
+_OPTIONS = tuple(RuleOptions.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Findi
 
     Any rule also takes `severity`, `hint`, `at`, `when`, `on_fail`, `scope`, `after` and `description`.
     """
-    options: Any = {name: params.pop(name) for name in RuleOptions.__annotations__ if name in params}
+    options: Any = {name: params.pop(name) for name in _OPTIONS if name in params}
     try:
         if isinstance(check, str):
             check, params = build_check(check, params), {}
@@ -53,7 +55,10 @@ def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Findi
             check = FunctionCheck(check)
         if not isinstance(check, Check):
             raise RulewrightError(f"A check is a kind, a Check or a function, not {check!r}.", code="rule.check")
-        built = make_rule(id, check, **options, **params)
+        if params:
+            message = f'"{next(iter(params))}" is no option of a rule, and this check is already built.'
+            raise RulewrightError(message, code="rule.option", hint=suggest(next(iter(params)), _OPTIONS))
+        built = Rule(id, check, **options)
     except RulewrightError as error:
         error.where = error.where or f'rule "{id}"'
         raise
