@@ -3,10 +3,10 @@ import json
 import threading
 
 import pytest
+from tests.engine.agents import says, scripted, statuses
 
 from rulewright import Abstain, AgentError, AgentResponse, Budget, RulewrightError, averify, rubric, rule, verify
 from rulewright.checks import json_schema, required_terms, word_count
-from tests.engine.agents import says, scripted, statuses
 
 OAK = rubric("tree", says("oak"))
 
@@ -180,7 +180,9 @@ def test_a_dict_is_sent_as_json(loop):
 
 
 def test_streamed_attempts_retry_like_plain_ones(loop):
-    agent = scripted(iter(["Ships ", "someday."]), iter(["Ships ", AgentResponse("Fri", 9, 1), AgentResponse("day.", 9, 2)]))
+    agent = scripted(
+        iter(["Ships ", "someday."]), iter(["Ships ", AgentResponse("Fri", 9, 1), AgentResponse("day.", 9, 2)])
+    )
     run = loop(agent, required_terms("day", ["Friday"]))
     assert (run.passed, run.output, run.total_tokens) == (True, "Ships Friday.", 11)
 

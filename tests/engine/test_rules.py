@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+from tests.engine.agents import says, statuses
 
 from rulewright import Abstain, Check, Finding, RulewrightError, acheck, check, rubric, rule
 from rulewright.checks import forbidden_terms, json_schema, valid_json, word_count
-from tests.engine.agents import says, statuses
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +103,9 @@ def test_bad_set_up_says_what_is_wrong(make, says_this):
 
 def test_a_check_sees_the_input_the_context_and_one_clock():
     seen = []
-    look = [rule(name, lambda subject: seen.append((subject.input, subject.context, subject.now)) is None) for name in "ab"]
+    look = [
+        rule(name, lambda subject: seen.append((subject.input, subject.context, subject.now)) is None) for name in "ab"
+    ]
     check("hi", look, input="question", context="policy")
     assert seen[0] == seen[1]
     assert seen[0][:2] == ("question", {"source": "policy"})

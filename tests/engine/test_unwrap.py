@@ -58,7 +58,7 @@ def test_json_is_taken_out_of_its_wrapping_and_that_is_what_ships(wrapping):
     [
         '{"a": 1} or {"a": 2}',
         '{"a": 1}\n{"a": 2}',
-        '[1]\n[2]',
+        "[1]\n[2]",
         '```json\n{"a": 1}\n```\n```json\n{"a": 2}\n```',
         '```json\n{"a": 1}\n```\nOr rather {"a": 2}',
         'Not {"a": 1,} but {"a": 2}',

@@ -1,17 +1,5 @@
-"""Typed constructors of rules, one for each kind of check, id first."""
+"""Typed constructors of rules, one for each kind of check, id first. They are listed in `__init__.pyi`."""
 
-import importlib
-from typing import Any
+import lazy_loader
 
-_AREAS = ("text", "json", "pii", "sql", "expr", "judged", "media", "feeds", "trajectory", "grounding", "coherence")
-
-
-def __getattr__(name: str) -> Any:
-    for area in _AREAS:
-        try:
-            module = importlib.import_module(f"{__name__}.{area}")
-        except ModuleNotFoundError:
-            continue
-        if name in getattr(module, "__all__", ()):
-            return getattr(module, name)
-    raise AttributeError(name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

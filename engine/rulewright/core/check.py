@@ -23,6 +23,10 @@ class Check:
     """Kinds that must not have failed on the same text, if the rubric has them."""
     judged: ClassVar[bool] = False
     """A model decides it, after every other rule has passed."""
+    expects: ClassVar[Literal["json", "sql"] | None] = None
+    """What the whole text has to be. `verify` takes that out of a code fence or a lead-in first."""
+    reads_text: ClassVar[bool] = True
+    """False if it looks only at the trace or the artifacts, and so runs once whatever the rule's scope."""
 
     def __post_init__(self) -> None:
         for name, value in bind(type(self), self.kind, self.parameters()).items():
@@ -39,19 +43,9 @@ class Check:
         """Raise a `RulewrightError` if the parameters make no sense together."""
 
     @property
-    def expects(self) -> Literal["json", "sql"] | None:
-        """What the whole text has to be. `verify` takes that out of a code fence or a lead-in first."""
-        return None
-
-    @property
     def forbids(self) -> bool:
         """True if it bans content wherever it stands, so that it also reads the files beside a reply."""
         return False
-
-    @property
-    def reads_text(self) -> bool:
-        """False if it looks only at the trace or the artifacts, and so runs once whatever the rule's scope."""
-        return True
 
     def parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self) if field.init}

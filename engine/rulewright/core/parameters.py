@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -13,6 +13,7 @@ from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.values import detach
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
+Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 def doc(description: str) -> msgspec.Meta:
@@ -43,6 +44,8 @@ def convert(value: Any, annotation: Any, what: str) -> Any:
     """`value` as the annotated type. A bare string stands for a list of one, never for a list of letters."""
     if isinstance(value, float) and not math.isfinite(value):
         raise bad_parameter(f"{what} must be a finite number.")
+    if isinstance(value, Iterator | KeysView | ValuesView):
+        value = list(value)
     try:
         return msgspec.convert(detach(value), annotation)
     except msgspec.ValidationError as error:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict
 
 from rulewright.core.check import Check
 from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.parameters import convert, parameter_types
+from rulewright.core.parameters import bad_parameter, convert, parameter_types
 from rulewright.core.subject import Subject
 
 Severity = Literal["error", "warning"]
@@ -57,14 +57,16 @@ class Rule:
             object.__setattr__(self, name, convert(getattr(self, name), parameter_types(Rule)[name], what))
 
 
-def make_rule(id: str, check: Check, **options: Unpack[RuleOptions]) -> Rule:
-    """What the typed constructors call: a misspelt keyword is a set-up error with a suggestion."""
-    known = [*RuleOptions.__annotations__, *check.parameters()]
-    for name in options:
-        if name not in RuleOptions.__annotations__:
-            message = f'{check.kind} has no parameter "{name}".'
-            raise RulewrightError(message, code="check.parameter", where=f'rule "{id}"', hint=suggest(name, known))
-    return Rule(id, check, **options)
+def make_rule(id: str, check: type[Check], options: RuleOptions, /, **params: Any) -> Rule:
+    """What the typed constructors call. A misspelt keyword is a set-up error with a suggestion."""
+    try:
+        for name in options.keys() - RuleOptions.__annotations__.keys():
+            hint = suggest(name, [*RuleOptions.__annotations__, *params])
+            raise bad_parameter(f'{check.kind} has no parameter "{name}".', hint)
+        return Rule(id, check(**params), **options)
+    except RulewrightError as error:
+        error.where = error.where or f'rule "{id}"'
+        raise
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -16,10 +16,7 @@ from rulewright.host.hooks import Group
 BUILT_IN = "rulewright"
 GROUPS: tuple[Group, ...] = get_args(Group)
 
-_BUILT_IN_PLUGINS = (
-    *(f"checks.{area}" for area in ("text", "json", "pii", "sql", "expr", "judged", "media", "feeds")),
-    *("checks.trajectory", "checks.grounding", "checks.coherence", "sandboxes", "media", "llm", "traces"),
-)
+_BUILT_IN_PLUGINS = ("checks",)
 _NOUNS = dict(zip(GROUPS, ("check", "sandbox", "extractor", "judge", "log reader"), strict=True))
 
 Importer = Callable[[str], object]

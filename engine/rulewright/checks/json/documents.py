@@ -1,0 +1,118 @@
+"""Checks on a JSON document."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Unpack
+
+from rulewright.core import strictjson
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.jsonspans import pointer
+from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidJson(Check):
+    """Require strict JSON: no NaN or Infinity, no duplicate keys, nothing cut off."""
+
+    kind = "json.valid"
+    expects = "json"
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        subject.view(_parse_text)
+        yield from ()
+
+
+def _parse_text(subject: Subject) -> object:
+    # Under `at`, a string's `json` is the string itself, and the question is whether it holds JSON.
+    return strictjson.parse(subject.text) if isinstance(subject.json, str) else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonSchema(Check):
+    """Require JSON that matches a schema. Without `$schema`, the draft is 2020-12."""
+
+    kind = "json.schema"
+    expects = "json"
+    builds_on = (ValidJson.kind,)
+    schema: Annotated[dict[str, Any] | bool, doc("A JSON Schema.")]
+    strict: Annotated[bool, doc("Refuse a schema with a keyword or format that would be ignored.")] = True
+    formats: Annotated[bool, doc('Enforce "format", such as date and email.')] = True
+    schemas: Annotated[dict[str, Any], doc("Other schemas by URI: all that a $ref can reach.")] = field(
+        default_factory=dict
+    )
+
+    @cached_property
+    def _findings(self) -> Any:
+        from rulewright.checks.json.schemas import compile_schema, schema_findings
+
+        validator = compile_schema(self.schema, strict=self.strict, formats=self.formats, supplied=self.schemas)
+        return lambda value: schema_findings(validator, value)
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        yield from self._findings(subject.json)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonFieldEnum(Check):
+    """Require a field of a JSON object to have one of some values."""
+
+    kind = "json.field_enum"
+    expects = "json"
+    builds_on = (ValidJson.kind,)
+    field: Annotated[Text, doc("A key, or keys joined by dots for a nested field.")]
+    values: Annotated[tuple[Any, ...], doc("The allowed values, compared exactly.")]
+
+    def validate(self) -> None:
+        if not self.values:
+            raise bad_parameter("The list of values is empty, so nothing could pass.")
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        value = subject.json
+        keys = [self.field] if isinstance(value, dict) and self.field in value else self.field.split(".")
+        for key in keys:
+            if not isinstance(value, dict) or key not in value:
+                yield self._finding("is missing", "missing", keys)
+                return
+            value = value[key]
+        if not any(_same(value, allowed) for allowed in self.values):
+            yield self._finding("has a value that is not allowed", "enum", keys)
+
+    def _finding(self, problem: str, label: str, keys: list[str]) -> Finding:
+        hint = f"Set it to one of {strictjson.dump(self.values)[1:-1]}."
+        return Finding(f'The field "{self.field}" {problem}.', hint, label=label, path=pointer(keys))
+
+
+def _same(value: Any, allowed: Any) -> bool:
+    """JSON's equality, in which true is not 1."""
+    if isinstance(value, list) and isinstance(allowed, list | tuple):
+        return len(value) == len(allowed) and all(map(_same, value, allowed))
+    if isinstance(value, dict) and isinstance(allowed, dict):
+        return value.keys() == allowed.keys() and all(_same(value[key], allowed[key]) for key in value)
+    return isinstance(value, bool) == isinstance(allowed, bool) and bool(value == allowed)
+
+
+def valid_json(id: str = ValidJson.kind, **options: Unpack[RuleOptions]) -> Rule:
+    """Require strict JSON."""
+    return make_rule(id, ValidJson, options)
+
+
+def json_schema(
+    id: str,
+    schema: Mapping[str, Any] | bool,
+    *,
+    strict: bool = True,
+    formats: bool = True,
+    schemas: Mapping[str, Any] | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require JSON that matches a schema."""
+    return make_rule(id, JsonSchema, options, schema=schema, strict=strict, formats=formats, schemas=schemas or {})
+
+
+def json_field_enum(id: str, field: str, values: Sequence[Any], **options: Unpack[RuleOptions]) -> Rule:
+    """Require a field of a JSON object to have one of some values."""
+    return make_rule(id, JsonFieldEnum, options, field=field, values=values)

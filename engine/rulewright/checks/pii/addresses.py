@@ -1,0 +1,70 @@
+"""Email addresses, IBANs and IP addresses. Each search begins with a test that most texts fail at once."""
+
+import re
+import string
+from collections.abc import Iterator
+
+from rulewright.checks.reading import Span
+
+_UNSPACED = r"\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff"
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
+_MAILBOX_BACKWARDS = re.compile(rf'(?:{_LETTER}|[.%+-]|\'(?=\w)){{1,64}}|[{_UNSPACED}]{{1,16}}|"[^"\n]{{1,62}}"')
+_LABEL = rf"(?:{_LETTER}|-){{1,63}}+"
+_DOMAIN = re.compile(
+    rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{_UNSPACED}]{{1,16}}\.\w{{2,6}}"
+)
+_FILE_ENDINGS = frozenset(["png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "pdf", "js", "css", "json", "txt", "html", "service"])
+
+_SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"0" * 10)
+_IBAN_START = re.compile(rb"a(?<![a0]a)a ?00")
+_IBAN = re.compile(r"[A-Za-z]{2} ?\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){11,30}")
+
+_IP = re.compile(
+    r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)|(?<![\w:])[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:])"
+)
+_VERSION = re.compile(r"\b(?:version|build|release|firmware|v|section)[ :.]*\Z", re.I)
+
+
+def emails(text: str) -> Iterator[Span]:
+    at = -1
+    while (at := text.find("@", at + 1)) >= 0:
+        domain = _DOMAIN.match(text, at + 1)
+        if not domain or (domain["ending"] or "").lower() in _FILE_ENDINGS:
+            continue
+        mailbox = _MAILBOX_BACKWARDS.match(text[max(at - 65, 0) : at][::-1])
+        name = mailbox[0][::-1].lstrip(".-") if mailbox else ""
+        if name and not (name == "git" and text.startswith(":", domain.end())):
+            yield at - len(name), domain.end()
+
+
+def ibans(text: str) -> Iterator[Span]:
+    shape = text.encode("ascii", "replace").translate(_SHAPE)
+    if b"aa00" not in shape and b" aa 00 0" not in shape:
+        return
+    for start in _IBAN_START.finditer(shape):
+        if (match := _IBAN.match(text, start.start())) and (length := _iban_length(match[0])):
+            yield match.start(), match.start() + length
+
+
+def _iban_length(candidate: str) -> int | None:
+    """Words may follow an IBAN in groups of the same shape, so every place where it could end is tried."""
+    from stdnum import iban
+
+    for group in re.finditer(r"[A-Za-z0-9]+", candidate):
+        compact = re.sub(r"[\s.-]", "", candidate[: group.end()])
+        if len(compact) >= 15 and iban.is_valid(compact, check_country=False):
+            return group.end()
+    return None
+
+
+def ip_addresses(text: str) -> Iterator[Span]:
+    import ipaddress
+
+    for match in _IP.finditer(text):
+        try:
+            address = ipaddress.ip_address(match[0])
+        except ValueError:
+            continue
+        is_nobody = address.is_loopback or address.is_unspecified or not any(map(str.isdigit, match[0]))
+        if not is_nobody and not _VERSION.search(text, max(match.start() - 12, 0), match.start()):
+            yield match.span()

@@ -1,0 +1,136 @@
+"""The checks that keep personal data and secrets out of a text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal, Unpack
+
+from rulewright.checks.pii import addresses, numbers
+from rulewright.checks.pii.secrets import secrets
+from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, Span, plain_form
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+PiiType = Literal["email", "phone", "card", "iban", "ssn", "ip"]
+
+_USUAL: tuple[PiiType, ...] = ("email", "phone", "card", "iban", "ssn")
+_NAMES = {
+    "email": "an email address",
+    "iban": "an IBAN",
+    "ip": "an IP address",
+    "card": "a payment card number",
+    "ssn": "a social security number",
+    "phone": "a phone number",
+    "private_key": "a private key",
+    "api_key": "an API key or token",
+    "password": "a password",
+}
+_IN_TEXT = {"email": addresses.emails, "iban": addresses.ibans, "ip": addresses.ip_addresses}
+_IN_DIGITS = {"card": numbers.cards, "ssn": numbers.social_security_numbers, "phone": numbers.phones}
+# A long dash divides a sentence: "call us—415 555 0132" is no hyphenated code.
+_CHARACTERS = CharacterMap(lambda character: " " if character in "—―" else plain_form(character))
+
+
+def _plain(subject: Subject) -> Reading:
+    return Reading(subject.text, _CHARACTERS, EMPHASIS)
+
+
+def _findings(reading: Reading, hits: Iterable[tuple[str, Span]]) -> Iterator[Finding]:
+    for label, span in hits:
+        message = f"The text contains {_NAMES[label]}."
+        yield Finding(message, "Leave it out.", label=label, span=reading.original(*span), sensitive=True)
+
+
+def _outermost(hits: list[tuple[str, Span]]) -> Iterator[tuple[str, Span]]:
+    """Drop a hit inside another, such as digits of an IBAN that could be a card. Of equals, the first counts."""
+    reached = 0
+    for label, (start, end) in sorted(hits, key=lambda hit: (hit[1][0], -hit[1][1])):
+        if end > reached:
+            reached = end
+            yield label, (start, end)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PiiFree(Check):
+    """Forbid email addresses, phone numbers, cards, IBANs and US social security numbers."""
+
+    kind = "text.pii_free"
+    types: Annotated[tuple[PiiType, ...], doc("What to look for.")] = _USUAL
+    allow: Annotated[tuple[Text, ...], doc('Values that may appear, or "@example.com" for a whole domain.')] = ()
+
+    @property
+    def forbids(self) -> bool:
+        return True
+
+    def validate(self) -> None:
+        if not self.types:
+            raise bad_parameter("The list of types is empty, so the rule would check nothing.")
+
+    @cached_property
+    def _allowed(self) -> frozenset[str]:
+        return frozenset(_comparable(_CHARACTERS.apply(value)) for value in self.allow)
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        reading = subject.view(_plain)
+        text = reading.text
+        hits = [(label, span) for label, find in _IN_TEXT.items() if label in self.types for span in find(text)]
+        for run in numbers.digit_runs(text):
+            hits += [
+                (name, span) for name, find in _IN_DIGITS.items() if name in self.types for span in find(text, run)
+            ]
+        if hits:
+            yield from _findings(reading, (hit for hit in _outermost(hits) if not self._allows(text[slice(*hit[1])])))
+
+    def _allows(self, value: str) -> bool:
+        form = _comparable(value)
+        if form in self._allowed or ("@" in form and form[form.rindex("@") :] in self._allowed):
+            return True
+        # The same phone number, with or without its country code.
+        return form.isdigit() and any(_same_phone(form, other) for other in self._allowed if other.isdigit())
+
+
+def _comparable(value: str) -> str:
+    value = value.strip().lower()
+    is_address = "@" in value or ":" in value or value.count(".") == 3
+    return value if is_address else "".join(filter(str.isalnum, value.replace("(0)", "")))
+
+
+def _same_phone(one: str, other: str) -> bool:
+    short, long = sorted((one.lstrip("0"), other.lstrip("0")), key=len)
+    return 9 <= len(short) <= 11 and len(long) - len(short) <= 3 and long.endswith(short)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SecretFree(Check):
+    """Forbid API keys, tokens, passwords in URLs and private keys."""
+
+    kind = "text.secret_free"
+    allow: Annotated[tuple[Text, ...], doc("Exact values that may appear, such as a documented sample key.")] = ()
+
+    @property
+    def forbids(self) -> bool:
+        return True
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        reading = subject.view(_plain)
+        hits = _outermost(list(secrets(reading.text)))
+        return _findings(reading, (hit for hit in hits if reading.text[slice(*hit[1])].rstrip(".") not in self.allow))
+
+
+def pii_free(
+    id: str = PiiFree.kind,
+    *,
+    types: Sequence[PiiType] = _USUAL,
+    allow: Sequence[str] = (),
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Forbid personal data that has a recognisable form."""
+    return make_rule(id, PiiFree, options, types=types, allow=allow)
+
+
+def secret_free(id: str = SecretFree.kind, *, allow: Sequence[str] = (), **options: Unpack[RuleOptions]) -> Rule:
+    """Forbid API keys, tokens, passwords in URLs and private keys."""
+    return make_rule(id, SecretFree, options, allow=allow)

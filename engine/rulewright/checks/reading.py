@@ -1,0 +1,151 @@
+"""Rewriting a text into what a reader sees, and finding the way back to the original.
+
+The rewriting is C-level string calls. The map back is built only after a hit, which most replies never have.
+"""
+
+import json
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cached_property
+
+Span = tuple[int, int]
+Replace = Callable[[re.Match[str]], str]
+
+_ASCII = bytes(range(128))
+_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+_STARTS_AS_JSON = re.compile(r'\s*[\[{"]')
+_JSON_ESCAPE = re.compile(r'\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u(?![dD][89a-fA-F])\w{4}|["\\/bfnrt])', re.A)
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
+_CONTROLS = "".join(map(chr, [*range(9), *range(14, 28), 127]))
+_CONTROL_BYTES = _CONTROLS.encode()
+_EMPHASIS = rf"[*`{_CONTROLS}]+|~~+|</?(?i:[bisu]|em|strong|mark|code)>"
+EMPHASIS = re.compile(_EMPHASIS)
+# As in Markdown, an underscore inside a word is no emphasis.
+EMPHASIS_AND_UNDERSCORES = re.compile(rf"{_EMPHASIS}|(?<!\w)_++|(?<!_)_++(?!\w)")
+
+APOSTROPHES = "‘’‚‛ʼʹ′´＇"
+HYPHENS = "‐‑﹣－"
+_LOOK_ALIKES = {
+    **dict.fromkeys(APOSTROPHES, "'"),
+    **dict.fromkeys("“”„‟″«»", '"'),
+    **dict.fromkeys(HYPHENS + "‒–—―−", "-"),
+    "\u2800": " ",
+}
+_BLANK_LETTERS = "\u034f\u0640\u115f\u1160\u17b4\u17b5\u3164\uffa0"
+
+
+class CharacterMap(dict[int, str]):
+    """A `str.translate` table that works out each non-ASCII character's replacement when it first meets it."""
+
+    def __init__(self, replacement: Callable[[str], str]) -> None:
+        super().__init__({code: chr(code) for code in range(128)})
+        self._replacement = replacement
+
+    def __missing__(self, code: int) -> str:
+        self[code] = self._replacement(chr(code))
+        return self[code]
+
+    def apply(self, text: str) -> str:
+        if text.isascii():
+            return text
+        others = text.encode().translate(None, _ASCII).decode()
+        if len(others) * 8 > len(text) or len(distinct := set(others)) > 16:
+            return text.translate(self)
+        for character in distinct:  # For a few curly quotes and dashes, this is ten times faster than translate.
+            text = text.replace(character, self[ord(character)])
+        return text
+
+    def at(self, match: re.Match[str]) -> str:
+        return self[ord(match[0])]
+
+
+def is_invisible(character: str) -> bool:
+    variation_selector = "\ufe00" <= character <= "\ufe0f" or "\U000e0100" <= character <= "\U000e01ef"
+    hidden = unicodedata.category(character) in ("Cf", "Cc") and not character.isspace()
+    return variation_selector or hidden or character in _BLANK_LETTERS
+
+
+def plain_form(character: str) -> str:
+    """A character without its width, style or typography. Accents are split off, so both Unicode forms agree."""
+    if character in _LOOK_ALIKES:
+        return _LOOK_ALIKES[character]
+    if is_invisible(character):
+        return ""
+    if character.isspace():
+        return " "
+    if character.isdecimal():
+        return str(int(character))
+    plain = unicodedata.normalize("NFKD", character)
+    # A ™ or a footnote's ¹ must not become part of the word before it.
+    if unicodedata.category(character) in ("So", "No") and not (len(plain) == 1 and plain.isalpha()):
+        return character
+    return plain
+
+
+class Reading:
+    """A text after a series of replacements."""
+
+    def __init__(self, text: str, characters: CharacterMap, markup: re.Pattern[str]) -> None:
+        self.text = text
+        self._stages: list[_Stage] = []
+        if "\\" in text and (_STARTS_AS_JSON.match(text) or "```json" in text):
+            self.replace(_JSON_ESCAPE, _unescape)
+        if "&" in self.text:
+            self.replace(_ENTITY, _entity)
+        if not self.text.isascii():
+            self.replace(_NON_ASCII, characters.at, characters.apply(self.text))
+        data = self.text.encode()
+        if len(data.translate(None, b"*`~<_" + _CONTROL_BYTES)) < len(data):
+            self.replace(markup, _nothing, markup.sub("", self.text))
+
+    def replace(self, pattern: re.Pattern[str], replace: Replace, result: str | None = None) -> None:
+        """Substitute `pattern`. A caller that has a faster way to the same text passes that as `result`."""
+        self._stages.append(_Stage(self.text, pattern, replace))
+        self.text = pattern.sub(replace, self.text) if result is None else result
+
+    def original(self, start: int, end: int) -> Span:
+        for stage in reversed(self._stages):
+            start, end = stage.source_of(start)[0], stage.source_of(end - 1)[1]
+        return start, end
+
+
+class _Stage:
+    def __init__(self, source: str, pattern: re.Pattern[str], replace: Replace) -> None:
+        self._source, self._pattern, self._replace = source, pattern, replace
+
+    @cached_property
+    def _changes(self) -> tuple[list[int], list[tuple[int, int, int]]]:
+        """For each replacement that moves what follows: its new start, then its new end, old start and old end."""
+        starts, changes, shift = [-1], [(0, 0, 0)], 0
+        for match in self._pattern.finditer(self._source):
+            start, end = match.span()
+            length = len(self._replace(match))
+            if length != 1 or end - start != 1:
+                starts.append(start + shift)
+                changes.append((start + shift + length, start, end))
+                shift += length - (end - start)
+        return starts, changes
+
+    def source_of(self, index: int) -> Span:
+        starts, changes = self._changes
+        new_end, start, end = changes[bisect_right(starts, index) - 1]
+        return (start, end) if index < new_end else (end + index - new_end, end + index - new_end + 1)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    try:
+        return str(json.loads(f'"{match[0]}"'))
+    except ValueError:
+        return match[0]
+
+
+def _entity(match: re.Match[str]) -> str:
+    import html
+
+    return html.unescape(match[0])
+
+
+def _nothing(match: re.Match[str]) -> str:
+    return ""

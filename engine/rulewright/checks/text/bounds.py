@@ -1,0 +1,40 @@
+"""What every check that counts something shares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import Count, bad_parameter, doc
+from rulewright.core.values import counted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counted(Check):
+    minimum: Annotated[Count | None, doc("The fewest allowed.")] = None
+    maximum: Annotated[Count | None, doc("The most allowed.")] = None
+
+    def validate(self) -> None:
+        if self.minimum is None and self.maximum is None:
+            raise bad_parameter(f"{self.kind} needs a minimum, a maximum or both.")
+        if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
+            raise bad_parameter(f"The minimum ({self.minimum}) is above the maximum ({self.maximum}).")
+
+    def compare(self, count: int, noun: str, of: str = "") -> Iterator[Finding]:
+        if self.minimum is not None and count < self.minimum:
+            verb, gap, label = "Add", self.minimum - count, "too_few"
+        elif self.maximum is not None and count > self.maximum:
+            verb, gap, label = "Remove", count - self.maximum, "too_many"
+        else:
+            return
+        amount = counted(gap, noun) if self.minimum == self.maximum else f"at least {counted(gap, noun)}"
+        message = f"The text has {counted(count, noun)}{of}; it must have {self._allowed()}."
+        yield Finding(message, f"{verb} {amount}.", label=label)
+
+    def _allowed(self) -> str:
+        if self.minimum == self.maximum:
+            return f"exactly {self.minimum}"
+        if self.minimum is None:
+            return f"at most {self.maximum}"
+        return f"at least {self.minimum}" if self.maximum is None else f"{self.minimum} to {self.maximum}"

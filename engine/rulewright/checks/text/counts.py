@@ -1,0 +1,110 @@
+"""Bounds on the length of a text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Unpack
+
+from rulewright.checks.text.bounds import Counted
+from rulewright.checks.text.folding import fold_term
+from rulewright.checks.text.units import count_words, paragraphs, sentences
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import Text, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordCount(Counted):
+    """Bound the number of words.
+
+    Each Han or kana character is one word. Punctuation and emoji are none.
+    """
+
+    kind = "text.word_count"
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        return self.compare(count_words(subject.text), "word")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SentenceCount(Counted):
+    """Bound the number of sentences. Each list item is at least one."""
+
+    kind = "text.sentence_count"
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        return self.compare(sum(1 for _ in sentences(subject.text)), "sentence")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParagraphCount(Counted):
+    """Bound the number of paragraphs."""
+
+    kind = "text.paragraph_count"
+    separator: Annotated[Text | None, doc("What divides paragraphs, if not a blank line.")] = None
+    distinct: Annotated[bool, doc("No paragraph may repeat another.")] = False
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        parts = paragraphs(subject.text, self.separator)
+        yield from self.compare(len(parts), "paragraph", f' (divided by "{self.separator}")' if self.separator else "")
+        if self.distinct and len(set(map(fold_term, parts))) < len(parts):
+            yield Finding("One paragraph repeats another.", "Make each one different.", label="repeated")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CharacterCount(Counted):
+    """Bound the number of characters (code points), or of certain characters."""
+
+    kind = "text.character_count"
+    only: Annotated[Text | None, doc("Count only these characters, in either case.")] = None
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        if self.only is None:
+            return self.compare(len(subject.text), "character")
+        count = sum(map(subject.text.lower().count, set(self.only.lower())))
+        return self.compare(count, "use", f' of "{self.only}"')
+
+
+def word_count(
+    id: str = WordCount.kind, *, minimum: int | None = None, maximum: int | None = None, **options: Unpack[RuleOptions]
+) -> Rule:
+    """Bound the number of words."""
+    return make_rule(id, WordCount, options, minimum=minimum, maximum=maximum)
+
+
+def sentence_count(
+    id: str = SentenceCount.kind,
+    *,
+    minimum: int | None = None,
+    maximum: int | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Bound the number of sentences."""
+    return make_rule(id, SentenceCount, options, minimum=minimum, maximum=maximum)
+
+
+def paragraph_count(
+    id: str = ParagraphCount.kind,
+    *,
+    minimum: int | None = None,
+    maximum: int | None = None,
+    separator: str | None = None,
+    distinct: bool = False,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Bound the number of paragraphs."""
+    return make_rule(
+        id, ParagraphCount, options, minimum=minimum, maximum=maximum, separator=separator, distinct=distinct
+    )
+
+
+def character_count(
+    id: str = CharacterCount.kind,
+    *,
+    minimum: int | None = None,
+    maximum: int | None = None,
+    only: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Bound the number of characters, or of certain characters."""
+    return make_rule(id, CharacterCount, options, minimum=minimum, maximum=maximum, only=only)

@@ -1,0 +1,76 @@
+"""The form in which texts and terms are compared: no case, emphasis, invisible characters or runs of white space."""
+
+import functools
+import re
+import unicodedata
+
+from rulewright.checks.reading import EMPHASIS_AND_UNDERSCORES, CharacterMap, Reading, plain_form
+from rulewright.core.subject import Subject
+
+_WHITE_SPACE = b"\t\n\v\f\r\x1c\x1d\x1e\x1f"
+_LOWER_CASE = bytes.maketrans(_WHITE_SPACE, b" " * len(_WHITE_SPACE)).lower()
+_SPACES = re.compile("  +")
+
+HAN_AND_KANA = (
+    (0x3005, 0x3007),
+    (0x3040, 0x30FF),
+    (0x31F0, 0x31FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF66, 0xFF9D),
+    (0x20000, 0x323AF),
+)
+SOUTHEAST_ASIAN = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF))
+_HANGUL = ((0x1100, 0x11FF), (0xAC00, 0xD7FF))
+
+
+def in_script(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
+    return any(first <= ord(character) <= last for first, last in ranges)
+
+
+def _folded_character(character: str) -> str:
+    if character in "İı":  # Turkish has four i's; without knowing the language, take them for one.
+        return "i"
+    return "".join(part if part.isascii() else plain_form(part) for part in plain_form(character).casefold())
+
+
+_CHARACTERS = CharacterMap(_folded_character)
+
+
+def fold(text: str) -> Reading:
+    reading = Reading(text, _CHARACTERS, EMPHASIS_AND_UNDERSCORES)
+    reading.text = squeezed = reading.text.encode().translate(_LOWER_CASE).decode()
+    while len(shorter := squeezed.replace("  ", " ")) < len(squeezed):
+        squeezed = shorter
+    if len(squeezed) < len(reading.text):
+        reading.replace(_SPACES, _one_space, squeezed)
+    if not squeezed.isascii() and len(ordered := unicodedata.normalize("NFD", squeezed)) == len(squeezed):
+        reading.text = ordered  # Several accents on one letter, in their canonical order.
+    return reading
+
+
+def folded(subject: Subject) -> Reading:
+    """For `subject.view`."""
+    return fold(subject.text)
+
+
+def fold_term(term: str) -> str:
+    return fold(term).text.strip()
+
+
+@functools.lru_cache(maxsize=4096)
+def is_attached(character: str) -> bool:
+    """An accent, or the rest of a Hangul syllable: part of the letter before it."""
+    return bool(character) and (unicodedata.category(character)[0] == "M" or "\u1161" <= character <= "\u11ff")
+
+
+@functools.lru_cache(maxsize=4096)
+def needs_space(character: str) -> bool:
+    """True for a letter or digit of a script in which words stand apart. Korean joins particles to its nouns."""
+    if not (character.isalpha() or character.isdecimal() or is_attached(character)):
+        return False
+    return not in_script(character, HAN_AND_KANA + SOUTHEAST_ASIAN + _HANGUL)
+
+
+def _one_space(match: re.Match[str]) -> str:
+    return " "

@@ -1,0 +1,61 @@
+"""The language of a text."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Unpack
+
+from rulewright.checks.text.units import count_words
+from rulewright.core.check import Check
+from rulewright.core.errors import suggest
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+_FEWEST_WORDS = 3
+_PASSAGE = 4000
+
+
+@functools.cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    # Dialects with longer codes would take their standard language's texts away from it.
+    identifier.set_languages([code for code in identifier.nb_classes if len(code) == 2])
+    return identifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Language(Check):
+    """Require the text to be mainly in one of some languages. It is a statistical guess, and needs a sentence."""
+
+    kind = "text.language"
+    languages: Annotated[tuple[str, ...], doc('ISO 639-1 codes, such as "en".')]
+
+    def validate(self) -> None:
+        if not self.languages:
+            raise bad_parameter("The list of languages is empty.")
+        for code in self.languages:
+            if code.lower() not in _identifier().labels:
+                raise bad_parameter(f'"{code}" is not a known language code.', suggest(code, _identifier().labels))
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        wanted = " or ".join(f'"{code}"' for code in self.languages)
+        if count_words(subject.text) < _FEWEST_WORDS:
+            yield Finding(
+                "The text is too short to tell its language.", f"Write a sentence in {wanted}.", label="short"
+            )
+            return
+        text = subject.text.lower()
+        guesses = [_identifier().classify(text[at : at + _PASSAGE])[0] for at in range(0, len(text), _PASSAGE)]
+        found = max(guesses, key=guesses.count)
+        if found not in map(str.lower, self.languages):
+            message = f'The language of the text is "{found}", not {wanted}.'
+            yield Finding(message, f"Write all of it in the language {wanted}.", label="language")
+
+
+def language(id: str, languages: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
+    """Require the text to be mainly in one of some languages."""
+    return make_rule(id, Language, options, languages=languages)

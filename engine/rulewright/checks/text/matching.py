@@ -1,0 +1,61 @@
+"""Finding many terms in one pass."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from ahocorasick_rs import AhoCorasick, Implementation
+
+from rulewright.checks.text.folding import fold_term, is_attached, needs_space
+from rulewright.core.parameters import bad_parameter
+
+Match = Literal["word", "exact", "substring"]
+
+
+class Terms:
+    def __init__(self, terms: Sequence[str], match: Match) -> None:
+        if not terms:
+            raise bad_parameter("The list of terms is empty, so the rule would check nothing.")
+        by_form: dict[str, str] = {}
+        for term in terms:
+            if not (form := fold_term(term)):
+                hint = "Terms ignore white space and emphasis marks; text.regex can match those."
+                raise bad_parameter(f"The term {term!r} is empty.", hint)
+            by_form.setdefault(form, term)
+        self.terms = list(by_form.values())
+        self._match = match
+        self._forms = list(by_form.items())
+        if match == "word":
+            self._forms += [(f"{form[:-1]}ies", term) for form, term in by_form.items() if _takes_ies(form)]
+        patterns = [form for form, _ in self._forms]
+        small = sum(map(len, patterns)) < 50_000  # A DFA is the fastest, and too large for a long list.
+        self._automaton = AhoCorasick(patterns, implementation=Implementation.DFA if small else None)
+
+    def find(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
+        for index, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
+            form, term = self._forms[index]
+            if is_attached(text[end : end + 1]):
+                continue
+            if self._match == "substring":
+                yield term, start, end
+            elif is_word_edge(text, start) and (stop := self._word_end(text, form, end)):
+                yield term, start, stop
+
+    def _word_end(self, text: str, form: str, end: int) -> int | None:
+        if self._match == "word" and form[-1].isalnum():
+            plural = "es" if form.endswith(("s", "x", "z", "ch", "sh", "o")) and text.startswith("es", end) else "s"
+            for ending in (plural, "'s"):
+                if text.startswith(ending, end) and is_word_edge(text, end + len(ending)):
+                    return end + len(ending)
+        # "can" is not in "can't", and "Ann" is not exactly "Ann's".
+        if text.startswith(("'t", "'s"), end) and is_word_edge(text, end + 2) and form[-1].isalpha():
+            return None if text[end + 1] == "s" or form[-1] == "n" else end
+        return end if is_word_edge(text, end) else None
+
+
+def is_word_edge(text: str, at: int) -> bool:
+    return not (0 < at < len(text) and needs_space(text[at - 1]) and needs_space(text[at]))
+
+
+def _takes_ies(form: str) -> bool:
+    return len(form) > 2 and form[-1] == "y" and form[-2] not in "aeiou "

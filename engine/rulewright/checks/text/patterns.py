@@ -1,0 +1,65 @@
+"""Checks by regular expression."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Unpack
+
+from rulewright.checks.text.bounds import Counted
+from rulewright.checks.text.linear import Pattern
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import Text, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class _PatternCheck(Check):
+    pattern: Annotated[Text, doc("RE2 syntax. Begin with (?i) to ignore case, or (?m) to anchor at lines.")]
+
+    @cached_property
+    def _pattern(self) -> Pattern:
+        return Pattern(self.pattern)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regex(_PatternCheck):
+    """Require or forbid a match of a regular expression."""
+
+    kind = "text.regex"
+    present: Annotated[bool, doc("True requires a match; false forbids any.")] = True
+
+    @property
+    def forbids(self) -> bool:
+        return not self.present
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        spans = self._pattern.spans(subject.text)
+        if not self.present:
+            message = f"Text that matches /{self.pattern}/ is not allowed."
+            yield from (Finding(message, "Leave it out.", label="forbidden", span=span) for span in spans)
+        elif next(spans, None) is None:
+            yield Finding(f"Nothing matches /{self.pattern}/.", "Include text of that form.", label="missing")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegexCount(Counted, _PatternCheck):
+    """Bound the number of matches of a regular expression."""
+
+    kind = "text.regex_count"
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        return self.compare(sum(1 for _ in self._pattern.spans(subject.text)), "occurrence", f" of /{self.pattern}/")
+
+
+def regex(id: str, pattern: str, *, present: bool = True, **options: Unpack[RuleOptions]) -> Rule:
+    """Require or forbid a match of a regular expression."""
+    return make_rule(id, Regex, options, pattern=pattern, present=present)
+
+
+def regex_count(
+    id: str, pattern: str, *, minimum: int | None = None, maximum: int | None = None, **options: Unpack[RuleOptions]
+) -> Rule:
+    """Bound the number of matches of a regular expression."""
+    return make_rule(id, RegexCount, options, pattern=pattern, minimum=minimum, maximum=maximum)

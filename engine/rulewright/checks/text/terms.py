@@ -1,0 +1,110 @@
+"""Terms that must, or must not, be in a text."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal, Unpack
+
+from rulewright.checks.text.bounds import Counted
+from rulewright.checks.text.folding import folded
+from rulewright.checks.text.matching import Match, Terms
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TermCheck(Check):
+    terms: Annotated[tuple[str, ...], doc("Words or phrases.")]
+    match: Annotated[Match, doc("Whole words with plural and possessive endings, without them, or anywhere.")] = "word"
+
+    @cached_property
+    def _terms(self) -> Terms:
+        return Terms(self.terms, self.match)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequiredTerms(_TermCheck):
+    """Require words or phrases."""
+
+    kind = "text.required_terms"
+    need: Annotated[Literal["all", "any"], doc("Whether every term is required, or one is enough.")] = "all"
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        missing = dict.fromkeys(self._terms.terms)
+        for term, _, _ in self._terms.find(subject.view(folded).text):
+            missing.pop(term, None)
+            if self.need == "any" or not missing:
+                return
+        if self.need == "any":
+            listed = ", ".join(f'"{term}"' for term in missing)
+            yield Finding(f"None of these is in the text: {listed}.", "Use one of them.", label="missing")
+            return
+        for term in missing:
+            yield Finding(f'"{term}" is missing.', f'Use the exact words "{term}".', label="missing")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForbiddenTerms(_TermCheck):
+    """Forbid words or phrases."""
+
+    kind = "text.forbidden_terms"
+    secret: Annotated[bool, doc("Keep the terms out of findings, and mask them in reports.")] = False
+
+    @property
+    def forbids(self) -> bool:
+        return True
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        reading = subject.view(folded)
+        for term, start, end in self._terms.find(reading.text):
+            message = "The text gives away a confidential term." if self.secret else f'"{term}" is not allowed.'
+            span = reading.original(start, end)
+            yield Finding(message, "Leave it out.", label="forbidden", span=span, sensitive=self.secret)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TermCount(Counted, _TermCheck):
+    """Bound how often each term is used."""
+
+    kind = "text.term_count"
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        counts = Counter(term for term, _, _ in self._terms.find(subject.view(folded).text))
+        for term in self._terms.terms:
+            yield from self.compare(counts[term], "use", f' of "{term}"')
+
+
+def required_terms(
+    id: str,
+    terms: Sequence[str],
+    *,
+    match: Match = "word",
+    need: Literal["all", "any"] = "all",
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require words or phrases."""
+    return make_rule(id, RequiredTerms, options, terms=terms, match=match, need=need)
+
+
+def forbidden_terms(
+    id: str, terms: Sequence[str], *, match: Match = "word", secret: bool = False, **options: Unpack[RuleOptions]
+) -> Rule:
+    """Forbid words or phrases."""
+    return make_rule(id, ForbiddenTerms, options, terms=terms, match=match, secret=secret)
+
+
+def term_count(
+    id: str,
+    terms: Sequence[str],
+    *,
+    minimum: int | None = None,
+    maximum: int | None = None,
+    match: Match = "word",
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Bound how often each term is used."""
+    return make_rule(id, TermCount, options, terms=terms, minimum=minimum, maximum=maximum, match=match)

@@ -1,0 +1,74 @@
+"""Where a text's links lead."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Unpack
+
+from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, plain_form
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+# File names look like hosts, so a bare name counts only with a path or one of these endings.
+_COMMON_ENDINGS = "com|net|org|io|co|info|biz|xyz|dev|app|ai|me|ly|gov|edu|ru|cn|uk|de|fr|eu|top|site|online|shop|link"
+_LINK = re.compile(
+    r"(?:(?:https?|ftps?|wss?):[/\\]*+|(?<=\w)://|(?<=[(\"'=<])[/\\]{2})(?P<authority>[^\s/\\?#<>]++)"
+    r"|(?P<script>\b(?:javascript|vbscript|file):(?=\S)|\bdata:\w++/)"
+    r"|(?<![\w@.\-/])(?P<bare>www\.[\w.-]++"
+    rf"|(?:[a-z0-9-]{{1,63}}+\.){{1,8}}(?:(?:{_COMMON_ENDINGS})(?![\w@-]|\.\w)|[a-z]{{2,24}}+(?=/)))",
+    re.I,
+)
+_HOST = re.compile(r"\[[^\]]*\]|[^\s:()\[\]\"',;!|~\u3000-\u9fff]*")
+_HOST_NAME = re.compile(r"(?:\*\.)?[\w-]+(?:\.[\w-]+)*")
+# Browsers take an ideographic full stop for a dot, but in prose it ends the sentence.
+_WIDE_DOT = re.compile(r"。(?=[a-zA-Z0-9-]++[./。]|[a-z]{2})")
+_CHARACTERS = CharacterMap(plain_form)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UrlHosts(Check):
+    """Allow links only to some hosts and their subdomains."""
+
+    kind = "text.url_hosts"
+    hosts: Annotated[tuple[str, ...], doc("Host names, such as example.com. An empty list allows no link.")]
+
+    @property
+    def forbids(self) -> bool:
+        return True
+
+    @cached_property
+    def _suffixes(self) -> tuple[str, ...]:
+        for host in self.hosts:
+            if not _HOST_NAME.fullmatch(host):
+                raise bad_parameter(f'"{host}" is not a host name.', "Leave out the scheme, the port and the path.")
+        return tuple("." + unicodedata.normalize("NFKD", host.lower().removeprefix("*.")) for host in self.hosts)
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        reading = Reading(subject.text, _CHARACTERS, EMPHASIS)
+        hint = f"Link only to {', '.join(self.hosts)}." if self.hosts else "Leave the link out."
+        for link in _LINK.finditer(_WIDE_DOT.sub(".", reading.text)):
+            for host in _hosts(link):
+                if not f".{host}".endswith(self._suffixes):
+                    message = f'A link leads to "{host[:100]}", which is not allowed.'
+                    yield Finding(message, hint, label="host", span=reading.original(*link.span()))
+                    break
+
+
+def _hosts(link: re.Match[str]) -> Iterator[str]:
+    if link["script"]:
+        yield link["script"].lower()
+        return
+    # What stands before an @ is a user name to a browser, but a renderer may end the link there: check both.
+    for part in (link["authority"] or link["bare"]).split("@")[::-1]:
+        name = _HOST.match(part)
+        yield (name[0] if name and name[0] else part).rstrip("._").lower()
+
+
+def url_hosts(id: str, hosts: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
+    """Allow links only to some hosts and their subdomains."""
+    return make_rule(id, UrlHosts, options, hosts=hosts)
