@@ -1,8 +1,10 @@
 """Reading users' files, writing ours, and where ours live."""
 
+import contextlib
 import hashlib
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from rulewright.core.errors import RulewrightError
@@ -15,6 +17,12 @@ def home() -> Path:
     import platformdirs
 
     return platformdirs.user_data_path("rulewright", appauthor=False)
+
+
+def nearest(name: str) -> Path | None:
+    """The file of that name in the current folder or the closest one above it."""
+    folder = Path.cwd()
+    return next((each / name for each in (folder, *folder.parents) if (each / name).is_file()), None)
 
 
 def digest(data: bytes) -> str:
@@ -61,6 +69,24 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o644) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise RulewrightError(f"Cannot write it: {error.strerror}.", code="file.unwritable", where=str(path)) from error
+
+
+@contextlib.contextmanager
+def locked(path: Path, lock: Path | None = None) -> Iterator[None]:
+    """Be the only writer of `path`. The OS drops the lock if the process dies.
+
+    The lock file is kept in our own folder, out of the user's project, unless writers on other accounts need it.
+    """
+    import filelock
+
+    lock = lock or home() / "locks" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+    try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        held = filelock.FileLock(lock, timeout=120).acquire()
+    except OSError as error:
+        raise RulewrightError(f"Cannot lock it: {error}.", code="file.unwritable", where=str(path)) from error
+    with held:
+        yield
 
 
 def require_version(found: object, known: int, where: str) -> None:

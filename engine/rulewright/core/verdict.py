@@ -28,6 +28,10 @@ class Result:
     def blocks(self) -> bool:
         return self.severity == "error" and self.status not in ("pass", "skip")
 
+    @property
+    def asks_approval(self) -> bool:
+        return self.status == "fail" and self.on_fail == "approval"
+
     def to_dict(self) -> dict[str, Any]:
         return plain_fields(self)
 
@@ -46,6 +50,13 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return not any(result.blocks for result in self.results)
+
+    @property
+    def decision(self) -> Literal["allow", "approval", "deny"]:
+        """What a gate makes of it. Anything undecided denies, and so does a rubric in which no blocking rule ran."""
+        if blocking := [result for result in self.results if result.blocks]:
+            return "approval" if all(result.asks_approval for result in blocking) else "deny"
+        return "allow" if any(each.severity == "error" and each.status == "pass" for each in self.results) else "deny"
 
     @property
     def failures(self) -> list[Result]:

@@ -141,7 +141,7 @@ def _judge(
     rules: list[Rule], rubric: Rubric, subject: Subject, results: dict[str, Result], faults: Sequence[Result]
 ) -> None:
     """Put every judged rule to the judge in one call, unless the outcome is settled without it."""
-    settled = [each for each in (*faults, *results.values()) if each.blocks and not _asks_approval(each)]
+    settled = [each for each in (*faults, *results.values()) if each.blocks and not each.asks_approval]
     applicable = {
         rule.id: _held_back(rule, rubric, results) or _behind(rule, settled) or _applicable(rule, subject)
         for rule in rules
@@ -155,7 +155,3 @@ def _judge(
     except BaseException as stop:
         applicable |= {rule.id: _stopped(rule, stop, []) for rule, _ in questions}
     results |= {rule.id: _decide(rule, applicable[rule.id]) for rule in rules}
-
-
-def _asks_approval(result: Result) -> bool:
-    return result.status == "fail" and result.on_fail == "approval"

@@ -1,0 +1,1 @@
+"""Signing keys, the OS keychain and credential references."""

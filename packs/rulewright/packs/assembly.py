@@ -1,0 +1,146 @@
+"""From a Pack and the values of its parameters to a Rubric."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from rulewright.core.check import Check
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import decode
+from rulewright.core.rule import Rubric, Rule, RuleOptions
+from rulewright.host.host import Host, default_host
+from rulewright.packs.pack import Pack
+from rulewright.packs.params import look_up, resolve_params, substitute
+from rulewright.packs.source import RuleSpec, SandboxSpec
+from rulewright.runtime.build import build_check, compile_selectors, rubric
+
+_SANDBOX_DATA = {"ddl", "seed_sql"}
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A rule with its parameters filled in, and where it was written."""
+
+    spec: RuleSpec
+    pack: Pack
+    index: int
+
+
+def assemble(pack: Pack, given: Mapping[str, Any], host: Host) -> Rubric:
+    params = resolve_params(pack, given)
+    return build_rubric(pack, params, plan(pack, params), host)
+
+
+def plan(pack: Pack, params: Mapping[str, Any]) -> list[Planned]:
+    """The rules that apply with these parameters, those of the packs that it extends first."""
+    planned = [*_inherited(pack, params)]
+    for index, spec in enumerate(pack.source.rules):
+        try:
+            if _is_wanted(spec, params):
+                planned.append(Planned(msgspec.structs.replace(spec, params=substitute(spec.params, params)), pack, index))
+        except RulewrightError as error:
+            error.where = pack.locate(("rules", index))
+            raise
+    first: dict[str, Planned] = {}
+    for each in planned:
+        if (other := first.setdefault(each.spec.id, each)) is not each:
+            message = f'The id "{each.spec.id}" is already used by a rule of {other.pack.name}.'
+            raise RulewrightError(message, code="pack.duplicate-id", where=each.pack.locate(("rules", each.index, "id")))
+    return planned
+
+
+def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planned], host: Host) -> Rubric:
+    declared = {spec.id for each in pack.family() for spec in each.source.rules}
+    left_out = declared - {each.spec.id for each in planned}
+    rules = [build_rule(each, host, left_out) for each in planned]
+    family = list(pack.family())[::-1]
+    try:
+        return replace(
+            rubric(pack.name, *rules, version=pack.source.version),
+            digest=pack.digest,
+            params=params,
+            host=None if host is default_host() else host,
+            sandbox=next((build_sandbox(each.source.sandbox, host) for each in family if each.source.sandbox), None),
+            extract=tuple(_extract_spec(spec) for each in family for spec in each.source.extract),
+        )
+    except RulewrightError as error:
+        error.where = pack.origin
+        raise
+
+
+def build_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
+    spec = planned.spec
+    options = {name: getattr(spec, name) for name in RuleOptions.__annotations__}
+    options["after"] = [id for id in spec.after if id not in left_out]
+    try:
+        rule = Rule(spec.id, _check(planned, host), **options)
+        compile_selectors(rule)
+    except RulewrightError as error:
+        error.where = planned.pack.locate(("rules", planned.index, *_at_fault(error, spec)))
+        raise
+    return rule
+
+
+def build_sandbox(spec: SandboxSpec, host: Host) -> Any:
+    # An installed sandbox's other parameters could name a file or a server, or raise a limit.
+    is_packs_own = spec.kind not in default_host().providers["sandboxes"]
+    if not is_packs_own and (others := spec.params.keys() - _SANDBOX_DATA):
+        message = f'A pack may give a sandbox only "ddl" and "seed_sql", not "{min(others)}".'
+        raise RulewrightError(message, code="pack.sandbox")
+    try:
+        return host.load("sandboxes", spec.kind)(**spec.params)
+    except TypeError as error:
+        raise RulewrightError(f'The sandbox "{spec.kind}" cannot be made: {error}.', code="pack.sandbox") from error
+
+
+def _inherited(pack: Pack, params: Mapping[str, Any]) -> Iterator[Planned]:
+    for index, (link, parent) in enumerate(zip(pack.source.parents, pack.parents, strict=True)):
+        try:
+            passed_on = {name: params[name] for name in parent.params if name not in link.params}
+            values = resolve_params(parent, passed_on | substitute(link.params, params))
+        except RulewrightError as error:
+            error.where = error.where or pack.locate(("extends", index))
+            raise
+        yield from plan(parent, values)
+
+
+def _is_wanted(spec: RuleSpec, params: Mapping[str, Any]) -> bool:
+    def is_set(name: str) -> bool:
+        value = look_up(name, params)
+        # Zero is a value: a limit of 0 must not switch its rule off.
+        return value is not None and value is not False and not (hasattr(value, "__len__") and len(value) == 0)
+
+    return (spec.if_param is None or is_set(spec.if_param)) and not (spec.unless_param and is_set(spec.unless_param))
+
+
+def _check(planned: Planned, host: Host) -> Check:
+    spec, pack = planned.spec, planned.pack
+    if spec.check not in pack.source.checks:
+        return build_check(spec.check, spec.params, host)
+    if spec.check in host.providers["checks"]:
+        both = f'"{pack.name}" and "{host.providers["checks"][spec.check][0].plugin}"'
+        raise RulewrightError(f'The check "{spec.check}" is provided by both {both}.', code="plugin.duplicate")
+    from rulewright.checks.expr.isolated import IsolatedCheck
+
+    file = pack.source.checks[spec.check]
+    return IsolatedCheck(name=spec.check, source=decode(pack.files[file], file), params=spec.params)
+
+
+def _extract_spec(fields: Mapping[str, Any]) -> Any:
+    from rulewright.core.artifacts import ExtractSpec
+    from rulewright.core.parameters import bind
+
+    return ExtractSpec(**bind(ExtractSpec, "extract", fields))
+
+
+def _at_fault(error: RulewrightError, spec: RuleSpec) -> tuple[str, ...]:
+    """The key of a rule that an error is about, so that its line can be given."""
+    if error.code.startswith("plugin."):
+        return ("check",)
+    if error.code == "rule.at":
+        return ("at",)
+    named = re.search(r'parameter "([^"]+)"', error.message)
+    return ("with", named[1]) if named and named[1] in spec.params else ()

@@ -1,0 +1,132 @@
+"""Running a pack's own test cases. Authors, `vet`, the registry and our own suite all use this one runner."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from rulewright.core import strictjson
+from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.rule import Rubric
+from rulewright.core.verdict import Verdict
+from rulewright.host.host import Host
+from rulewright.packs.assembly import assemble, build_sandbox
+from rulewright.packs.pack import Pack
+from rulewright.packs.source import Case
+from rulewright.runtime.setting import Setting, as_text
+
+# A case that gives no clock must not begin to fail as the days pass.
+_CLOCK = datetime(2026, 1, 1, tzinfo=UTC)
+
+MakeRubric = Callable[[Mapping[str, Any]], Rubric]
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    about: str
+    """A rule's id, or "outcome"."""
+    expected: str
+    actual: str
+    details: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    name: str
+    where: str
+    statuses: dict[str, str]
+    mismatches: tuple[Mismatch, ...]
+
+    @property
+    def passed(self) -> bool:
+        return not self.mismatches
+
+
+def run_cases(pack: Pack, host: Host, make_rubric: MakeRubric | None = None) -> Iterator[CaseResult]:
+    rubrics: dict[str, Rubric] = {}
+    check_cases(pack)
+    for index, case in enumerate(pack.source.tests):
+        where, key = pack.locate(("tests", index)), strictjson.dump(case.params)
+        try:
+            if key not in rubrics:
+                rubrics[key] = make_rubric(case.params) if make_rubric else assemble(pack, case.params, host)
+            verdict = run_case(pack, case, rubrics[key], host)
+        except RulewrightError as error:
+            error.where = error.where or where
+            raise
+        statuses: dict[str, str] = {result.rule_id: result.status for result in verdict.results}
+        yield CaseResult(case.name or f"case {index + 1}", where, statuses, tuple(_mismatches(case, verdict)))
+
+
+def check_cases(pack: Pack) -> None:
+    """Refuse a case that could not fail, or that names a rule which the pack does not have."""
+    ids = {spec.id for each in pack.family() for spec in each.source.rules}
+    for index, case in enumerate(pack.source.tests):
+        where = pack.locate(("tests", index))
+        if case.expect is None and case.fails is None:
+            raise RulewrightError("The case expects nothing.", code="pack.case", where=where, hint='Add "expect" or "fails".')
+        if case.output is None and not case.artifacts and not case.trace:
+            raise RulewrightError('The case has no "output".', code="pack.case", where=where)
+        for id in {*(case.fails or ()), *case.judge} - ids:
+            raise RulewrightError(f'No rule has the id "{id}".', code="pack.case", where=where, hint=suggest(id, ids))
+
+
+def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
+    trace = None
+    if case.trace:
+        from rulewright.traces.loading import load_traces
+
+        trace = next(iter(load_traces([{"messages": case.trace} if isinstance(case.trace, list) else case.trace])))
+    setting = Setting(
+        rubric,
+        input=trace.input if trace and case.input is None else case.input,
+        context=case.context,
+        sandbox=case.sandbox and build_sandbox(case.sandbox, host),
+        artifact=[_artifact(pack, name) for name in case.artifacts],
+        now=case.now or _CLOCK,
+    )
+    output = (trace and trace.output) or "" if case.output is None else case.output
+    try:
+        return setting.check(as_text(output) if isinstance(output, str | dict | list) else strictjson.dump(output), trace=trace)
+    finally:
+        if case.sandbox and hasattr(setting.sandbox, "close"):
+            setting.sandbox.close()
+
+
+def _artifact(pack: Pack, name: str) -> Any:
+    from rulewright.core.artifacts import Artifact
+
+    return Artifact.from_bytes(pack.files[name], name=name.rpartition("/")[2])
+
+
+def _mismatches(case: Case, verdict: Verdict) -> Iterator[Mismatch]:
+    outcome = _outcome(case, verdict)
+    expected = "pass" if case.expect is None and not case.fails else case.expect
+    wrong = expected not in (None, outcome)
+    if wrong:
+        yield Mismatch("outcome", str(expected), outcome)
+    may_be_undecided = expected in ("undecided", "block", "deny")
+    for result in verdict.results:
+        details = tuple(map(str, result.findings[:3]))
+        if result.rule_id in (case.fails or ()):
+            if result.status != "fail":
+                yield Mismatch(result.rule_id, "fail", result.status, details)
+        elif (
+            (result.status == "fail" and (case.fails is not None or (wrong and result.blocks)))
+            or (result.status == "abstain" and result.blocks and not may_be_undecided and (wrong or not case.fails))
+            or (result.status == "error" and (wrong or not may_be_undecided))
+        ):
+            yield Mismatch(result.rule_id, "pass", result.status, details)
+    for id in set(case.fails or ()) - {result.rule_id for result in verdict.results}:
+        yield Mismatch(id, "fail", "left out")
+
+
+def _outcome(case: Case, verdict: Verdict) -> str:
+    """What happened, in the words that the case uses."""
+    if case.expect in ("allow", "approval", "deny"):
+        return verdict.decision
+    if verdict.passed:
+        return "pass"
+    if case.expect == "block":
+        return "block"
+    return "fail" if any(result.blocks for result in verdict.failures) else "undecided"

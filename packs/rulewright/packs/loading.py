@@ -1,0 +1,44 @@
+"""`load_pack`: a Rubric from a pack. It never uses the network."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rulewright.core.rule import Rubric
+from rulewright.host.host import Host
+from rulewright.packs.assembly import assemble
+from rulewright.packs.capabilities import capabilities, require_grants
+from rulewright.packs.finding import PackName, find_pack
+from rulewright.packs.native import host_for
+from rulewright.packs.pack import Pack
+from rulewright.packs.params import read_typed
+from rulewright.packs.settings import read_settings
+from rulewright.packs.trust import read_trust
+
+
+def load_pack(name_or_path: PackName, /, *, allow_code: bool = False, allow_unsigned: bool = False, **params: Any) -> Rubric:
+    """Load a built-in name, a locked name, a source folder or an `.rlpack`, with values for its parameters.
+
+    An archive needs a signature from a key trusted for its namespace, unless `allow_unsigned` is true. A pack with
+    native plugins loads only with `allow_code=True`, or once that has been granted to its digest.
+    """
+    return _load(find_pack(name_or_path, allow_unsigned=allow_unsigned is True), params, allow_code is True)
+
+
+def load_with_typed_params(name: PackName, typed: Mapping[str, str], *, allow_code: bool, allow_unsigned: bool) -> Rubric:
+    """`load_pack` for a command line, where every value is text."""
+    pack = find_pack(name, allow_unsigned=allow_unsigned)
+    return _load(pack, read_typed(pack, typed), allow_code)
+
+
+def permitted_host(pack: Pack, *, allow_code: bool) -> Host:
+    """The plugins that the pack may use, after making sure that it has been granted all that it asks for."""
+    if capabilities(pack):
+        require_grants(pack, read_trust().grants.get(pack.digest, ()), allow_code=allow_code)
+    return host_for(pack)
+
+
+def _load(pack: Pack, params: Mapping[str, Any], allow_code: bool) -> Rubric:
+    settings = read_settings()
+    shared = {name: value for name, value in settings.params.items() if name in pack.params}
+    given = {**shared, **settings.packs.get(pack.name, {}), **params}
+    return assemble(pack, given, permitted_host(pack, allow_code=allow_code))

@@ -1,0 +1,96 @@
+"""A pack's parameters: defaults, validation, values typed on a command line, and `{param: name}`."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from rulewright.core import strictjson
+from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.finding import Reject
+from rulewright.core.values import detach
+from rulewright.packs.pack import Pack
+from rulewright.packs.safeyaml import load_yaml
+
+
+def resolve_params(pack: Pack, given: Mapping[str, Any]) -> dict[str, Any]:
+    for name in given:
+        if name not in pack.params:
+            raise _bad(f'{pack.name} has no parameter "{name}".', suggest(name, pack.params))
+    values = {}
+    for name, schema in pack.params.items():
+        if name not in given and "default" not in schema:
+            raise _bad(f'{pack.name} needs the parameter "{name}".', f"Pass {name}=... or --param {name}=VALUE.")
+        value = detach(given[name] if name in given else schema["default"])
+        values[name] = _validated(pack, name, [value] if isinstance(value, str) and _is_list(schema) else value)
+    return values
+
+
+def read_typed(pack: Pack, typed: Mapping[str, str]) -> dict[str, Any]:
+    """Read each text as its parameter's schema asks: `007` stays a string, and `a, b` can be a list."""
+    return {name: _read(text, pack.params.get(name, {"type": "string"}), name) for name, text in typed.items()}
+
+
+def substitute(value: Any, params: Mapping[str, Any]) -> Any:
+    if isinstance(value, list):
+        return [substitute(item, params) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"param"} and isinstance(value["param"], str):
+        return look_up(value["param"], params)
+    return {key: substitute(item, params) for key, item in value.items()}
+
+
+def look_up(name: str, params: Mapping[str, Any]) -> Any:
+    if name not in params:
+        raise _bad(f'The pack has no parameter "{name}".', suggest(name, params))
+    return params[name]
+
+
+def _types(schema: Mapping[str, Any]) -> list[str]:
+    named = schema.get("type", [])
+    return named if isinstance(named, list) else [named]
+
+
+def _is_list(schema: Mapping[str, Any]) -> bool:
+    return "array" in _types(schema) and "string" not in _types(schema)
+
+
+def _read(text: str, schema: Mapping[str, Any], name: str) -> Any:
+    if "string" in _types(schema) and not (text == "null" and "null" in _types(schema)):
+        return text
+    if _is_list(schema) and not text.lstrip().startswith("[") and text != "null":
+        items = schema["items"] if isinstance(schema.get("items"), dict) else {}
+        return [_read(item.strip(), items, name) for item in text.split(",") if item.strip()]
+    try:
+        return strictjson.parse(text)
+    except Reject:
+        return load_yaml(text, f"--param {name}")
+
+
+def _validated(pack: Pack, name: str, value: Any) -> Any:
+    from rulewright.checks.json.schemas import schema_findings
+
+    try:
+        validator = _validator(strictjson.dump(pack.params[name]))
+    except RulewrightError as error:
+        error.where = pack.locate(("params", name))
+        raise
+    try:
+        # Through JSON, so that tuples, sets and Decimals are judged as what they stand for, and NaN is refused.
+        problems = [str(each) for each in schema_findings(validator, strictjson.parse(strictjson.dump(value)))]
+    except (Reject, TypeError) as error:
+        problems = [str(error)]
+    if problems:
+        raise _bad(f'The parameter "{name}" of {pack.name} is wrong. {problems[0]}')
+    return value
+
+
+@functools.lru_cache(maxsize=1024)
+def _validator(schema: str) -> Any:
+    from rulewright.checks.json.schemas import compile_schema
+
+    return compile_schema(strictjson.parse(schema))
+
+
+def _bad(message: str, hint: str | None = None) -> RulewrightError:
+    return RulewrightError(message, code="pack.parameter", hint=hint)

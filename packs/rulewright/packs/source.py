@@ -1,0 +1,81 @@
+"""What a pack.yaml may say. The JSON Schema for editors is derived from these records."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, field
+
+from rulewright.core.parameters import Text, doc
+from rulewright.core.rule import OnFail, Scope, Severity
+from rulewright.packs.records import Record
+
+SLUG = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
+NAME = rf"{SLUG}/{SLUG}"
+VERSION = r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}"
+
+Expectation = Literal["pass", "fail", "undecided", "allow", "approval", "deny", "block"]
+
+
+class RuleSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
+    id: Annotated[Text, doc("The rule's name in results and feedback.")]
+    check: Annotated[Text, doc("A kind from `rulewright checks`, or one of this pack's own.")]
+    params: Annotated[dict[str, Any], doc("The check's parameters.")] = field(default={}, name="with")
+    severity: Annotated[Severity, doc("An error blocks the pass; a warning is only reported.")] = "error"
+    description: str | None = None
+    hint: Annotated[str | None, doc("What to tell the agent, in place of the check's own advice.")] = None
+    at: Annotated[str | None, doc("A JSONPath: check these parts of a JSON output.")] = None
+    when: Annotated[str | None, doc("An expression; the rule is skipped where it is false.")] = None
+    on_fail: Annotated[OnFail, doc("What a gate does when this rule fails.")] = "deny"
+    scope: Annotated[Scope | None, doc("Which texts to read.")] = None
+    after: Annotated[tuple[str, ...], doc("Ids of earlier rules that this one builds on.")] = ()
+    if_param: Annotated[str | None, doc("Keep the rule only if this parameter is not null, false or empty.")] = None
+    unless_param: Annotated[str | None, doc("Keep the rule only if this parameter is null, false or empty.")] = None
+
+
+class SandboxSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
+    kind: Text = "sqlite"
+    params: dict[str, Any] = field(default={}, name="with")
+
+
+class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
+    name: str | None = None
+    output: Annotated[Any, doc("Text, or data that is checked as JSON.")] = None
+    input: Any = None
+    context: dict[str, Any] | str | None = None
+    params: Annotated[dict[str, Any], doc("Values of the pack's parameters for this case.")] = {}
+    now: Annotated[Annotated[datetime, Meta(tz=True)] | None, doc("The clock, such as 2026-03-10T12:00:00Z.")] = None
+    sandbox: SandboxSpec | None = None
+    trace: Annotated[list[Any] | dict[str, Any] | None, doc("Chat messages, or one record of a log.")] = None
+    artifacts: Annotated[tuple[str, ...], doc("Files in the pack's folder.")] = ()
+    judge: Annotated[dict[str, bool], doc("The judge's answer for each judged rule, in place of a model.")] = {}
+    expect: Annotated[Expectation | None, doc('The outcome; "block" is any that does not pass.')] = None
+    fails: Annotated[tuple[str, ...] | None, doc("Exactly the rules that fail, warnings too.")] = None
+
+
+class Extends(Record, frozen=True, kw_only=True, omit_defaults=True):
+    pack: Text
+    params: Annotated[dict[str, Any], doc("Fixed values for its parameters.")] = field(default={}, name="with")
+
+
+class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
+    name: Annotated[str, Meta(pattern=rf"^{NAME}$(?!\n)"), doc("namespace/name, in lower case.")]
+    version: Annotated[str, Meta(pattern=rf"^{VERSION}$(?!\n)"), doc("Such as 1.2.0.")]
+    description: str = ""
+    license: str = ""
+    params: Annotated[dict[str, dict[str, Any]], doc("A JSON Schema for each; one without a default is required.")] = {}
+    extends: Annotated[tuple[str | Extends, ...], doc("Packs whose rules come first: names or paths.")] = ()
+    checks: Annotated[dict[str, str], doc("This pack's own kinds, each a Python file that runs isolated.")] = {}
+    plugins: Annotated[tuple[str, ...], doc("Python files with hooks. They run natively, and need --allow-code.")] = ()
+    sandbox: Annotated[SandboxSpec | None, doc("The database to use when the caller gives none.")] = None
+    extract: Annotated[tuple[dict[str, Any], ...], doc("How to read artifacts.")] = ()
+    rules: tuple[RuleSpec, ...] = ()
+    tests: tuple[Case, ...] = ()
+
+    @property
+    def parents(self) -> list[Extends]:
+        return [Extends(pack=each) if isinstance(each, str) else each for each in self.extends]
+
+    @property
+    def file_names(self) -> list[str]:
+        """The files that the pack refers to."""
+        return [*self.checks.values(), *self.plugins, *(name for case in self.tests for name in case.artifacts)]
