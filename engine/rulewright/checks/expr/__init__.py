@@ -1,0 +1,1 @@
+"""Checks written as Python that runs isolated."""

@@ -1,0 +1,170 @@
+"""What an expression runs on, inside Monty. This file is read as text, and an expression gets the parts it uses."""
+
+import decimal
+import json
+import math as math
+import re as re
+from datetime import date, datetime
+from datetime import timedelta as _duration
+from datetime import timezone as timezone
+from decimal import Decimal
+from typing import Any
+
+_seen: list[Any] = []
+_fault: list[Any] = []
+_loops: list[dict[str, Any]] = []
+_right: list[Any] = [None]
+
+
+def _evaluate(expression: Any) -> Any:
+    # No sum or product is ever rounded. Quotients and powers can be endless, so they have a context of their own.
+    decimal.getcontext().prec = decimal.MAX_PREC
+    try:
+        answer = expression()
+    except Exception as error:
+        if not _fault:
+            raise
+        site, operands = _fault[0]
+        described = [_describe(each) for each in operands]
+        indexes = [(loop["site"], loop["index"]) for loop in _loops if loop["index"] >= 0]
+        return "fault", indexes, (site, type(error).__name__, str(error)[:200], described)
+    if answer is True:
+        return "true", [], None
+    if answer is False:
+        return "false", [(site, _describe(value)[1]) for site, value in _seen[-8:]], None
+    return "other", [], _describe(answer)[0]
+
+
+def _describe(value: Any) -> Any:
+    if isinstance(value, str):
+        shown = json.dumps(value[:80], ensure_ascii=False)
+    elif value is None or isinstance(value, bool):
+        shown = json.dumps(value)
+    elif isinstance(value, dict):
+        shown = "{" + ", ".join([_describe(key)[1] + ": ..." for key in list(value)[:12]]) + "}"
+    elif isinstance(value, (list, tuple, set)):
+        items = ["[...]" if isinstance(each, (list, tuple)) else _describe(each)[1] for each in list(value)[:30]]
+        shown = "[" + ", ".join(items) + "]"
+    else:
+        shown = str(value)
+    return type(value).__name__.split(".")[-1], shown if len(shown) <= 80 else shown[:77] + "..."
+
+
+def _step(site: int, operation: Any, *operands: Any) -> Any:
+    try:
+        value = operation(*operands)
+    except Exception:
+        _fault.append((site, operands))
+        raise
+    return Decimal(repr(value)) if isinstance(value, float) else value
+
+
+def _watch(site: int, value: Any) -> Any:
+    _seen.append((site, value))
+    return value
+
+
+def _keep(value: Any) -> Any:
+    _right[0] = value
+    return value
+
+
+def _open_loop(site: int | None) -> dict[str, Any]:
+    _loops.append({"site": site, "index": -1, "first": len(_seen), "current": len(_seen), "deciders": []})
+    return _loops[-1]
+
+
+def _next_item(loop: dict[str, Any]) -> bool:
+    """False once `all` or `any` is decided."""
+    if loop["deciders"]:
+        return False
+    _forget_from(loop["first"] + 6)
+    loop["current"] = len(_seen)
+    loop["index"] += 1
+    return True
+
+
+def _close_loop(loop: dict[str, Any], deciders: list[None]) -> bool:
+    """True if an item decided. Its values are then the only ones of the loop that are worth showing."""
+    _loops.pop()
+    if deciders:
+        own = _seen[loop["current"] :]
+        _forget_from(loop["first"])
+        _seen.extend([(loop["site"], loop["index"]), *own])
+    return bool(deciders)
+
+
+def _forget_from(length: int) -> None:
+    while len(_seen) > length:
+        _seen.pop()
+
+
+def _parse(text: str) -> Any:
+    return json.loads(text, parse_float=Decimal)
+
+
+def _not_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise TypeError("true and false are not numbers")
+    return value
+
+
+def _same(left: Any, right: Any) -> bool:
+    """JSON's equality, in which true is not 1."""
+    if isinstance(left, (list, tuple)) and isinstance(right, (list, tuple)):
+        return len(left) == len(right) and all([_same(item, right[index]) for index, item in enumerate(left)])
+    if isinstance(left, dict) and isinstance(right, dict):
+        return len(left) == len(right) and all([key in right and _same(left[key], right[key]) for key in left])
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def _among(item: Any, whole: Any) -> bool:
+    if isinstance(whole, (list, tuple, set)) and (isinstance(item, (list, tuple, dict)) or item in (0, 1)):
+        return any([_same(item, each) for each in whole])
+    return item in whole
+
+
+def _divide(left: Any, right: Any) -> Any:
+    if isinstance(left, (int, Decimal)) and isinstance(right, (int, Decimal)):
+        return decimal.Context(prec=50).divide(left, right)
+    return left / right
+
+
+def _power(left: Any, right: Any) -> Any:
+    if isinstance(right, int) and right >= 0:
+        return left**right
+    return decimal.Context(prec=50).power(left, right)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, (int, Decimal)) and not isinstance(value, bool)
+
+
+def cents(amount: Any) -> Decimal:
+    if not is_number(amount):
+        raise TypeError("an amount must be a number")
+    return Decimal(amount).quantize(Decimal("0.01"), rounding=decimal.ROUND_HALF_UP)
+
+
+def timedelta(
+    days: Any = 0, seconds: Any = 0, *, milliseconds: Any = 0, minutes: Any = 0, hours: Any = 0, weeks: Any = 0
+) -> _duration:
+    total = (((weeks * 7 + days) * 24 + hours) * 60 + minutes) * 60 + seconds
+    return _duration(microseconds=round((total * 1000 + milliseconds) * 1000))
+
+
+def to_datetime(value: Any) -> datetime:
+    moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+    if moment.tzinfo is None:
+        raise ValueError("a time needs a time zone, as in 2026-03-01T12:00:00Z")
+    return moment
+
+
+def to_date(value: Any) -> date:
+    if isinstance(value, datetime):
+        return value.date()
+    return value if isinstance(value, date) else datetime.fromisoformat(value).date()
+
+
+def days_between(start: Any, end: Any) -> int:
+    return (to_date(end) - to_date(start)).days

@@ -1,0 +1,22 @@
+"""The names that an expression may use."""
+
+import math
+import re
+from datetime import date, datetime, timedelta, timezone
+from decimal import Decimal
+
+INPUTS = frozenset(["output", "text", "input", "context", "now", "references", "trace"])
+
+_BUILT_IN = (
+    "abs all any bool chr dict divmod enumerate filter float frozenset int isinstance len list map max min next ord range "
+    "repr reversed round set sorted str sum tuple type zip"
+)
+_PRELUDE = "Decimal cents date datetime days_between is_number math re timedelta timezone to_date to_datetime"
+FUNCTIONS = frozenset(f"{_BUILT_IN} {_PRELUDE}".split())
+ON_NUMBERS = frozenset(["Decimal", "abs", "divmod", "float", "max", "min", "round"])
+
+JSON_TYPES = (str, list, dict, int, Decimal)
+_OTHER_OWNERS = (set, bytes, date, datetime, timedelta, timezone, re.Match, re.Pattern, re, math)
+ATTRIBUTES = frozenset(
+    name for owner in (*JSON_TYPES, *_OTHER_OWNERS) for name in dir(owner) if not name.startswith("_")
+)

@@ -1,0 +1,1 @@
+"""Running untrusted Python in the Monty interpreter."""

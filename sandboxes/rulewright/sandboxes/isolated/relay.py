@@ -1,0 +1,91 @@
+"""A script that owns Monty's client, and answers one pickled request after another on standard input.
+
+The client has a process-wide thread pool that does not survive a fork: in a child of any process that has used it,
+every call hangs. So it is kept out of the caller's process. This file imports nothing of Rulewright, to start fast.
+"""
+
+import pickle
+import sys
+from contextlib import ExitStack
+from datetime import datetime
+from typing import IO, TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from pydantic_monty import Monty
+
+Outcome = Literal["value", "time", "memory", "failure"]
+
+_HEADER_BYTES = 8
+_WALL_SECONDS_PER_CPU_SECOND = 10
+
+
+def send(stream: IO[bytes], message: bytes) -> None:
+    rest = memoryview(len(message).to_bytes(_HEADER_BYTES) + message)
+    while rest:
+        rest = rest[stream.write(rest) :]
+
+
+def receive(stream: IO[bytes]) -> bytes:
+    return _read(stream, int.from_bytes(_read(stream, _HEADER_BYTES)))
+
+
+def _read(stream: IO[bytes], size: int) -> bytes:
+    pieces = []
+    while size:
+        if not (piece := stream.read(min(size, 1 << 16))):
+            raise EOFError
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def _run(
+    pool: "Monty", code: str, inputs: dict[str, Any], now: datetime, seconds: int, memory: int
+) -> tuple[Outcome, Any]:
+    from pydantic_monty import MontyCrashedError, MontyRuntimeError
+
+    try:
+        with pool.checkout(
+            limits={"max_feed_duration_secs": seconds, "max_memory": memory, "max_total_sleep_secs": 0},
+            os_policy={"datetime": now, "random_start": {"seed": 0}},
+        ) as session:
+            return "value", session.feed_run(code, inputs=inputs, print_callback=lambda stream, text: None)
+    except MontyRuntimeError as error:
+        cause = str(error)
+        if cause.startswith("TimeoutError: sleep"):
+            return "failure", "It may not sleep."
+        if cause.startswith(("TimeoutError", "MemoryError")):
+            return "time" if cause.startswith("TimeoutError") else "memory", None
+        lines = [frame.line for frame in error.traceback()]
+        return "failure", f"{cause[:200]} (line {lines[-1]})" if lines else cause[:200]
+    except MontyCrashedError as error:
+        return ("time", None) if error.timed_out else ("failure", "The interpreter died.")
+
+
+def _serve(requests: IO[bytes], replies: IO[bytes], stack: ExitStack) -> None:
+    from pydantic_monty import Monty
+
+    pools: dict[int, Monty] = {}
+    while True:
+        request = receive(requests)
+        try:
+            code, inputs, now, seconds, memory = pickle.loads(request)
+            if seconds not in pools:
+                # Counting CPU time, where that is possible, keeps a busy machine from changing a verdict.
+                clock: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
+                backstop = seconds * _WALL_SECONDS_PER_CPU_SECOND
+                pool = Monty(max_processes=1, execution_clock=clock, request_timeout=backstop)
+                pools[seconds] = stack.enter_context(pool)
+            reply = pickle.dumps(_run(pools[seconds], code, inputs, now, seconds, memory))
+        except Exception as error:
+            reply = pickle.dumps(("failure", f"{type(error).__name__}: {str(error)[:200]}"))
+        send(replies, reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    with ExitStack() as open_pools:
+        try:
+            _serve(sys.stdin.buffer, sys.stdout.buffer, open_pools)
+        except (EOFError, BrokenPipeError):
+            sys.exit()
