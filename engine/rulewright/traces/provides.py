@@ -1,0 +1,17 @@
+"""The built-in log readers, in the order in which they are offered a record."""
+
+from rulewright.host.hooks import hookimpl
+
+_FORMATS = {
+    "rulewright": "native:NativeReader",
+    "langsmith": "langsmith:LangSmithReader",
+    "langfuse": "langfuse:LangfuseReader",
+    "otel": "otel:OtelReader",
+    **dict.fromkeys(("messages", "openai_chat", "openai_responses", "anthropic_messages"), "chat:ChatReader"),
+    "rows": "rows:RowReader",
+}
+
+
+@hookimpl
+def rulewright_log_readers() -> dict[str, str]:
+    return {name: f"rulewright.traces.readers.{target}" for name, target in _FORMATS.items()}

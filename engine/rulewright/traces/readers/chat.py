@@ -1,0 +1,175 @@
+"""Conversations as lists of messages, and as the requests and responses of a model's API."""
+
+import hashlib
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from rulewright.core.trace import Step, Trace
+from rulewright.traces.bodies import reply_events, request_events, response_events, response_tokens, system_events
+from rulewright.traces.fields import Tokens, canonical, decoded, error_text, first, mapping, row_context, row_id, tokens
+from rulewright.traces.messages import Event, is_message, read_messages
+from rulewright.traces.reader import LogReader
+from rulewright.traces.readers.streams import gathered
+from rulewright.traces.transcript import Transcript
+
+_SHORTEST_UNIQUE_ID = 16
+"""Shorter call ids, such as `call_0`, recur from one conversation to the next."""
+
+
+@dataclass(slots=True)
+class _Exchange:
+    row: dict[str, Any]
+    request: list[Event]
+    response: list[Event]
+    model: str
+    error: str | None
+    tokens: Tokens
+    whole: bool
+    """False if the server keeps the history, so that the request has only what is new."""
+
+
+class ChatReader(LogReader):
+    """OpenAI chat and Responses, and Anthropic messages. Exchanges that continue each other make one trace."""
+
+    def __init__(self) -> None:
+        self._by_server_id: dict[bytes, int] = {}
+        self._by_ending: dict[bytes, list[tuple[int, int]]] = {}
+        self._turns: list[int] = []
+
+    def recognises(self, record: dict[str, Any]) -> bool:
+        if "messages" in record or _is_exchange(record) or _is_response(record):
+            return True
+        return is_message(record) and ("output" not in record or "call_id" in record)
+
+    def split(self, record: dict[str, Any]) -> Iterable[tuple[Hashable | None, Any]]:
+        if _is_exchange(record):
+            request, response = _body(record.get("request", record)), gathered(_body(record.get("response")))
+            exchange = _exchange(record, request, response)
+            return [(self._conversation(exchange, mapping(request), mapping(response)), exchange)]
+        if "messages" in record:
+            return [(None, record)]
+        if _is_response(record):
+            return [(None, _exchange(record, record, record))]
+        return [("one message a record", record)]
+
+    def build(self, pieces: list[Any]) -> Trace:
+        if not isinstance(pieces[0], _Exchange):
+            return _conversation_row(pieces[0] if "messages" in pieces[0] else {"messages": pieces})
+        transcript, context = Transcript(), {}
+        for exchange in pieces:
+            turn = Step(kind="model", name=exchange.model, error=exchange.error)
+            turn.prompt_tokens, turn.completion_tokens = exchange.tokens
+            transcript.resend(exchange.request, whole=exchange.whole)
+            transcript.reply(exchange.response, turn)
+            context |= row_context(exchange.row)
+        return transcript.trace(row_id(pieces[0].row), context)
+
+    def _conversation(self, exchange: _Exchange, request: dict[str, Any], response: dict[str, Any]) -> int:
+        """The number of the conversation that this exchange continues or begins. Rows with other ids never join."""
+        scope = row_id(exchange.row)
+        thread = first(request, "conversation") or response.get("conversation")
+        thread = thread.get("id") if isinstance(thread, dict) else thread
+        links = [_digest(scope, link) for link in (request.get("previous_response_id"), thread) if link]
+        number = next((self._by_server_id[link] for link in links if link in self._by_server_id), None)
+        if number is None and exchange.whole:
+            number = self._continued(_endings(scope, exchange.request))
+        if number is None:
+            number = len(self._turns)
+            self._turns.append(0)
+        self._turns[number] += 1
+        for link in (thread, response.get("id") if "output" in response else None):
+            if link:
+                self._by_server_id[_digest(scope, link)] = number
+        history = _endings(scope, exchange.request + exchange.response)
+        for ending in history[-1] if history else ():
+            self._by_ending.setdefault(ending, []).append((number, self._turns[number]))
+        return number
+
+    def _continued(self, history: list[list[bytes]]) -> int | None:
+        """The conversation that ends with the longest beginning of `history`, and that nothing has continued yet."""
+        for ending in (each for endings in reversed(history) for each in endings):
+            waiting = self._by_ending.get(ending, [])
+            while waiting:
+                number, turn = waiting.pop()
+                if not waiting:
+                    del self._by_ending[ending]
+                if self._turns[number] == turn:
+                    return number
+        return None
+
+
+def _endings(scope: str | None, events: list[Event]) -> list[list[bytes]]:
+    """For each point in a history, the marks by which a later request can be seen to continue from there."""
+    endings, so_far = [], _digest(scope)
+    for event, following in zip(events, [*events[1:], None], strict=False):
+        # Clients often leave the text beside a call out of the history, and put the time in the system prompt.
+        aside = event.kind == "model" and (not event.text or (following and following.kind == "call"))
+        if event.kind in ("system", "result") or aside:
+            continue
+        so_far = _digest(so_far, event.signature, event.id)
+        unique = event.kind == "call" and len(event.id) >= _SHORTEST_UNIQUE_ID
+        endings.append([so_far, _digest(scope, event.id, event.signature)] if unique else [so_far])
+    return endings
+
+
+def _digest(*parts: Any) -> bytes:
+    return hashlib.blake2b(canonical(parts), digest_size=12).digest()
+
+
+def _is_exchange(record: dict[str, Any]) -> bool:
+    request = _body(record.get("request"))
+    if isinstance(request, dict):
+        return any(key in request for key in ("messages", "input", "contents", "prompt"))
+    response = _body(record.get("response"))
+    return "output" not in record and isinstance(response, dict) and _is_response(response)
+
+
+def _is_response(record: dict[str, Any]) -> bool:
+    if "choices" in record and "output" not in record:
+        return True
+    if record.get("object") == "response" or (record.get("type") == "message" and "stop_reason" in record):
+        return True
+    items = record.get("output")
+    return isinstance(items, list) and bool(items) and all(is_message(item) and "type" in item for item in items)
+
+
+def _body(sent: Any) -> Any:
+    """Proxies and batch files keep the body beside a status and headers."""
+    sent = decoded(sent)
+    return decoded(sent["body"]) if isinstance(sent, dict) and "body" in sent else sent
+
+
+def _exchange(row: dict[str, Any], request: dict[str, Any], response: Any) -> _Exchange:
+    body = mapping(response)
+    error = error_text(body.get("error") or row.get("error"))
+    events = reply_events(response) if isinstance(response, str) else response_events(response)
+    if events is None and response is not None and not error:
+        raise ValueError('its response has no "choices", "output" or "content"')
+    if "messages" in request:
+        history = system_events(request.get("system")) + read_messages(request["messages"])
+    else:
+        history = request_events(request)
+    return _Exchange(
+        row={key: row.get(key) for key in ("id", "custom_id", "context")},
+        request=history,
+        response=events or [],
+        model=str(body.get("model") or request.get("model") or "model"),
+        error=error or ("No response was logged." if response is None else None),
+        tokens=response_tokens(body),
+        whole=not (request.get("previous_response_id") or request.get("conversation")),
+    )
+
+
+def _conversation_row(row: dict[str, Any]) -> Trace:
+    events = read_messages(decoded(row["messages"]))
+    if not events:
+        raise ValueError("it has no messages")
+    transcript = Transcript()
+    transcript.say(system_events(row.get("system")) + events)
+    reply = reply_events(row if "choices" in row else first(row, "output", "response", "completion"))
+    if reply and [each.signature for each in reply] != [each.signature for each in events[-len(reply) :]]:
+        transcript.say(reply)
+    if turn := next((step for step in reversed(transcript.steps) if step.kind == "model"), None):
+        turn.prompt_tokens, turn.completion_tokens = tokens(row.get("usage"))
+    return transcript.trace(row_id(row), row_context(row), row.get("input"))

@@ -1,0 +1,174 @@
+"""What a span's attributes mean: OpenTelemetry GenAI, old and new; OpenInference; and some frameworks' own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rulewright.traces.bodies import reply_events, request_events, response_events, system_events
+from rulewright.traces.fields import count, decoded, first, mapping
+from rulewright.traces.messages import Event, read_messages
+from rulewright.traces.spans import Span, SpanKind
+
+Attributes = dict[str, Any]
+SpanEvents = Sequence[tuple[str, Attributes]]
+
+_KINDS: dict[str, SpanKind] = {
+    **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content", "generation"), "model"),
+    **dict.fromkeys(("tool", "execute_tool"), "tool"),
+    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
+}
+_KIND = (
+    *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type"),
+    "langfuse.observation.type",
+)
+_MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id")
+_TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
+_CALL_ID = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
+_INPUT = ("input.value", "traceloop.entity.input", "langfuse.observation.input")
+_OUTPUT = ("output.value", "traceloop.entity.output", "langfuse.observation.output", "final_result")
+_ARGUMENTS = (
+    *("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "tool_arguments"),
+    *("ai.toolCall.args", "ai.toolCall.input"),
+)
+_RESULT = (
+    *("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response"),
+    *("ai.toolCall.result", "ai.toolCall.output"),
+)
+_REQUEST = ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "ai.prompt.messages", "gen_ai.prompt")
+_RESPONSE = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "gen_ai.completion")
+_PROMPT_TOKENS = (
+    *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+    *("ai.usage.promptTokens", "ai.usage.inputTokens"),
+)
+_COMPLETION_TOKENS = (
+    *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+    *("ai.usage.completionTokens", "ai.usage.outputTokens"),
+)
+_MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_WRAPPERS = ("message", "message_content", "tool_call", "document")
+
+
+def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> None:
+    """Fill in what the attributes and events tell of `span`."""
+    for _, details in events:
+        attributes = {key: value for key, value in details.items() if key in _REQUEST + _RESPONSE} | attributes
+    if span.kind == "other":
+        span.kind = _kind(attributes)
+    span.input = _given(span.input, first(attributes, *_INPUT))
+    span.output = _given(span.output, first(attributes, *_OUTPUT))
+    if span.kind == "tool":
+        _describe_tool(span, attributes, dict(events))
+    elif span.kind == "retriever":
+        documents = [each.get("content") for each in _listed(attributes, "retrieval.documents")]
+        span.output = documents or _given(span.output, attributes.get("gen_ai.retrieval.documents"))
+    else:
+        span.request, span.response = _request(attributes, events), _response(attributes, events)
+    if span.kind == "model":
+        span.name = str(first(attributes, *_MODEL) or span.name)
+        span.request = span.request or request_events(span.input)
+        span.response = span.response or reply_events(span.output)
+        span.tokens = count(first(attributes, *_PROMPT_TOKENS)), count(first(attributes, *_COMPLETION_TOKENS))
+
+
+def _kind(attributes: Attributes) -> SpanKind:
+    stated = [str(attributes[key]).lower() for key in _KIND if key in attributes]
+    if known := next((_KINDS[each] for each in stated if each in _KINDS), None):
+        return known
+    if "ai.toolCall.name" in attributes or ("gen_ai.tool.name" in attributes and not stated):
+        return "tool"
+    embeds = "embed" in str(attributes.get("ai.operationId"))
+    return "model" if not stated and not embeds and first(attributes, *_MODEL) else "other"
+
+
+def _describe_tool(span: Span, attributes: Attributes, events: dict[str, Attributes]) -> None:
+    span.name = str(first(attributes, *_TOOL) or span.name.removeprefix("execute_tool "))
+    span.call_id = str(first(attributes, *_CALL_ID) or "")
+    span.input = _given(
+        first(attributes, *_ARGUMENTS), span.input, events.get("gen_ai.tool.message", {}).get("content")
+    )
+    span.output = _given(first(attributes, *_RESULT), span.output, events.get("gen_ai.choice", {}).get("message"))
+    if attributes.get("gen_ai.tool.status") == "error":
+        span.error = span.error or "The call failed."
+    if span.name == "(merged tools)":  # ADK's summary of parallel calls, each of which has its own span.
+        span.kind = "other"
+
+
+def _request(attributes: Attributes, events: SpanEvents) -> list[Event]:
+    told = [
+        {"role": _MESSAGE_EVENTS[name], **_event_message(details)}
+        for name, details in events
+        if name in _MESSAGE_EVENTS
+    ]
+    listed = _listed(attributes, "llm.input_messages") or _listed(attributes, "gen_ai.prompt") or told
+    history = read_messages(listed, default="user") if listed else request_events(first(attributes, *_REQUEST))
+    return system_events(decoded(attributes.get("gen_ai.system_instructions"))) + history if history else []
+
+
+def _response(attributes: Attributes, events: SpanEvents) -> list[Event]:
+    told = [_event_message(details) for name, details in events if name == "gen_ai.choice"]
+    if listed := _listed(attributes, "llm.output_messages") or _listed(attributes, "gen_ai.completion") or told[:1]:
+        return read_messages(listed, default="model")
+    text, calls = first(attributes, "ai.response.text", "ai.response.object"), attributes.get("ai.response.toolCalls")
+    if text or calls:
+        return read_messages([{"role": "assistant", "content": text, "tool_calls": calls}])
+    if (body := attributes.get("gcp.vertex.agent.llm_response")) is not None:
+        return response_events(body) or []
+    return reply_events(first(attributes, *_RESPONSE))
+
+
+def _event_message(details: Attributes) -> dict[str, Any]:
+    body = mapping(details.get("gen_ai.event.content")) or details
+    inner = decoded(body.get("message"))
+    if isinstance(inner, dict):
+        return inner
+    content = first(body, "message", "content")
+    parts = decoded(content)
+    return {**body, "content": parts if isinstance(parts, list) else content, "tool_call_id": body.get("id")}
+
+
+def _listed(attributes: Attributes, prefix: str) -> list[dict[str, Any]]:
+    """The list that was flattened into `prefix.0.message.role`, `prefix.0.message.content` and so on."""
+    if isinstance(whole := attributes.get(prefix), list) and prefix.startswith(("llm.", "retrieval.")):
+        attributes = _flattened({prefix: whole})
+    tree: dict[str, Any] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix) and key[len(prefix) : len(prefix) + 2].lstrip(".").isdecimal():
+            *path, leaf = (part for part in key[len(prefix) + 1 :].split(".") if part not in _WRAPPERS)
+            branch = tree
+            for part in path:
+                branch = branch.setdefault(part, {})
+            branch[leaf] = value
+    return [_as_message(each) for each in _with_lists(tree) or () if isinstance(each, dict)]
+
+
+def _flattened(value: Any, key: str = "") -> Attributes:
+    """Nested objects and lists as dotted keys."""
+    if not isinstance(value, dict | list):
+        return {key: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {path: leaf for name, item in items for path, leaf in _flattened(item, f"{key}.{name}".lstrip(".")).items()}
+
+
+def _with_lists(tree: Any) -> Any:
+    if not isinstance(tree, dict):
+        return tree
+    if all(key.isdecimal() for key in tree):
+        return [_with_lists(tree[key]) for key in sorted(tree, key=int)]
+    return {key: _with_lists(value) for key, value in tree.items()}
+
+
+def _as_message(message: dict[str, Any]) -> dict[str, Any]:
+    if name := message.get("function_call_name"):
+        return {**message, "function_call": {"name": name, "arguments": message.get("function_call_arguments_json")}}
+    # OpenLLMetry writes a list of blocks as JSON.
+    blocks = decoded(message.get("content"))
+    if isinstance(blocks, list) and blocks and all(isinstance(each, dict) and _is_block(each) for each in blocks):
+        return {**message, "content": blocks}
+    return message
+
+
+def _is_block(part: dict[str, Any]) -> bool:
+    return part.get("type") in ("text", "image", "image_url", "thinking", "tool_use", "tool_result")
+
+
+def _given(*values: Any) -> Any:
+    return next((value for value in values if value is not None), None)

@@ -1,0 +1,125 @@
+"""LangSmith runs: nested, flat, as post and patch rows, or in an ingest batch."""
+
+import ast
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from rulewright.core.trace import Trace
+from rulewright.traces.bodies import reply_events, request_events, response_tokens
+from rulewright.traces.fields import Tokens, decoded, error_text, first, mapping, objects, row_context, seconds, tokens
+from rulewright.traces.reader import LogReader
+from rulewright.traces.spans import Span, SpanKind, assemble
+
+_KINDS: dict[str, SpanKind] = {"llm": "model", "chat_model": "model", "tool": "tool", "retriever": "retriever"}
+_LISTS = ("post", "patch", "runs")
+_LONGEST_REPR = 100_000
+
+
+class LangSmithReader(LogReader):
+    """Runs with the same `trace_id`, or under the same root, make one trace."""
+
+    def __init__(self) -> None:
+        self._trace_of: dict[str, str] = {}
+
+    def recognises(self, record: dict[str, Any]) -> bool:
+        if "run_type" in record or "dotted_order" in record or record.get("operation") in ("post", "patch"):
+            return True
+        return "output" not in record and any(isinstance(record.get(key), list) for key in _LISTS)
+
+    def split(self, record: dict[str, Any]) -> Iterator[tuple[Hashable | None, Any]]:
+        listed = [run for key in _LISTS for run in objects(record.get(key), key)]
+        if not any(key in record for key in _LISTS):
+            listed = [record if "id" in record else mapping(first(record, "data", "run", "payload")) or record]
+        runs = [run for root in listed for run in _flattened(root, None)]
+        parents = {str(run["id"]): str(run["parent_run_id"]) for run in runs if run.get("parent_run_id")}
+        for run in runs:
+            yield (trace := self._trace(run, parents)), {"context": record.get("context"), **run, "trace_id": trace}
+
+    def build(self, pieces: list[Any]) -> Trace:
+        runs: dict[str, dict[str, Any]] = {}
+        context: dict[str, Any] = {}
+        # A patch may be logged before its post, and it has the last word.
+        for piece in sorted(pieces, key=lambda piece: piece.get("end_time") is not None):
+            filled = {key: value for key, value in piece.items() if value not in (None, {})}
+            runs.setdefault(str(piece["id"]), {}).update(filled)
+            context |= row_context(piece)
+        if orphan := next((id for id, run in runs.items() if "run_type" not in run), None):
+            raise ValueError(f'the run {orphan} has no "run_type", so its post is missing')
+        return assemble([_span(run) for run in runs.values()], pieces[0]["trace_id"], context)
+
+    def _trace(self, run: dict[str, Any], parents: dict[str, str]) -> str:
+        """Old exports have no `trace_id`: a run is then in the trace of its furthest known ancestor."""
+        id = root = str(run["id"])
+        given = run.get("trace_id") or str(run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
+        if given and run.get("end_time"):
+            return str(given)
+        for _ in parents:
+            if root in self._trace_of or root not in parents:
+                break
+            root = parents[root]
+        self._trace_of[id] = str(given or self._trace_of.get(root, root))
+        return self._trace_of[id]
+
+
+def _flattened(run: dict[str, Any], parent: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
+    own = {key: value for key, value in run.items() if key != "child_runs"}
+    own["id"] = first(run, "id", "run_id") or run["id"]
+    if parent:
+        own |= {"parent_run_id": parent["id"], "trace_id": parent["trace_id"]}
+    elif run.get("child_runs") and not own.get("trace_id"):
+        own["trace_id"] = own["id"]
+    yield own
+    for child in objects(run.get("child_runs"), "child_runs"):
+        yield from _flattened(child, own)
+
+
+def _span(run: dict[str, Any]) -> Span:
+    inputs, outputs = decoded(run.get("inputs")), decoded(run.get("outputs"))
+    extra = mapping(run.get("extra"))
+    span = Span(
+        id=str(run["id"]),
+        parent=run.get("parent_run_id") and str(run["parent_run_id"]),
+        name=str(run.get("name", "")),
+        kind=_KINDS.get(str(run["run_type"]).lower(), "other"),
+        start=seconds(run.get("start_time")),
+        end=seconds(run.get("end_time")),
+        error=error_text(run.get("error")) or ("The run failed." if run.get("status") == "error" else None),
+        input=inputs,
+        output=_sole(outputs, "output", "outputs", "documents"),
+    )
+    if span.kind == "model":
+        span.name = str(mapping(extra.get("metadata")).get("ls_model_name") or span.name)
+        span.request, span.response = request_events(inputs), reply_events(span.output)
+        span.tokens = _tokens(run, mapping(span.output))
+    elif span.kind == "tool":
+        span.input, span.call_id = _arguments(inputs), str(extra.get("tool_call_id") or "")
+    return span
+
+
+def _sole(value: Any, *keys: str) -> Any:
+    """LangSmith wraps whatever is not an object in one."""
+    wrapped = isinstance(value, dict) and len(value) == 1 and next(iter(value)) in keys
+    return next(iter(value.values())) if wrapped else value
+
+
+def _tokens(run: dict[str, Any], outputs: dict[str, Any]) -> Tokens:
+    generation = outputs.get("generations")
+    while isinstance(generation, list) and generation:
+        generation = generation[0]
+    message = mapping(mapping(generation).get("message"))
+    found = response_tokens(message.get("kwargs", message)), response_tokens(outputs), tokens(run)
+    return next((each for each in found if any(each)), (None, None))
+
+
+def _arguments(inputs: Any) -> Any:
+    """LangChain logs a tool's arguments as JSON or as Python's repr of them, under `input`."""
+    text = _sole(inputs, "input")
+    if not isinstance(text, str):
+        return inputs
+    if isinstance(value := decoded(text), dict):
+        return value
+    try:
+        value = ast.literal_eval(text) if text.startswith("{") and len(text) < _LONGEST_REPR else None
+    except (ValueError, SyntaxError, TypeError, MemoryError):
+        return inputs
+    return value if isinstance(value, dict) else inputs

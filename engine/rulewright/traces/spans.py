@@ -1,0 +1,173 @@
+"""Turning a tree of spans, from any tracing product, into a trace."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from rulewright.core.trace import Step, Trace
+from rulewright.traces.bodies import request_events, response_events
+from rulewright.traces.fields import Tokens, as_text, decoded, first
+from rulewright.traces.messages import Event, tool_message
+from rulewright.traces.transcript import Transcript
+
+SpanKind = Literal["model", "tool", "retriever", "other"]
+
+
+@dataclass(slots=True, kw_only=True)
+class Span:
+    id: str
+    parent: str | None
+    name: str
+    kind: SpanKind = "other"
+    start: float | None = None
+    end: float | None = None
+    error: str | None = None
+    input: Any = None
+    output: Any = None
+    call_id: str = ""
+    request: list[Event] = field(default_factory=list)
+    response: list[Event] = field(default_factory=list)
+    tokens: Tokens = (None, None)
+
+
+def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whole: Span | None = None) -> Trace:
+    """`whole` has the input and output of the trace itself, for a product that keeps those apart from its spans."""
+    ordered = _in_order(spans)
+    _count_model_calls_once(ordered)
+    tree = _Tree()
+    for span in ordered:
+        tree.add(span)
+    outer = [span for span in (whole, *ordered) if span and span.kind == "other" and not tree.tools.get(span.id)]
+    if tree.transcript.last_text() is None:
+        _add_outer_reply(tree.transcript, outer, silent=not any(span.response for span in ordered))
+    if passages := [span.output for span in ordered if span.kind == "retriever" and span.output]:
+        context = {"source": passages, **context}
+    given = next((span.input for span in outer if span.input not in (None, "", {})), None)
+    trace = tree.transcript.trace(id, context, _question(given))
+    return replace(trace, input=decoded(given)) if trace.input is None else trace
+
+
+class _Tree:
+    def __init__(self) -> None:
+        self.transcript = Transcript()
+        self.step_ids: dict[str | None, str] = {}
+        self.tools: dict[str | None, Step | None] = {}
+        """For each span, the tool call that it is or that it runs inside."""
+
+    def add(self, span: Span) -> None:
+        parent, inside = self.step_ids.get(span.parent), self.tools.get(span.parent)
+        step = self._tool_call(span, inside) if span.kind in ("tool", "other") else None
+        self.tools[span.id] = step or inside
+        if step is None:
+            step = Step(kind="span", id=span.id, parent=parent, name=span.name, error=span.error)
+            if span.kind == "model":
+                self._model_call(span, step, inside)
+            else:
+                step.result = span.output if span.kind == "retriever" else None
+                self.transcript.add(step)
+        if step is not inside:
+            step.parent, step.start, step.end = step.parent or parent, span.start, span.end
+        self.step_ids[span.id] = step.id
+
+    def _model_call(self, span: Span, step: Step, inside: Step | None) -> None:
+        step.kind, (step.prompt_tokens, step.completion_tokens) = "model", span.tokens
+        # Inside a tool, the "user" is the calling agent, whose word must not pass for a person's.
+        request = [replace(each, kind="system") if inside and each.kind == "user" else each for each in span.request]
+        self.transcript.resend(request, step.parent)
+        self.transcript.reply(span.response, step)
+
+    def _tool_call(self, span: Span, inside: Step | None) -> Step | None:
+        """Older tracers give a tool's span no kind: it is known by the name of a call that a model asked for."""
+        arguments, message = decoded(span.input), tool_message(decoded(span.output))
+        call_id = span.call_id or (message.id if message else "")
+        step = self.transcript.requested(span.name, call_id, arguments) if not _repeats(span, inside) else inside
+        if step is None and span.kind == "tool":
+            step = self.transcript.unrequested(span.name, call_id, arguments)
+        if step is not None:
+            if step.result is None:
+                step.result = message.value if message else span.output
+            step.error = step.error or span.error or (message.error if message else None)
+        return step
+
+
+def _repeats(span: Span, inside: Step | None) -> bool:
+    """True where a second tracer has wrapped the same run of a tool."""
+    if inside is None or inside.name != span.name:
+        return False
+    arguments = decoded(span.input)
+    return not isinstance(arguments, dict) or inside.arguments in (None, arguments)
+
+
+def _in_order(spans: list[Span]) -> list[Span]:
+    """By start, and each after its parent, whatever the clocks say. A span that was exported twice counts once."""
+    by_id = {span.id: span for span in spans}
+    placed: dict[str, Span] = {}
+    # Clocks tick in milliseconds, so a quick tool may start with the model call that follows it. It ends first.
+    for span in sorted(by_id.values(), key=lambda span: (span.start or 0, span.end or span.start or 0)):
+        line: dict[str, Span] = {}
+        ancestor: Span | None = span
+        while ancestor and ancestor.id not in placed and ancestor.id not in line:
+            line[ancestor.id] = ancestor
+            ancestor = by_id.get(ancestor.parent or "")
+        placed.update(reversed(line.items()))
+    return list(placed.values())
+
+
+def _count_model_calls_once(spans: list[Span]) -> None:
+    """A framework's span often wraps its client's span of the same call. The innermost that has the reply is kept."""
+    models = {span.id: span for span in spans if span.kind == "model"}
+    calls_within: defaultdict[str | None, list[Span]] = defaultdict(list)
+    for span in reversed(models.values()):
+        inner = calls_within.pop(span.id, [])
+        kept, dropped = (inner, [span]) if inner else ([span], [])
+        if span.response and not any(each.response for each in inner):
+            kept, dropped = [span], inner
+        for each in dropped:
+            each.kind = "other"
+            if len(kept) == len(dropped) == 1 and kept[0].tokens == (None, None):
+                kept[0].tokens = each.tokens
+        calls_within[span.parent] += kept
+    latest: dict[tuple[str, ...], Span] = {}
+    for span in models.values():
+        if span.kind == "model" and (
+            ids := tuple(each.id for each in span.response if each.kind == "call" and each.id)
+        ):
+            twin = latest.get(ids)
+            if twin and span.start and twin.end and span.start < twin.end:
+                span.kind = "other"
+            else:
+                latest[ids] = span
+
+
+def _add_outer_reply(transcript: Transcript, outer: list[Span], *, silent: bool) -> None:
+    """Where no model's span has the reply, an agent's span may. With `silent` models it has the whole conversation."""
+    for span in outer:
+        if events := span.response or response_events(span.output):
+            if silent:
+                transcript.resend([*_missing(span.request, events), *events])
+            else:
+                transcript.say([each for each in events if each.kind == "model" and each.text][-1:])
+            return
+        if span.output not in (None, "", {}):
+            reply = _sole_text(decoded(span.output), "output", "answer", "result", "response", "text", "content")
+            if reply or silent:
+                transcript.say([Event("model", reply or as_text(span.output))])
+            return
+
+
+def _missing(request: list[Event], events: list[Event]) -> Iterator[Event]:
+    told = {event.signature for event in events}
+    return (event for event in request if event.signature not in told)
+
+
+def _question(given: Any) -> str | None:
+    value = decoded(given)
+    if isinstance(value, dict) and isinstance(value.get("messages"), list):
+        return next((each.text for each in request_events(value) if each.kind == "user" and each.text), None)
+    return _sole_text(value, "input", "question", "query", "prompt")
+
+
+def _sole_text(value: Any, *keys: str) -> str | None:
+    text = first(value, *keys) if isinstance(value, dict) else value
+    return text if isinstance(text, str) else None
