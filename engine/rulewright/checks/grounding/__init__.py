@@ -1,0 +1,1 @@
+"""Checks that a reply keeps to its source."""

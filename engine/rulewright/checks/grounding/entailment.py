@@ -1,0 +1,100 @@
+"""The check that a local model finds each sentence supported by the source."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, Unpack
+
+import msgspec
+
+from rulewright.checks.grounding import nli
+from rulewright.checks.grounding.mentions import is_private, quoted
+from rulewright.checks.grounding.passages import Passages
+from rulewright.checks.grounding.sources import grounding_source
+from rulewright.checks.reading import Span
+from rulewright.checks.text.units import count_words, sentences
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding
+from rulewright.core.parameters import Text, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+
+_THRESHOLD = 0.3
+_MOST_WORDS = 120
+_PIECE = re.compile(rf"\S{{1,200}}(?:\s+\S{{1,200}}){{0,{_MOST_WORDS - 1}}}")
+_HEADING = re.compile(r"\s*#{1,6} [^\n]*")
+_COURTESY = re.compile(
+    r"(?i)(?:(?:hi|hello|dear|thanks|thank you|sorry|sure|of course|certainly|(?:best|kind) regards)(?: \w+){0,2}"
+    r"|(?:thanks|thank you) for(?: \w+){1,4}|(?:i am|i'm|we are|we're) sorry (?:for|about|to hear)(?: \w+){1,3}"
+    r"|(?:please )?let (?:me|us) know if(?: \w+){1,8}|(?:i )?hope th\w+ helps|have a \w+ day)[.,!]*"
+)
+
+
+class Claim(NamedTuple):
+    span: Span
+    text: str
+    passage: str
+    scores: nli.Scores
+
+
+def scored_claims(text: str, passages: Passages, model: str) -> list[Claim]:
+    """Each statement in `text` with the model's view of it. Headings, questions and courtesies state nothing."""
+    scorer = nli.load_model(model)
+    spans = list(_statements(text))
+    pairs = {claim: passages.nearest(claim) for start, end in spans for claim in [text[start:end]]}
+    scores = dict(zip(pairs, scorer.score([(passage, claim) for claim, passage in pairs.items()]), strict=True))
+    return [Claim(span, claim, pairs[claim], scores[claim]) for span in spans for claim in [text[span[0] : span[1]]]]
+
+
+def _statements(text: str) -> Iterator[Span]:
+    for start, end in sentences(text):
+        if heading := _HEADING.match(text, start, end):
+            start = heading.end()
+        sentence = text[start:end].strip()
+        if count_words(sentence) and not sentence.endswith("?") and not _COURTESY.fullmatch(sentence):
+            # The model reads only so much, so a sentence that runs on is checked in pieces.
+            yield from (piece.span() for piece in _PIECE.finditer(text, start, end))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entailment(Check):
+    """Have a local NLI model check each sentence against the passages of the source nearest to it.
+
+    It needs the `nli` extra. The source is `context["source"]`, text or any JSON, and the results of the trace's tool
+    calls. Without a source, the rule abstains.
+    """
+
+    kind = "grounding.entailment"
+    model: Annotated[Text, doc("An NLI model: its name on the Hugging Face hub, or a folder.")] = nli.DEFAULT_MODEL
+    threshold: Annotated[Probability, doc("The least probability of entailment that passes.")] = _THRESHOLD
+    trust_input: Annotated[bool, doc("Also accept what follows from the user's own words.")] = False
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        passages = Passages(subject.view(grounding_source, self.trust_input).texts)
+        for claim in scored_claims(subject.text, passages, self.model):
+            if not claim.scores.entailment >= self.threshold:
+                contradicted = claim.scores.contradiction >= 0.5
+                yield Finding(
+                    f"The source {'contradicts' if contradicted else 'does not support'} {quoted(claim.text)} "
+                    f"(entailment {claim.scores.entailment:.2f}; at least {self.threshold} passes). "
+                    f"The nearest passage is {quoted(passages.best(claim.text))}.",
+                    "Say only what the source says.",
+                    label="contradicted" if contradicted else "unsupported",
+                    span=claim.span,
+                    sensitive=is_private(claim.text),
+                    opinion=True,
+                )
+
+
+def entailment(
+    id: str = Entailment.kind,
+    model: str = nli.DEFAULT_MODEL,
+    *,
+    threshold: float = _THRESHOLD,
+    trust_input: bool = False,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Have a local NLI model check each sentence against the passages of the source nearest to it."""
+    return make_rule(id, Entailment, options, model=model, threshold=threshold, trust_input=trust_input)

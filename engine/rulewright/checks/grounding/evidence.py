@@ -1,0 +1,233 @@
+"""Everything that a source states, read once and only as far as a reply asks for it."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+from functools import cached_property
+
+from rulewright.checks.grounding import identifiers, moments
+from rulewright.checks.grounding.amounts import Amounts, comparable
+from rulewright.checks.grounding.mentions import Mention, Reader, plain_reading, take
+from rulewright.checks.grounding.moments import Day
+from rulewright.checks.grounding.names import Names
+from rulewright.checks.grounding.quantities import Quantity, quantities
+from rulewright.checks.grounding.sources import Source
+from rulewright.checks.grounding.wording import Wording, tokens
+
+READERS: tuple[Reader, ...] = (
+    identifiers.addresses,
+    identifiers.urls,
+    moments.numeric_dates,
+    identifiers.digit_groups,
+    moments.named_dates,
+    moments.times,
+    moments.weekdays,
+    identifiers.codes,
+    quantities,
+)
+LIST_MARKER = re.compile(
+    r"^[ \t#>]*+(?:\(?\d{1,3}[.)]|\d{1,2}(?:\.\d{1,2})+\.|(?i:step|option) \d\d?[:.]?)(?=\s)", re.M
+)
+
+_FEW = 6
+_MOST_COMPARED = 500
+_DAY = 86_400
+_THROUGH = re.compile(r"\.? ?(?:-|to|through|thru|until) ?")
+_GROUPS_OF_DAYS = {"weekday": range(5), "weekend": range(5, 7), "daily": range(7), "every day": range(7)}
+_DIGITS = re.compile(r"\d{3,}")
+
+
+class Evidence:
+    def __init__(self, source: Source, allowed: Iterable[str], year: int) -> None:
+        self._source, self._year = source, year
+        self.text = plain_reading("\n".join((*source.texts, *allowed)).encode(errors="replace").decode()).text
+
+    @cached_property
+    def _mentions(self) -> list[Mention]:
+        return take(LIST_MARKER.sub(lambda marker: " " * len(marker[0]), self.text), READERS)[0]
+
+    def _values(self, kind: str, of: type) -> list[Mention]:
+        return [each for each in self._mentions if each.kind == kind and isinstance(each.value, of)]
+
+    @cached_property
+    def wording(self) -> Wording:
+        return Wording(self.text)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.text, self.wording)
+
+    @cached_property
+    def amounts(self) -> Amounts:
+        stated = [each.value for each in self._mentions if isinstance(each.value, Quantity)]
+        return Amounts(stated, self.text, self._source)
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        ids = {each.value for each in self._values("id", str)}
+        # A phone number is the same with or without its country or trunk code.
+        return ids | {each[-size:] for each in ids if each.isdigit() and len(each) <= 13 for size in (7, 9, 10)}
+
+    def has_id(self, value: str, written: str) -> bool:
+        if value in self._ids or "@" in value:
+            return value in self._ids
+        if value[0] == "v" and "." in value and (value[1:] in self._ids or self.wording.has(tokens(value[1:]))):
+            return True
+        if len(value) == 2 and value[0] == "q" and self._has_quarter(int(value[1])):
+            return True
+        if value == "24/7":
+            return self.amounts.has(Quantity(24, "time", 3600))
+        if value.isdigit():
+            national = [value[size:] for size in (1, 2, 3) if written[0] == "+" or value[:size] in ("0", "1")]
+            if any(len(each) >= 9 and each in self._ids for each in national) or self.amounts.has(Quantity(int(value))):
+                return True
+        return self.wording.has(tokens(written)) or self.wording.has(tokens(value))
+
+    def _has_quarter(self, number: int) -> bool:
+        ordinal = {1: "first", 2: "second", 3: "third", 4: "fourth"}.get(number)
+        return ordinal is not None and (f"q{number}" in self._ids or self.wording.has([ordinal, "quarter"]))
+
+    @cached_property
+    def _urls(self) -> set[str]:
+        urls = {each.value for each in self._values("url", str)}
+        shorter = {part for url in urls for part in (url.partition("?")[0].rstrip("/"), url.partition("/")[0])}
+        return urls | shorter | {each.partition("@")[2] for each in self._ids if "@" in each}
+
+    def has_url(self, value: str) -> bool:
+        return value in self._urls
+
+    @cached_property
+    def _days(self) -> set[Day]:
+        return {day for each in self._values("date", tuple) for day in each.value}
+
+    @cached_property
+    def _partial_days(self) -> set[Day]:
+        return {Day(y, month, d) for year, month, day in self._days for y in (year, 0) for d in (day, 0)}
+
+    @cached_property
+    def _dates(self) -> list[date]:
+        return sorted({whole for day in self._days if (whole := day.as_date(self._year))})
+
+    def has_date(self, readings: Iterable[Day]) -> bool:
+        for day in readings:
+            if day in self._partial_days or (not day.day and not day.year and self._has_month(day.month)):
+                return True
+            known_year = day.year == self._year or str(day.year) in self.wording.words
+            if known_year and day._replace(year=0) in self._days:
+                return True
+            if any(each == day.as_date(each.year) for each in self._deadlines):
+                return True
+        return False
+
+    def _has_month(self, month: int) -> bool:
+        return month != 5 and moments.MONTHS[month - 1] in self.wording.words
+
+    @cached_property
+    def _deadlines(self) -> set[date]:
+        """A date plus a period, where the source has so few of them that the sum cannot be right by luck."""
+        periods = [each for each in self.amounts.distinct if each.dimension in ("time", "months")]
+        if len(periods) * len(self._dates) > _FEW:
+            return set()
+        later = (_after(start, period) for start, period in itertools.product(self._dates, periods))
+        return set(filter(None, later))
+
+    @cached_property
+    def _weekdays(self) -> set[int]:
+        named = self._values("date", int)
+        days = {each.value for each in named}
+        for first, last in itertools.pairwise(named):
+            if _THROUGH.fullmatch(self.text, first.end, last.start):
+                days.update((first.value + ahead) % 7 for ahead in range((last.value - first.value) % 7))
+        lower = self.text.lower()
+        days.update(day for word, group in _GROUPS_OF_DAYS.items() if word in lower for day in group)
+        return days.union(whole.weekday() for day in self._days if (whole := day.as_date()))
+
+    def has_weekday(self, day: int, as_exception: bool) -> bool:
+        """`as_exception` is for `closed on Sundays`, which opening hours state by leaving the day out."""
+        return day in self._weekdays or (as_exception and len(self._weekdays) > 2)
+
+    @cached_property
+    def _times(self) -> set[int]:
+        readings = [each.value for each in self._values("time", tuple)]
+        # Beside 17:30, 9:30 is in the morning.
+        whole_day = re.search(r"\b(?:1[3-9]|2[0-3]):[0-5]", self.text)
+        return {minutes for each in readings for minutes in (each[:1] if whole_day else each)}
+
+    def has_time(self, readings: Iterable[int]) -> bool:
+        return any(minutes in self._times or minutes in self._ends for minutes in readings)
+
+    @cached_property
+    def _ends(self) -> set[float]:
+        """When something ends, where the source gives little more than its start and its length."""
+        lengths = [
+            each.base / 60 for each in self.amounts.distinct if each.dimension == "time" and each.base < 6 * 3600
+        ]
+        few = len(lengths) * len(self._times) <= 2
+        return {(start + length) % 1440 for start in self._times for length in lengths} if few else set()
+
+    @cached_property
+    def _parts(self) -> set[float]:
+        """Numbers inside other facts: a year, a day of the month, an id's digits and a card's last four."""
+        runs = [run for each in self._ids for run in _DIGITS.findall(each) if len(run) < 16 or each.isdigit()]
+        return {float(part) for run in runs for part in (run, run[-4:])} | {day.year for day in self._days if day.year}
+
+    def has_part(self, stated: Quantity, ordinal: bool) -> bool:
+        if ordinal:
+            return self._has_quarter(int(stated.number)) or any(
+                Day(0, month, int(stated.number)) in self._partial_days for month in range(1, 13)
+            )
+        return stated.number in self._parts and (not stated.dimension or 1900 < stated.number < 2100)
+
+    def has_interval(self, stated: Quantity) -> bool:
+        """True for the time between two of a few dates, or two of a few times of day."""
+        if stated.dimension != "time":
+            return False
+        if stated.size == _DAY and stated.per == "week":
+            return stated.number == len(self._weekdays)
+        if stated.size >= _DAY:
+            points = [each.toordinal() * _DAY for each in self._dates[: _FEW + 1]]
+        else:
+            points = [minutes * 60 for minutes in itertools.islice(self._times, _FEW + 1)]
+        gaps = (abs(one - other) for one, other in itertools.combinations(points, 2))
+        return len(points) <= _FEW - 2 and stated.base in gaps
+
+    def nearest(self, mention: Mention, written: str) -> str | None:
+        """The source's fact of the same kind that is most like this one, as the source writes it."""
+        if mention.kind == "quotation":
+            return self.wording.nearest(max(mention.value, key=len))
+        if mention.kind == "name":
+            return _most_alike(written, self.names.written[:_MOST_COMPARED])
+        kinds = ("number", "amount") if isinstance(mention.value, Quantity) else (mention.kind,)
+        others = [each for kind in kinds for each in self._values(kind, type(mention.value))]
+        if isinstance(mention.value, str):
+            return _most_alike(written, [self.text[each.start : each.end] for each in others[:_MOST_COMPARED]])
+        best = min(others, key=lambda other: _distance(mention, other), default=None)
+        return self.text[best.start : best.end].removesuffix("T") if best else None
+
+
+def _after(start: date, period: Quantity) -> date | None:
+    if period.dimension == "months":
+        years, month = divmod(start.month - 1 + int(period.base), 12)
+        return Day(start.year + years, month + 1, start.day).as_date() if 0 < period.base < 1200 else None
+    whole_days = 0 < period.base < 36_500 * _DAY and period.base % _DAY == 0 and start.year < 9000
+    return start + timedelta(seconds=period.base) if whole_days else None
+
+
+def _most_alike(written: str, others: list[str]) -> str | None:
+    short = {other[:100]: other for other in others}
+    return next((short[each] for each in difflib.get_close_matches(written[:100], short, n=1, cutoff=0)), None)
+
+
+def _distance(mention: Mention, other: Mention) -> tuple[float, ...]:
+    one, two = mention.value, other.value
+    if isinstance(one, Quantity):
+        gap = abs(one.base - two.base) if two.dimension else abs(one.number - two.number)
+        return not comparable(one, two), one.family != two.family, one.noun != two.noun, gap
+    if isinstance(one, int):
+        return (abs(one - two),)
+    if mention.kind == "time":
+        return (abs(one[0] - two[0]),)
+    years = one[0].year - two[0].year if one[0].year and two[0].year else 0
+    return (abs(372 * years + 31 * (one[0].month - two[0].month) + one[0].day - two[0].day),)

@@ -1,0 +1,177 @@
+"""The check that each fact in a reply is in its source."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Unpack, get_args
+
+from rulewright.checks.grounding import arithmetic
+from rulewright.checks.grounding.amounts import list_sizes
+from rulewright.checks.grounding.evidence import LIST_MARKER, READERS, Evidence
+from rulewright.checks.grounding.mentions import Kind, Mention, blanked, is_private, plain_reading, quoted, take
+from rulewright.checks.grounding.names import names, quotations
+from rulewright.checks.grounding.quantities import Quantity
+from rulewright.checks.grounding.sources import grounding_source
+from rulewright.core.check import Check
+from rulewright.core.finding import Finding, Reject
+from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+_ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
+_MOST_FINDINGS = 50
+_NEARBY = 300
+
+_CITATION = re.compile(
+    r"\[\^?\d{1,2}(?:[,-] ?\d{1,2})*\]|\b(?i:passages?|sources?|documents?) \d\b(?:(?:,|,? and) \d\b)*"
+)
+_INLINE_MARKER = re.compile(r"(?<!\S)\(?\d\)(?= )")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"(\s*:)?')
+_CODE_BLOCK = re.compile(r"```(?s:.*?)(?:```|\Z)")
+_IDIOM = re.compile(
+    r"(?i)third[ -]part|(?:two|three)[ -](?:way|factor)|(?:third|fourth|fifth),|(?<=the )two(?! \w+s\b)"
+)
+_OPENS_A_LIST = re.compile(r"[^.:(\n]{0,60}?(?::| -+ |\(|, namely)")
+_CLOSED = re.compile(r"(?i)\b(?:closed|except|not open)\b[^.;\n\d]*\Z")
+_ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
+_SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Facts(Check):
+    """Require each number, amount, date, time, id, URL, name and quotation to be in the source.
+
+    The source is `context["source"]`, text or any JSON, and the results of the trace's tool calls. A fact may be in
+    any ordinary spelling, or follow from the source by simple arithmetic. Without a source, the rule abstains.
+    """
+
+    kind = "grounding.facts"
+    trust_input: Annotated[bool, doc("Also accept facts from the user's own words.")] = False
+    kinds: Annotated[tuple[Kind, ...], doc("The kinds of fact to check.")] = _ALL_KINDS
+    allow: Annotated[tuple[Text, ...], doc("Facts that need no source, such as your company's name.")] = ()
+
+    def validate(self) -> None:
+        if not self.kinds:
+            raise bad_parameter(f"{self.kind} has no kind of fact to check.", 'Leave "kinds" out to check them all.')
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        source = subject.view(grounding_source, self.trust_input)
+        evidence = Evidence(source, self.allow, subject.now.year)
+        reading = plain_reading(_without_json_syntax(subject))
+        reported = 0
+        for mention in _ungrounded(reading.text, evidence):
+            if mention.kind in self.kinds:
+                written = reading.text[mention.start : mention.end]
+                yield _finding(mention, written, reading.original(mention.start, mention.end), evidence)
+                if (reported := reported + 1) == _MOST_FINDINGS:
+                    return
+
+
+def _without_json_syntax(subject: Subject) -> str:
+    """The keys of a JSON reply are not facts, and its strings are not quotations."""
+    if not subject.text.lstrip().startswith(("{", "[")):
+        return subject.text
+    try:
+        subject.json  # noqa: B018
+    except Reject:
+        return subject.text
+    text = _JSON_STRING.sub(lambda each: "\n" * len(each[0]) if each[1] else f"\n{each[0][1:-1]}\n", subject.text)
+    return text.replace("\\n", " \n").replace('\\"', ' "')
+
+
+def _ungrounded(text: str, evidence: Evidence) -> Iterator[Mention]:
+    marks = sorted(each.span() for kind in (LIST_MARKER, _INLINE_MARKER, _CITATION) for each in kind.finditer(text))
+    mentions, rest = take(blanked(text, marks), READERS)
+    code = [block.span() for block in _CODE_BLOCK.finditer(text)]
+    mentions += [*quotations(blanked(text, code)), *names(blanked(rest, code))]
+    shown: list[Mention] = []
+    for mention in sorted(mentions, key=lambda each: each.start):
+        if not isinstance(mention.value, Quantity):
+            if not _is_stated(mention, text, evidence):
+                yield mention
+        elif not _is_figure_of_speech(mention, text):
+            shown = [each for each in shown[-8:] if mention.start - each.end < _NEARBY]
+            if evidence.amounts.has(mention.value) or _is_derived(mention, text, shown, evidence):
+                shown.append(mention)
+            else:
+                yield mention
+
+
+def _is_stated(mention: Mention, text: str, evidence: Evidence) -> bool:
+    match mention.kind, mention.value:
+        case "name", words:
+            return evidence.names.has(words)
+        case "quotation", parts:
+            return all(map(evidence.wording.has, parts))
+        case "url", url:
+            return evidence.has_url(url)
+        case "time", readings:
+            return evidence.has_time(readings)
+        case "date", int(weekday):
+            return evidence.has_weekday(weekday, bool(_CLOSED.search(text, max(mention.start - 50, 0), mention.start)))
+        case "date", readings:
+            return evidence.has_date(readings)
+        case _:
+            return evidence.has_id(mention.value, text[mention.start : mention.end])
+
+
+def _is_figure_of_speech(mention: Mention, text: str) -> bool:
+    """`one of our plans`, `first, sign in`, `third-party`, and the 5 of `4 out of 5`."""
+    if mention.value.dimension not in ("", "count"):
+        return bool(mention.value.dimension == "scale")
+    written = text[mention.start : mention.end].lower()
+    return written in ("one", "zero", "first", "second") or bool(_IDIOM.match(text, mention.start))
+
+
+def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evidence) -> bool:
+    stated: Quantity = mention.value
+    before = _SENTENCE_BREAK.split(text[max(mention.start - _NEARBY, 0) : mention.start])[-1]
+    after = text[mention.end : mention.end + _NEARBY]
+    sentence = f"{before} {_SENTENCE_BREAK.split(after)[0]}"
+    ordinal = not stated.dimension and bool(_ORDINAL.search(text, mention.start, mention.end))
+    if evidence.has_part(stated, ordinal) or evidence.has_interval(stated):
+        return True
+    some = ordinal or after.startswith(" of ")
+    if (stated.noun or some) and evidence.amounts.has_as_many(stated, some):
+        return True
+    if stated.noun and _introduces_its_list(stated, text[mention.end : mention.end + 5 * _NEARBY]):
+        return True
+    operands = [each.value for each in shown]
+    distinct = evidence.amounts.distinct
+    return (
+        evidence.amounts.has_in_a_table(stated, arithmetic.announces_a_result(sentence))
+        or arithmetic.follows(stated, operands, sentence, shown=True)
+        or arithmetic.follows(stated, distinct, sentence, shown=False)
+    )
+
+
+def _introduces_its_list(stated: Quantity, following: str) -> bool:
+    """`three plans: Gold, Silver and Bronze`, or the same with bullets."""
+    if not (opening := _OPENS_A_LIST.match(following)):
+        return False
+    items = following[opening.end() :]
+    if not items.lstrip(" ").startswith("\n"):
+        items = _SENTENCE_BREAK.split(items)[0]
+    return any(size == stated.number for _, size in list_sizes(items))
+
+
+def _finding(mention: Mention, written: str, span: tuple[int, int], evidence: Evidence) -> Finding:
+    noun = "URL" if mention.kind == "url" else mention.kind
+    shown = quoted(written[1:-1] if mention.kind == "quotation" else written)
+    message = f"The {noun} {shown} is not in the source."
+    if nearest := evidence.nearest(mention, written):
+        message += f" The nearest there is {quoted(nearest)}."
+    hint = f"Use the {noun} that the source gives, or leave it out."
+    return Finding(message, hint, label=mention.kind, span=span, sensitive=is_private(written))
+
+
+def grounded_facts(
+    id: str = Facts.kind,
+    *,
+    trust_input: bool = False,
+    kinds: Sequence[Kind] = _ALL_KINDS,
+    allow: Sequence[str] = (),
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require each number, amount, date, time, id, URL, name and quotation to be in the source."""
+    return make_rule(id, Facts, options, trust_input=trust_input, kinds=kinds, allow=allow)

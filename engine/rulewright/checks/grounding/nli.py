@@ -1,0 +1,66 @@
+"""A local natural language inference model."""
+
+import functools
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rulewright.core.errors import RulewrightError, import_extra
+
+DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+
+_BATCH = 8
+_MOST_TOKENS = 512
+_LOADING = threading.Lock()
+
+
+class Scores(NamedTuple):
+    entailment: float
+    contradiction: float
+
+
+class Model:
+    """A sequence classifier from the Hugging Face hub or a folder. Only weights are loaded, never code or pickles."""
+
+    def __init__(self, name: str) -> None:
+        self._torch = import_extra("torch", "nli")
+        transformers = import_extra("transformers", "nli")
+        try:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            self._network = transformers.AutoModelForSequenceClassification.from_pretrained(
+                name, trust_remote_code=False, use_safetensors=True
+            ).float()
+        except (OSError, ValueError) as error:
+            raise RulewrightError(
+                f'The model "{name}" cannot be loaded: {str(error).splitlines()[0]}',
+                code="nli.model",
+                hint="Give the name of an NLI model on the Hugging Face hub, or a folder, with safetensors weights.",
+            ) from error
+        labels = {label.lower(): number for number, label in self._network.config.id2label.items()}
+        if not labels.keys() >= set(Scores._fields):
+            message = f'The model "{name}" has the labels {", ".join(labels)}, not entailment and contradiction.'
+            raise RulewrightError(message, code="nli.model", hint=f"Use an NLI model, such as {DEFAULT_MODEL}.")
+        self._columns = [labels[label] for label in Scores._fields]
+        self._running = threading.Lock()  # A fast tokenizer cannot be shared between threads.
+
+    def score(self, pairs: Sequence[tuple[str, str]]) -> list[Scores]:
+        """For each (passage, sentence), how likely the passage is to entail the sentence and to contradict it."""
+        scores: list[Scores] = []
+        with self._running, self._torch.inference_mode():
+            for start in range(0, len(pairs), _BATCH):
+                passages, claims = map(list, zip(*pairs[start : start + _BATCH], strict=True))
+                tokens = self._tokenizer(
+                    passages, claims, padding=True, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt"
+                )
+                rows = self._network(**tokens).logits.softmax(-1)[:, self._columns].tolist()
+                scores += [Scores(*row) for row in rows]
+        return scores
+
+
+_loaded = functools.cache(Model)
+
+
+def load_model(name: str) -> Model:
+    """One copy for the process, however many rules and threads use it."""
+    with _LOADING:
+        return _loaded(name)

@@ -1,0 +1,121 @@
+"""What a reply is compared with: the context's source, the tools' results and the user's words, as text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from rulewright.core import strictjson
+from rulewright.core.finding import Abstain, Reject
+from rulewright.core.subject import Subject
+from rulewright.core.values import plain
+
+_KEY_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
+_MOMENT = re.compile(r"(?i)\b(?:at|time|timestamp|date|created|updated|expires)$")
+_STARTS_AS_JSON = re.compile(r"\s*[\[{]")
+
+
+class Source:
+    """Texts and JSON values. A JSON object becomes one line of `key: value` pairs."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        self.texts: list[str] = []
+        self.lists: list[tuple[str, int]] = []
+        """The key and the length of each array."""
+        self.records: list[list[dict[str, float]]] = []
+        """The numeric fields of each array of objects, and of each object that stands alone."""
+        for value in values:
+            self._add(plain(value), "")
+
+    def _add(self, value: Any, label: str, rows: dict[str, list[dict[str, float]]] | None = None) -> None:
+        value = _decoded(value)
+        if isinstance(value, list):
+            self.lists.append((label, len(value)))
+            if label and all(map(_is_scalar, value)):
+                self.texts.append(f"{label}: {', '.join(_written(label, item) for item in value) or 'none'}")
+                self.records.append([{label: item} for item in value if _is_number(item)])
+                return
+            tables: dict[str, list[dict[str, float]]] = defaultdict(list)
+            for item in value:
+                self._add(item, label, tables)
+            self.records += tables.values()
+        elif isinstance(value, dict):
+            fields = [(_words(key), _decoded(item)) for key, item in value.items()]
+            if pairs := "; ".join(f"{key}: {_written(key, item)}" for key, item in fields if _is_scalar(item)):
+                self.texts.append(f"{label} - {pairs}" if label else pairs)
+            numbers = {key: item for key, item in fields if _is_number(item)}
+            if rows is None:
+                self.records.append([numbers])
+            else:
+                rows[label].append(numbers)
+            for key, item in fields:
+                if not _is_scalar(item):
+                    self._add(item, f"{label[-60:]} {key}".strip(), rows)
+        elif value is not None and str(value).strip():
+            self.texts.append(str(value))
+
+
+def grounding_source(subject: Subject, trust_input: bool) -> Source:
+    """For `subject.view`."""
+    values = [subject.context.get("source")]
+    for step in subject.trace.steps if subject.trace else ():
+        if step.kind == "tool":
+            values += [step.result, step.error]
+        elif step.kind == "user" and trust_input:
+            values.append(step.text)
+    if trust_input:
+        values += user_turns(subject.input)
+    source = Source(values)
+    if not source.texts and not source.lists:
+        raise Abstain('There is no source to compare with. Give context["source"], or a trace with tool results.')
+    return source
+
+
+def user_turns(given: Any) -> list[Any]:
+    """What the user said, from a string, chat messages or any other value."""
+    if isinstance(given, Mapping) and "messages" in given:
+        given = given["messages"]
+    if isinstance(given, list | tuple) and all(isinstance(each, Mapping) and "role" in each for each in given):
+        return [_said(each.get("content")) for each in given if each["role"] in ("user", "human")]
+    return [] if given is None else [given]
+
+
+def _said(content: Any) -> Any:
+    if not isinstance(content, list):
+        return content
+    return "\n".join(str(part.get("text", "") if isinstance(part, Mapping) else part) for part in content)
+
+
+def _decoded(value: Any) -> Any:
+    """Tools often return their JSON as a string."""
+    if isinstance(value, str) and _STARTS_AS_JSON.match(value):
+        try:
+            return strictjson.parse(value)
+        except Reject:
+            return value
+    return value
+
+
+def _is_scalar(value: Any) -> bool:
+    return not isinstance(value, list | dict)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e15
+
+
+def _words(key: str) -> str:
+    return key if any(map(str.isdigit, key)) else _KEY_BREAK.sub(" ", key)
+
+
+def _written(key: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if _is_number(value) and _MOMENT.search(key):
+        for seconds in (value, value / 1000):
+            if 1e9 < seconds < 4e9:
+                return f"{value} ({datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M})"
+    if isinstance(value, float):
+        return f"{value:.10f}".rstrip("0").rstrip(".")
+    return "unknown" if value is None else str(value)
