@@ -1,0 +1,73 @@
+"""A worksheet cell's address, and its number as the cell's format shows it."""
+
+import functools
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+Show = Callable[[Decimal], str | Decimal]
+
+_BUILT_IN = {
+    **dict.fromkeys((9, 10), "0%"),
+    **dict.fromkeys((*range(14, 18), 22, *range(27, 37), *range(50, 59)), "yyyy-mm-dd"),
+    **dict.fromkeys((*range(18, 22), 45, 47), "h:mm"),
+}
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^\]]*\]|general', re.I)
+_DIGIT_MASK = re.compile(r"[0#() +-]*0[0#() +-]*")
+
+
+@functools.cache
+def _column(letters: str) -> int:
+    if not re.fullmatch("[A-Za-z]{1,3}", letters):
+        raise ValueError("a cell has no valid address")
+    return functools.reduce(lambda total, letter: total * 26 + ord(letter) - 64, letters.upper(), 0)
+
+
+def cell_column(address: str) -> int:
+    return _column(address.rstrip("0123456789"))
+
+
+def cell_position(address: str) -> tuple[int, int]:
+    letters = address.rstrip("0123456789")
+    return int(address[len(letters) :]), _column(letters)
+
+
+def number(stored: str) -> Decimal:
+    """To the 15 digits that a spreadsheet shows: 0.30000000000000004 is 0.3."""
+    if len(stored) < 16 and "E" not in stored and "e" not in stored and stored[-1:].isdigit():
+        return Decimal(stored)
+    value = float(stored)
+    if value - value:
+        raise ValueError("a cell's number is not finite")
+    return Decimal(int(value)) if value.is_integer() else Decimal(f"{value:.15g}")
+
+
+def shown_as(format_id: int, code: str | None, from_1904: bool) -> Show | None:
+    """How to show numbers in a format that changes what they say: dates, percentages, and masks such as 000-00-0000."""
+    code = code or _BUILT_IN.get(format_id, "")
+    bare = _LITERAL.sub("", code).partition(";")[0].lower()
+    if "[" not in bare and re.search("[ymdhs]", bare):
+        epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
+        return functools.partial(_moment, epoch, bool(re.search("[yd]", bare)) or "h" not in bare)
+    if "%" in bare:
+        return lambda value: f"{(value * 100).normalize():f}%"
+    mask = re.sub(r'[\\"]|\[[^\]]*\]', "", code).rpartition(";")[2].strip()
+    is_mask = _DIGIT_MASK.fullmatch(mask) and (re.search("[0#]-[0#]", mask) or mask.count("0") > 6)
+    return functools.partial(_masked, mask) if is_mask else None
+
+
+def _moment(epoch: datetime, has_date: bool, days: Decimal) -> str | Decimal:
+    try:
+        moment = epoch + timedelta(seconds=round(days * 86_400))
+    except OverflowError:
+        return days
+    return moment.isoformat(" ").removesuffix(" 00:00:00") if has_date else moment.time().isoformat()
+
+
+def _masked(mask: str, value: Decimal) -> str | Decimal:
+    digits = f"{value:f}".zfill(mask.count("0"))
+    if not digits.isdecimal() or len(digits) != mask.count("0") + mask.count("#"):
+        return value
+    remaining = iter(digits)
+    return "".join(next(remaining) if character in "0#" else character for character in mask)

@@ -1,0 +1,51 @@
+"""CSV, with whichever separator it was saved."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from rulewright.core.artifacts import Artifact
+from rulewright.media.content import Content, Unreadable
+from rulewright.media.plain import text_of
+
+_SEPARATORS = "\t;|,"
+_DECLARED = re.compile(r'"?sep=(.)"?\r?\n', re.I)
+_SPLIT_WRONGLY = re.compile(r'\d"?[;|]|[;|]"?\d|\S\t\S')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delimited:
+    version: ClassVar[str] = "1"
+    media_types: ClassVar[tuple[str, ...]] = ("text/csv", "text/tab-separated-values")
+    separator: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
+
+    def extract(self, artifact: Artifact, content: Content) -> None:
+        text, separator = text_of(artifact), self.separator
+        if declared := _DECLARED.match(text):
+            text, separator = text[declared.end() :], separator or declared[1]
+        separator = separator or max(_SEPARATORS, key=lambda candidate: _fit(text[:100_000], candidate))
+        # A quote that is never closed would swallow the rows after it, so the reader is strict. Padding is no fault.
+        text = re.sub(rf'" ++(?=[{re.escape(separator)}\r\n]|\Z)', '"', text)
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            content.table("", rows)
+        except csv.Error as error:
+            hint = 'Close every quote, and write a quote inside a quoted cell as "".'
+            raise Unreadable(f"Line {rows.line_num} is not valid CSV ({error}).", hint=hint) from error
+
+
+def _fit(sample: str, separator: str) -> int:
+    """How many rows the separator splits into one same number of cells. Decimal commas split rows too, but badly."""
+    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
+    widths = Counter(
+        len(row)
+        for row in itertools.islice(rows, 200)
+        if len(row) > 1 and not (separator == "," and _SPLIT_WRONGLY.search(row[0]))
+    )
+    return max(widths.values(), default=0) or -(separator != ";")

@@ -1,0 +1,116 @@
+"""Everything around an Office file's main text. Each part is read, known to hold no text, or named as a gap."""
+
+import posixpath
+import re
+from collections import Counter
+from dataclasses import asdict
+from xml.etree.ElementTree import Element
+
+from rulewright.core.artifacts import Artifact, Table
+from rulewright.media.charts import read_chart
+from rulewright.media.content import Content, TooLarge, cause
+from rulewright.media.images import ReadsPictures
+from rulewright.media.package import Package
+from rulewright.media.paragraphs import Flow, find, leftovers
+from rulewright.media.webpage import WebPage
+
+_WITHOUT_TEXT = re.compile(
+    r"\[content_types\]\.xml|docprops/thumbnail\.\w+|.*/(?:(?:theme(?:override)?|styles?|styleswitheffects|tablestyles"
+    r"|colors|layout|quickstyle|fonttable|websettings|calcchain|presprops|viewprops|itemprops)\d*\.xml"
+    r"|printersettings\d*\.bin|[^/]*\.(?:odttf|fntdata))"
+)
+_PICTURE = re.compile(r".*\.(?:png|jpe?g|gif|tiff?|bmp|webp|emf|wmf|wdp|heic)")
+_PLACES = {"notesSlide": "notes", "comments": "comment", "diagramData": "diagram", "drawing": "text box"}
+_TEMPLATES = {"slideLayout": "slide layout", "slideMaster": "slide master", "notesMaster": "notes master"}
+_TYPED_PROPERTIES = ("Company", "Manager", "HyperlinkBase")
+
+
+class Parts:
+    def __init__(self, package: Package, content: Content, options: ReadsPictures) -> None:
+        self._package, self._content, self._options = package, content, options
+        self._counts: Counter[str] = Counter()
+        self.sheets: dict[str, Table] = {}
+        """In a workbook, the cells that its charts draw, by the sheet's name in lower case."""
+
+    def follow(self, part: str, where: str) -> None:
+        """Read what `part` links to. A link out of the file is only ever text."""
+        for kind, target, external in self._package.links(part).values():
+            if external:
+                self._content.aside(_within(where, "link"), target)
+            elif target in self._package.unread:
+                self._read(target, kind, where)
+
+    def finish(self, main: str, root: Element) -> None:
+        leftovers(root, "markup", self._content)
+        self.follow(main, "")
+        for part in list(self._package.unread):
+            if part in self._package.unread:
+                self._read(part, "", "")
+
+    def _read(self, part: str, kind: str, owner: str) -> None:
+        del self._package.unread[part]
+        name, content = posixpath.basename(part), self._content
+        if _WITHOUT_TEXT.fullmatch(part):
+            self.follow(part, owner)
+        elif _PICTURE.fullmatch(name):
+            self._options.read_picture(self._package.read(part), self._next(owner, "picture"), content)
+        elif name.endswith((".xml", ".vml")):
+            self._xml(part, kind, owner)
+        elif name.startswith("vbaproject"):
+            content.gap("", "Its macros are neither run nor read.", "text")
+        else:
+            self._embedded(Artifact.from_bytes(self._package.read(part), name=name), _within(owner, f"embedded {name}"))
+
+    def _xml(self, part: str, kind: str, owner: str) -> None:
+        root, content = self._package.tree(part), self._content
+        where = _within(owner, _PLACES.get(kind, part))
+        if root.tag == "chartSpace":
+            owner = where = self._next(owner, "chart")
+            read_chart(root, where, content, self.sheets)
+        elif kind in _TEMPLATES or kind == "handoutMaster":
+            owner = where = _TEMPLATES.get(kind, "handout master")
+            _drop_prompts(root)
+        elif kind in _PLACES:
+            Flow(content, where).read(root)
+        elif part.startswith("docprops/"):
+            where = "properties"
+            if root.find("Application") is not None:  # The rest of this part is the program describing itself.
+                root[:] = [each for each in root if each.tag in _TYPED_PROPERTIES]
+        leftovers(root, where, content, every_attribute=part.startswith("customxml/"))
+        self.follow(part, owner)
+
+    def _embedded(self, artifact: Artifact, where: str) -> None:
+        from rulewright.media.slides import Presentation
+        from rulewright.media.word import WordDocument
+        from rulewright.media.workbook import Workbook
+
+        readers = (Workbook, Presentation, WordDocument, WebPage)
+        reader = next((each for each in readers if artifact.media_type in each.media_types), None)
+        if reader is None or (self._content.outer and self._content.outer.outer):
+            self._content.gap(where, "The embedded object was not read.", "object")
+            return
+        inner = Content(artifact, self._content)
+        try:
+            reader(**asdict(self._options)).extract(artifact, inner)
+        except TooLarge:
+            raise
+        except Exception as error:
+            inner.gap("", cause(error))
+        self._content.absorb(where, inner)
+
+    def _next(self, owner: str, noun: str) -> str:
+        place = _within(owner, noun)
+        self._counts[place] += 1
+        return f"{place} {self._counts[place]}"
+
+
+def _within(owner: str, place: str) -> str:
+    return f"{owner}, {place}" if owner else place
+
+
+def _drop_prompts(template: Element) -> None:
+    """Leave out the stock "Click to edit Master title style", which is the program's text and not the author's."""
+    for shape in find(template, "sp"):
+        holder = shape.find("nvSpPr/nvPr/ph")
+        if holder is not None and holder.get("type") not in ("ftr", "hdr") and not holder.get("hasCustomPrompt"):
+            shape.clear()

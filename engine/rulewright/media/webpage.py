@@ -1,0 +1,171 @@
+"""HTML and SVG. Nothing is fetched and no script runs."""
+
+import base64
+import re
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+from typing import ClassVar
+
+from rulewright.core.artifacts import Artifact, Cell, Table
+from rulewright.media.content import Content
+from rulewright.media.images import ReadsPictures
+from rulewright.media.plain import text_of
+
+_HEADINGS = {f"h{level}" for level in range(1, 7)}
+_BLOCKS = _HEADINGS | {
+    *("address", "article", "aside", "blockquote", "body", "button", "caption", "dd", "desc", "details", "div", "dl"),
+    *("dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "legend", "li", "main", "nav", "ol"),
+    *("option", "p", "pre", "section", "summary", "table", "td", "text", "textarea", "th", "title", "tr", "ul"),
+}
+_UNSHOWN = ("script", "style", "template")
+_WORDED = ("alt", "title", "value", "placeholder", "content", "label", "aria-label")
+_LINKS = ("href", "src", "action", "data", "xlink:href")
+_INLINE_PICTURE = re.compile(r"data:image/(?!svg)[\w.+-]+;base64,", re.I)
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_VOID = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
+_WIDEST = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebPage(ReadsPictures):
+    version: ClassVar[str] = "1"
+    media_types: ClassVar[tuple[str, ...]] = ("text/html", "application/xhtml+xml", "image/svg+xml")
+
+    def extract(self, artifact: Artifact, content: Content) -> None:
+        _Parser(self, content).read(text_of(artifact))
+
+
+@dataclass
+class _Grid:
+    table: Table
+    row: int = 0
+    column: int = 0
+    width: int = 1
+    taken_until: dict[int, int] = field(default_factory=dict)
+    """For each column, the last row that a cell from above covers."""
+    cell: list[str] | None = None
+
+    def open_cell(self, attributes: dict[str, str]) -> None:
+        self.close_cell()
+        self.column += self.width
+        while self.taken_until.get(self.column, -1) >= self.row:
+            self.column += 1
+        self.width, height = (_span(attributes.get(name, "")) for name in ("colspan", "rowspan"))
+        if height > 1:
+            self.taken_until |= dict.fromkeys(range(self.column, self.column + self.width), self.row + height - 1)
+        self.cell = []
+
+    def close_cell(self) -> None:
+        if self.cell:
+            cells: dict[int, Cell] = self.table.rows.setdefault(max(self.row, 1), {})
+            cells[self.column] = "\n".join(self.cell)
+        self.cell = None
+
+
+class _Parser(HTMLParser):
+    def __init__(self, options: ReadsPictures, content: Content) -> None:
+        super().__init__()
+        self._options, self._content = options, content
+        self._headings = content.outline.setdefault("headings", [])
+        self._pieces: list[str] = []
+        self._hidden: list[str] = []
+        self._line, self._tables, self._in_heading = 1, 0, False
+        self._grids: list[_Grid] = []
+        self._unshown: list[str] = []
+        """The element that hides what is being read, once for each of its kind that is open."""
+
+    def read(self, text: str) -> None:
+        self.feed(text)
+        self._content.aside(f"line {self.getpos()[0]}", self.rawdata)  # What an unclosed tag or comment swallowed.
+        self.close()
+        self._flush()
+        while self._grids:
+            self._close_table()
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = {name: value or "" for name, value in attrs}
+        self._attributes(tag, attrs)
+        if tag in _BLOCKS:
+            self._flush()
+        elif tag == "br":
+            self._pieces.append(" ")
+        hides = tag in _UNSHOWN or "hidden" in attributes or _HIDDEN.search(attributes.get("style", ""))
+        if tag in self._unshown[:1] or (hides and not self._unshown and tag not in _VOID):
+            self._unshown.append(tag)
+        self._in_heading |= tag in _HEADINGS
+        if tag == "table":
+            self._tables += 1
+            self._grids.append(_Grid(Table(f"table {self._tables}", {})))
+        elif self._grids and tag == "tr":
+            grid = self._grids[-1]
+            grid.close_cell()
+            grid.row, grid.column, grid.width = grid.row + 1, 0, 1
+        elif self._grids and tag in ("td", "th"):
+            self._grids[-1].open_cell(attributes)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in _BLOCKS:
+            self._flush()
+        if tag in self._unshown[:1]:
+            self._unshown.pop()
+            self._flush_hidden()
+        self._in_heading &= tag not in _HEADINGS
+        if self._grids and tag in ("td", "th"):
+            self._grids[-1].close_cell()
+        elif self._grids and tag == "table":
+            self._close_table()
+
+    def handle_data(self, data: str) -> None:
+        if self._unshown:
+            self._hidden.append(data)
+            return
+        if not self._pieces:
+            if data.isspace():
+                return
+            self._line = self.getpos()[0] + data[: -len(data.lstrip()) or None].count("\n")
+        self._pieces.append(data)
+
+    def handle_comment(self, data: str) -> None:
+        self._content.aside(f"line {self.getpos()[0]}, comment", data)
+
+    def unknown_decl(self, data: str) -> None:
+        self.handle_comment(data.removeprefix("CDATA["))
+
+    def _attributes(self, tag: str, attributes: list[tuple[str, str | None]]) -> None:
+        where = f"line {self.getpos()[0]}"
+        if tag in ("iframe", "frame", "object", "embed"):
+            self._content.gap(where, f"What the <{tag}> shows was not read.", "object")
+        for name, value in attributes:
+            if not value:
+                continue
+            if name in _LINKS and (inline := _INLINE_PICTURE.match(value)):
+                data = base64.b64decode(value[inline.end() :] + "==")
+                self._options.read_picture(data, f"{where}, picture", self._content)
+            elif name in _LINKS and value.lower().startswith("data:"):
+                self._content.gap(where, "A file inside a data: address was not read.", "object")
+            elif name in _WORDED or name in _LINKS or name.startswith(("data-", "on")):
+                self._content.aside(f"{where}, {name}", value)
+
+    def _flush_hidden(self) -> None:
+        self._content.aside(f"line {self.getpos()[0]}, hidden", "".join(self._hidden))
+        self._hidden.clear()
+
+    def _flush(self) -> None:
+        self._flush_hidden()
+        text = " ".join("".join(self._pieces).split())
+        self._pieces.clear()
+        if text and self._in_heading:
+            self._headings.append(text)
+        if text and self._grids and (cell := self._grids[-1].cell) is not None:
+            cell.append(text)
+        else:
+            self._content.add(f"line {self._line}", text)
+
+    def _close_table(self) -> None:
+        grid = self._grids.pop()
+        grid.close_cell()
+        self._content.add_table(grid.table)
+
+
+def _span(written: str) -> int:
+    return min(max(int(written[:9]), 1), _WIDEST) if written.isdecimal() else 1
