@@ -1,12 +1,14 @@
 """Running an expression on a subject, and saying whose fault it is when there is no answer."""
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rulewright.checks.expr.program import Program
 from rulewright.checks.expr.rewriting import Part, Site
 from rulewright.checks.expr.vocabulary import JSON_TYPES
+from rulewright.core import strictjson
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.subject import Subject
 from rulewright.core.values import plain
@@ -15,7 +17,6 @@ from rulewright.sandboxes.isolated.portable import NotPortable, portable
 
 _AGENTS = frozenset(["output", "text"])
 _CALLERS = frozenset(["context", "input", "references", "trace"])
-_LONGEST_SHOWN = 200
 
 
 class Operand(NamedTuple):
@@ -40,18 +41,30 @@ def why_false(program: Program, subject: Subject, values: Mapping[str, Any]) -> 
             inputs |= {name: subject.json, "_json": None} if isinstance(subject.json, str) else _unparsed(subject)
         elif name not in values:
             inputs[name] = subject.view(_input, name, keys)
-    outcome, noted, detail = run_isolated(program.code, inputs, subject.now)
-    if outcome == "true":
+    answer, noted, fault = run_isolated(program.code, inputs, subject.now)
+    if answer == ("bool", "True"):
         return None
-    if outcome == "other":
-        raise TypeError(f"an expression must give True or False, not {detail}; compare it, or wrap it in bool()")
-    seen = [f"{_short(program.sites[site].source)} is {shown}" for site, shown in noted if site is not None]
-    if outcome == "false":
+    seen = [
+        f"{_short(program.sites[site].source)} is {_shown(type, text)}"
+        for site, (type, text) in noted
+        if site is not None and not (type == "str" and _is_from_text(program.sites[site]))
+    ]
+    if answer == ("bool", "False"):
         return Finding(f"This must be true: {_short(program.source)}.{_here(seen)}", label="false")
-    index, error, message, described = detail
+    if answer:
+        raise TypeError(f"an expression must give True or False, not {answer[0]}; compare it, or wrap it in bool()")
+    index, error, message, described = fault
     site = program.sites[index]
-    operands = [Operand(part, *each) for part, each in zip(site.operands, described, strict=True)]
+    operands = [
+        Operand(part, type.rpartition(".")[2], _shown(type, text))
+        for part, (type, text) in zip(site.operands, described, strict=True)
+    ]
     raise _blame(site, operands, error, message, seen) or IsolationError(f"{_short(site.source)}: {error}: {message}")
+
+
+def _is_from_text(site: Site) -> bool:
+    """The agent knows its own reply, and a report should not repeat it."""
+    return site.operands[0].origins == {"text"}
 
 
 def _unparsed(subject: Subject) -> dict[str, Any]:
@@ -125,5 +138,16 @@ def _here(values: Sequence[object]) -> str:
     return f" Here {'; '.join(dict.fromkeys(map(str, values)))}." if values else ""
 
 
-def _short(source: str) -> str:
-    return source if len(source) <= _LONGEST_SHOWN else f"{source[: _LONGEST_SHOWN - 3]}..."
+def _shown(type: str, text: str) -> str:
+    """A value that the prelude described, spelt more or less as JSON."""
+    if type == "str":
+        text = strictjson.dump(text)
+    elif type in ("bool", "NoneType"):
+        text = text.lower().replace("none", "null")
+    else:
+        text = re.sub(r"Decimal\('([^']*)'\)", r"\1", text)
+    return _short(f"an object with the keys {text}" if type == "dict" else text, 100)
+
+
+def _short(text: str, longest: int = 200) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."

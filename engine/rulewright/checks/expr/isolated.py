@@ -25,7 +25,8 @@ def _rulewright_main(subject, params, unparsed):
     from decimal import Decimal
 
     def number(literal):
-        return float(literal) if Decimal(repr(float(literal))) == Decimal(literal) else Decimal(literal)
+        is_short = len(literal) < 16 and "e" not in literal.lower()
+        return float(literal) if is_short or Decimal(repr(float(literal))) == Decimal(literal) else Decimal(literal)
 
     if unparsed:
         subject["json"] = json.loads(subject["text"], parse_float=number)
@@ -90,7 +91,7 @@ class IsolatedCheck(Check):
 
 def _as_dict(subject: Subject) -> tuple[dict[str, Any], bool]:
     """The subject for isolated code, and whether its `json` is still to be parsed from its `text`."""
-    context = {}
+    context: dict[str, Any] = {}
     for key, value in subject.context.items():
         with suppress(NotPortable):  # A connection that other rules use must not break this one.
             context |= portable({key: value})

@@ -25,29 +25,14 @@ def _evaluate(expression: Any) -> Any:
         if not _fault:
             raise
         site, operands = _fault[0]
-        described = [_describe(each) for each in operands]
-        indexes = [(loop["site"], loop["index"]) for loop in _loops if loop["index"] >= 0]
-        return "fault", indexes, (site, type(error).__name__, str(error)[:200], described)
-    if answer is True:
-        return "true", [], None
-    if answer is False:
-        return "false", [(site, _describe(value)[1]) for site, value in _seen[-8:]], None
-    return "other", [], _describe(answer)[0]
+        indexes = [(loop["site"], _describe(loop["index"])) for loop in _loops if loop["index"] >= 0]
+        return None, indexes, (site, type(error).__name__, str(error)[:200], list(map(_describe, operands)))
+    return _describe(answer), [] if answer is True else [(site, _describe(value)) for site, value in _seen[-8:]], None
 
 
 def _describe(value: Any) -> Any:
-    if isinstance(value, str):
-        shown = json.dumps(value[:80], ensure_ascii=False)
-    elif value is None or isinstance(value, bool):
-        shown = json.dumps(value)
-    elif isinstance(value, dict):
-        shown = "{" + ", ".join([_describe(key)[1] + ": ..." for key in list(value)[:12]]) + "}"
-    elif isinstance(value, (list, tuple, set)):
-        items = ["[...]" if isinstance(each, (list, tuple)) else _describe(each)[1] for each in list(value)[:30]]
-        shown = "[" + ", ".join(items) + "]"
-    else:
-        shown = str(value)
-    return type(value).__name__.split(".")[-1], shown if len(shown) <= 80 else shown[:77] + "..."
+    """Its type and its beginning. Of a dict, only the keys."""
+    return type(value).__name__, str(list(value)[:80] if isinstance(value, (dict, list, set)) else value)[:300]
 
 
 def _step(site: int, operation: Any, *operands: Any) -> Any:
@@ -57,6 +42,15 @@ def _step(site: int, operation: Any, *operands: Any) -> Any:
         _fault.append((site, operands))
         raise
     return Decimal(repr(value)) if isinstance(value, float) else value
+
+
+def _item(site: int, holder: Any, key: Any) -> Any:
+    """The commonest step, without the cost of a lambda."""
+    try:
+        return holder[key]
+    except Exception:
+        _fault.append((site, (holder, key)))
+        raise
 
 
 def _watch(site: int, value: Any) -> Any:
@@ -78,7 +72,7 @@ def _next_item(loop: dict[str, Any]) -> bool:
     """False once `all` or `any` is decided."""
     if loop["deciders"]:
         return False
-    _forget_from(loop["first"] + 6)
+    _seen[loop["first"] + 6 :] = []
     loop["current"] = len(_seen)
     loop["index"] += 1
     return True
@@ -88,15 +82,8 @@ def _close_loop(loop: dict[str, Any], deciders: list[None]) -> bool:
     """True if an item decided. Its values are then the only ones of the loop that are worth showing."""
     _loops.pop()
     if deciders:
-        own = _seen[loop["current"] :]
-        _forget_from(loop["first"])
-        _seen.extend([(loop["site"], loop["index"]), *own])
+        _seen[loop["first"] : loop["current"]] = [(loop["site"], loop["index"])]
     return bool(deciders)
-
-
-def _forget_from(length: int) -> None:
-    while len(_seen) > length:
-        _seen.pop()
 
 
 def _parse(text: str) -> Any:
@@ -112,15 +99,15 @@ def _not_bool(value: Any) -> Any:
 def _same(left: Any, right: Any) -> bool:
     """JSON's equality, in which true is not 1."""
     if isinstance(left, (list, tuple)) and isinstance(right, (list, tuple)):
-        return len(left) == len(right) and all([_same(item, right[index]) for index, item in enumerate(left)])
-    if isinstance(left, dict) and isinstance(right, dict):
-        return len(left) == len(right) and all([key in right and _same(left[key], right[key]) for key in left])
-    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+        return len(left) == len(right) and all(map(_same, left, right))
+    if isinstance(left, dict) and left == right:
+        return all(_same(left[key], right[key]) for key in left)
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
 
 
 def _among(item: Any, whole: Any) -> bool:
     if isinstance(whole, (list, tuple, set)) and (isinstance(item, (list, tuple, dict)) or item in (0, 1)):
-        return any([_same(item, each) for each in whole])
+        return any(_same(item, each) for each in whole)
     return item in whole
 
 
@@ -131,9 +118,10 @@ def _divide(left: Any, right: Any) -> Any:
 
 
 def _power(left: Any, right: Any) -> Any:
-    if isinstance(right, int) and right >= 0:
+    whole = isinstance(right, int) and right >= 0
+    if whole and isinstance(left, int):
         return left**right
-    return decimal.Context(prec=50).power(left, right)
+    return decimal.Context(prec=50 + (len(str(left)) * right if whole else 0)).power(left, right)
 
 
 def is_number(value: Any) -> bool:

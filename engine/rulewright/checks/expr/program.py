@@ -5,6 +5,7 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
+from typing import cast
 
 from rulewright.checks.expr.rewriting import Rewriter, Site, invalid
 
@@ -30,6 +31,7 @@ def compile_expression(source: str, extra_names: frozenset[str] = frozenset()) -
         raise invalid("The expression is empty.")
     text = f"({source}\n)"  # In brackets it may be indented and span lines.
     try:
+        ast.parse(f"[{source}\n]")  # Or those brackets would mend `1) or (2`.
         tree = ast.parse(text, mode="eval").body
         rewriter = Rewriter(text, extra_names)
         body = rewriter.test(tree).code
@@ -64,8 +66,20 @@ def _prelude() -> dict[str, tuple[str, set[str]]]:
             parts |= {alias.asname or alias.name: (ast.unparse(node), set()) for alias in node.names}
         elif isinstance(node, ast.FunctionDef | ast.AnnAssign):
             name = node.name if isinstance(node, ast.FunctionDef) else ast.unparse(node.target)
-            parts[name] = (ast.unparse(node), _names_in(node))
+            bare = _bare(node)
+            parts[name] = (ast.unparse(bare), _names_in(bare))
     return parts
+
+
+def _bare(node: ast.FunctionDef | ast.AnnAssign) -> ast.stmt:
+    """A definition without the annotations and docstring that Monty would spend time on."""
+    if isinstance(node, ast.AnnAssign):
+        return ast.Assign([node.target], cast(ast.expr, node.value), lineno=node.lineno)
+    for each in ast.walk(node.args):
+        if isinstance(each, ast.arg):
+            each.annotation = None
+    node.returns, node.body = None, node.body[bool(ast.get_docstring(node)) :]
+    return node
 
 
 def _names_in(tree: ast.AST) -> set[str]:

@@ -172,8 +172,9 @@ class Rewriter:
             index = self._part(key, code, filter(None, bounds))
         else:
             index = self._value(key)
-        part = self._step(node, "_0[_1]", [holder, index])
-        return part._replace(origins=holder.origins or index.origins)
+        self.sites.append(Site(node, self.source_of(node), (holder, index)))
+        code = f"_item({len(self.sites) - 1}, {holder.code}, {index.code})"
+        return Part(code, self.source_of(node), holder.origins or index.origins)
 
     def _call(self, node: ast.Call, *, watched: bool) -> Part:
         operands: list[Part] = []

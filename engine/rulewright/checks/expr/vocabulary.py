@@ -8,8 +8,8 @@ from decimal import Decimal
 INPUTS = frozenset(["output", "text", "input", "context", "now", "references", "trace"])
 
 _BUILT_IN = (
-    "abs all any bool chr dict divmod enumerate filter float frozenset int isinstance len list map max min next ord range "
-    "repr reversed round set sorted str sum tuple type zip"
+    "abs all any bool chr dict divmod enumerate filter float frozenset int isinstance len list map max min next ord "
+    "range repr reversed round set sorted str sum tuple type zip"
 )
 _PRELUDE = "Decimal cents date datetime days_between is_number math re timedelta timezone to_date to_datetime"
 FUNCTIONS = frozenset(f"{_BUILT_IN} {_PRELUDE}".split())

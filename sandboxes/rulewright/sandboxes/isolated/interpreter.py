@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from datetime import datetime, timezone
 from typing import IO, Any, cast
 
@@ -91,7 +92,9 @@ class _Pool:
         for worker in idle:
             worker.hang_up()
         for worker in idle:
-            worker.process.wait()
+            with suppress(subprocess.TimeoutExpired):
+                worker.process.wait(timeout=2)
+            self._discard(worker)
 
     def disown(self) -> None:
         """After a fork, leave the parent's workers to the parent."""
