@@ -1,0 +1,117 @@
+"""`rulewright run`: the verify loop around a real model."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rulewright.cli import options
+from rulewright.cli.output import note, printable, show_json
+from rulewright.core.errors import AgentError, RulewrightError
+from rulewright.core.files import decode
+
+if TYPE_CHECKING:
+    from rulewright.core.run import Event
+
+_POSITIVE = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("pack")
+@click.argument("prompt")
+@click.option("--model", required=True, metavar="NAME", help="The model's name on the server.")
+@click.option("--base-url", metavar="URL", help="An OpenAI-compatible server, such as http://127.0.0.1:8080/v1.")
+@click.option(
+    "--api-key-ref", metavar="REF", help="env:NAME or keyring:SERVICE/NAME. Without --base-url: env:OPENAI_API_KEY."
+)
+@click.option("--system", metavar="TEXT", help="A system prompt.")
+@click.option("--temperature", type=click.FloatRange(min=0), help="The sampling temperature.")
+@click.option("--max-reply-tokens", type=_POSITIVE, help="Most tokens in one reply. A longer one fails as truncated.")
+@click.option("--constrain", is_flag=True, help="Send what the JSON rules allow as the response format.")
+@click.option("--max-iterations", type=_POSITIVE, default=3, show_default=True, help="Most attempts.")
+@click.option("--max-tokens", type=_POSITIVE, help="Start no attempt after this many tokens, the judge's included.")
+@click.option("--max-seconds", type=click.FloatRange(min=0, min_open=True), help="Stop after this long.")
+@click.option("--judge-model", metavar="NAME", help="The model that decides the pack's judge rules.")
+@click.option("--judge-base-url", metavar="URL", help="Its server. By default the model's own, with the same key.")
+@click.option("--judge-api-key-ref", metavar="REF", help="Its key.")
+@click.option("--judge-mode", type=click.Choice(["retry", "escalate"]), help="Whether its objection stops the loop.")
+@options.param_option
+@options.context_option
+@options.db_option
+@options.allow_code_option
+@options.allow_unsigned_option
+@options.format_option
+def run(pack: str, prompt: str, model: str, form: str, **given: Any) -> None:
+    """Ask a model until its reply passes a pack.
+
+    With - as PROMPT, it is read from standard input. Only a reply that passed is printed to standard output;
+    findings go to standard error, and --format json has every attempt.
+    """
+    from rulewright.core.agent import Budget
+    from rulewright.llm.client import LLM
+    from rulewright.runtime.verifying import verify
+
+    rules = options.open_pack(
+        pack, given["params"], allow_code=given["allow_code"], allow_unsigned=given["allow_unsigned"]
+    )
+    judged = [rule.id for rule in rules.rules if rule.check.judged and rule.severity == "error" and rule.when is None]
+    judge = _judge(given, judged)
+    sampling = {"temperature": given["temperature"], "max_tokens": given["max_reply_tokens"]}
+    agent = LLM(model, given["base_url"], given["api_key_ref"], system=given["system"], **sampling)
+    try:
+        outcome = verify(
+            agent,
+            _read_prompt(prompt),
+            rules,
+            budget=Budget(given["max_iterations"], given["max_tokens"], given["max_seconds"]),
+            context=options.read_context(given["context"]),
+            sandbox=options.open_database(given["db"]),
+            judge=judge,
+            constrain=given["constrain"],
+            on_event=_show_attempt if form == "text" else None,
+        )
+    except AgentError as error:
+        if form == "json" and error.run.iterations:
+            show_json(error.run)
+        raise (error.__cause__ if isinstance(error.__cause__, RulewrightError) else error) from None
+    if form == "json":
+        show_json(outcome)
+    else:
+        for refusal in (outcome.constraints or {}).get("refused", ()):
+            note(f"The response format {refusal['format']} was refused. {refusal['reason']}")
+        note(str(outcome).partition("\n")[0])
+        if outcome.passed:
+            click.echo(printable(outcome.output) if sys.stdout.isatty() else outcome.output, color=True)
+    sys.exit(0 if outcome.passed else 1)
+
+
+def _read_prompt(prompt: str) -> str:
+    text = decode(sys.stdin.buffer.read(), "<stdin>") if prompt == "-" else prompt
+    if not text.strip():
+        raise RulewrightError("The prompt is empty.", code="usage")
+    return text
+
+
+def _judge(given: dict[str, Any], needed_by: list[str]) -> Any:
+    from rulewright.llm.judging import JudgeConfig
+
+    base_url, reference = given["judge_base_url"], given["judge_api_key_ref"]
+    if given["judge_model"] is None:
+        if needed_by or base_url or reference or given["judge_mode"]:
+            who = f'The rule "{needed_by[0]}" needs' if needed_by else "The other --judge options need"
+            raise RulewrightError(f"{who} a judge.", code="usage", hint="Name one with --judge-model.")
+        return None
+    if base_url is None:  # The model's key goes only to the model's server.
+        base_url, reference = given["base_url"], reference or given["api_key_ref"]
+    return JudgeConfig(
+        given["judge_model"], base_url=base_url, api_key_ref=reference, mode=given["judge_mode"] or "retry"
+    )
+
+
+def _show_attempt(event: "Event") -> None:
+    from rulewright.cli.findings import show_verdict
+
+    if event.type == "attempt":
+        note(f"Attempt {event.iteration}")
+    elif event.type == "verdict" and event.verdict is not None:
+        show_verdict(event.verdict, "reply", err=True)

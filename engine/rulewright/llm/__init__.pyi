@@ -1,0 +1,12 @@
+from .client import LLM as LLM
+from .endpoint import ModelError as ModelError
+from .judges import Answer as Answer
+from .judges import Question as Question
+from .judges import Ruling as Ruling
+from .judging import JudgeConfig as JudgeConfig
+from .messages import Message as Message
+from .messages import ToolCall as ToolCall
+from .tools import Tool as Tool
+from .tools import ToolArgumentError as ToolArgumentError
+from .tools import depends as depends
+from .tools import tool as tool

@@ -1,0 +1,69 @@
+"""What a judge provider is asked and what it answers.
+
+A provider is a class that is built from the `JudgeConfig`, and called with a list of Questions to give a Ruling.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from rulewright.core.agent import Usage
+from rulewright.core.errors import RulewrightError
+
+if TYPE_CHECKING:
+    from rulewright.llm.judging import JudgeConfig
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """Does `candidate` meet `criteria`? Only the criteria come from the rule's author; the rest is untrusted data."""
+
+    id: str = field(default="", compare=False)
+    """Unique within one call."""
+    rule_id: str = field(default="", compare=False)
+    criteria: str
+    candidate: str
+    task: str | None = None
+    """What the agent was asked: text, or JSON."""
+    context: str | None = None
+    """The parts of the context that the rule names, as JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A failure counts only with a `quote` from the candidate. With `passed=None`, `reason` says why there is none."""
+
+    passed: bool | None
+    reason: str = ""
+    quote: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """The answers by question id. A question that has none abstains."""
+
+    answers: Mapping[str, Answer]
+    _: KW_ONLY
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    usage: Usage = "reported"
+    model: str | None = None
+    prompt: str | None = None
+    """What was sent. Only its digest is kept, and the reply's."""
+    reply: str | None = None
+    constraints: Mapping[str, Any] | None = None
+
+
+class FixedJudge:
+    """Answers from a table of rule id to bool in the config's options, in place of a model. For tests."""
+
+    def __init__(self, config: "JudgeConfig") -> None:
+        self._table = config.options
+        for rule_id, answer in self._table.items():
+            if not isinstance(answer, bool):
+                message = f'The fixed answer for "{rule_id}" must be true or false, not {answer!r}.'
+                raise RulewrightError(message, code="judge.config")
+
+    def __call__(self, questions: Sequence[Question]) -> Ruling:
+        known = [each for each in questions if each.rule_id in self._table]
+        return Ruling({each.id: Answer(self._table[each.rule_id], quote=each.candidate) for each in known})

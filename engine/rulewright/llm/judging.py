@@ -1,0 +1,174 @@
+"""The judge of one call to `check` or `verify`: its set-up, the answers so far, and the record of its calls."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal
+
+from rulewright.core import strictjson
+from rulewright.core.agent import Usage
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import digest
+from rulewright.core.finding import Abstain
+from rulewright.core.parameters import convert, parameter_types
+from rulewright.core.rule import Rule
+from rulewright.core.subject import Subject
+from rulewright.core.values import plain, plain_fields
+from rulewright.host.host import Host, default_host
+from rulewright.llm.judges import Answer, Question, Ruling
+from rulewright.security.credentials import require_reference
+
+Mode = Literal["retry", "escalate"]
+
+
+@dataclass(frozen=True)
+class JudgeConfig:
+    """Who decides the `judge` rules. `model`, `base_url` and `api_key_ref` mean what they do for `LLM`."""
+
+    model: str | None = None
+    _: KW_ONLY
+    base_url: str | None = None
+    api_key_ref: str | None = None
+    mode: Mode = "retry"
+    """What a failure does to the loop, for rules that do not say: send feedback, or stop it."""
+    provider: str | Callable[["JudgeConfig"], Callable[[Sequence[Question]], Ruling]] = "openai"
+    """A name from the `rulewright_judges` hook, or the provider's class."""
+    timeout: float = 120
+    max_retries: int = 2
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For the provider: more fields of the request, such as `max_tokens`, or the answers of `fixed`."""
+
+    def __post_init__(self) -> None:
+        if self.api_key_ref is not None:
+            require_reference(self.api_key_ref)
+        for name, annotation in parameter_types(JudgeConfig).items():
+            object.__setattr__(self, name, convert(getattr(self, name), annotation, f'The "{name}" of JudgeConfig'))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JudgeCall:
+    rules: tuple[str, ...]
+    latency_seconds: float
+    prompt_tokens: int
+    completion_tokens: int
+    usage: Usage
+    prompt_digest: str
+    reply_digest: str | None
+    constraints: Mapping[str, Any] | None
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JudgeRecord:
+    """The judge's calls. It holds digests, and none of the text."""
+
+    provider: str
+    model: str | None
+    total_tokens: int
+    latency_seconds: float
+    calls: tuple[JudgeCall, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain_fields(self)
+
+
+class JudgeSession:
+    def __init__(self, config: JudgeConfig, host: Host | None) -> None:
+        if not isinstance(config, JudgeConfig):
+            message = f"judge must be a JudgeConfig, not {type(config).__name__}."
+            raise RulewrightError(message, code="judge.config", hint="Pass judge=JudgeConfig(model=...).")
+        self._config, self._model = config, config.model
+        provider = config.provider
+        self._name = str(getattr(provider, "__name__", provider))
+        self._provider = (provider if callable(provider) else (host or default_host()).load("judges", self._name))(
+            config
+        )
+        self._answers: dict[Question, Answer] = {}
+        self._calls: list[JudgeCall] = []
+
+    @property
+    def total_tokens(self) -> int:
+        return sum(call.prompt_tokens + call.completion_tokens for call in self._calls)
+
+    def ask(self, questions: Sequence[tuple[Rule, Subject]]) -> None:
+        """Put all the questions that have not been asked yet in one call."""
+        new: dict[Question, Question] = {}
+        ids: set[str] = set()
+        for rule, subject in questions:
+            try:
+                question = _question(rule.check, subject)
+            except Abstain:
+                continue  # The rule says so itself, when it looks for its answer.
+            if question not in self._answers and question not in new:
+                id = rule.id
+                while id in ids:
+                    id += f"#{len(ids)}"
+                ids.add(id)
+                new[question] = replace(question, id=id, rule_id=rule.id)
+        if new:
+            self._call(list(new.values()))
+
+    def answer(self, check: Any, subject: Subject) -> Answer:
+        return self._answers.get(_question(check, subject), Answer(None, "It was not asked."))
+
+    def escalates(self, rule: Rule) -> bool:
+        return (getattr(rule.check, "mode", None) or self._config.mode) == "escalate"
+
+    def record(self) -> JudgeRecord | None:
+        if not self._calls:
+            return None
+        return JudgeRecord(
+            provider=self._name,
+            model=self._model,
+            total_tokens=self.total_tokens,
+            latency_seconds=round(sum(call.latency_seconds for call in self._calls), 6),
+            calls=tuple(self._calls),
+        )
+
+    def _call(self, questions: list[Question]) -> None:
+        start, error = time.perf_counter(), None
+        try:
+            ruling = self._provider(questions)
+        except RulewrightError as failure:
+            ruling, error = Ruling({}), str(failure)
+        if not isinstance(ruling, Ruling) or not all(isinstance(each, Answer) for each in ruling.answers.values()):
+            raise TypeError(f'the judge "{self._name}" must return a Ruling of Answers')
+        for each in questions:
+            self._answers[each] = ruling.answers.get(each.id) or Answer(
+                None, error or "Its reply has none for this rule."
+            )
+        self._model = ruling.model or self._model
+        reply = ruling.answers if ruling.reply is None else ruling.reply
+        call = JudgeCall(
+            rules=tuple(dict.fromkeys(each.rule_id for each in questions)),
+            latency_seconds=round(time.perf_counter() - start, 6),
+            prompt_tokens=ruling.prompt_tokens,
+            completion_tokens=ruling.completion_tokens,
+            usage=ruling.usage,
+            prompt_digest=_digest(questions if ruling.prompt is None else ruling.prompt),
+            reply_digest=None if error else _digest(reply),
+            constraints=ruling.constraints,
+            error=error,
+        )
+        self._calls.append(call)
+
+
+def _question(check: Any, subject: Subject) -> Question:
+    names = getattr(check, "context", ())
+    for name in names:
+        if subject.context.get(name) is None:
+            raise Abstain(f'The judge needs "{name}" from the context, and it is missing.')
+    return Question(
+        criteria=check.criteria,
+        candidate=subject.text,
+        task=None if subject.input is None else _as_text(subject.input),
+        context=_as_text({name: subject.context[name] for name in names}) if names else None,
+    )
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else strictjson.dump(plain(value))
+
+
+def _digest(value: object) -> str:
+    return digest(_as_text(value).encode(errors="replace"))
