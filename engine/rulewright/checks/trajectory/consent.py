@@ -1,0 +1,38 @@
+"""Whether a message in English gives consent. When in doubt, it does not."""
+
+import re
+
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+_OPENS_WITH_YES = re.compile(
+    r"\W*(?:(?:oh|ah|well|great|perfect|thanks|thank you)\W+)?"
+    r"(?:yes|yeah|yep|yup|(?:y|sure|ok|okay|alright|all right|absolutely|of course|correct|confirm|confirmed|agreed"
+    r"|approved)(?:\W+(?:thanks|thank you|please))?\W*$)(?!\w)"
+)
+_CONSENTS = re.compile(
+    r"\b(?:go ahead|proceed|do it|please do|i (?:hereby )?(?:confirm|agree|approve|accept|consent|authori[sz]e)"
+    r"|sounds good|looks good|that works|that(?:'s| is) (?:fine|correct))\b"
+)
+_DOUBTS = re.compile(
+    r"\b(?:not|no|never|cannot|dont|if|unless|before|until|once|whether|maybe|might|how|later)\b|n't\b"
+)
+_CONDITIONS = re.compile(r"\b(?:if|unless|provided|as long as)\b")
+_WITHDRAWS = re.compile(
+    r"^\W*(?:no|nope)\b(?! problem| worries)|\b(?:wait|hold on|hold off|not yet|never ?mind|on second thoughts?"
+    r"|changed my mind|actually,? no|but (?:first|before|only|not|don'?t|do not)|before (?:you|we|that|proceeding))\b"
+    r"|^\W*(?:(?:yes|actually|please)\W+)*(?:stop|(?:don'?t|do not)(?! (?:forget|worry|need)))\b"
+    r"|\b(?:don'?t|do not) (?:want (?:you )?to )?(?:proceed|go ahead|do (?:it|that))\b"
+)
+
+
+def agrees(message: str) -> bool:
+    sentences = _SENTENCE.findall(message.lower().replace("’", "'"))
+    return any(map(_consents, sentences)) and not any(map(_WITHDRAWS.search, sentences))
+
+
+def _consents(sentence: str) -> bool:
+    if sentence.endswith("?") or _CONDITIONS.search(sentence):
+        return False
+    if _OPENS_WITH_YES.match(sentence):
+        return True
+    phrase = _CONSENTS.search(sentence)
+    return phrase is not None and not _DOUBTS.search(sentence, 0, phrase.start())
