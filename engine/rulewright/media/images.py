@@ -133,7 +133,7 @@ def _grey(image: "Pixels") -> "Pixels":
 
 
 def _measures(grey: "Pixels") -> tuple[float, float]:
-    """The variance of the Laplacian and the standard deviation of the grey levels, at a size that makes them compare."""
+    """The variance of the Laplacian and the standard deviation of the grey levels, at one size for all."""
     from PIL import ImageFilter, ImageOps, ImageStat
 
     small = grey.copy()
