@@ -24,7 +24,9 @@ def main() -> None:
             if verdict.passed != (label == "faithful"):
                 print(f"  {verdict.output[:80]!r}", *(each.message for each in verdict.results[0].findings))
     short = {"source": {"order": "A-1042", "total": 59.9, "eta": "2025-03-11"}}
-    seconds = median_seconds(lambda: check("Order A-1042 ($59.90) arrives on March 11.", RULES, context=short), calls=50)
+    seconds = median_seconds(
+        lambda: check("Order A-1042 ($59.90) arrives on March 11.", RULES, context=short), calls=50
+    )
     print(f"a short reply and tool result: {seconds * 1e6:.0f} µs")
 
 

@@ -145,7 +145,7 @@ class Names:
 
     @cached_property
     def _first_names(self) -> dict[str, set[str]]:
-        """For each capitalised word, those that it directly follows. An empty string means that it also stands alone."""
+        """For each capitalised word, those that it directly follows. An empty string stands for none."""
         before = defaultdict(set)
         for run in _RUN.findall(self._text):
             words = _WORD.findall(run)

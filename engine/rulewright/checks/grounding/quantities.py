@@ -197,7 +197,7 @@ def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) ->
         scaled = first.number * numerals.SCALES[scale.lower()]
         if scaled < second.number:
             first.number, first.abridged = scaled, True
-    if first.number >= second.number or text[low.end : high.start] == " and " and first.dimension:
+    if first.number >= second.number or (text[low.end : high.start] == " and " and first.dimension):
         return
     if not first.dimension:
         low.kind, first.dimension, first.size, first.noun = high.kind, second.dimension, second.size, second.noun

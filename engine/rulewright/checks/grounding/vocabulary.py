@@ -2,11 +2,16 @@
 
 from rulewright.checks.grounding.moments import MONTHS, WEEKDAYS
 
-SMALL_WORDS = frozenset("a an and as at but by for from in into nor of on or per the to via vs with".split())
-TITLES = frozenset("mr mrs ms miss dr prof sir madam".split())
-GREETINGS = frozenset("dear hi hello hey thanks".split())
 
-NOT_NAMES = frozenset(
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+SMALL_WORDS = word_set("a an and as at but by for from in into nor of on or per the to via vs with")
+TITLES = word_set("mr mrs ms miss dr prof sir madam")
+GREETINGS = word_set("dear hi hello hey thanks")
+
+NOT_NAMES = word_set(
     """i im ill ive id ok okay yes no not none na true false am pm utc usd eur gbp faq pdf url json api sms tv ai ceo
     asap eta diy pin atm gps vip byob tldr ps inc ltd llc co corp internet wifi
     we you he she it they our your his her its their this that these those there here who what when where why how if
@@ -21,7 +26,8 @@ NOT_NAMES = frozenset(
     delivery arrival departure shipping tracking refund return balance fee tax discount offer special
     parking seating outdoor indoor street casual friendly kid children credit card cash bar happy menu food
     drink breakfast brunch lunch dinner takeout wheelchair access key main top next class travel local
-    structured regard sincerely thank weekday weekend morning afternoon evening police official staff management""".split()
+    structured regard sincerely thank
+    weekday weekend morning afternoon evening police official staff management"""
 ).union(SMALL_WORDS, TITLES, GREETINGS, MONTHS, WEEKDAYS)
 
 _STATES = """AL Alabama, AK Alaska, AZ Arizona, AR Arkansas, CA California, CO Colorado, CT Connecticut, DE Delaware,

@@ -1,0 +1,1 @@
+"""Heuristic checks that a reply reasons soundly from its context."""
