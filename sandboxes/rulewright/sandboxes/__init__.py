@@ -1,1 +1,5 @@
-"""."""
+"""Places where a stranger's SQL or Python can run and do no harm. The public names are listed in `__init__.pyi`."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,191 @@
+"""Finding every column that an expression reads, however it is written."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from rulewright.checks.sql.catalogue import Catalogue, Origin, Source
+from rulewright.checks.sql.dialects import key_of
+from rulewright.checks.sql.names import Scope, column_names, compared_with, nearest
+from rulewright.checks.sql.parsing import span_of
+from rulewright.checks.sql.safety import is_only_tested
+from rulewright.core.finding import Finding
+from rulewright.sandboxes.protocol import Table
+
+Ctes = Mapping[str, Callable[[], Source | None]]
+
+_MOST_FINDINGS = 50
+
+
+@dataclass(slots=True)
+class Resolution:
+    """What a query's names stand for. The keys are the `id` of nodes in its tree."""
+
+    findings: list[Finding] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """What cannot be decided without knowing all of a table's columns."""
+    origins: dict[int, Origin] = field(default_factory=dict)
+    tables: dict[int, Table] = field(default_factory=dict)
+    strings: dict[int, exp.Column] = field(default_factory=dict)
+    """Double-quoted words that SQLite takes for strings."""
+    idle_stars: list[exp.Expr] = field(default_factory=list)
+    """Stars under EXISTS, which read nothing, though an authorizer thinks that they do."""
+    starred: list[Source] = field(default_factory=list)
+
+
+class ColumnReader(ABC):
+    def __init__(self, text: str, catalogue: Catalogue) -> None:
+        self.text, self.catalogue, self.dialect = text, catalogue, catalogue.dialect
+        self.resolution = Resolution()
+        self.starred: dict[int, Sequence[Source]] = {}
+        self._quoted: list[tuple[exp.Column, Scope]] = []
+
+    @abstractmethod
+    def query(self, node: exp.Expr, outer: Scope | None, ctes: Ctes) -> Source: ...
+
+    @abstractmethod
+    def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source: ...
+
+    def finish(self) -> Resolution:
+        quoted = {id(column) for column, _ in self._quoted}
+        for column, scope in self._quoted:
+            other = compared_with(column)
+            if other and any(id(each) not in quoted for each in other.find_all(exp.Column)):
+                self.resolution.strings[id(column)] = column
+            else:
+                self._unknown(column, column.name, list(scope.visible()), " For text, use single quotes.")
+        return self.resolution
+
+    def refuse(self, message: str, hint: str, label: str, node: exp.Expr) -> None:
+        self.resolution.findings.append(Finding(message, hint, label=label, span=span_of(node)))
+
+    def read(self, expression: exp.Expr, scope: Scope, ctes: Ctes) -> None:
+        stack = [expression]
+        while stack and len(self.resolution.findings) < _MOST_FINDINGS:
+            node = stack.pop()
+            if isinstance(node, exp.Query | exp.Table):
+                self.query(node, scope, ctes)
+            elif isinstance(node, exp.Column) and node.arg_key == "field" and self.dialect == "sqlite":
+                self.read_all(node, [self.table_named(node, [*node.parts], ctes)])  # x IN a_table
+            elif isinstance(node, exp.Star) or (isinstance(node, exp.Column) and node.is_star):
+                stack += self._star(node, scope)
+            elif isinstance(node, exp.Column):
+                self._column(node, [*node.parts], scope)
+            elif isinstance(node, exp.Dot) and self.dialect == "sqlite":
+                self._column(node, [*node.flatten()], scope)  # 'orders'.id
+            elif self._is_positional(node):
+                self.starred[id(node)] = [source for _, source in scope.sources]
+                self.read_all(node, self.starred[id(node)])
+            elif isinstance(node, exp.Identifier):
+                # DuckDB reads a column in `secret.upper()`, and in `f(secret -> 'key')`, which looks like a lambda.
+                declares = node.arg_key == "alias" or isinstance(node.parent, exp.Window)
+                if not declares and scope.hides(key_of(node, self.dialect)):
+                    self._unknown(node, node.name, list(scope.visible()))
+            else:
+                stack += node.iter_expressions(reverse=True)
+
+    def read_all(self, node: exp.Expr, sources: Sequence[Source]) -> None:
+        self.resolution.starred += sources
+        for source in sources:
+            if source.hidden:
+                message = f'This reads every column of "{source.name or "a table"}", and not all of them are allowed.'
+                self.refuse(message, nearest("", column_names([source]), "columns"), "column", node)
+            elif source.partial:
+                self.resolution.doubts.append(f'It reads every column of "{source.name}"')
+
+    def read_join_columns(self, join: exp.Join, left: Sequence[Source], right: Sequence[Source]) -> None:
+        """USING and NATURAL compare columns that no expression names, and that SQLite's authorizer never sees."""
+        for name in join.args.get("using") or ():
+            key = key_of(name.this if isinstance(name, exp.Column) else name, self.dialect)
+            for side in (left, right):
+                if any(key in each.hidden for each in side) or not any(key in e.columns or e.open for e in side):
+                    self._unknown(name, name.name, side)
+        if join.method == "NATURAL":
+            for one, other in ((left, right), (right, left)):
+                names = {key for each in other for key in (*each.columns, *each.hidden)} - {"rowid", "oid", "_rowid_"}
+                if any(each.hidden & names for each in one):
+                    message = "This NATURAL JOIN compares a column that is not allowed."
+                    self.refuse(message, "Join with ON.", "column", join.this)
+                    return
+            if any(each.partial for each in (*left, *right)):
+                self.resolution.doubts.append("A NATURAL JOIN compares every column that two tables share")
+
+    def _is_positional(self, node: exp.Expr) -> bool:
+        numbered = self.dialect == "snowflake" and isinstance(node, exp.Parameter) and node.name.isdigit()
+        return numbered or isinstance(node, exp.Columns | exp.PositionalColumn)
+
+    def _star(self, node: exp.Expr, scope: Scope) -> list[exp.Expr]:
+        """Read a star, and return the expressions of its REPLACE and RENAME."""
+        sources = [source for _, source in scope.sources]
+        star = node.this if isinstance(node, exp.Column) else node
+        if isinstance(node, exp.Column):
+            if not (named := scope.named(key_of(node.args["table"], self.dialect))):
+                self._column(node, [*node.parts[:-1]], scope)  # The fields of a struct.
+            sources = [named or Source(open=True)]
+        if excluded := {key_of(each.this, self.dialect) for each in star.args.get("except_") or () if not each.table}:
+            sources = [_without(source, excluded) for source in sources]
+        self.starred[id(node)] = sources
+        if is_only_tested(node):
+            self.resolution.idle_stars.append(node)
+        elif not isinstance(node.parent, exp.Count):
+            self.read_all(node, sources)
+        return [each for each in star.iter_expressions() if each.arg_key != "except_"]
+
+    def _column(self, node: exp.Expr, parts: list[exp.Expr], scope: Scope) -> None:
+        keys = [key_of(part, self.dialect) for part in parts]
+        for at, key in enumerate(keys[:-1]):
+            if source := scope.named(key):
+                name = keys[at + 1]
+                disguised = at > 0 and scope.hides(keys[0])
+                if disguised or name in source.hidden or not (name in source.columns or source.open):
+                    self._unknown(node, parts[at + 1].name, [source])
+                self.resolution.origins[id(node)] = source.columns.get(name, ())
+                return
+        if len(parts) > 1 and (self.dialect == "sqlite" or scope.look_up(keys[0], True) is None):
+            names = [name for each in scope.outward() for name, _ in each.sources if name]
+            message = f'No table in this part of the query is named "{parts[-2].name[:100]}".'
+            self.refuse(message, nearest(parts[-2].name, names, "tables"), "table", node)
+        elif len(parts) == 1:
+            self._bare(node, keys[0], scope)
+
+    def _bare(self, node: exp.Expr, key: str, scope: Scope) -> None:
+        if scope.clause == "order" and key in scope.aliases and _is_sort_key(node):
+            self.resolution.origins[id(node)] = scope.aliases[key]
+            return
+        in_aggregate = isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc) if scope.aliases else False
+        if (origin := scope.look_up(key, in_aggregate)) is not None:
+            self.resolution.origins[id(node)] = origin
+        elif scope.hides(key):
+            self._unknown(node, node.name, list(scope.visible()))
+        elif key in scope.aliases:
+            message = f'"{node.name}" is an alias, and here a column of that name would be read in its place.'
+            self.refuse(message, "Write out the expression instead.", "column", node)
+        elif self.dialect != "sqlite" and (row := scope.named(key)):
+            self.read_all(node, [row])
+        elif self.dialect == "sqlite" and isinstance(node, exp.Column) and self._is_double_quoted(node):
+            self._quoted.append((node, scope))
+        else:
+            self._unknown(node, node.name, list(scope.visible()))
+
+    def _is_double_quoted(self, column: exp.Column) -> bool:
+        return bool(column.this.args.get("quoted")) and self.text[column.this.meta.get("start", 0)] == '"'
+
+    def _unknown(self, node: exp.Expr, name: str, sources: Sequence[Source], advice: str = "") -> None:
+        # The same words whether it is hidden or does not exist, so that feedback cannot be used to explore.
+        if len(self.resolution.findings) < _MOST_FINDINGS:
+            of = f' of "{sources[0].name}"' if len(sources) == 1 and sources[0].name else " here"
+            hint = nearest(name, filter(None, column_names(sources)), "columns") + advice
+            self.refuse(f'"{name[:100]}" is not an allowed column{of}.', hint, "column", node)
+
+
+def _without(source: Source, keys: set[str]) -> Source:
+    outputs = [output for output in source.outputs if output[0] not in keys]
+    return replace(source, outputs=outputs, hidden=source.hidden - keys)
+
+
+def _is_sort_key(node: exp.Expr) -> bool:
+    """True for a whole term of a SELECT's own ORDER BY: the one place where an alias wins over a column."""
+    term = node.parent
+    return isinstance(term, exp.Ordered) and term.parent is not None and isinstance(term.parent.parent, exp.Select)

@@ -1,0 +1,90 @@
+"""Looking up a column's name in nested scopes, and saying what is wrong with one."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from rulewright.checks.sql.catalogue import Field, Origin, Source
+from rulewright.checks.sql.dialects import fold
+
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)
+_MATCHES = (exp.Like, exp.Glob, exp.RegexpLike, exp.Match, exp.In, exp.Between)
+_MOST_NAMES_SHOWN = 12
+
+
+@dataclass(slots=True)
+class Scope:
+    """What one SELECT can see."""
+
+    outer: "Scope | None"
+    sources: list[tuple[str, Source]] = field(default_factory=list)
+    aliases: dict[str, Origin] = field(default_factory=dict)
+    clause: str = "from"
+    """The clause that is being read, which decides whether aliases count."""
+
+    def outward(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.outer
+
+    def visible(self) -> Iterator[Source]:
+        return (source for scope in self.outward() for _, source in scope.sources)
+
+    def named(self, key: str) -> Source | None:
+        return next((source for scope in self.outward() for name, source in scope.sources if name == key), None)
+
+    def hides(self, key: str) -> bool:
+        return any(key in source.hidden for source in self.visible())
+
+    def look_up(self, key: str, in_aggregate: bool) -> Origin | None:
+        """What a bare name reads, or None if that is, or may be, something that is not allowed."""
+        unsure = False
+        for scope in self.outward():
+            sources = [source for _, source in scope.sources]
+            if any(key in source.hidden for source in sources):
+                return None
+            for source in sources:
+                if key in source.columns:
+                    origin = source.columns[key]
+                    # A made-up name further out must not vouch for an unlisted column further in.
+                    return None if unsure and not (origin and isinstance(origin[0], Field)) else origin
+            unsure |= any(source.partial for source in sources)
+            if key in scope.aliases:
+                # A real column wins over an alias, so where the columns are not known, an alias can disguise one.
+                usual = scope is self and scope.clause in ("group", "having", "order", "qualify") and not in_aggregate
+                return None if self.hides(key) or (unsure and not usual) else scope.aliases[key]
+        return () if not unsure and any(source.open for source in self.visible()) else None
+
+
+def nearest(name: str, known: Iterable[str], noun: str) -> str:
+    """A hint that lists the allowed names, nearest first."""
+    names = list(dict.fromkeys(known))
+    if not names:
+        return f"No {noun} are available here."
+    by_folded = {fold(each): each for each in names}
+    if close := difflib.get_close_matches(fold(name[:100]), by_folded, n=3):
+        return "Did you mean " + " or ".join(f'"{by_folded[each]}"' for each in close) + "?"
+    more = ", ..." if len(names) > _MOST_NAMES_SHOWN else "."
+    return f"The allowed {noun} are: {', '.join(names[:_MOST_NAMES_SHOWN])}{more}"
+
+
+def column_names(sources: Iterable[Source]) -> Iterator[str]:
+    for source in sources:
+        for key, origin in source.outputs:
+            real = origin[0] if origin else None
+            yield real.column.name if isinstance(real, Field) and fold(real.column.name) == key else key
+
+
+def compared_with(node: exp.Expr) -> exp.Expr | None:
+    """The other side of the comparison in which `node` stands alone."""
+    while isinstance(node.parent, exp.Paren):
+        node = node.parent
+    parent = node.parent
+    if isinstance(parent, exp.If) and node.arg_key == "this" and isinstance(parent.parent, exp.Case):
+        return parent.parent.args.get("this")
+    if not isinstance(parent, _COMPARISONS + _MATCHES):
+        return None
+    return parent.args.get("expression" if node.arg_key == "this" else "this")

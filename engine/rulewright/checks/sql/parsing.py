@@ -1,0 +1,116 @@
+"""From text to statements."""
+
+import contextlib
+import sqlite3
+from dataclasses import dataclass
+from itertools import groupby
+
+from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from rulewright.checks.sql.dialects import grammar
+from rulewright.core.finding import Finding, Reject
+from rulewright.core.limits import limit, over_limit
+
+_OTHER_VERBS = {
+    *("INSERT", "UPDATE", "DELETE", "REPLACE", "MERGE", "UPSERT", "TRUNCATE", "CREATE", "ALTER", "DROP", "RENAME"),
+    *("ATTACH", "DETACH", "PRAGMA", "VACUUM", "ANALYZE", "REINDEX", "CHECKPOINT", "INSTALL", "LOAD", "COPY", "EXPORT"),
+    *("IMPORT", "UNLOAD", "GRANT", "REVOKE", "BEGIN", "START", "COMMIT", "ROLLBACK", "SAVEPOINT", "RELEASE", "LOCK"),
+    *("CALL", "DO", "EXEC", "EXECUTE", "PREPARE", "DECLARE", "SET", "RESET", "USE", "EXPLAIN", "SHOW", "DESCRIBE"),
+}
+_QUERY_STARTS = {"SELECT", "WITH", "VALUES", "(", "FROM", "TABLE", "PIVOT", "UNPIVOT"}
+_SYNTAX_ERRORS = ("syntax error", "unrecognized token", "incomplete input", "should come after", "clause is required")
+_SEND_ONE = "Send one SELECT statement and nothing else."
+TOO_DEEP = Finding("The query is nested too deeply to check.", "Write it more simply.", label="too_deep")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """One statement of a text. Its tree is shared, so it is copied before any change."""
+
+    text: str
+    """The whole text, which every position refers to."""
+    dialect: str
+    tokens: list[Token]
+    tree: exp.Expr | None
+    """None if its first word already shows that it is no query."""
+
+    @property
+    def verb(self) -> str:
+        return self.tokens[0].text.upper()
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.tokens[0].start, self.tokens[-1].end + 1
+
+
+def parse(text: str, dialect: str) -> list[Statement]:
+    """The statements in `text`. Raises `Reject` if there is none, or if one is not SQL."""
+    if len(text) > limit("sql_bytes") or len(text.encode(errors="replace")) > limit("sql_bytes"):
+        raise Reject(Finding(over_limit("The query's size in bytes", "sql_bytes"), label="too_large"))
+    if "\0" in text:
+        raise Reject(_invalid("it holds a NUL character", dialect))
+    try:
+        tokens = grammar(dialect).tokenize(" " + text[1:] if text.startswith("\ufeff") else text)
+    except SqlglotError:
+        raise Reject(_invalid("a quote or a comment is never closed", dialect)) from None
+    parts = groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON)
+    statements = [_statement(text, dialect, list(part)) for is_separator, part in parts if not is_separator]
+    if not statements:
+        raise Reject(Finding("There is no SQL statement.", _SEND_ONE, label="empty"))
+    if dialect == "sqlite" and statements[0].tree:
+        _confirm_with_sqlite(text[slice(*statements[0].span)])
+    return statements
+
+
+def span_of(node: exp.Expr) -> tuple[int, int] | None:
+    """Where a name or a star stands, with its qualifiers."""
+    places = [part.meta for part in (node, *node.iter_expressions()) if "start" in part.meta]
+    return (min(each["start"] for each in places), max(each["end"] for each in places) + 1) if places else None
+
+
+def _statement(text: str, dialect: str, tokens: list[Token]) -> Statement:
+    first = text[tokens[0].start : tokens[0].end + 1].upper()
+    if first.partition(" ")[0] in _OTHER_VERBS:
+        return Statement(text, dialect, tokens, None)
+    if first not in _QUERY_STARTS:
+        raise Reject(Finding("This is not a SQL query.", _SEND_ONE, label="syntax", span=_span(tokens[0])))
+    try:
+        # The parser backtracks, and each JOIN without ON doubles its work. Counting nodes bounds that.
+        trees = grammar(dialect).parser(max_nodes=30_000 + 5 * len(tokens)).parse(tokens, text)
+    except ParseError as error:
+        raise Reject(_misparsed(error, tokens, dialect)) from None
+    except RecursionError:
+        raise Reject(TOO_DEEP) from None
+    tree = trees[0]
+    if tree is None or len(trees) > 1 or any(not select.expressions for select in tree.find_all(exp.Select)):
+        raise Reject(_invalid("it selects nothing", dialect))
+    return Statement(text, dialect, tokens, tree)
+
+
+def _misparsed(error: ParseError, tokens: list[Token], dialect: str) -> Finding:
+    if "Maximum number of AST nodes" in str(error):
+        return Finding("The query is too tangled to check.", "Give every JOIN its own ON.", label="too_deep")
+    place = (error.errors[0]["line"], error.errors[0]["col"]) if error.errors else None
+    token = next((each for each in tokens if (each.line, each.col) == place), tokens[-1])
+    return _invalid(f'there is a mistake near "{token.text[:40]}", on line {token.line}', dialect, _span(token))
+
+
+def _confirm_with_sqlite(sql: str) -> None:
+    """sqlglot is lenient. SQLite's own parser has the last word, on an empty database that refuses everything."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+        connection.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+        try:
+            connection.execute(f"EXPLAIN {sql}")
+        except sqlite3.Error as error:
+            if any(phrase in str(error) for phrase in _SYNTAX_ERRORS):
+                raise Reject(_invalid(str(error)[:200], "sqlite")) from None
+
+
+def _invalid(why: str, dialect: str, span: tuple[int, int] | None = None) -> Finding:
+    return Finding(f"This is not valid {dialect} SQL: {why}.", _SEND_ONE, label="syntax", span=span)
+
+
+def _span(token: Token) -> tuple[int, int]:
+    return token.start, token.end + 1

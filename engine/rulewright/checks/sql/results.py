@@ -1,0 +1,133 @@
+"""Checks that run a query in the sandbox."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Unpack
+
+from msgspec import Meta
+
+from rulewright.checks.sql import matching, running
+from rulewright.checks.sql.statements import ListedSqlCheck, Schema, SqlCheck, SqlSchema
+from rulewright.core.errors import RulewrightError
+from rulewright.core.finding import Finding, Reject
+from rulewright.core.parameters import Text, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+from rulewright.core.values import counted
+from rulewright.sandboxes.protocol import Rows
+
+TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlExecutes(ListedSqlCheck):
+    """Require the query to run to its end in the sandbox, within the limits. Without a sandbox it abstains."""
+
+    kind = "sql.executes"
+    builds_on = (*SqlCheck.builds_on, SqlSchema.kind)
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        dialect = self.dialect_of(subject)
+        subject.view(running.query_of, dialect, self.listed)
+        try:
+            findings = list(self.examine(subject, subject.view(running.rows_of, dialect, self.listed)))
+        except Reject as failed:
+            findings = [failed.finding]
+        target = subject.sandbox.dialect
+        mark = f" (The query was transpiled from {dialect} to {target}.)" if dialect != target else ""
+        yield from (replace(finding, message=finding.message + mark) for finding in findings)
+
+    def examine(self, subject: Subject, got: Rows) -> Iterator[Finding]:
+        yield from ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlColumns(SqlExecutes):
+    """Require the result to have these columns, in this order and in any letter case."""
+
+    kind = "sql.columns"
+    builds_on = (*SqlExecutes.builds_on, SqlExecutes.kind)
+    columns: Annotated[tuple[Text, ...], Meta(min_length=1), doc("The names of the result's columns.")]
+
+    def examine(self, subject: Subject, got: Rows) -> Iterator[Finding]:
+        if [name.casefold() for name in got.columns] != [name.casefold() for name in self.columns]:
+            hint = f"Select exactly {', '.join(self.columns)}, in that order. Rename a column with AS."
+            yield Finding(f"The result's columns are {', '.join(got.columns)[:300]}.", hint, label="columns")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlResult(SqlExecutes):
+    """Require the same rows as a reference query, in order only if the reference sorts. Tied rows may swap.
+
+    With `probe`, both queries also run on small generated databases, so that a query that is right by luck fails.
+    """
+
+    kind = "sql.result"
+    builds_on = SqlColumns.builds_on
+    reference_query: Annotated[Text, doc("A right answer, in the same dialect. The agent never sees it.")]
+    probe: Annotated[bool, doc("Also look for a database on which the two queries differ.")] = False
+    tolerance: Annotated[float, Meta(ge=0, lt=1), doc("How far floats may differ, relatively or absolutely.")] = (
+        TOLERANCE
+    )
+
+    def validate(self) -> None:
+        try:
+            running.parse_reference(self.reference_query, self._dialect or "sqlite")
+        except RulewrightError:
+            if self._dialect:
+                raise
+            running.parse_reference(self.reference_query, "duckdb")  # The sandbox will settle the dialect.
+
+    def examine(self, subject: Subject, got: Rows) -> Iterator[Finding]:
+        dialect, sandbox = self.dialect_of(subject), subject.sandbox
+        reference, expected = running.run_reference(self.reference_query, dialect, sandbox)
+        width = len(expected.columns)
+        if len(got.columns) != width:
+            message = f"The result has {counted(len(got.columns), 'column')}, and should have {width}."
+            yield Finding(message, "Select only what was asked for, and all of it.", label="columns")
+        elif found := matching.difference(got, expected, reference, sandbox, self.tolerance):
+            yield matching.describe(found, len(got.rows), len(expected.rows))
+        elif self.probe:
+            from rulewright.checks.sql.probing import Probe
+
+            candidate = subject.view(running.query_of, dialect, self.listed)
+            catalogue = subject.view(running.catalogue_for, dialect, self.listed)
+            yield from Probe(candidate, reference, width, sandbox, self.tolerance).findings(catalogue)
+
+
+def sql_executes(
+    id: str = SqlExecutes.kind,
+    *,
+    schema: Schema | None = None,
+    dialect: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require the query to run in the sandbox."""
+    return make_rule(id, SqlExecutes, options, schema=schema, dialect=dialect)
+
+
+def sql_columns(
+    id: str,
+    columns: Sequence[str],
+    *,
+    schema: Schema | None = None,
+    dialect: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require the result to have these columns."""
+    return make_rule(id, SqlColumns, options, columns=columns, schema=schema, dialect=dialect)
+
+
+def sql_result(
+    id: str,
+    reference_query: str,
+    *,
+    probe: bool = False,
+    tolerance: float = TOLERANCE,
+    schema: Schema | None = None,
+    dialect: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require the same rows as a reference query."""
+    params = {"probe": probe, "tolerance": tolerance, "schema": schema, "dialect": dialect}
+    return make_rule(id, SqlResult, options, reference_query=reference_query, **params)

@@ -1,0 +1,76 @@
+"""What makes a text more than one harmless query."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from sqlglot import exp
+from sqlglot.tokens import TokenType
+
+from rulewright.checks.sql.parsing import Statement, span_of
+from rulewright.core.finding import Finding
+
+# Functions that write, wait, reach outside the database, or read what a string names.
+_UNSAFE_FUNCTION = re.compile(
+    r"load_extension|fts3_tokenizer|readfile|writefile|load_file|nextval|setval|setseed|set_config|write_log"
+    r"|sleep(_ms)?|benchmark|(get|release)_lock|release_all_locks|sys_(exec|eval)|system\$.*|xp_.*"
+    r"|pg_(sleep.*|read_.*|ls_.*|stat_file|stat_.*reset.*|file_.*|(try_)?advisory_.*|(terminate|cancel)_backend"
+    r"|reload_conf|rotate_logfile|notify|promote|switch_wal|(create|drop|copy)_.*|backup_.*|wal_replay_.*|logical_.*)"
+    r"|lo_(import|export|unlink|creat|create|put|get|open|from_bytea|truncate)|lowrite|loread|dblink.*|ts_stat"
+    r"|(query|table|cursor|schema|database)_to_xml.*|open(rowset|query|datasource)|external_query|identifier"
+    r"|query|query_table|read_(csv|json|ndjson|parquet|text|blob|duckdb).*|getenv|(force_)?checkpoint"
+    r"|(en|dis)able_(logging|profiling)"
+)
+_WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
+_WORDS = {exp.Into: "SELECT INTO", exp.Lock: "a locking clause", exp.NextValueFor: "NEXT VALUE FOR"}
+_RUNS_COMMENTS = ("mysql", "doris", "starrocks", "singlestore")
+_ONLY_SELECT = "Send one SELECT statement that only reads."
+
+
+def unsafe_parts(statements: Sequence[Statement]) -> Iterator[Finding]:
+    first = statements[0]
+    if len(statements) > 1:
+        message = f"There are {len(statements)} statements."
+        yield Finding(message, _ONLY_SELECT, label="multiple", span=statements[1].span)
+    if first.tree is None:
+        yield Finding(f"{first.verb} is not a read-only query.", _ONLY_SELECT, label="write", span=first.span)
+        return
+    for node in first.tree.find_all(*_WRITES):
+        what = _WORDS.get(type(node), node.key.upper())
+        yield Finding(f"The statement uses {what}, so it is not read-only.", _ONLY_SELECT, label="write")
+    for name, span in calls(first):
+        if _UNSAFE_FUNCTION.fullmatch(name):
+            message = f"The function {name} has side effects or reaches beyond the tables."
+            yield Finding(message, "Do without it.", label="function", span=span)
+    if first.dialect in _RUNS_COMMENTS and (span := _executable_comment(first)):
+        yield Finding("MySQL runs what a /*! comment holds.", "Remove the comment.", label="comment", span=span)
+
+
+def calls(statement: Statement) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each name that is followed by a bracket, as it was written: the tree renames many functions."""
+    aliases = statement.tree.find_all(exp.TableAlias) if statement.tree else ()
+    declared = {alias.this.meta.get("start") for alias in aliases if alias.this}
+    for token, following in pairwise(statement.tokens):
+        named = token.token_type != TokenType.STRING and token.start not in declared
+        if named and following.token_type == TokenType.L_PAREN:
+            yield token.text.lower(), (token.start, token.end + 1)
+
+
+def stars(tree: exp.Expr) -> Iterator[tuple[int, int] | None]:
+    """Where a query asks for every column. COUNT(*) and EXISTS (SELECT * ...) ask for none."""
+    for star in tree.find_all(exp.Star, exp.Columns):
+        node = star.parent if isinstance(star.parent, exp.Column) else star
+        if not (isinstance(node.parent, exp.Count | exp.Columns) or is_only_tested(node)):
+            yield span_of(node)
+
+
+def is_only_tested(star: exp.Expr) -> bool:
+    select = star.parent
+    return isinstance(select, exp.Select) and isinstance(select.parent, exp.Exists) and not select.args.get("distinct")
+
+
+def _executable_comment(statement: Statement) -> tuple[int, int] | None:
+    edges = [0, *(edge for token in statement.tokens for edge in (token.start, token.end + 1)), len(statement.text)]
+    opening = re.compile(r"/\*M?!")
+    gaps = (opening.search(statement.text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return next((found.span() for found in gaps if found), None)

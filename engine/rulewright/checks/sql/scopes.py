@@ -1,0 +1,259 @@
+"""Resolving every table and column of a query, scope by scope."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
+from rulewright.checks.sql.columns import ColumnReader, Ctes, Resolution
+from rulewright.checks.sql.dialects import fold, grammar, key_of, keys_of_listed
+from rulewright.checks.sql.names import Scope, nearest
+from rulewright.checks.sql.parsing import TOO_DEEP
+from rulewright.core.finding import Reject
+
+_JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
+_ROW_FUNCTIONS = {
+    **dict.fromkeys(("json_each", "json_tree", "jsonb_each", "jsonb_tree"), _JSON_COLUMNS),
+    **dict.fromkeys(("json_each_text", "jsonb_each_text"), ("key", "value")),
+    **dict.fromkeys(("explode", "flatten", "split_to_table"), ("seq", "key", "path", "index", "value", "this")),
+    **dict.fromkeys(("json_array_elements", "jsonb_array_elements", "string_split"), ("value",)),
+    **dict.fromkeys(("json_array_elements_text", "jsonb_array_elements_text"), ("value",)),
+    **dict.fromkeys(("generate_series", "exploding_generate_series"), ("generate_series", "range", "value")),
+    **{name: (name,) for name in ("unnest", "range", "regexp_split_to_table", "string_to_table")},
+}
+_RECURSIVE_BY_DEFAULT = ("sqlite", "tsql", "fabric", "oracle")
+_NO_ALIASES_IN_SELECT_LIST = ("sqlite", "postgres", "mysql", "bigquery", "tsql")
+_SOURCE_CLAUSES = ("with_", "from_", "joins", "laterals")
+
+
+def resolve(tree: exp.Expr, text: str, catalogue: Catalogue) -> Resolution:
+    resolver = _Resolver(text, catalogue)
+    try:
+        resolver.query(tree, None, {})
+    except RecursionError:
+        raise Reject(TOO_DEEP) from None
+    return resolver.finish()
+
+
+class _Resolver(ColumnReader):
+    def __init__(self, text: str, catalogue: Catalogue) -> None:
+        super().__init__(text, catalogue)
+        self._anchors: dict[int, Source] = {}
+        """The first arm of each recursive CTE. It is resolved before the CTE's own name comes into view."""
+
+    def query(self, node: exp.Expr, outer: Scope | None, ctes: Ctes) -> Source:
+        """Resolve a query, and return its columns."""
+        if id(node) in self._anchors:
+            return self._anchors[id(node)]
+        ctes = self._define(node.args.get("with_"), outer, ctes)
+        if isinstance(node, exp.Select):
+            return self._select(node, outer, ctes)
+        if isinstance(node, exp.SetOperation):
+            return self._combination(node, outer, ctes)
+        if isinstance(node, exp.Subquery):
+            result = self.query(node.this, outer, ctes)
+            self._modifiers(node, Scope(outer, [("", result)]), ctes, ("this", "with_", "alias", "pivots", "joins"))
+            return result
+        scope = Scope(outer)
+        if isinstance(node, exp.Values):
+            self._modifiers(node, scope, ctes, ("alias", "with_"))
+            cells = zip(*(row.expressions or [row] for row in node.expressions), strict=False)
+            return derived([(f"column{number}", column) for number, column in enumerate(cells, 1)])
+        if isinstance(node, exp.Pivot):
+            self._add(node.this, scope, ctes)
+            self.read_all(node, [source for _, source in scope.sources])
+            self._modifiers(node, scope, ctes, ("this", "with_"))
+        elif isinstance(node, exp.Table):
+            self._add(node, scope, ctes)
+            self.read_all(node, [source for _, source in scope.sources])
+        else:
+            self.read(node, scope, ctes)
+        return Source(open=True)
+
+    def _select(self, node: exp.Select, outer: Scope | None, ctes: Ctes) -> Source:
+        scope = Scope(outer)
+        if source := node.args.get("from_"):
+            self._add(source.this, scope, ctes)
+        joins = self._join(node, scope, ctes)
+        for lateral in node.args.get("laterals") or ():
+            self._add(lateral, scope, ctes)
+        outputs: list[tuple[str, Origin]] = []
+        aliases: dict[str, Origin] = {}
+        is_open, scope.clause = False, "select"
+        if self.dialect not in _NO_ALIASES_IN_SELECT_LIST:
+            scope.aliases = aliases
+        for projection in node.expressions:
+            self.read(projection, scope, ctes)
+            if starred := self.starred.get(id(projection)):
+                outputs += [output for source in starred for output in source.outputs]
+                is_open |= any(source.open or source.partial for source in starred)
+            else:
+                outputs.append((self._output_key(projection), (projection.unalias(),)))
+                if isinstance(projection, exp.Alias):
+                    aliases.setdefault(*outputs[-1])
+        scope.aliases, scope.clause = aliases, "joins"
+        for join in joins:
+            self._modifiers(join, scope, ctes, ("this", "using"))
+        self._modifiers(node, scope, ctes, (*_SOURCE_CLAUSES, "expressions"))
+        return derived(outputs, is_open)
+
+    def _combination(self, node: exp.SetOperation, outer: Scope | None, ctes: Ctes) -> Source:
+        chain = [node]
+        while isinstance(chain[-1].this, exp.SetOperation) and not chain[-1].this.args.get("with_"):
+            chain.append(chain[-1].this)
+        arms = [chain[-1].this, *(link.expression for link in reversed(chain))]
+        results = [self.query(arm, outer, ctes) for arm in arms]
+        outputs = [
+            (key, tuple(part for each in results for _, origin in each.outputs[at : at + 1] for part in origin))
+            for at, (key, _) in enumerate(results[0].outputs)
+        ]
+        # Its ORDER BY may repeat what any arm selects, which has been checked there.
+        selected = [
+            column for arm in arms for each in getattr(arm, "selects", ()) for column in each.find_all(exp.Column)
+        ]
+        sortable = derived([(fold(column.name), ()) for column in selected] + [o for r in results for o in r.outputs])
+        sortable.open = results[0].open
+        scope = Scope(outer, [(name, sortable) for name in {"", *(fold(column.table) for column in selected)}])
+        for link in chain:
+            self._modifiers(link, scope, ctes, ("this", "expression", "with_"))
+        return derived(outputs, results[0].open)
+
+    def _modifiers(self, node: exp.Expr, scope: Scope, ctes: Ctes, done: tuple[str, ...]) -> None:
+        for child in node.iter_expressions():
+            if child.arg_key not in done:
+                scope.clause = child.arg_key or ""
+                self.read(child, scope, ctes)
+
+    def _output_key(self, projection: exp.Expr) -> str:
+        if isinstance(projection, exp.Alias):
+            return key_of(projection.args["alias"], self.dialect)
+        if isinstance(projection.unnest(), exp.Column):
+            return key_of(projection.unnest().this, self.dialect)
+        if self.dialect == "postgres" and isinstance(projection, exp.Func):
+            return fold(projection.this.name if isinstance(projection, exp.Cast) else _function_name(projection))
+        return fold(projection.sql(self.dialect, copy=True)) if isinstance(projection, exp.AggFunc) else ""
+
+    def _define(self, clause: exp.With | None, outer: Scope | None, ctes: Ctes) -> Ctes:
+        if not clause:
+            return ctes
+        recursive = bool(clause.args.get("recursive")) or self.dialect in _RECURSIVE_BY_DEFAULT
+        defined = dict(ctes)
+        pending = []
+        for cte in clause.expressions:
+            # In SQLite, each also sees those after it.
+            pending.append(self._cte(cte, outer, defined if self.dialect == "sqlite" else dict(defined), recursive))
+            defined[self._cte_key(cte.args["alias"].this)] = pending[-1]
+        for resolved in pending:
+            resolved()
+        return defined
+
+    def _cte(self, cte: exp.CTE, outer: Scope | None, ctes: Ctes, recursive: bool) -> Callable[[], Source | None]:
+        result: list[Source | None] = []
+
+        def resolved() -> Source | None:
+            if not result:
+                result.append(None)  # Until it has columns, its name still means the real table.
+                seen, alias = ctes, cte.args["alias"]
+                if recursive and isinstance(first := cte.this.unnest(), exp.Union):
+                    while isinstance(first, exp.SetOperation):
+                        first = first.this
+                    anchor = self._renamed(self.query(first, outer, ctes), alias)
+                    seen = {**ctes, self._cte_key(alias.this): lambda: anchor}
+                    self._anchors[id(first)] = anchor
+                result[0] = self._renamed(self.query(cte.this, outer, seen), alias)
+            return result[0]
+
+        return resolved
+
+    def _cte_key(self, name: exp.Expr) -> str:
+        exact = grammar(self.dialect).normalization_strategy.name == "CASE_SENSITIVE"
+        return name.name if exact else key_of(name, self.dialect)
+
+    def _join(self, node: exp.Expr, scope: Scope, ctes: Ctes) -> list[exp.Join]:
+        joins: list[exp.Join] = node.args.get("joins") or []
+        for join in joins:
+            count = len(scope.sources)
+            self._add(join.this, scope, ctes)
+            sources = [source for _, source in scope.sources]
+            self.read_join_columns(join, sources[:count], sources[count:])
+        return joins
+
+    def _add(self, node: exp.Expr, scope: Scope, ctes: Ctes) -> None:
+        """Bring something that stands in FROM or JOIN into the scope."""
+        alias = node.args.get("alias")
+        name = key_of(alias.this, self.dialect) if alias and alias.this else ""
+        inner = node.this if isinstance(node, exp.Table | exp.Lateral | exp.TableFromRows) else node
+        if isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table):
+            count = len(scope.sources)
+            self._add(node.this, scope, ctes)
+            source = _merged([each for _, each in scope.sources[count:]])
+        elif isinstance(node, exp.Table) and isinstance(inner, exp.Identifier | exp.Dot):
+            source = self.table_named(node, node.parts, ctes)
+            name = name or key_of(node.parts[-1], self.dialect)
+        elif isinstance(inner, exp.Query | exp.Values):
+            sees_siblings = isinstance(node, exp.Lateral) or self.dialect == "duckdb"
+            source = self.query(inner, scope if sees_siblings else scope.outer, ctes)
+        else:
+            source = self._row_function(inner or node, name, scope, ctes)
+            name = name or _function_name(inner or node)
+        if alias and alias.columns:
+            self.read_all(node, [source])
+        if name or not (isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table)):
+            scope.sources.append((name, self._renamed(source, alias)))
+        for pivot in node.args.get("pivots") or ():
+            self.read_all(node, [source])
+            self.read(pivot, Scope(scope, [("", Source(open=True))]), ctes)
+            scope.sources[-1] = (fold(pivot.alias) or name, Source(open=True))
+        for join in self._join(node, scope, ctes):
+            self._modifiers(join, scope, ctes, ("this", "using"))
+        if not isinstance(node, exp.Subquery | exp.Values) and inner is not node:
+            self._modifiers(node, scope, ctes, ("this", "db", "catalog", "alias", "joins", "pivots", "indexed"))
+
+    def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source:
+        if len(parts) == 1 and (cte := ctes.get(self._cte_key(parts[0]))) and (source := cte()):
+            return source
+        source = self.catalogue.find([fold(part.name) for part in parts])
+        spelt = ".".join(part.name for part in parts)
+        spellings = keys_of_listed(source.name.rpartition(".")[2], self.dialect) if source else ()
+        if source is None or not (self.catalogue.is_open or key_of(parts[-1], self.dialect) in spellings):
+            hint = nearest(spelt, [*self.catalogue.names, *ctes], "tables")
+            self.refuse(f'"{spelt[:100]}" is not an allowed table.', hint, "table", parts[-1])
+            return Source(open=True)
+        if source.table:
+            self.resolution.tables[id(node)] = source.table
+        return source
+
+    def _row_function(self, node: exp.Expr, alias: str, scope: Scope, ctes: Ctes) -> Source:
+        self._modifiers(node, scope, ctes, ("alias", "offset", "joins"))
+        name = _function_name(node)
+        if name not in _ROW_FUNCTIONS and not self.catalogue.is_open:
+            hint = nearest(name, self.catalogue.names, "tables")
+            self.refuse(f'"{name}" is not an allowed table.', hint, "table", node)
+        offset = node.args.get("offset")
+        extra = [fold(offset.name)] if isinstance(offset, exp.Identifier) else []
+        source = derived([(column, ()) for column in _ROW_FUNCTIONS.get(name, ())], True)
+        source.columns |= dict.fromkeys([alias, *extra] if self.dialect == "postgres" else extra, ())
+        return source
+
+    def _renamed(self, source: Source, alias: exp.TableAlias | None) -> Source:
+        if not alias or not alias.columns:
+            return source
+        keys = [key_of(each.this if isinstance(each, exp.ColumnDef) else each, self.dialect) for each in alias.columns]
+        origins = [origin for _, origin in source.outputs] + [()] * len(keys)
+        return derived([*zip(keys, origins, strict=False), *source.outputs[len(keys) :]], source.open)
+
+
+def _merged(sources: list[Source]) -> Source:
+    """Tables joined in brackets, under one name."""
+    return replace(
+        derived([output for source in sources for output in source.outputs], any(each.open for each in sources)),
+        hidden=frozenset().union(*(source.hidden for source in sources)),
+        partial=any(source.partial for source in sources),
+    )
+
+
+def _function_name(node: exp.Expr) -> str:
+    if isinstance(node, exp.Func) and not isinstance(node, exp.Anonymous):
+        return node.sql_name().lower()
+    return fold(node.name) or node.key

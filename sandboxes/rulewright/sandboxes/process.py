@@ -1,0 +1,73 @@
+"""The parent's side of a worker process: starting it, asking it, and killing it at a deadline."""
+
+import os
+import subprocess
+import sys
+import threading
+import weakref
+from typing import IO, Any, cast
+
+from rulewright.core.errors import RulewrightError
+from rulewright.sandboxes import wire
+
+# A new interpreter, not multiprocessing: that would import the user's script again, and so need a __main__ guard.
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from rulewright.sandboxes.serving import serve; serve(sys.argv[1])"
+_START_SECONDS = 60
+
+
+class Worker:
+    """One process that runs an engine. It ends when this object is stopped or collected, or the program exits."""
+
+    def __init__(self, engine: str) -> None:
+        command = [sys.executable, "-I", "-B", "-c", _BOOT, engine, *map(str, filter(None, sys.path))]
+        # Unbuffered, so that a forked child inherits no half-written message and no held lock.
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
+        )
+        self.stop = weakref.finalize(self, _end, self._process, os.getpid())
+        try:
+            self.ask(None, _START_SECONDS)
+        except TimeoutError:
+            raise RulewrightError("The sandbox's worker process did not start.", code="sandbox.worker") from None
+
+    @property
+    def running(self) -> bool:
+        return self.stop.alive and self._process.poll() is None
+
+    def ask(self, message: object, seconds: float) -> Any:
+        """The reply to `message`. Past the deadline the worker is killed, and this raises TimeoutError."""
+        overdue = threading.Event()
+
+        def kill() -> None:
+            overdue.set()
+            self._process.kill()
+
+        deadline = threading.Timer(seconds, kill)
+        deadline.start()
+        try:
+            wire.send(cast(IO[bytes], self._process.stdin), message)
+            reply = wire.receive(cast(IO[bytes], self._process.stdout))
+        except BaseException as error:
+            self.stop()  # After Ctrl-C too: its late reply must never be taken for the next query's.
+            if not isinstance(error, EOFError | OSError):
+                raise
+            if overdue.is_set():
+                raise TimeoutError from None
+            message = f"The sandbox's worker process ended unexpectedly, with status {self._process.returncode}."
+            raise RulewrightError(message, code="sandbox.worker", hint="The next query starts a new one.") from None
+        finally:
+            deadline.cancel()
+            deadline.join()
+        if overdue.is_set():
+            self.stop()
+        return reply
+
+
+def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:
+    if os.getpid() == owner:
+        process.kill()
+        process.wait()
+    else:
+        process.returncode = 0  # A forked child only lets go of its copy: the worker is still the parent's.
+    for pipe in (process.stdin, process.stdout):
+        cast(IO[bytes], pipe).close()

@@ -1,0 +1,117 @@
+"""The worker's side: the loop that answers a sandbox, and what both database engines have in common."""
+
+import contextlib
+import importlib
+import math
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rulewright.core.errors import RulewrightError
+from rulewright.sandboxes import wire
+from rulewright.sandboxes.protocol import QueryFailed, Row
+
+TRIAL_ROWS = 5000
+"""A made-up database on which a query returns more than this is of no use as an example."""
+_BATCH = 256
+
+
+class Limits(NamedTuple):
+    seconds: float = 5
+    memory_bytes: int = 256 << 20
+    rows: int = 1_000_000
+    value_bytes: int = 16 << 20
+
+    def exceeded(self, reason: str) -> QueryFailed:
+        what = {
+            "time": f"It ran for more than {self.seconds:g} s.",
+            "memory": f"It needed more than {self.memory_bytes / 2**20:g} MiB of memory.",
+            "rows": f"It returned more than {self.rows:,} rows.",
+            "value_size": f"It made a value of more than {self.value_bytes:,} bytes.",
+        }
+        return QueryFailed(what[reason], reason)
+
+
+class Source(NamedTuple):
+    """Where the data comes from: a file, or else two scripts."""
+
+    ddl: str = ""
+    seed_sql: str = ""
+    path: str | None = None
+
+
+class Packed(NamedTuple):
+    """A result in pickled batches, which take a fraction of the memory of its rows."""
+
+    columns: tuple[str, ...]
+    batches: Sequence[bytes]
+    repeatable: bool
+    """The same query is known to give the same rows again: it reads no clock and draws no random number."""
+
+
+def pack(cursor: Any, limits: Limits, prepare: Any = None) -> list[bytes]:
+    """Fetch every row within the limits. `prepare` turns a row into the form in which it is sent."""
+    batches, count, size = [], 0, 0
+    while batch := cursor.fetchmany(_BATCH):
+        batches.append(pickle.dumps(list(map(prepare, batch)) if prepare else batch, pickle.HIGHEST_PROTOCOL))
+        count, size = count + len(batch), size + len(batches[-1])
+        if count > limits.rows:
+            raise limits.exceeded("rows")
+        if size * 3 > limits.memory_bytes:  # Sending it takes two more copies.
+            raise limits.exceeded("memory")
+    return batches
+
+
+def few_rows(cursor: Any) -> list[Row] | None:
+    rows: list[Row] = cursor.fetchmany(TRIAL_ROWS + 1)
+    return rows if len(rows) <= TRIAL_ROWS else None
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def cap_memory(more: int) -> None:
+    """Let this process grow by `more` bytes. Linux alone enforces that; elsewhere the engine's own limit stands."""
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(OSError):
+            used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+            hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+            soft = used + more if hard == resource.RLIM_INFINITY else min(used + more, hard)
+            resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+def serve(module: str) -> None:
+    """Answer requests until the parent closes the pipe."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is the parent's to handle.
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # Whatever an engine prints must not end up among the replies.
+    engine = importlib.import_module(module).Engine()
+    wire.send(replies, wire.receive(requests))
+    with contextlib.suppress(EOFError):
+        while True:
+            method, arguments, limits = wire.receive(requests)
+            _end_in(math.ceil(limits.seconds) + 2)
+            try:
+                reply = getattr(engine, method)(limits, *arguments)
+            except QueryFailed as failure:
+                reply = QueryFailed(failure.message, failure.reason)
+            except MemoryError:
+                reply = limits.exceeded("memory")
+            except Exception as error:
+                reply = RulewrightError(f"The sandbox broke: {type(error).__name__}: {error}", code="sandbox.worker")
+            _end_in(0)
+            wire.send(replies, reply)
+            del reply
+
+
+def _end_in(seconds: int) -> None:
+    """If the parent is killed in the middle of an endless query, nobody else is left to stop it."""
+    if sys.platform != "win32":
+        signal.alarm(seconds)
