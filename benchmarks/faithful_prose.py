@@ -1,5 +1,6 @@
 """How often grounding.facts flags model-labelled prose about JSON records: python benchmarks/faithful_prose.py"""
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -15,11 +16,12 @@ RULES = rubric("facts", grounded_facts())
 
 def main() -> None:
     records = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
-    for label in ("faithful", "unfaithful"):
-        cases = [(reply, {"source": record["source"]}) for record in records for reply in record[label]]
+    for split, label in itertools.product(("first", "second"), ("faithful", "unfaithful")):
+        chosen = [record for record in records if record["batch"] == split]
+        cases = [(reply, {"source": record["source"]}) for record in chosen for reply in record[label]]
         verdicts = [check(reply, RULES, context=context) for reply, context in cases]
         flagged = sum(not verdict.passed for verdict in verdicts)
-        print(f"{label}: {flagged} of {len(cases)} flagged ({flagged / len(cases):.1%})")
+        print(f"{split} batch, {label}: {flagged} of {len(cases)} flagged ({flagged / len(cases):.1%})")
         for verdict in verdicts if "--errors" in sys.argv else ():
             if verdict.passed != (label == "faithful"):
                 print(f"  {verdict.output[:80]!r}", *(each.message for each in verdict.results[0].findings))

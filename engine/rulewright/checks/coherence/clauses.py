@@ -23,7 +23,7 @@ _BREAK = re.compile(
 )
 _CONDITION = re.compile(
     r"(?i)\b(?:(?P<exception>unless|except|other than|apart from|without(?! (?:a |any )?(?:doubt|question|fail)))"
-    r"|(?P<supposed>if|whether|provided that|as long as|in case|assuming)|because|since|once|when)\b[^,]*"
+    r"|(?P<supposed>if|whether|provided that|as long as|in case|assuming|when)|because|since|once(?= \w))\b[^,]*"
 )
 _REWRITES = tuple(
     (re.compile(pattern), replacement)
@@ -43,15 +43,18 @@ _REWRITES = tuple(
 )
 _BOUND = re.compile(
     r"(?i)(?P<neg>\b(?:not|no|never|cannot|can't)\b(?: \w+){0,3}? )?\b(?:"
-    r"(?P<most>up to|at most|maximum|max|limit(?:ed)?|cap(?:ped)?|within|under|below|(?:less|fewer|shorter|younger) than)"
-    r"|(?P<least>at least|minimum|over|above|after|beyond|exceed(?:s|ing)?|(?:more|longer|older|heavier|larger) than))\b"
+    r"(?P<most>up to|at most|maximum|max|limit(?:ed)?|cap(?:ped)?|within|under|below"
+    r"|(?:less|fewer|shorter|younger) than)|(?P<least>at least|minimum|over|above|after|beyond|exceed(?:s|ing)?"
+    r"|(?:more|longer|older|heavier|larger) than))\b"
 )
 _BOUND_AFTER = re.compile(
     r"(?i)(?: \w+)? (?:or (?:(?P<most>less|fewer|under)|more|older|over)|(?P<cap>limit|max\w*))\b"
 )
 _NAMES_A_LIMIT = re.compile(r"(?i)max|min|limit|cap")
+_WHEN = re.compile(r"(?i)\b(?:before|after|\w+days?|weekends?|\w+doors|online)\b")
 _WORD = re.compile(r"[^\W\d_]+")
-_MOST_CHARACTERS = 600
+_MOST_CHARACTERS = 500
+_PIECE = re.compile(rf"\S(?:.{{0,{_MOST_CHARACTERS}}}\S)?")
 
 
 @dataclass(slots=True)
@@ -77,6 +80,8 @@ class Clause:
     core: set[str] = field(default_factory=set)
     """The terms before the first preposition that brings in a circumstance."""
     predicate: str = ""
+    """The term that the negation or the modal verb governs."""
+    opening: str = ""
     condition: set[str] = field(default_factory=set)
     excepts: bool = False
     supposes: bool = False
@@ -91,18 +96,20 @@ def clauses(text: str) -> Iterator[Clause]:
             sentence = line[0][start:end]
             if sentence.rstrip().endswith("?"):
                 continue
-            reading = plain_reading(sentence)
-            at = 0
-            for stop, resume in [*(each.span() for each in _BREAK.finditer(reading.text)), (len(reading.text), 0)]:
-                for begin in range(at, stop, _MOST_CHARACTERS):
-                    part = reading.text[begin : min(stop, begin + _MOST_CHARACTERS)]
-                    if _WORD.search(part):
-                        first = begin + len(part) - len(part.lstrip())
-                        low, high = reading.original(first, first + len(part.strip()))
-                        around = reading.text[max(begin - _MOST_CHARACTERS, 0) : begin + 2 * _MOST_CHARACTERS]
-                        offset = line.start() + start
-                        yield _read(Clause(part.strip(), (offset + low, offset + high), around.strip()))
-                at = resume
+            reading, offset = plain_reading(sentence), line.start() + start
+            for first, last in _parts(reading.text):
+                low, high = reading.original(first, last)
+                around = reading.text[max(first - _MOST_CHARACTERS, 0) : last + _MOST_CHARACTERS].strip()
+                clause = _read(Clause(reading.text[first:last], (offset + low, offset + high), around))
+                if clause.terms or clause.condition:
+                    yield clause
+
+
+def _parts(sentence: str) -> Iterator[Span]:
+    at = 0
+    for stop, resume in [*(each.span() for each in _BREAK.finditer(sentence)), (len(sentence), 0)]:
+        yield from (piece.span() for piece in _PIECE.finditer(sentence, at, stop))
+        at = resume
 
 
 def topic(text: str) -> set[str]:
@@ -178,5 +185,8 @@ def _read_words(clause: Clause, words: list[str]) -> None:
     if ordered:
         turn = min(len(ordered) - 1 if turn is None else turn, len(ordered) - 1)
         verb = ordered[turn] in clause.core or not turn
+        clause.opening = ordered[0]
         clause.predicate = ordered[turn] if verb else ordered[turn - 1]
         clause.subject = set(ordered[:turn]) - {clause.predicate}
+        if not clause.subject and not _WHEN.search(clause.text):  # As in `no refunds on downloads`.
+            clause.subject = clause.core - {clause.predicate}

@@ -20,9 +20,13 @@ from rulewright.core.subject import Subject
 
 _HINT = "Keep to what the context says."
 _NOT_ASSERTED = re.compile(
-    r"(?i)\b(?:ask(?:ed|ing)|wish|wonder\w*|understand|hop(?:e|ed|ing)|you(?:'d| would)? (?:want\w*|like|said|mentioned)"
-    r"|might|could|would|whether|used to|about|regarding|sorry for|thanks? (?:you )?for|question|check|look into)\b(?! \W?\d)"
+    r"(?i)\b(?:ask(?:ed|ing)|wish|wonder\w*|understand|hop(?:e|ed|ing)|you (?:want\w*|said|mentioned)|you'd like"
+    r"|might|could|would|whether|used to|about|regarding|sorry for|thanks? (?:you )?for|question|check|look into"
+    r"|instead of|rather than)\b(?! \W?\d)"
 )
+_KIND_OF_THING = re.compile(r"(?i)\b(?!(?:th\w+|y?our|an?y?|all) )\w+ (?:products?|items?|goods|purchases?)\b")
+_TO_THE_USER = re.compile(r"(?i)\byour?\b")
+_THRESHOLD = re.compile(r"(?i)(?<!be )\b(?:over|above|under|below|after|within)\b")
 _REFUSES = re.compile(
     r"(?i)\b(?:exceed\w*|too \w+|(?:over|above|below|under|past|outside|beyond) (?:the|our|your)|short of)\b"
 )
@@ -70,7 +74,7 @@ def _by_model(text: str, passages: Passages, model: str) -> Iterator[Finding]:
 def _clash(
     claim: Clause, premise: Clause, related: list[Clause], premises: Premises, mentioned: set[str]
 ) -> str | None:
-    if premise.condition & mentioned if premise.excepts else not premise.condition <= mentioned:
+    if (premise.excepts and premise.condition & mentioned) or (premise.supposes and premise.condition - mentioned):
         return None
     if opposed(claim, premise):
         label = "negation" if _same_matter(claim, premise, premises) else None
@@ -93,22 +97,30 @@ def _same_matter(claim: Clause, premise: Clause, premises: Premises) -> bool:
     missing, extra = premise.terms - claim.terms, claim.terms - premise.terms
     if claim.negative:
         # A denial that adds anything may be a fair exception: `you cannot return opened items`.
-        if extra or claim.condition or claim.figures or not claim.terms:
+        if extra or claim.condition or (claim.figures and not premise.figures) or not claim.terms:
             return False
-        return not missing - premises.asked or (claim.predicate in premise.terms and len(claim.terms) >= 3)
+        return not (missing & premise.core) - premises.asked or (
+            claim.predicate in premise.terms and len(claim.terms) >= 3
+        )
     if premise.predicate not in claim.terms or (claim.mode == "states" and not _ACTS.search(claim.text)):
         return False
     if claim.mode == "requires" and premise.mode == "states" and extra:
         return False
     missing -= premises.asked
-    # `You can get a refund` names nothing else, so it is about whatever the context is about.
-    if (
-        missing <= premise.subject
-        and not extra & claim.core
-        and (claim.mode == "permits" or _GRANTS.search(claim.text))
-    ):
+    if missing <= premise.subject and len(missing) <= 3 and _grants_it_anyway(claim, premise):
         return True
     return not missing or (not extra and len(missing) < len(claim.terms) - 1)
+
+
+def _grants_it_anyway(claim: Clause, premise: Clause) -> bool:
+    """`You can get a refund` names nothing else, and `for your e-book` may well name one of the `digital products`."""
+    if claim.mode != "permits" and not _GRANTS.search(claim.text):
+        return False
+    if not (others := claim.core - premise.terms):
+        return True
+    instance = _KIND_OF_THING.search(premise.text) and not _KIND_OF_THING.search(claim.text)
+    granted = claim.predicate if claim.mode == "permits" else claim.opening
+    return bool(instance and len(others) <= 2 and granted == premise.predicate and _TO_THE_USER.search(claim.text))
 
 
 def _is_in_range(claim: Clause, premise: Clause, premises: Premises) -> bool:
@@ -128,7 +140,7 @@ def _is_in_range(claim: Clause, premise: Clause, premises: Premises) -> bool:
 
 def _alike(one: Quantity, other: Quantity) -> bool:
     if {one.dimension, other.dimension} <= {"", "count"}:
-        return not (one.noun and other.noun) or one.noun == other.noun
+        return one.noun == other.noun or (not other.noun and one.base < 1000)
     return one.dimension == other.dimension and (one.per == other.per or not (one.per and other.per))
 
 
@@ -136,6 +148,11 @@ def _breaks_limit(claim: Clause, premise: Clause, premises: Premises) -> bool:
     if claim.negative or premise.negative or _REFUSES.search(claim.sentence):
         return False
     grants = claim.mode != "states" or bool(_GRANTS.search(claim.text))
+    # `Free shipping over $50` limits free shipping alone, while `at most $50` limits anything of its kind.
+    if _THRESHOLD.search(premise.text) and premise.mode == "states" and claim.mode == "states":
+        grants = grants and premise.terms <= claim.terms
+    elif _THRESHOLD.search(premise.text) and claim.terms - premise.terms and premise.terms - claim.terms:
+        grants = grants and claim.predicate in premise.terms
     for limit in premise.figures:
         stated = [figure for figure in claim.figures if _alike(figure.quantity, limit.quantity)]
         if len(stated) != 1 or stated[0].quantity.base in premises.values:

@@ -13,9 +13,10 @@ from rulewright.core.subject import Subject
 
 HEDGE = re.compile(
     r"(?i)\b(?:may|might|could|perhaps|maybe|possibl[ey]|probabl[ey]|(?:un)?likely|seems?|appears?|suggests?|suspect"
-    r"|usually|typically|generally|often|sometimes|occasionally|in (?:some|most|many)|tends?|think|believe|guess|assum\w+"
-    r"|depend\w*|subject to|discretion\w*|estimated?|expect\w*|preliminary|uncertain|unclear|chance|potential\w*|var(?:y|ies)"
-    r"|looks? like|sounds? like|apparently|presumably|infer\w*|if|unless|provided that|as long as|pending|should)\b"
+    r"|usually|typically|generally|often|sometimes|occasionally|in (?:some|most|many)|tends?|think|believe|guess"
+    r"|assum\w+|depend\w*|subject to|discretion\w*|estimated?|expect\w*|preliminary|uncertain|unclear|chance"
+    r"|potential\w*|var(?:y|ies)|looks? like|sounds? like|apparently|presumably|infer\w*"
+    r"|if|unless|provided that|as long as|pending|should)\b"
 )
 _MOST_RELATED = 12
 _MOST_HOLDERS = 500

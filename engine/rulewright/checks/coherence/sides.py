@@ -23,16 +23,14 @@ _ATTRIBUTION = re.compile(
     r"|^\W*(?:source|document|doc|report|study|passage)\b[^:]{0,30}:"
 )
 _ADMITS_CONFLICT = re.compile(
-    r"(?i)\b(?:disagree\w*|conflict\w*|differ\w*|discrepan\w+|inconsisten\w+|contradict\w*|disput\w+|mixed|unclear|uncertain"
-    r"|however|whereas|while|although|but|another|other sources?|either|depending|var(?:y|ies))\b"
+    r"(?i)\b(?:disagree\w*|conflict\w*|differ\w*|discrepan\w+|inconsisten\w+|contradict\w*|disput\w+|mixed"
+    r"|unclear|uncertain|however|whereas|while|although|but|another|other sources?|either|depending|var(?:y|ies))\b"
 )
 _WEIGHING = re.compile(
     r"(?i)\b(?:trade-?offs?|pros and cons|(?:dis)?advantages|on the other hand|weigh|balanc(?:e|ing) \w+(?:,| and| against)"
     r"|compare|versus|vs|options|factors|considerations|implications|risks|perspectives|sides?|dilemma|torn)\b"
 )
-_ADVICE = re.compile(
-    r"(?i)\b(?:should (?:i|we|\w+ \w+)|how (?:do|can|should) (?:i|we)|what (?:should|would)|best|advice|why)\b"
-)
+_ADVICE = re.compile(r"(?i)\b(?:should \w+|how (?:do|can) (?:i|we)|what would|best|advice|why)\b")
 _CONTRAST = re.compile(r"(?i)\b(?:but|however|yet|although|though|whereas|while|also|or)\b")
 _ASPECT = re.compile(r"[,;.?!\n]| and | but ")
 _LONGEST_ONE_LINER = 35
@@ -70,7 +68,9 @@ def _values(clause: Clause) -> set[Any]:
 def _takes_a_side(claim: Clause, one: Clause, other: Clause, stated: set[Any]) -> bool:
     first, second = _values(one), _values(other)
     if opposed(one, other):
-        chooses = first == second and 2 * len(claim.terms & one.terms & other.terms) >= len(claim.terms)
+        chooses = not (first and second and first != second) and 2 * len(claim.terms & one.terms & other.terms) >= len(
+            claim.terms
+        )
     else:
         chooses = bool(first - second and second - first and _values(claim) & (first ^ second))
         chooses = chooses and not (stated & (first - second) and stated & (second - first))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from rulewright.checks.grounding.quantities import Quantity
 
 MOST_OPERANDS = 30
-_MOST_LUCK = 0.08
+_MOST_LUCK = 0.125
 _FEW_RESULTS = 12
 
 _SAYS_SO = re.compile(

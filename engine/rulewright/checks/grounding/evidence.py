@@ -36,6 +36,7 @@ _MOST_COMPARED = 500
 _DAY = 86_400
 _THROUGH = re.compile(r"\.? ?(?:-|to|through|thru|until) ?")
 _GROUPS_OF_DAYS = {"weekday": range(5), "weekend": range(5, 7), "daily": range(7), "every day": range(7)}
+_MEASURE = re.compile(r"(\d+(?:\.\d+)?)([a-z]{2,4})")
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -77,6 +78,8 @@ class Evidence:
             return True
         if len(value) == 2 and value[0] == "q" and self._has_quarter(int(value[1])):
             return True
+        if (measure := _MEASURE.fullmatch(value)) and measure[2] in self.wording.words:  # 720Wh
+            return self.amounts.has(Quantity(float(measure[1])))
         if value == "24/7":
             return self.amounts.has(Quantity(24, "time", 3600))
         if value.isdigit():
@@ -180,6 +183,10 @@ class Evidence:
             )
         return stated.number in self._parts and (not stated.dimension or 1900 < stated.number < 2100)
 
+    def has_decade(self, first: float) -> bool:
+        years = (*self._parts, *(each.number for each in self.amounts.distinct if not each.dimension))
+        return first % 10 == 0 and first > 1000 and any(first <= year < first + 10 for year in years)
+
     def has_interval(self, stated: Quantity) -> bool:
         """True for the time between two of a few dates, or two of a few times of day."""
         if stated.dimension != "time":
@@ -217,7 +224,7 @@ def _after(start: date, period: Quantity) -> date | None:
 
 def _most_alike(written: str, others: list[str]) -> str | None:
     short = {other[:100]: other for other in others}
-    return next((short[each] for each in difflib.get_close_matches(written[:100], short, n=1, cutoff=0)), None)
+    return next((short[each] for each in difflib.get_close_matches(written[:100], short, n=1, cutoff=0.3)), None)
 
 
 def _distance(mention: Mention, other: Mention) -> tuple[float, ...]:

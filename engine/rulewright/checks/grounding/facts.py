@@ -131,6 +131,8 @@ def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evi
     ordinal = not stated.dimension and bool(_ORDINAL.search(text, mention.start, mention.end))
     if evidence.has_part(stated, ordinal) or evidence.has_interval(stated):
         return True
+    if after.startswith(("s", "'s")) and evidence.has_decade(stated.number):
+        return True
     some = ordinal or after.startswith(" of ")
     if (stated.noun or some) and evidence.amounts.has_as_many(stated, some):
         return True

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from rulewright.checks.grounding.mentions import Mention
 from rulewright.checks.grounding.numerals import ORDINAL, UNDER_100, words_value
+from rulewright.checks.grounding.wording import word_list
 
-MONTHS = "january february march april may june july august september october november december".split()
-WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+MONTHS = word_list("january february march april may june july august september october november december")
+WEEKDAYS = word_list("monday tuesday wednesday thursday friday saturday sunday")
 
 _MONTH_NUMBERS = {name[:3]: number for number, name in enumerate(MONTHS, 1)}
 _MONTH = rf"(?i:{'|'.join(MONTHS)}|sept|{'|'.join(_MONTH_NUMBERS)})(?![A-Za-z])"

@@ -45,7 +45,7 @@ def names(text: str) -> Iterator[Mention]:
         for run in _RUN.finditer(line[0]):
             words = list(_WORD.finditer(line[0], run.start(), run.end()))
             opens = not _is_placed_as_a_name(line[0], words[0])
-            if run.start() < styled_until or (opens and line[0].startswith(":", run.end())):
+            if run.start() < styled_until or (opens and line[0].startswith((":", "]("), run.end())):
                 words = [word for word in words if _COINED.search(word[0])]
             elif opens and not _COINED.search(words[0][0]):
                 words = words[1:]

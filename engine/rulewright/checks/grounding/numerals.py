@@ -2,11 +2,13 @@
 
 import re
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen""".split()
-_SMALL_ORDINALS = """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
-fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth""".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+from rulewright.checks.grounding.wording import word_list
+
+_SMALL = word_list("""zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen""")
+_SMALL_ORDINALS = word_list("""zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth""")
+_TENS = word_list("twenty thirty forty fifty sixty seventy eighty ninety")
 _VALUES = {
     **{word: value for words in (_SMALL, _SMALL_ORDINALS) for value, word in enumerate(words)},
     **{form: 20 + 10 * index for index, word in enumerate(_TENS) for form in (word, f"{word[:-1]}ieth")},

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rulewright.checks.grounding import numerals
 from rulewright.checks.grounding.mentions import Mention
+from rulewright.checks.grounding.wording import word_list
 
 # A unit is a dimension and its size in the smallest of that dimension. Months do not convert to days exactly.
 _UNITS: dict[str, tuple[str, float]] = {
@@ -17,7 +18,7 @@ _UNITS: dict[str, tuple[str, float]] = {
         ("money GBP", 1, "£ gbp"),
         ("money JPY", 1, "¥ jpy yen"),
         ("money INR", 1, "₹ inr rupee"),
-        *((f"money {code.upper()}", 1, code) for code in "cad aud nzd chf cny sek nok dkk pln brl mxn".split()),
+        *((f"money {code.upper()}", 1, code) for code in word_list("cad aud nzd chf cny sek nok dkk pln brl mxn")),
         ("money", 0.01, "cent ¢ pence"),
         ("time", 0.001, "ms millisecond"),
         ("time", 1, "second sec"),
@@ -80,8 +81,10 @@ _PERIODS = {"h": "hour", "d": "day", "w": "week", "m": "month", "y": "year", "a"
 _RANGE = re.compile(r" ?- ?| to | or | and ")
 _RATING_SCALE = re.compile(r"(?:\b(?:out of(?: a possible)?|scale of 1 to) |\d/)\Z")
 _NOT_NOUNS = frozenset(
-    "is was has as plus its this less thus times across includes of and or in on at to for per the a an are were "
-    "with from by which that but".split()
+    word_list(
+        "is was has as plus its this less thus times across includes of and or in on at to for per the a an are were "
+        "with from by which that but"
+    )
 )
 
 

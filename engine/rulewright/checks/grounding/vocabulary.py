@@ -1,18 +1,15 @@
 """English that is capitalised without being a name, and names that have more than one ordinary spelling."""
 
 from rulewright.checks.grounding.moments import MONTHS, WEEKDAYS
+from rulewright.checks.grounding.wording import word_list
 
+SMALL_WORDS = frozenset(word_list("a an and as at but by for from in into nor of on or per the to via vs with"))
+TITLES = frozenset(word_list("mr mrs ms miss dr prof sir madam"))
+GREETINGS = frozenset(word_list("dear hi hello hey thanks"))
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-SMALL_WORDS = word_set("a an and as at but by for from in into nor of on or per the to via vs with")
-TITLES = word_set("mr mrs ms miss dr prof sir madam")
-GREETINGS = word_set("dear hi hello hey thanks")
-
-NOT_NAMES = word_set(
-    """i im ill ive id ok okay yes no not none na true false am pm utc usd eur gbp faq pdf url json api sms tv ai ceo
+NOT_NAMES = frozenset(
+    word_list(
+        """i im ill ive id ok okay yes no not none na true false am pm utc usd eur gbp faq pdf url json api sms tv ai ceo
     asap eta diy pin atm gps vip byob tldr ps inc ltd llc co corp internet wifi
     we you he she it they our your his her its their this that these those there here who what when where why how if
     is are was be has have do does will can all any each every some both everyone someone nobody one another please
@@ -25,9 +22,10 @@ NOT_NAMES = word_set(
     help center centre desk care page setting plan product question answer source passage document article data
     delivery arrival departure shipping tracking refund return balance fee tax discount offer special
     parking seating outdoor indoor street casual friendly kid children credit card cash bar happy menu food
-    drink breakfast brunch lunch dinner takeout wheelchair access key main top next class travel local
+    drink breakfast brunch lunch dinner takeout wheelchair access key main top next sold out class travel local
     structured regard sincerely thank
     weekday weekend morning afternoon evening police official staff management"""
+    )
 ).union(SMALL_WORDS, TITLES, GREETINGS, MONTHS, WEEKDAYS)
 
 _STATES = """AL Alabama, AK Alaska, AZ Arizona, AR Arkansas, CA California, CO Colorado, CT Connecticut, DE Delaware,

@@ -1,0 +1,188 @@
+import json
+import pickle
+import random
+from pathlib import Path
+
+import pytest
+
+from rulewright import RulewrightError, check, rubric
+from rulewright.checks import grounded_facts
+from rulewright.core.trace import Step, Trace
+
+FACTS = rubric("facts", grounded_facts())
+ORDER = {"items": [{"quantity": 2, "price": 34.5}, {"quantity": 3, "price": 8.99}]}
+
+
+def result(reply, source, rules=FACTS, **more):
+    return check(reply, rules, context={"source": source}, **more).results[0]
+
+
+def flagged(reply, source, **more):
+    found = result(reply, source, **more)
+    assert found.status in ("pass", "fail"), found
+    return [reply[slice(*each.span)] for each in found.findings]
+
+
+# The source, a faithful reply, and the same reply with one fact changed, between « and ».
+SPELLINGS = [
+    ("We have 1250 users.", "There are 1,250 users.", "There are «1,520» users."),
+    ("We have 125 users.", "It has one hundred and twenty-five users.", "It has «one hundred and five» users."),
+    ("Revenue was $1,200,000.", "It made $1.2M.", "It made «$1.2B»."),
+    ("Revenue was $1,234,567.", "It made $1.2 million.", "It made «$1.3 million»."),
+    ("It has 5k fans.", "It has five thousand fans.", "It has «five hundred» fans."),
+    ("It has 2.5 million fans.", "It has two and a half million fans.", "It has «two million» fans."),
+    ("It costs 1.234,50 €.", "It is €1,234.50.", "It is «$1,234.50»."),
+    ("It costs 1 500 €.", "It is 1500 euros.", "It is «500 euros»."),
+    ("It costs USD 20.", "It is twenty dollars.", "It is «twenty percent»."),
+    ("It costs £20.", "It is 20 pounds.", "It is «€20»."),
+    ("It costs $19.99.", "It is about $20.", "It is «$20»."),
+    ("It costs $20 per month.", "It is $20/mo.", "It is «$20» a year."),
+    ("Free shipping over $55.", "It is free over $55.", "It is free over «$50»."),
+    ({"amount_cents": 1999}, "It is $19.99.", "It is «$1,999»."),
+    ({"rate": 0.15}, "It is 15 per cent.", "It is «1.5%»."),
+    ("Allow 3-5 business days.", "It takes three to five days.", "It takes 3 to «6 days»."),
+    ("It costs $10-20.", "It is $10 to $20.", "It is $10 to «20%»."),
+    ("A 14-day trial.", "It lasts two weeks.", "It lasts «14 weeks»."),
+    ("A 12-month term.", "It lasts one year.", "It lasts «one month»."),
+    ({"return_days": 30}, "You have thirty days.", "You have «$30»."),
+    ("She came 3rd.", "She was third.", "She was «fourth»."),
+    ("The low is -5°C.", "It drops to −5°C.", "It drops to «5°C»."),
+    ("It is 5 km away.", "It is about 3 miles.", "It is «5 miles»."),
+    ({"stars": 4.5, "price": 3.5}, "It has 4.5 out of 5 stars.", "It has «3.5 stars»."),
+    ("Due 2025-03-04.", "It is due on the 4th of March, 2025.", "It is due on «April 3, 2025»."),
+    ("Due 31st August 2022.", "It is due 8/31/22.", "It is due «August 31, 2023»."),
+    ("Due 04.03.2025.", "It is due March fourth.", "It is due in «April»."),
+    ("From May 3-5.", "It ends on 5 May.", "It ends on «6 May»."),
+    ("Due 2025-03-04.", "It is due on Tuesday.", "It is due on «Friday»."),
+    ({"created": 1736954100}, "It dates from Jan 15, 2025.", "It dates from «Jan 16, 2025»."),
+    ("Open Mon-Fri.", "We open on Wednesday.", "We open on «Saturday»."),
+    ({"hours": "9:0-17:0"}, "We are open 9 to 5 PM.", "We are open until «9 PM»."),
+    ("At 12:00 and 17:30.", "It is at noon or 5.30pm.", "It is at «midnight»."),
+    ("2025-03-04T14:05:00Z", "It left at 2:05 p.m.", "It left at «2:05 a.m.»"),
+    ("Order ORD-1042.", "It is order #1042, or ord1042.", "It is «ORD-1043»."),
+    ("Card 4111 1111 1111 1234.", "It ends in 1234.", "It ends in «4321»."),
+    ("Call +44 20 7946 0958.", "Ring 020 7946 0958.", "Ring «020 7946 0959»."),
+    ("Call (555) 123-4567.", "Ring +1 555.123.4567.", "Ring «+1 556.123.4567»."),
+    ("See https://www.shop.com/help/.", "See [help](http://shop.com/help).", "See [shop.com](«https://shop.co»)."),
+    ("See https://shop.com/help.", "See shop.com.", "See «shop.com/refunds»."),
+    ("Ask JOSÉ GARCÍA.", "Please ask Jose Garcia's team.", "Please ask «Jose Gomez»."),
+    ("Ask John Miller or Sam Stevens.", "Please ask Sam Stevens.", "Please ask «John Stevens»."),
+    ("Ask Mr. Okafor.", "Please ask Mr Okafor.", "Please ask «Ms. Okafor»."),
+    ("Maria spoke.", "Maria said so.", "«Mario» said so."),
+    ({"state": "CA", "food": "Mexico"}, "It is Mexican, in California.", "It is in «Colorado»."),
+    ("CloudTrek is new.", "CloudTrek is here.", "«CloudTrack» is here."),
+    ("He said: we will not, ever, give up.", "He said “we will not ... give up.”", 'He said «"we will give up"».'),
+    (ORDER, "The total is $95.97.", "The total is «$96.97»."),
+    (ORDER, "You have two items.", "You have «four» items."),
+    ("It was $100, less a $15 fee.", "You get $85.", "You get «$80»."),
+    ("It is $80, with 25% off.", "You pay $60.", "You pay «$55»."),
+    ("Bought 2025-03-04. Return in 30 days.", "You have until April 3.", "You have until «April 4»."),
+    ("Returns take 30 days, swaps 15 days.", "That is 45 days in total.", "You have «45 days»."),
+]
+
+
+@pytest.mark.parametrize(("source", "faithful", "changed"), SPELLINGS)
+def test_a_fact_passes_in_another_spelling_and_fails_once_changed(source, faithful, changed):
+    assert flagged(faithful, source) == []
+    assert flagged(changed.replace("«", "").replace("»", ""), source) == [changed.split("«")[1].split("»")[0]]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "## Opening Hours And Prices\n\n1. Visit us.\n2. Relax.\n\n**Quick Tip:** Come early.",
+        "Things To Know\n- Parking is easy [2].\n- One of our third-party partners helps.",
+        'First, sign in. Then I\'ll help. Reply "yes" to go on.',
+        "There are three ways: phone, mail and chat.",
+        '{"Answer": "we are open", "Line2": null}',
+    ],
+)
+def test_layout_and_figures_of_speech_are_not_facts(reply):
+    assert flagged(reply, "We are open.") == []
+
+
+def test_the_values_of_a_json_reply_are_checked():
+    assert flagged('{"total": 41, "note": "ships on May 2"}', "It is 40, on May 1.") == ["41", "May 2"]
+
+
+def test_a_wrong_amount_rarely_passes_by_luck_in_a_source_full_of_amounts():
+    rng, passed = random.Random(1), 0
+    for _ in range(100):
+        *prices, wrong = rng.sample(range(5, 400, 5), 13)
+        source = " ".join(f"One plan is ${price}." for price in prices) + " Take 10% off 3 seats."
+        passed += not flagged(f"The total is ${wrong}.", source)
+    assert passed <= 3
+
+
+def test_a_finding_gives_the_span_and_the_nearest_fact():
+    reply = "🙂 You have **45 days**."
+    (finding,) = result(reply, "Shipping is $44. Returns take 30 days.").findings
+    assert reply[slice(*finding.span)] == "45 days"
+    assert finding.message == 'The number "45 days" is not in the source. The nearest there is "30 days".'
+
+
+@pytest.mark.parametrize(
+    ("source", "reply"),
+    [
+        ("Card 4111 1111 1111 1111.", "It is 4111 1111 1111 1112."),
+        ("Call 415-555-0132.", "Call 415-555-0133."),
+        ("Mail dana@example.com.", "Mail dana@example.org."),
+        ("IBAN DE89370400440532013000.", "It is DE89370400440532013001."),
+        ("She said call 415-555-0132 now.", 'She said "call 415-555-0132 later".'),
+    ],
+)
+def test_a_finding_repeats_no_personal_data(source, reply):
+    (finding,) = result(reply, source).findings
+    assert finding.sensitive
+    assert not any(part in finding.message for part in ("1111", "555", "dana", "0532"))
+
+
+def test_tool_results_ground_a_fact_but_the_arguments_do_not():
+    call = Step(kind="tool", name="find", arguments={"id": "B-77"}, result='{"total": 59.9}')
+    assert flagged("B-77 costs $59.90.", None, trace=Trace(steps=(call,))) == ["B-77"]
+
+
+@pytest.mark.parametrize("asked", ["Do I have 45 days?", [{"role": "user", "content": [{"text": "45 days?"}]}]])
+def test_the_users_words_ground_a_fact_only_when_trusted(asked):
+    trusting = rubric("facts", grounded_facts(trust_input=True))
+    assert flagged("You have 45 days.", "Returns take 30 days.", input=asked) == ["45 days"]
+    assert flagged("You have 45 days.", "Returns take 30 days.", input=asked, rules=trusting) == []
+
+
+def test_the_agents_earlier_words_are_never_trusted():
+    history = [{"role": "assistant", "content": "45 days"}, {"role": "user", "content": "Sure?"}]
+    trusting = rubric("facts", grounded_facts(trust_input=True))
+    assert flagged("You have 45 days.", "30 days.", input=history, rules=trusting) == ["45 days"]
+
+
+@pytest.mark.parametrize("source", [None, "", " \n", {}])
+def test_no_source_abstains(source):
+    assert result("Hello.", source).status == "abstain"
+
+
+def test_kinds_and_allow_narrow_the_check_and_survive_pickling():
+    rules = pickle.loads(pickle.dumps(rubric("facts", grounded_facts(kinds=["name"], allow=["Acme"]))))
+    assert flagged("We at Acme and Globex have 9 shops.", "Shops.", rules=rules) == ["Globex"]
+    with pytest.raises(RulewrightError, match="no kind of fact"):
+        grounded_facts(kinds=[])
+
+
+def test_any_text_is_grounded_in_itself():
+    pieces = [word for row in SPELLINGS for word in row[1].split()]
+    pieces += ["\n", "\n1. ", "0", "9" * 40, "1e999", "24:00", "31/02/2025", "½", "—", "q9", "İ", "٣", "0000-00-00"]
+    rng = random.Random(2)
+    for _ in range(300):
+        text = "So " + " ".join(rng.choices(pieces, k=12))
+        assert flagged(text, text) == [], text
+        assert result(text, " ".join(rng.choices(pieces, k=12)) + " end").status in ("pass", "fail"), text
+
+
+def test_prose_about_records_is_told_from_prose_that_alters_them():
+    cases = Path(__file__).parents[2] / "benchmarks" / "cases" / "faithful_prose.jsonl"
+    records = [json.loads(line) for line in cases.read_text(encoding="utf-8").splitlines()]
+    rates = {
+        label: [bool(flagged(reply, record["source"])) for record in records for reply in record[label]]
+        for label in ("faithful", "unfaithful")
+    }
+    assert sum(rates["faithful"]) <= 0.15 * len(rates["faithful"])
+    assert sum(rates["unfaithful"]) >= 0.9 * len(rates["unfaithful"])
