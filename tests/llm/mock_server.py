@@ -98,7 +98,7 @@ class MockServer:
         self.headers = []
         self.hung_up = threading.Event()
         """Set when a client closes a stream before its end."""
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.mock = self
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
 
@@ -118,6 +118,10 @@ class MockServer:
         item = self.script.pop(0) if self.script else self.default
         item = item(body) if callable(item) else item
         return item if isinstance(item, Reply | Failure | Raw) else Reply(_text(item))
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 512
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -133,6 +133,14 @@ def test_injected_parameters_are_hidden_and_supplied_by_the_program():
         look.run({"key": 1})
 
 
+def test_an_optional_injected_parameter_is_hidden_too():
+    @tool
+    def whoami(user: Annotated[str, depends()] | None = None):
+        return user
+
+    assert (whoami.parameters["properties"], whoami.run({}, "ada")) == ({}, "ada")
+
+
 def test_a_tool_is_still_a_function():
     assert refund("A1", 5, user="ada") == {"order": "A1", "amount": 5, "how": "card", "user": "ada"}
 

@@ -38,7 +38,7 @@ class ChatJudge:
             raise RulewrightError("The judge has no model.", code="judge.config", hint="Pass JudgeConfig(model=...).")
         options = {"timeout": config.timeout, "max_retries": config.max_retries, **config.options}
         self._llm = LLM(config.model, config.base_url, config.api_key_ref, **options)
-        self._defaults = {} if "temperature" in config.options else {"temperature": 0}
+        self._defaults: dict[str, Any] = {} if "temperature" in config.options else {"temperature": 0}
 
     def __call__(self, questions: Sequence[Question]) -> Ruling:
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": _payload(questions)}]

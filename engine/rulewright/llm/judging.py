@@ -17,6 +17,7 @@ from rulewright.core.values import plain, plain_fields
 from rulewright.host.host import Host, default_host
 from rulewright.llm.judges import Answer, Question, Ruling
 from rulewright.security.credentials import require_reference
+from rulewright.traces.recorder import NOWHERE, place
 
 Mode = Literal["retry", "escalate"]
 
@@ -127,10 +128,13 @@ class JudgeSession:
 
     def _call(self, questions: list[Question]) -> None:
         start, error = time.perf_counter(), None
+        outside = place.set(NOWHERE)  # In the agent's trace, the judge's reply would be taken for its output.
         try:
             ruling = self._provider(questions)
         except RulewrightError as failure:
             ruling, error = Ruling({}), str(failure)
+        finally:
+            place.reset(outside)
         if not isinstance(ruling, Ruling) or not all(isinstance(each, Answer) for each in ruling.answers.values()):
             raise TypeError(f'the judge "{self._name}" must return a Ruling of Answers')
         for each in questions:

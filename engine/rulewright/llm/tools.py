@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from types import SimpleNamespace
-from typing import Any, get_type_hints, overload
+from typing import Any, get_args, get_type_hints, overload
 
 import msgspec
 
@@ -136,8 +136,8 @@ class Tool:
                 self._dependencies[key] = parameter.default
                 continue
             hint = self._type_of(parameter, namespace)
-            if marks := [each for each in getattr(hint, "__metadata__", ()) if isinstance(each, _Dependency)]:
-                self._dependencies[key] = marks[0]
+            if marked := _dependency_in(hint):
+                self._dependencies[key] = marked
             else:
                 yield key, hint
 
@@ -166,7 +166,7 @@ class Tool:
         except TypeError as error:
             problem = f"A parameter has no JSON form: {str(error).partition('. ')[0]}."
             raise _invalid(self.name, problem, "If the program supplies it, mark it with depends(...).") from None
-        schema = definitions.pop("ToolArguments")
+        schema: dict[str, Any] = definitions.pop("ToolArguments")
         del schema["title"]
         for key, member in schema["properties"].items():
             notes = getattr(self._arguments.__annotations__[key], "__metadata__", ())
@@ -193,6 +193,11 @@ def tool(
     """Make a function a tool. Its schema comes from its signature, and its descriptions from its docstring."""
     make = functools.partial(Tool, name=name, description=description)
     return make if function is None else make(function)
+
+
+def _dependency_in(hint: Any) -> _Dependency | None:
+    """At any depth, since `Annotated[User, depends()] | None` must not be shown to the model either."""
+    return hint if isinstance(hint, _Dependency) else next(filter(None, map(_dependency_in, get_args(hint))), None)
 
 
 def _decode_model(cls: Any, value: Any) -> Any:

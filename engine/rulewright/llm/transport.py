@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import json
 import os
 from collections.abc import AsyncGenerator, Generator, Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.llm.assembly import Notice
 from rulewright.llm.endpoint import Endpoint
 from rulewright.llm.exchange import Exchange
+from rulewright.traces.recorder import begin_step, current, end_step
 
 _REFUSED = object()
 _async_pools: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any, None]]] = {}
@@ -21,18 +23,17 @@ _async_pools: dict[asyncio.AbstractEventLoop, tuple[Any, AsyncGenerator[Any, Non
 def send(endpoint: Endpoint, exchange: Exchange) -> Generator[list[Notice], None, None]:
     """What each chunk brings. Closing this closes the connection, which stops the model."""
     client = openai.OpenAI(**endpoint.client_options(), http_client=_pool(os.getpid()))
-    reply: Any = _REFUSED
-    while reply is _REFUSED:
-        with _adapting(endpoint, exchange):
-            reply = client.post("/chat/completions", **_request(endpoint, exchange), stream_cls=openai.Stream[object])
-    with _reading(endpoint, exchange):
+    with _recorded(exchange):
+        reply: Any = _REFUSED
+        while reply is _REFUSED:
+            with _adapting(endpoint, exchange):
+                reply = client.post(**_request(endpoint, exchange), stream_cls=openai.Stream[object])
         if not exchange.stream:
             yield _whole(endpoint, exchange, reply)
             return
-        with reply:
+        with reply, _reading(endpoint, exchange):
             if _ignored_streaming(reply):
-                reply.response.read()
-                yield _whole(endpoint, exchange, reply.response.json())
+                yield _whole(endpoint, exchange, json.loads(reply.response.read()))
                 return
             for chunk in reply:
                 yield exchange.assembly.add(chunk, whole=False)
@@ -42,29 +43,52 @@ def send(endpoint: Endpoint, exchange: Exchange) -> Generator[list[Notice], None
 
 async def asend(endpoint: Endpoint, exchange: Exchange) -> AsyncGenerator[list[Notice], None]:
     client = openai.AsyncOpenAI(**endpoint.client_options(), http_client=await _async_pool())
-    reply: Any = _REFUSED
-    while reply is _REFUSED:
-        with _adapting(endpoint, exchange):
-            request = _request(endpoint, exchange)
-            reply = await client.post("/chat/completions", **request, stream_cls=openai.AsyncStream[object])
-    with _reading(endpoint, exchange):
+    with _recorded(exchange):
+        reply: Any = _REFUSED
+        while reply is _REFUSED:
+            with _adapting(endpoint, exchange):
+                reply = await client.post(**_request(endpoint, exchange), stream_cls=openai.AsyncStream[object])
         if not exchange.stream:
             yield _whole(endpoint, exchange, reply)
             return
         async with reply:
-            if _ignored_streaming(reply):
-                await reply.response.aread()
-                yield _whole(endpoint, exchange, reply.response.json())
-                return
-            async for chunk in reply:
-                yield exchange.assembly.add(chunk, whole=False)
-                if exchange.assembly.overflowed:
-                    break
+            with _reading(endpoint, exchange):
+                if _ignored_streaming(reply):
+                    yield _whole(endpoint, exchange, json.loads(await reply.response.aread()))
+                    return
+                async for chunk in reply:
+                    yield exchange.assembly.add(chunk, whole=False)
+                    if exchange.assembly.overflowed:
+                        break
+
+
+@contextlib.contextmanager
+def _recorded(exchange: Exchange) -> Iterator[None]:
+    """Make the call a step, if a trace is open.
+
+    Only then: a lone model step would tell `verify` that the agent's tool calls are known, and that there were none.
+    """
+    if current().recording is None:
+        yield
+        return
+    step, error = begin_step("model", exchange.body["model"]), None
+    try:
+        yield
+    except BaseException as raised:
+        error = raised
+        raise
+    finally:
+        if exchange.assembly.started:
+            message = exchange.message()
+            step.text = message.content or message.refusal or None
+            step.prompt_tokens, step.completion_tokens = message.prompt_tokens, message.completion_tokens
+        end_step(step, error)
 
 
 def _request(endpoint: Endpoint, exchange: Exchange) -> dict[str, Any]:
     # Plain JSON, not the SDK's classes: compatible servers differ from those, and they are slow to build.
-    return {"cast_to": object, "body": exchange.body, "stream": exchange.stream, "options": endpoint.request_options()}
+    fixed = {"path": "/chat/completions", "cast_to": object}
+    return fixed | {"body": exchange.body, "stream": exchange.stream, "options": endpoint.request_options()}
 
 
 @contextlib.contextmanager
