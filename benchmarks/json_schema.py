@@ -1,4 +1,4 @@
-"""Run the required tests of the JSON Schema Test Suite through json_schema(), and list those that do not come out right.
+"""Run the required tests of the JSON Schema Test Suite through json_schema(), and list any that go wrong.
 
 usage: python benchmarks/json_schema.py DATA/json_schema_suite
 """

@@ -29,6 +29,8 @@ from .runtime.build import rubric as rubric
 from .runtime.build import rule as rule
 from .runtime.checking import acheck as acheck
 from .runtime.checking import check as check
+from .runtime.gating import Decision as Decision
+from .runtime.gating import GateError as GateError
 from .runtime.gating import gate as gate
 from .runtime.gating import gated as gated
 from .runtime.guarding import guard_stream as guard_stream

@@ -19,9 +19,10 @@ socket.socket.__init__ = refuse
 from rulewright import rule, verify
 from rulewright.checks import forbidden_terms, pii_free, word_count
 
-rules = [rule("stop", lambda s: s.text.endswith(".")), word_count("n", maximum=9), forbidden_terms("t", ["x"]), pii_free()]
+stop = rule("stop", lambda subject: subject.text.endswith("."))
+rules = [stop, word_count("n", maximum=9), forbidden_terms("t", ["x"]), pii_free()]
 print(verify(lambda request: "Thanks for waiting.", "task", rules).passed)
-print([name for name in ("asyncio", "sqlglot", "jsonschema", "httpx", "pluggy", "yaml", "regex") if name in sys.modules])
+print(list({"asyncio", "sqlglot", "jsonschema", "httpx", "pluggy", "yaml", "numpy"} & sys.modules.keys()))
 """
 
 

@@ -1,5 +1,6 @@
 """`init`, `test`, `build`, `validate` and `inspect`: a pack author's commands."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,23 @@ from rulewright.core.values import counted, plain_fields
 
 if TYPE_CHECKING:
     from rulewright.packs.cases import CaseResult
+    from rulewright.packs.inspecting import Examined
+
+
+@click.command()
+@click.argument("name", metavar="[NS/NAME]", required=False)
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
+def init(name: str | None, folder: Path) -> None:
+    """Start a pack, in DIR or the current folder.
+
+    With no arguments, it is named acme/check and is built at once.
+    """
+    from rulewright.packs.building import build_pack
+    from rulewright.packs.scaffold import STARTER, start_pack
+
+    for path in [*start_pack(name or STARTER, folder), *([] if name else [build_pack(folder)])]:
+        click.echo(f"Wrote {path}")
+    note(f"Edit {folder / 'pack.yaml'}, then: rulewright test {'.' if folder == Path() else f'./{folder}'}")
 
 
 @click.command()
@@ -41,6 +59,85 @@ def test(pack: str, allow_code: bool, form: str) -> None:
             show_case(result)
         click.echo(styled(f"{found.title}: {tally(results)}.", "green" if passed else "red", bold=True))
     sys.exit(0 if passed else 1)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(exists=True, path_type=Path))
+@click.option("--key", type=options.FILE, metavar="PEM", help="Sign with this key, or with RULEWRIGHT_SIGNING_KEY.")
+@click.option("--out", default="dist", type=click.Path(file_okay=False, path_type=Path), help="The folder to write to.")
+def build(folder: Path, key: Path | None, out: Path) -> None:
+    """Make a pack's archive, dist/NS-NAME.rlpack.
+
+    The same source always gives the same bytes. None of the pack's code runs.
+    """
+    from rulewright.packs.archive import Archive
+    from rulewright.packs.building import build_pack
+
+    path = build_pack(folder, key=key, out=out)
+    archive = Archive.read(path)
+    click.echo(path)
+    note(f"Built {archive.name} {archive.digest} ({'signed' if archive.signatures else 'unsigned'}).")
+
+
+@click.command()
+@click.argument("pack", default=".")
+@click.option("--key", type=options.FILE, metavar="KEY.pub", help="Require a signature by this public key.")
+@options.format_option
+def validate(pack: str, key: Path | None, form: str) -> None:
+    """Check a pack's structure, digests and signature.
+
+    An unsigned archive is valid, and is called unsigned. Exits 1 for a signature that should check out and does not.
+    """
+    from rulewright.packs.building import check_pack
+    from rulewright.packs.inspecting import examine
+    from rulewright.security.keys import read_public_key
+
+    found = examine(pack, read_public_key(key) if key else None)
+    check_pack(found.pack)
+    status = found.signer.status if found.signer else "unsigned"
+    valid = status == "good" or (key is None and status in ("unsigned", "unchecked"))
+    if form == "json":
+        described = found.to_dict()
+        show_json({"valid": valid} | {name: described[name] for name in ("name", "version", "digest", "signature")})
+    else:
+        click.echo(styled(f"{found.pack.title} is {'valid' if valid else 'refused'}.", "green" if valid else "red"))
+        show_table(_identity(found), indent=2)
+    sys.exit(0 if valid else 1)
+
+
+@click.command()
+@click.argument("pack", default=".")
+@options.format_option
+def inspect(pack: str, form: str) -> None:
+    """Show a pack's rules, parameters and signer, without running it."""
+    from rulewright.packs.inspecting import examine
+
+    found = examine(pack)
+    described = found.to_dict()
+    if form == "json":
+        show_json(described)
+        return
+    click.echo(f"{styled(found.pack.title, bold=True)}\n{printable(described['description'])}\n")
+    facts = {
+        "Licence": described["license"],
+        "Extends": ", ".join(f"{each['name']} {each['version']}" for each in described["extends"]),
+        "Asks to": "; ".join(described["capabilities"].values()) or "read the output, and nothing else",
+        "Tests": counted(described["tests"], "case"),
+    }
+    show_table([*_identity(found), *(fact for fact in facts.items() if fact[1])])
+    click.echo()
+    rules = [(rule["id"], rule["check"], rule["severity"], rule.get("description", "")) for rule in described["rules"]]
+    show_table(rules, header=("Rule", "Check", "Severity", ""))
+    if params := [
+        (name, json.dumps(schema["default"]) if "default" in schema else "required", schema.get("description", ""))
+        for name, schema in described["params"].items()
+    ]:
+        click.echo()
+        show_table(params, header=("Parameter", "Default", ""))
+
+
+def _identity(found: "Examined") -> list[tuple[str, object]]:
+    return [("Digest", found.pack.digest), *([("Signature", found.signer)] if found.signer else [])]
 
 
 def tally(results: Sequence["CaseResult"]) -> str:

@@ -4,7 +4,7 @@ import click
 from rich.cells import cell_len
 
 from rulewright.cli.output import STATUS_COLOURS, printable, styled
-from rulewright.core.finding import Finding
+from rulewright.core.finding import Finding, Note
 from rulewright.core.masking import masked
 from rulewright.core.values import counted
 from rulewright.core.verdict import Result, Verdict
@@ -19,7 +19,7 @@ def show_verdict(verdict: Verdict, name: str, *, err: bool = False) -> None:
     in_output = [finding for result in verdict.results for finding in result.findings if not finding.where]
     text = masked(verdict.output, in_output)
     for result in verdict.results:
-        if result.status in ("pass", "skip"):
+        if result.status == "skip":
             continue
         for finding in result.findings[:_FINDINGS_SHOWN]:
             click.echo("\n".join(_describe(result, finding, text, name)) + "\n", err=err)
@@ -30,6 +30,8 @@ def show_verdict(verdict: Verdict, name: str, *, err: bool = False) -> None:
 
 
 def _describe(result: Result, finding: Finding, text: str, name: str) -> list[str]:
+    if isinstance(finding, Note):
+        return [styled(f"note[{result.rule_id}]: {finding.message}", dim=True)]
     word = result.status if result.status != "fail" or result.blocks else "warning"
     colour = STATUS_COLOURS[word]
     opinion = " (a model's opinion)" if finding.opinion else ""

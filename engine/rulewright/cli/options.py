@@ -22,6 +22,12 @@ context_option = click.option(
     "--context", type=FILE, help="Facts for the rules: a JSON or YAML object, or any other file as source text."
 )
 db_option = click.option("--db", type=FILE, help="A SQLite or DuckDB file for SQL rules. It is never changed.")
+key_option = click.option(
+    "--key", type=FILE, metavar="PEM", help="A private key file, in place of RULEWRIGHT_SIGNING_KEY or the keychain."
+)
+registry_option = click.option(
+    "--registry", metavar="DIR|URL", help="A folder or a URL. Default: RULEWRIGHT_REGISTRY, or a folder in your home."
+)
 allow_code_option = click.option("--allow-code", is_flag=True, help="Let this pack run its native Python plugins.")
 allow_unsigned_option = click.option("--allow-unsigned", is_flag=True, help="Accept an archive with no signature.")
 

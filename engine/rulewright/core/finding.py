@@ -35,6 +35,11 @@ class Finding:
         return always | {"span": span} | {name: value for name, value in when_set.items() if value}
 
 
+@dataclass(frozen=True, slots=True)
+class Note(Finding):
+    """How a result was reached, such as "transpiled from postgres". It fails nothing and is no feedback."""
+
+
 class Abstain(Exception):
     """Raised by a check when something it needs is missing. The rule then blocks the pass, and says why."""
 

@@ -10,6 +10,10 @@ DEFAULTS = {
     "output_bytes": 16 * MIB,
     "json_depth": 200,
     "sql_bytes": 100_000,
+    "sql_seconds": 5,
+    "sql_memory_bytes": 256 * MIB,
+    "sql_rows": 1_000_000,
+    "sql_value_bytes": 16 * MIB,
     "isolated_seconds": 1,
     "isolated_bytes": 64 * MIB,
     "artifact_bytes": 50 * MIB,
@@ -21,22 +25,24 @@ DEFAULTS = {
     "archive_bytes": 32 * MIB,
     "manifest_bytes": 512 << 10,
     "index_bytes": 4 * MIB,
+    "listing_bytes": 64 * MIB,
 }
 
 
+_VARIABLES = {name: f"RULEWRIGHT_MAX_{name.upper()}" for name in DEFAULTS}
+
+
 def limit(name: str) -> int:
-    given = os.environ.get(_variable(name))
+    given = os.environ.get(_VARIABLES[name])
     if given is None:
         return DEFAULTS[name]
     if not given.strip().isdecimal() or int(given) < 1:
-        raise RulewrightError(f"{given!r} is not a positive whole number.", code="limit.invalid", where=_variable(name))
+        raise RulewrightError(
+            f"{given!r} is not a positive whole number.", code="limit.invalid", where=_VARIABLES[name]
+        )
     return int(given)
 
 
 def over_limit(what: str, name: str) -> str:
     """The sentence that refuses `what` and says how to raise the limit."""
-    return f"{what} is over the limit of {limit(name):,}; {_variable(name)} raises it."
-
-
-def _variable(name: str) -> str:
-    return f"RULEWRIGHT_MAX_{name.upper()}"
+    return f"{what} is over the limit of {limit(name):,}; {_VARIABLES[name]} raises it."

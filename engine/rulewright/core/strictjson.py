@@ -6,16 +6,45 @@ import re
 from decimal import Decimal
 from typing import Any, NoReturn
 
+import msgspec
+
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
 
+_NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
+_LONG_NUMBER = b"0" * 16
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _CUT_TOKEN = re.compile(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}")
 
 
 def parse(text: str) -> Any:
     """Parse an output, or raise `Reject`. A number is a float if that loses no digit, and otherwise a Decimal."""
+    value = _parse_quickly(text)
+    if value is None:
+        value = _parse_carefully(text)
+    deepest = limit("json_depth")
+    if text.count("[") + text.count("{") > deepest and _deeper_than(value, deepest):
+        _too_deep()
+    return value
+
+
+def _parse_quickly(text: str) -> Any:
+    """The value, if it can be shown without a Python call per object that nothing was lost. Otherwise None."""
+    try:
+        data = text.encode()
+        shape = data.translate(_NUMBER_SHAPE)
+        # A long number or an exponent might be rounded, and an escaped colon would upset the count below.
+        if _LONG_NUMBER in shape or b"0e" in shape or (b"\\" in data and b"\\u003" in data):
+            return None
+        value = msgspec.json.decode(data)
+        # A repeated key is dropped with its colon.
+        return value if msgspec.json.encode(value).count(b":") == data.count(b":") else None
+    except (msgspec.MsgspecError, ValueError, RecursionError):
+        return None
+
+
+def _parse_carefully(text: str) -> Any:
     try:
         value = _DECODER.decode(text)
     except json.JSONDecodeError as error:
@@ -24,10 +53,7 @@ def parse(text: str) -> Any:
         _too_deep()
     except (ValueError, ArithmeticError):
         _reject("A number has too many digits.", "number")
-    deepest = limit("json_depth")
-    if text.count("[") + text.count("{") > deepest and _deeper_than(value, deepest):
-        _too_deep()
-    if "\\u" in text and _SURROGATE_ESCAPE.search(text) and not is_unicode(dump(value)):
+    if _SURROGATE_ESCAPE.search(text) and not is_unicode(dump(value)):
         _reject("A string holds half of a surrogate pair.", "syntax")
     return value
 
@@ -55,8 +81,6 @@ def dump(value: Any) -> str:
             return "{" + ", ".join(f"{dump(str(key))}: {dump(item)}" for key, item in value.items()) + "}"
         if isinstance(value, list | tuple):
             return "[" + ", ".join(map(dump, value)) + "]"
-        import msgspec
-
         return dump(msgspec.to_builtins(value, builtin_types=(Decimal,)))
 
 

@@ -38,6 +38,14 @@ class Subject:
         """The output, parsed strictly. If it is not JSON, the rule that asked fails and says why."""
         return self.view(_parsed)
 
+    @property
+    def is_json(self) -> bool:
+        try:
+            self.view(_parsed)
+        except Reject:
+            return False
+        return True
+
     def view(self, derive: Callable[..., T], *arguments: object) -> T:
         """`derive(subject, *arguments)`, computed once however many rules ask. The arguments must be hashable."""
         key = (derive, *arguments) if arguments else derive
@@ -47,7 +55,7 @@ class Subject:
             except (Reject, Abstain) as stop:
                 self._views[key] = stop
         value: T = self._views[key]
-        if isinstance(value, Reject | Abstain):
+        if isinstance(value, (Reject, Abstain)):
             raise value.with_traceback(None)
         return value
 

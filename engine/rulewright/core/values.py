@@ -7,6 +7,8 @@ from typing import Any
 
 def detach(value: Any) -> Any:
     """Copy the plain containers in `value`. Other objects, such as a connection, are shared as they are."""
+    if value is None or type(value) is str:
+        return value
     if isinstance(value, dict):
         return {key: detach(item) for key, item in value.items()}
     if type(value) in (list, tuple, set):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rulewright.core.finding import Finding
+from rulewright.core.finding import Finding, Note
 from rulewright.core.rule import OnFail, Rubric, Severity
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted, plain, plain_fields
@@ -46,10 +46,10 @@ class Verdict:
     subject: Subject = field(repr=False, compare=False)
     judge: Any = field(default=None, repr=False, compare=False)
     """The record of the judge's calls, if there were any."""
+    passed: bool = field(init=False)
 
-    @property
-    def passed(self) -> bool:
-        return not any(result.blocks for result in self.results)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "passed", not [result for result in self.results if result.blocks])
 
     @property
     def decision(self) -> Literal["allow", "approval", "deny"]:
@@ -77,7 +77,7 @@ class Verdict:
         lines: dict[str, str] = {}  # Keyed by finding: one cause can fail many rules, and is said once.
         for result in sorted(self.failures, key=lambda result: not result.blocks):
             optional = "" if result.blocks else " (optional)"
-            for line in _shown(result.findings):
+            for line in _shown(each for each in result.findings if not isinstance(each, Note)):
                 lines.setdefault(line, f"- {result.rule_id}{optional}: {line}")
         if not lines:
             return ""

@@ -16,7 +16,7 @@ from rulewright.host.hooks import Group
 BUILT_IN = "rulewright"
 GROUPS: tuple[Group, ...] = get_args(Group)
 
-_BUILT_IN_PLUGINS = ("checks",)
+_BUILT_IN_PLUGINS = ("checks", "llm", "media", "sandboxes", "traces")
 _NOUNS = dict(zip(GROUPS, ("check", "sandbox", "extractor", "judge", "log reader"), strict=True))
 
 Importer = Callable[[str], object]

@@ -1,12 +1,13 @@
 """Running a rubric's rules on one subject. Every entry point ends here, so all of them agree."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rulewright.core import strictjson
-from rulewright.core.finding import Abstain, Finding, Reject
+from rulewright.core.finding import Abstain, Finding, Note, Reject
 from rulewright.core.limits import limit, over_limit
-from rulewright.core.rule import Rubric, Rule
+from rulewright.core.rule import OnFail, Rubric, Rule, Severity
 from rulewright.core.subject import Subject
 from rulewright.core.verdict import Result, Status, Verdict
 from rulewright.runtime.build import condition
@@ -99,13 +100,14 @@ def _decide(rule: Rule, applicable: list[Target] | Result) -> Result:
     if isinstance(applicable, Result):
         return applicable
     findings: list[Finding] = []
+    notes: list[Finding] = []
     stop: BaseException | None = None
     for target in applicable:
         try:
             for finding in rule.check.run(target.subject):
                 if not isinstance(finding, Finding):
                     raise TypeError(f"a check must yield Findings, not {type(finding).__name__}")
-                findings.append(target.place(finding))
+                (notes if isinstance(finding, Note) else findings).append(target.place(finding))
             if target.gaps:
                 raise Abstain(" ".join(target.gaps))
         except Reject as unreadable:
@@ -115,8 +117,15 @@ def _decide(rule: Rule, applicable: list[Target] | Result) -> Result:
         except BaseException as crash:
             return _stopped(rule, crash, findings)
     if stop:
-        return _stopped(rule, stop, findings)
-    return _failed(rule, findings) if findings else Result(rule.id, "pass", rule.severity, (), rule.on_fail)
+        result = _stopped(rule, stop, findings)
+    else:
+        result = _failed(rule, findings) if findings else _passed(rule.id, rule.severity, rule.on_fail)
+    return replace(result, findings=(*result.findings, *dict.fromkeys(notes))) if notes else result
+
+
+@functools.lru_cache(maxsize=4096)
+def _passed(id: str, severity: Severity, on_fail: OnFail) -> Result:
+    return Result(id, "pass", severity, (), on_fail)
 
 
 def _failed(rule: Rule, findings: list[Finding]) -> Result:

@@ -80,15 +80,16 @@ class Setting:
         faults: tuple[Result, ...] = (),
     ) -> Verdict:
         """The verdict on `text`. `artifacts` take the place of the caller's that have the same names."""
-        if unwrap and self.rubric.expects and len(text) <= limit("output_bytes"):
+        self.resolve_feeds()
+        subject = self.subject(text, trace=trace)
+        expects = self.rubric.expects if unwrap else None
+        if expects and len(text) <= limit("output_bytes") and not (expects == "json" and subject.is_json):
             from rulewright.runtime.unwrap import unwrap as take_payload
 
             try:
-                text = take_payload(text, self.rubric.expects)
+                subject = subject.with_text(take_payload(text, expects))
             except Reject as competing:
                 faults = (*faults, Result("output.ambiguous", "fail", "error", (competing.finding,)))
-        self.resolve_feeds()
-        subject = self.subject(text, trace=trace)
         if artifacts or self.artifacts:
             from rulewright.media.extract import extract_all
 
@@ -127,4 +128,4 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
     """One thing, several or none."""
     if given is None:
         return ()
-    return tuple(given) if isinstance(given, list | tuple) else (given,)
+    return tuple(given) if isinstance(given, (list, tuple)) else (given,)

@@ -25,7 +25,7 @@ class Target(NamedTuple):
 def targets(rule: Rule, subject: Subject) -> list[Target]:
     if rule.at is not None:
         return subject.view(_json_parts, rule.at)
-    reply = [Target(subject, partial(_in_reply, subject))]
+    reply = subject.view(_reply)
     if not rule.check.reads_text or rule.scope == "reply":
         return reply
     if rule.scope == "turns":
@@ -33,6 +33,10 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     if rule.scope == "artifacts" or (subject.artifacts and not subject.text):
         return subject.view(_artifacts)
     return reply + subject.view(_artifacts) if subject.artifacts and rule.check.forbids else reply
+
+
+def _reply(subject: Subject) -> list[Target]:
+    return [Target(subject, partial(_in_reply, subject))]
 
 
 def _json_parts(subject: Subject, at: str) -> list[Target]:
@@ -57,15 +61,11 @@ def _turns(subject: Subject) -> list[Target]:
     if turns and turns[-1][1] == subject.text:
         turns.pop()
     earlier = [Target(subject.with_text(text), partial(replace, where=f"step {index}")) for index, text in turns]
-    return [*earlier, Target(subject, partial(_in_reply, subject))]
+    return [*earlier, *subject.view(_reply)]
 
 
 def _spans(subject: Subject) -> JsonSpans | None:
-    try:
-        _ = subject.json
-    except Reject:
-        return None
-    return JsonSpans(subject.text)
+    return JsonSpans(subject.text) if subject.is_json else None
 
 
 def _in_reply(subject: Subject, finding: Finding) -> Finding:

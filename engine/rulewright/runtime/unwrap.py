@@ -30,8 +30,6 @@ _SQL_LANGUAGE = re.compile(r".*sql.*|postgres|bigquery|snowflake|duckdb")
 
 def unwrap(text: str, expects: Literal["json", "sql"]) -> str:
     """The one payload in `text`, or `text` itself if there is none. Two different ones raise `Reject`."""
-    if expects == "json" and _is_json(text):
-        return text
     body = _after_reasoning(text.removeprefix("\ufeff"), expects)
     found = list(dict.fromkeys(_json_payloads(body) if expects == "json" else _sql_payloads(body)))
     if len(found) > 1:

@@ -31,7 +31,9 @@ class SigningKey:
             if isinstance(key := serialization.load_pem_private_key(pem, None), Ed25519PrivateKey):
                 return cls(key)
         message = "This is not an unencrypted Ed25519 private key in PEM form."
-        raise RulewrightError(message, code="key.invalid", where=where, hint="`rulewright key new --out NAME.pem` makes one.")
+        raise RulewrightError(
+            message, code="key.invalid", where=where, hint="`rulewright key new --out NAME.pem` makes one."
+        )
 
     def sign(self, data: bytes) -> str:
         return _encode(self._key.sign(data))
@@ -75,7 +77,9 @@ def new_key(path: Path | None = None) -> SigningKey:
     key = SigningKey()
     if path is None:
         if keychain_key():
-            raise RulewrightError("The keychain already has a key.", code="key.exists", hint="See `rulewright key show`.")
+            raise RulewrightError(
+                "The keychain already has a key.", code="key.exists", hint="See `rulewright key show`."
+            )
         keychain.set_secret(keychain.SERVICE, _ENTRY, key.to_pem().decode(), instead=_INSTEAD)
         return key
     public = path.with_suffix(".pub")
@@ -92,7 +96,9 @@ def read_public_key(path: str | os.PathLike[str]) -> str:
         if isinstance(key := serialization.load_pem_public_key(pem), Ed25519PublicKey):
             return _encode(key.public_bytes_raw())
     hint = "This is the private half; pass the .pub file." if b"PRIVATE KEY" in pem else None
-    raise RulewrightError("This is not an Ed25519 public key in PEM form.", code="key.invalid", where=str(path), hint=hint)
+    raise RulewrightError(
+        "This is not an Ed25519 public key in PEM form.", code="key.invalid", where=str(path), hint=hint
+    )
 
 
 def public_pem(public: str) -> str:

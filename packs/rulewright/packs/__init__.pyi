@@ -1,3 +1,4 @@
+from .building import build_pack as build_pack
 from .loading import load_pack as load_pack
 from .refund import RefundOrder as RefundOrder
 from .refund import RefundPolicy as RefundPolicy

@@ -118,7 +118,9 @@ class Archive:
             if not isinstance(options, dict):
                 damaged(self.where, f'"{OUR_KEY}" of the rule {rule.id} is not an object.')
             scope = {"scope": "artifacts"} if rule.artifact else {}
-            rules.append({**scope, **options, "id": rule.id, "check": rule.kind, "severity": rule.severity, "with": config})
+            rules.append(
+                {**scope, **options, "id": rule.id, "check": rule.kind, "severity": rule.severity, "with": config}
+            )
         cases = [(case, group) for group in _FOREIGN_OUTCOMES for case in getattr(manifest.tests, group)]
         if ours:
             cases.sort(key=lambda entry: entry[0].id)
@@ -131,7 +133,10 @@ class Archive:
             "license": manifest.metadata.license,
             "rules": rules,
             "tests": [
-                {"context": case.context or None, **(case.input | case.expected if ours else _foreign_case(case, group))}
+                {
+                    "context": case.context or None,
+                    **(case.input | case.expected if ours else _foreign_case(case, group)),
+                }
                 for case, group in cases
             ],
         }

@@ -34,13 +34,15 @@ def assemble(pack: Pack, given: Mapping[str, Any], host: Host) -> Rubric:
     return build_rubric(pack, params, plan(pack, params), host)
 
 
-def plan(pack: Pack, params: Mapping[str, Any]) -> list[Planned]:
+def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> list[Planned]:
     """The rules that apply with these parameters, those of the packs that it extends first."""
-    planned = [*_inherited(pack, params)]
+    planned = [*_inherited(pack, params, validate)]
     for index, spec in enumerate(pack.source.rules):
         try:
             if _is_wanted(spec, params):
-                planned.append(Planned(msgspec.structs.replace(spec, params=substitute(spec.params, params)), pack, index))
+                planned.append(
+                    Planned(msgspec.structs.replace(spec, params=substitute(spec.params, params)), pack, index)
+                )
         except RulewrightError as error:
             error.where = pack.locate(("rules", index))
             raise
@@ -48,7 +50,9 @@ def plan(pack: Pack, params: Mapping[str, Any]) -> list[Planned]:
     for each in planned:
         if (other := first.setdefault(each.spec.id, each)) is not each:
             message = f'The id "{each.spec.id}" is already used by a rule of {other.pack.name}.'
-            raise RulewrightError(message, code="pack.duplicate-id", where=each.pack.locate(("rules", each.index, "id")))
+            raise RulewrightError(
+                message, code="pack.duplicate-id", where=each.pack.locate(("rules", each.index, "id"))
+            )
     return planned
 
 
@@ -96,15 +100,16 @@ def build_sandbox(spec: SandboxSpec, host: Host) -> Any:
         raise RulewrightError(f'The sandbox "{spec.kind}" cannot be made: {error}.', code="pack.sandbox") from error
 
 
-def _inherited(pack: Pack, params: Mapping[str, Any]) -> Iterator[Planned]:
+def _inherited(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterator[Planned]:
     for index, (link, parent) in enumerate(zip(pack.source.parents, pack.parents, strict=True)):
         try:
             passed_on = {name: params[name] for name in parent.params if name not in link.params}
-            values = resolve_params(parent, passed_on | substitute(link.params, params))
+            values = passed_on | substitute(link.params, params)
+            values = resolve_params(parent, values) if validate else values
         except RulewrightError as error:
             error.where = error.where or pack.locate(("extends", index))
             raise
-        yield from plan(parent, values)
+        yield from plan(parent, values, validate=validate)
 
 
 def _is_wanted(spec: RuleSpec, params: Mapping[str, Any]) -> bool:

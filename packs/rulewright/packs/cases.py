@@ -64,7 +64,9 @@ def check_cases(pack: Pack) -> None:
     for index, case in enumerate(pack.source.tests):
         where = pack.locate(("tests", index))
         if case.expect is None and case.fails is None:
-            raise RulewrightError("The case expects nothing.", code="pack.case", where=where, hint='Add "expect" or "fails".')
+            raise RulewrightError(
+                "The case expects nothing.", code="pack.case", where=where, hint='Add "expect" or "fails".'
+            )
         if case.output is None and not case.artifacts and not case.trace:
             raise RulewrightError('The case has no "output".', code="pack.case", where=where)
         for id in {*(case.fails or ()), *case.judge} - ids:
@@ -87,7 +89,9 @@ def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
     )
     output = (trace and trace.output) or "" if case.output is None else case.output
     try:
-        return setting.check(as_text(output) if isinstance(output, str | dict | list) else strictjson.dump(output), trace=trace)
+        return setting.check(
+            as_text(output) if isinstance(output, str | dict | list) else strictjson.dump(output), trace=trace
+        )
     finally:
         if case.sandbox and hasattr(setting.sandbox, "close"):
             setting.sandbox.close()

@@ -13,7 +13,9 @@ from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
 
-_MEMBER = re.compile(r"manifest\.json|signatures/[a-z0-9][a-z0-9._-]{0,62}\.json|payload(?:/(?!\.\.?(?:/|\Z))[\w.-]+)+", re.A)
+_MEMBER = re.compile(
+    r"manifest\.json|signatures/[a-z0-9][a-z0-9._-]{0,62}\.json|payload(?:/(?!\.\.?(?:/|\Z))[\w.-]+)+", re.A
+)
 _LONGEST_NAME = 240
 _RATIO, _RATIO_FROM = 100, 4096
 _ZIP_OVERHEAD = 1 << 20
@@ -26,11 +28,12 @@ def canonical(value: Any) -> bytes:
 def read_canonical(data: bytes, where: str) -> Any:
     try:
         value = strictjson.load(data.decode(), where)
-        if canonical(value) == data:
-            return value
+        is_canonical = canonical(value) == data
     except (UnicodeError, TypeError):
-        pass
-    damaged(where, "It is not canonical JSON.")
+        is_canonical = False
+    if not is_canonical:
+        damaged(where, "It is not canonical JSON.")
+    return value
 
 
 def largest_archive() -> int:

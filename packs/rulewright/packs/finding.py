@@ -40,8 +40,12 @@ def open_locked(entry: Locked) -> Pack:
 
     archive = Archive.from_bytes(read_stored_archive(entry), f"{entry.name}@{entry.version}")
     if (archive.name, archive.manifest.package.version, archive.digest) != (entry.name, entry.version, entry.digest):
-        raise RulewrightError("The archive is not the one that the lockfile names.", code="lock.mismatch", where=archive.where)
-    require_signer(archive, find_signer(archive, [entry.key], read_trust().revoked_for(entry.name)), allow_unsigned=False)
+        raise RulewrightError(
+            "The archive is not the one that the lockfile names.", code="lock.mismatch", where=archive.where
+        )
+    require_signer(
+        archive, find_signer(archive, [entry.key], read_trust().revoked_for(entry.name)), allow_unsigned=False
+    )
     return archive.to_pack("locked", locked_parent)
 
 

@@ -46,5 +46,7 @@ def read_folder(folder: Path, open_parent: Callable[[str, Path], Pack]) -> Pack:
 def _read(path: Path) -> bytes:
     data = read_bytes(path, limit("archive_member_bytes"))
     if len(data) > limit("archive_member_bytes"):
-        raise RulewrightError(over_limit("Its size in bytes", "archive_member_bytes"), code="pack.file", where=str(path))
+        raise RulewrightError(
+            over_limit("Its size in bytes", "archive_member_bytes"), code="pack.file", where=str(path)
+        )
     return data

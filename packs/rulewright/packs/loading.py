@@ -15,7 +15,9 @@ from rulewright.packs.settings import read_settings
 from rulewright.packs.trust import read_trust
 
 
-def load_pack(name_or_path: PackName, /, *, allow_code: bool = False, allow_unsigned: bool = False, **params: Any) -> Rubric:
+def load_pack(
+    name_or_path: PackName, /, *, allow_code: bool = False, allow_unsigned: bool = False, **params: Any
+) -> Rubric:
     """Load a built-in name, a locked name, a source folder or an `.rlpack`, with values for its parameters.
 
     An archive needs a signature from a key trusted for its namespace, unless `allow_unsigned` is true. A pack with
@@ -24,7 +26,9 @@ def load_pack(name_or_path: PackName, /, *, allow_code: bool = False, allow_unsi
     return _load(find_pack(name_or_path, allow_unsigned=allow_unsigned is True), params, allow_code is True)
 
 
-def load_with_typed_params(name: PackName, typed: Mapping[str, str], *, allow_code: bool, allow_unsigned: bool) -> Rubric:
+def load_with_typed_params(
+    name: PackName, typed: Mapping[str, str], *, allow_code: bool, allow_unsigned: bool
+) -> Rubric:
     """`load_pack` for a command line, where every value is text."""
     pack = find_pack(name, allow_unsigned=allow_unsigned)
     return _load(pack, read_typed(pack, typed), allow_code)

@@ -31,7 +31,9 @@ def read_record(value: Any, cls: type[T], locate: Callable[[Place], str], code: 
         hint = None
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.S):
             problem, place = f'The key "{unknown[1]}" is not known here', (*place, unknown[1])
-            hint = suggest(unknown[1], (field.encode_name for each in expected for field in getattr(each, "fields", ())))
+            hint = suggest(
+                unknown[1], (field.encode_name for each in expected for field in getattr(each, "fields", ()))
+            )
         elif missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
             problem = f'The key "{missing[1]}" is missing'
         elif choices := [str(name) for each in expected for name in getattr(each, "values", ())]:

@@ -35,7 +35,7 @@ def load_with_lines(text: str, where: str) -> tuple[Any, dict[Place, int]]:
             f"This is not valid YAML: {getattr(error, 'problem', None) or getattr(error, 'reason', error)}.",
             code="yaml.invalid",
             where=f"{where}:{mark.line + 1}" if mark else where,
-            hint="Indent with spaces, and put 'single quotes' around a value that has a colon, a bracket or a backslash.",
+            hint="Indent with spaces, and put 'single quotes' around a value with a colon, bracket or backslash.",
         ) from None
 
 
@@ -117,4 +117,6 @@ class _Reader:
         return float(text)
 
     def _refuse(self, event: Any, message: str, hint: str | None = None) -> NoReturn:
-        raise RulewrightError(message, code="yaml.invalid", where=f"{self._where}:{event.start_mark.line + 1}", hint=hint)
+        raise RulewrightError(
+            message, code="yaml.invalid", where=f"{self._where}:{event.start_mark.line + 1}", hint=hint
+        )

@@ -31,4 +31,6 @@ def _read(path: Path, text: str) -> Settings:
         table = tomllib.loads(text).get("tool", {}).get("rulewright", {})
     except tomllib.TOMLDecodeError as error:
         raise RulewrightError(f"This is not valid TOML: {error}.", code="settings", where=str(path)) from None
-    return read_record(table, Settings, lambda place: describe_place(str(path), ("tool", "rulewright", *place)), "settings")
+    return read_record(
+        table, Settings, lambda place: describe_place(str(path), ("tool", "rulewright", *place)), "settings"
+    )

@@ -53,7 +53,8 @@ class JsonSchema(Check):
         return lambda value: schema_findings(validator, value)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        yield from self._findings(subject.json)
+        findings: Iterator[Finding] = self._findings(subject.json)
+        return findings
 
 
 @dataclass(frozen=True, kw_only=True)

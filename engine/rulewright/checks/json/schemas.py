@@ -25,9 +25,10 @@ _PLAIN = (
 )
 _KEYWORDS = frozenset(f"{_ONE_SCHEMA} {_NAMED_SCHEMAS} {_PLAIN}".split())
 _SINCE_2019 = frozenset(
-    ["prefixItems", "dependentRequired", "dependentSchemas", "unevaluatedItems", "unevaluatedProperties", "minContains", "maxContains", "$dynamicRef"]
+    {"prefixItems", "dependentRequired", "dependentSchemas", "minContains", "maxContains", "$dynamicRef"}
+    | {"unevaluatedItems", "unevaluatedProperties"}
 )
-_ANNOTATIONS = frozenset(["$ref", "$schema", "$id", "$comment", "$defs", "definitions", "title", "description", "default", "examples"])
+_ANNOTATIONS = {"$ref", "$schema", "$id", "$comment", "$defs", "definitions", "title", "description", "default"}
 _LONGEST_MESSAGE = 300
 
 

@@ -13,11 +13,11 @@ _LABEL = rf"(?:{_LETTER}|-){{1,63}}+"
 _DOMAIN = re.compile(
     rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{_UNSPACED}]{{1,16}}\.\w{{2,6}}"
 )
-_FILE_ENDINGS = frozenset(["png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "pdf", "js", "css", "json", "txt", "html", "service"])
+_FILE_ENDING = re.compile(r"png|jpe?g|gif|svg|webp|avif|ico|pdf|js|css|json|txt|html|service", re.I)
 
-_SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"0" * 10)
-_IBAN_START = re.compile(rb"a(?<![a0]a)a ?00")
-_IBAN = re.compile(r"[A-Za-z]{2} ?\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){11,30}")
+_SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
+_CHECK_DIGITS = re.compile(rb"0(?:(?<=[aA][aA]0)0|(?<=AA 0)0 )")
+_IBAN = re.compile(r"(?<![0-9])[A-Za-z]{2} ?\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){11,30}")
 
 _IP = re.compile(
     r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)|(?<![\w:])[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:])"
@@ -29,7 +29,7 @@ def emails(text: str) -> Iterator[Span]:
     at = -1
     while (at := text.find("@", at + 1)) >= 0:
         domain = _DOMAIN.match(text, at + 1)
-        if not domain or (domain["ending"] or "").lower() in _FILE_ENDINGS:
+        if not domain or _FILE_ENDING.fullmatch(domain["ending"] or ""):
             continue
         mailbox = _MAILBOX_BACKWARDS.match(text[max(at - 65, 0) : at][::-1])
         name = mailbox[0][::-1].lstrip(".-") if mailbox else ""
@@ -38,11 +38,10 @@ def emails(text: str) -> Iterator[Span]:
 
 
 def ibans(text: str) -> Iterator[Span]:
-    shape = text.encode("ascii", "replace").translate(_SHAPE)
-    if b"aa00" not in shape and b" aa 00 0" not in shape:
-        return
-    for start in _IBAN_START.finditer(shape):
-        if (match := _IBAN.match(text, start.start())) and (length := _iban_length(match[0])):
+    # Searching from the check digits is quick, since digits are rare and letters are not.
+    for digits in _CHECK_DIGITS.finditer(text.encode("ascii", "replace").translate(_SHAPE)):
+        start = digits.start() - (3 if text[digits.start() - 1] == " " else 2)
+        if (match := _IBAN.match(text, start)) and (length := _iban_length(match[0])):
             yield match.start(), match.start() + length
 
 

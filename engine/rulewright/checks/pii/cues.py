@@ -8,7 +8,8 @@ PHONE = re.compile(
     r"\b(?:(?:tele|cell|smart)?phon\w*|t[eé]\u0301?l(?:[eé]\u0301?[fp]\w*)?|ph|mob|mobil\w*|cell|celular|m[oó]\u0301?vil"
     r"|call\w*|ring|dial\w*|text(?:ed)?|sms|messag\w+|whatsapp|fax|reach\w*|contact\w*|answer\w*|voicemail|landline"
     r"|(?:hot|help)line|desk|office|handy|anruf\w*|rufen|appel\w*|llam\w+|chiam\w+|тел\w*|звон\w+"
-    r"|(?:my|his|her|their|our|your|this|home|work|direct|new|registered) (?:number|line))\b|电话|電話|手机|手機|携帯|致电|联系",
+    r"|(?:my|his|her|their|our|your|this|home|work|direct|new|registered) (?:number|line))\b"
+    r"|电话|電話|手机|手機|携帯|致电|联系",
     re.I,
 )
 PHONE_AFTER = re.compile(

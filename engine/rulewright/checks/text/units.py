@@ -15,6 +15,8 @@ _KEPT = {**dict.fromkeys(string.ascii_letters, "a"), **dict.fromkeys(string.digi
 _SKELETON = "".join(_KEPT.get(chr(code), " ") for code in range(256)).encode()
 _LETTERS = bytes.maketrans(b"0t,", b"aa ")
 _INSIDE_WORDS = b"'-._/:@*`~&=%#+?"
+# Each begins with a rare character, which `re` finds faster than bytes.replace does.
+_DASH, _ELLIPSIS, _THOUSANDS = re.compile(b"--"), re.compile(rb"\.\.\."), re.compile(b",(?<=0,)0")
 
 
 def _skeleton_of(character: str) -> str:
@@ -32,8 +34,8 @@ _NON_ASCII = CharacterMap(_skeleton_of)
 
 
 def count_words(text: str) -> int:
-    data = _NON_ASCII.apply(text).encode().replace(b"--", b" ").replace(b"...", b" ")
-    skeleton = data.translate(_SKELETON, _INSIDE_WORDS).replace(b"0,000", b"0").replace(b"0,0", b"0")
+    data = _NON_ASCII.apply(text).encode()
+    skeleton = _THOUSANDS.sub(b"", _ELLIPSIS.sub(b" ", _DASH.sub(b" ", data)).translate(_SKELETON, _INSIDE_WORDS))
     if b"t" in skeleton:  # Thai and its neighbours need a dictionary to divide; their words average five characters.
         skeleton = skeleton.replace(b"ttttt", b"a ")
     return (b" " + skeleton.translate(_LETTERS)).count(b" a")

@@ -1,0 +1,181 @@
+"""Commands that talk to a registry."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rulewright import registry as client
+from rulewright.cli import options
+from rulewright.cli.output import note, printable, show_json, show_table
+
+if TYPE_CHECKING:
+    from rulewright.registry.pulling import Installed
+    from rulewright.registry.transport import Progress
+
+
+@click.command()
+@click.argument("text", nargs=-1)
+@options.registry_option
+@options.format_option
+def search(text: tuple[str, ...], registry: str | None, form: str) -> None:
+    """Find packs by name or description."""
+    found = client.search(" ".join(text), registry=registry)
+    if form == "json":
+        show_json(found)
+    elif found:
+        show_table([(each.name, each.version, each.description) for each in found])
+    else:
+        note("No pack was found.")
+
+
+@click.command()
+@click.argument("reference", metavar="NS/NAME[@REF]")
+@click.option("--trust", multiple=True, metavar="FINGERPRINT", help="Trust this key for the pack's namespace.")
+@options.allow_code_option
+@click.option("--grant", is_flag=True, help="Grant what the pack asks for, other than native code.")
+@options.registry_option
+@options.format_option
+def pull(
+    reference: str, trust: tuple[str, ...], allow_code: bool, grant: bool, registry: str | None, form: str
+) -> None:
+    """Fetch a pack, verify it and pin it in rulewright.lock.
+
+    REF is a version, a tag, a range such as ^1.2 or '>=1,<3', or a digest.
+    """
+    with _progress_bar() as progress:
+        installed = client.pull(
+            reference,
+            registry=registry,
+            trust=trust,
+            allow_code=allow_code,
+            grant=grant,
+            confirm=_ask if sys.stdin.isatty() else None,
+            progress=progress,
+        )
+    _show(installed, "Locked", form)
+
+
+@click.command()
+@click.option("--registry", metavar="DIR|URL", help="A mirror, in place of the registries that the lockfile names.")
+@options.format_option
+def sync(registry: str | None, form: str) -> None:
+    """Fetch what rulewright.lock pins, and check for yanks and revocations."""
+    with _progress_bar() as progress:
+        installed = client.sync(registry=registry, progress=progress)
+    _show(installed, "Verified", form)
+
+
+@click.command()
+@click.argument("name", metavar="NS/NAME")
+@click.option("--visibility", type=click.Choice(["private", "public"]), help="A new repository is private by default.")
+@options.registry_option
+def create(name: str, visibility: Any, registry: str | None) -> None:
+    """Make a repository on a hosted index, or change its visibility."""
+    click.echo(printable(f"{name} is {client.create(name, visibility=visibility, registry=registry)}."))
+
+
+@click.command()
+@click.argument("file", type=options.FILE)
+@click.option("--tag", "tags", multiple=True, help="Point this tag at the version.")
+@options.key_option
+@click.option("--expires-days", type=click.IntRange(0, 36500), help="Clients refuse an index this old; 0 for never.")
+@options.registry_option
+@options.format_option
+def push(
+    file: Path, tags: tuple[str, ...], key: Path | None, expires_days: int | None, registry: str | None, form: str
+) -> None:
+    """Publish an archive, signing it if need be.
+
+    A version never changes, but the same content may be pushed again.
+    """
+    from rulewright.security import keys
+
+    signer = keys.given_key(key) or keys.keychain_key()
+    if signer is None and sys.stdin.isatty() and _ask("You have no signing key. Make one in the OS keychain?"):
+        signer = keys.new_key()
+    pushed = client.push(file, tags=tags, key=signer, registry=registry, expires_days=expires_days)
+    if form == "json":
+        show_json(pushed)
+        return
+    click.echo(f"Pushed {pushed.name} {pushed.version} {pushed.digest} to {pushed.registry}")
+    note(f"To use it: rulewright pull {pushed.name} --trust {pushed.fingerprint}")
+
+
+@click.command()
+@click.argument("reference", metavar="NS/NAME@VERSION")
+@click.argument("name", metavar="TAG")
+@options.key_option
+@options.registry_option
+def tag(reference: str, name: str, key: Path | None, registry: str | None) -> None:
+    """Point a tag at a version."""
+    client.tag(reference, name, key=key, registry=registry)
+    click.echo(f"Tagged {reference} as {name}.")
+
+
+@click.command()
+@click.argument("reference", metavar="NS/NAME@VERSION")
+@click.option("--reason", default="", help="Shown to those who have it locked.")
+@click.option("--undo", is_flag=True, help="Let it be chosen again.")
+@options.key_option
+@options.registry_option
+def yank(reference: str, reason: str, undo: bool, key: Path | None, registry: str | None) -> None:
+    """Stop a version from being chosen, without breaking lockfiles."""
+    client.yank(reference, reason=reason, undo=undo, key=key, registry=registry)
+    click.echo(f"{'Restored' if undo else 'Yanked'} {reference}.")
+
+
+@click.command()
+@click.option("--api-key", metavar="KEY", help="Without this, it is asked for, or read from standard input.")
+@options.registry_option
+def login(api_key: str | None, registry: str | None) -> None:
+    """Keep a hosted index's API key in the OS keychain."""
+    if api_key is None:
+        api_key = click.prompt("API key", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+    click.echo(printable(f"Logged in as {client.login(str(api_key), registry=registry)}."))
+
+
+@click.command()
+@options.registry_option
+def logout(registry: str | None) -> None:
+    """Remove a hosted index's API key from the OS keychain."""
+    click.echo("Logged out." if client.logout(registry=registry) else "You were not logged in.")
+
+
+def _ask(question: str) -> bool:
+    return click.confirm(printable(question), default=False, err=True)
+
+
+def _show(installed: "Installed", verb: str, form: str) -> None:
+    import msgspec
+
+    for warning in installed.warnings:
+        note(f"warning: {warning}")
+    if form == "json":
+        show_json(msgspec.to_builtins(installed))
+    else:
+        show_table([(verb, each.name, each.version, each.digest) for each in installed.packs])
+
+
+@contextlib.contextmanager
+def _progress_bar() -> Iterator["Progress | None"]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    columns = "Downloading", progress.BarColumn(), progress.DownloadColumn()
+    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+    task = bar.add_task("")
+
+    def advance(_: str, done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        (bar.start if done < total else bar.stop)()  # It is gone again before any question is asked.
+
+    try:
+        yield advance
+    finally:
+        bar.stop()

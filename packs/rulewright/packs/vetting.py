@@ -1,0 +1,132 @@
+"""Should I depend on this pack? Its signer, its reach, and how well its own cases hold its rules in place."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import msgspec
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.values import plain_fields
+from rulewright.host.host import Host
+from rulewright.packs.assembly import assemble
+from rulewright.packs.capabilities import CODE, capabilities, in_words
+from rulewright.packs.cases import CaseResult, run_case, run_cases
+from rulewright.packs.changes import changes
+from rulewright.packs.inspecting import Examined
+from rulewright.packs.loading import permitted_host
+from rulewright.packs.mutation import is_noticed, mutants
+from rulewright.packs.pack import Pack
+from rulewright.packs.signers import Signer
+from rulewright.runtime.build import rubric
+
+LARGE_INPUT = 100_000
+_SLOW_MS = 250
+_MUTATION_SECONDS = 30
+
+
+@dataclass(kw_only=True)
+class Vetting:
+    name: str
+    version: str
+    digest: str
+    signature: Signer | None
+    capabilities: list[str]
+    cases: list[CaseResult] = field(default_factory=list)
+    never_failed: list[str] = field(default_factory=list)
+    mutants: int = 0
+    unnoticed: list[str] = field(default_factory=list)
+    milliseconds: dict[str, float] = field(default_factory=dict)
+    """Each rule's time on a large input."""
+    changes: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return not self.errors
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"passed": self.passed, **plain_fields(self)}
+
+
+def vet(examined: Examined, *, earlier: Pack | None = None, allow_code: bool = False) -> Vetting:
+    pack, signer = examined.pack, examined.signer
+    asked = capabilities(pack)
+    report = Vetting(
+        name=pack.name, version=pack.source.version, digest=pack.digest, signature=signer, capabilities=asked
+    )
+    if signer and signer.status != "good":
+        (report.errors if signer.status in ("bad", "revoked") else report.warnings).append(
+            f"Its signature is {signer}."
+        )
+    report.warnings += [f"It asks to {in_words(each)}." for each in asked]
+    if earlier:
+        report.changes = list(changes(earlier, pack))
+        report.warnings += [f"Since {earlier.source.version}: {each}" for each in report.changes]
+    try:
+        if CODE in asked and not allow_code:  # Not even if it was granted: vetting should be safe to try.
+            report.warnings.append("Its cases were not run, because they need its native code (--allow-code).")
+        else:
+            _try_out(pack, permitted_host(pack, allow_code=allow_code), report)
+    except RulewrightError as error:
+        (report.warnings if error.code == "grant.missing" else report.errors).append(f"Its cases were not run. {error}")
+    return report
+
+
+def _try_out(pack: Pack, host: Host, report: Vetting) -> None:
+    report.cases = cases = list(run_cases(pack, host))
+    if not cases:
+        report.warnings.append("It has no test cases.")
+    if failed := [case for case in cases if not case.passed]:
+        report.errors += [f'The case "{case.name}" fails.' for case in failed]
+        return
+    failing = {id for case in cases for id, status in case.statuses.items() if status == "fail"}
+    report.never_failed = [spec.id for spec in pack.source.rules if spec.id not in failing]
+    report.warnings += [f"No case fails the rule {id}." for id in report.never_failed]
+    _mutate(pack, host, report)
+    report.milliseconds = dict(_time_rules(pack, host, cases))
+    slow = {id: spent for id, spent in report.milliseconds.items() if spent > _SLOW_MS}
+    report.warnings += [f"The rule {id} takes {spent:,.0f} ms on a large input." for id, spent in slow.items()]
+
+
+def _mutate(pack: Pack, host: Host, report: Vetting) -> None:
+    deadline, every = time.monotonic() + _MUTATION_SECONDS, mutants(pack)
+    for mutant in every:
+        if time.monotonic() > deadline:
+            report.warnings.append(f"There was time for only {report.mutants} of {len(every)} mutations.")
+            return
+        report.mutants += 1
+        if not is_noticed(pack, host, mutant):
+            report.unnoticed.append(f"{mutant.rule_id}: {mutant.change}")
+            report.warnings.append(f"No case notices this change. {report.unnoticed[-1]}.")
+
+
+def _time_rules(pack: Pack, host: Host, results: Sequence[CaseResult]) -> Iterator[tuple[str, float]]:
+    """Run each rule alone on the first case that ran it, with that case's text made large."""
+    timed: set[str] = set()
+    for case, result in zip(pack.source.tests, results, strict=True):
+        if not (ran := {id for id, status in result.statuses.items() if status in ("pass", "fail")} - timed):
+            continue
+        whole = assemble(pack, case.params, host)
+        large = msgspec.structs.replace(case, output=_enlarged(case.output, whole.expects))
+        for rule in (rule for rule in whole.rules if rule.id in ran):
+            alone = replace(rubric(pack.name, replace(rule, after=())), sandbox=whole.sandbox, host=whole.host)
+            start = time.perf_counter()
+            run_case(pack, large, alone, host)
+            yield rule.id, round((time.perf_counter() - start) * 1000, 2)
+        timed |= ran
+
+
+def _enlarged(output: Any, expects: str | None) -> Any:
+    if isinstance(output, str):
+        if expects:  # Repeating JSON or SQL would only make it invalid.
+            return output.ljust(LARGE_INPUT - 1)
+        return f"{output} " * (LARGE_INPUT // (len(output) + 1))
+    if isinstance(output, list) and output:
+        return output * max(LARGE_INPUT // len(str(output)), 1)
+    if isinstance(output, dict) and output:
+        longest = max(output, key=lambda key: len(str(output[key])))
+        return {**output, longest: _enlarged(output[longest], None)}
+    return output

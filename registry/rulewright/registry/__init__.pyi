@@ -1,0 +1,12 @@
+from .accounts import create as create
+from .accounts import login as login
+from .accounts import logout as logout
+from .listing import search as search
+from .publishing import push as push
+from .publishing import revoke as revoke
+from .publishing import rotate as rotate
+from .publishing import tag as tag
+from .publishing import yank as yank
+from .pulling import pull as pull
+from .remote import vet_pack as vet_pack
+from .syncing import sync as sync

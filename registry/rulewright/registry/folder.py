@@ -1,0 +1,50 @@
+"""A registry that is a folder. Served by any file server, it is a registry for others too."""
+
+from pathlib import Path
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import digest, locked, read_bytes, write_atomically
+from rulewright.packs.archive import Archive
+from rulewright.registry.index import LISTING_PATH, Index, blob_path, index_path, read_index
+from rulewright.registry.listing import listing_line
+from rulewright.registry.references import current_version
+from rulewright.registry.transport import Conflict, Progress, too_large
+
+
+class FolderRegistry:
+    def __init__(self, location: str) -> None:
+        self.location, self._root = location, Path(location)
+
+    def read(self, path: str, most: int, *, progress: Progress | None = None, as_user: bool = False) -> bytes | None:
+        file = self._root / path.partition("?")[0]
+        data = read_bytes(file, most) if file.is_file() else None
+        if data is not None and len(data) > most:
+            raise too_large(str(file), most)
+        return data
+
+    def publish(self, name: str, index: bytes, previous_serial: int, archive: bytes | None) -> None:
+        # The blob comes first and the index last, so that a crash at any point leaves no index without its blobs.
+        path = self._root / index_path(name)
+        with locked(path, path.with_name(".lock")):
+            if (read_index(read_bytes(path), name, str(path)).serial if path.exists() else 0) != previous_serial:
+                raise Conflict
+            if archive is not None:
+                write_atomically(self._root / blob_path(name, digest(archive)), archive)
+            self._list(read_index(index, name, name))
+            write_atomically(path, index)
+
+    def close(self) -> None:
+        pass
+
+    def _list(self, index: Index) -> None:
+        """Append to the listing, which a file server cannot make. Rewriting it would cost more with every pack."""
+        version = current_version(index)
+        metadata = Archive.read(self._root / blob_path(index.name, index.versions[version].bundle)).manifest.metadata
+        path = self._root / LISTING_PATH
+        try:
+            with locked(path, path.with_name(".lock")), path.open("ab") as listing:
+                listing.write(b"\n" + listing_line(index.name, version, metadata.description))
+        except OSError as error:
+            raise RulewrightError(
+                f"Cannot write it: {error.strerror}.", code="file.unwritable", where=str(path)
+            ) from error

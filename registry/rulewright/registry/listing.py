@@ -1,0 +1,49 @@
+"""Searching a registry. The listing is unsigned, so it only ever suggests what to pull."""
+
+import contextlib
+from urllib.parse import urlencode
+
+import msgspec
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import require_version
+from rulewright.core.limits import limit
+from rulewright.registry.index import LISTING_PATH
+from rulewright.registry.transport import Location, connect, is_url
+
+_VERSION = 1
+LONGEST_DESCRIPTION = 300
+
+
+class Listed(msgspec.Struct, frozen=True):
+    name: str
+    version: str
+    description: str
+    format_version: int = _VERSION
+
+    def to_dict(self) -> dict[str, str]:
+        return {"name": self.name, "version": self.version, "description": self.description}
+
+
+def listing_line(name: str, version: str, description: str) -> bytes:
+    return msgspec.json.encode(Listed(name, version, " ".join(description.split())[:LONGEST_DESCRIPTION]))
+
+
+def search(text: str = "", *, registry: Location = None) -> list[Listed]:
+    """The packs whose name or description has every word of `text`."""
+    with connect(registry) as source:
+        # The hosted index filters by the query; a file server ignores it.
+        data = source.read(f"{LISTING_PATH}?{urlencode({'q': text})}", limit("listing_bytes"), as_user=True)
+        if data is None and (is_url(source.location) or registry):
+            raise RulewrightError("No registry with packs is here.", code="registry.not-found", where=source.location)
+    latest = {}
+    for line in (data or b"").splitlines():
+        with contextlib.suppress(ValueError, msgspec.MsgspecError):  # A line that a killed push left unfinished.
+            entry = msgspec.json.decode(line, type=Listed)
+            require_version(entry.format_version, _VERSION, LISTING_PATH)
+            latest[entry.name] = entry
+    return [entry for name, entry in sorted(latest.items()) if matches(text, name, entry.description)]
+
+
+def matches(text: str, name: str, description: str) -> bool:
+    return all(word in f"{name} {description}".casefold() for word in text.casefold().split())

@@ -1,0 +1,189 @@
+"""A publisher's changes to a repository. Each is a new index, signed here and swapped in by its serial."""
+
+import random
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import digest, read_bytes
+from rulewright.packs.archive import Archive
+from rulewright.packs.container import largest_archive
+from rulewright.packs.finding import PackName
+from rulewright.packs.scaffold import require_name
+from rulewright.packs.signers import find_signer
+from rulewright.packs.trust import changing_trust, read_trust
+from rulewright.registry import decisions
+from rulewright.registry.fetching import fetch_index, not_found, remember_serial, serial_key
+from rulewright.registry.index import Index, Release, read_index, sign_index, sign_rotation
+from rulewright.registry.references import choose_version, split_reference
+from rulewright.registry.transport import Conflict, Location, connect
+from rulewright.security.keys import KeySource, SigningKey, fingerprint, signing_key
+
+_TRIES = 60
+_TAG = re.compile(r"[A-Za-z][\w.-]{0,63}", re.A)
+
+
+@dataclass(frozen=True)
+class Pushed:
+    name: str
+    version: str
+    digest: str
+    fingerprint: str
+    registry: str
+
+
+def push(
+    file: PackName,
+    *,
+    tags: str | tuple[str, ...] | list[str] = (),
+    key: KeySource = None,
+    registry: Location = None,
+    expires_days: int | None = None,
+) -> Pushed:
+    """Publish an archive, signing it if this key has not. A version cannot change, but may be pushed again.
+
+    With `expires_days`, clients refuse the index once it is that old, until it is changed or pushed again.
+    """
+    data = read_bytes(file, largest_archive())
+    archive = Archive.from_bytes(data, str(file))
+    require_name(archive.name)
+    signer, version = signing_key(key), archive.manifest.package.version
+    if find_signer(archive, [signer.public]).status != "good":
+        data = archive.signed(signer).to_bytes()
+    release = Release(digest=archive.digest, bundle=digest(data), size=len(data))
+
+    def add(index: Index) -> Index:
+        published = index.versions.get(version, release)
+        if published.digest != release.digest or version in index.tags:
+            message = f"Version {version} is already published, with other content."
+            raise RulewrightError(message, code="registry.immutable", where=index.name, hint="Raise the version.")
+        index = replace(index, versions={**index.versions, version: published})
+        for name in [tags] if isinstance(tags, str) else tags:
+            index = _tagged(index, name, version)
+        return index if expires_days is None else replace(index, lifetime_days=expires_days or None)
+
+    location = _change(archive.name, add, signer, registry, archive=data)
+    return Pushed(archive.name, version, archive.digest, fingerprint(signer.public), location)
+
+
+def tag(reference: str, name: str, *, key: KeySource = None, registry: Location = None) -> None:
+    """Point a tag at `NS/NAME@VERSION`."""
+    repository, selector = _split_exact(reference)
+    _change(repository, lambda index: _tagged(index, name, choose_version(index, selector)), signing_key(key), registry)
+
+
+def yank(
+    reference: str, *, reason: str = "", undo: bool = False, key: KeySource = None, registry: Location = None
+) -> None:
+    """Stop ranges and tags from choosing `NS/NAME@VERSION`. Lockfiles that pin it keep working, with a warning."""
+    repository, selector = _split_exact(reference)
+
+    def mark(index: Index) -> Index:
+        if selector not in index.versions:
+            hint = f"It has {', '.join(index.versions)}."
+            raise RulewrightError(
+                f'There is no version "{selector}".', code="registry.no-version", where=repository, hint=hint
+            )
+        release = replace(index.versions[selector], yanked=None if undo else reason)
+        return replace(index, versions={**index.versions, selector: release})
+
+    _change(repository, mark, signing_key(key), registry)
+
+
+def rotate(
+    name: str, new_key: KeySource, *, revoke: bool = False, key: KeySource = None, registry: Location = None
+) -> None:
+    """Hand a repository over to `new_key`. With `revoke`, nothing that the old key signed loads any more."""
+    require_name(name)
+    old, new = signing_key(key), signing_key(new_key)
+
+    def hand_over(index: Index) -> Index:
+        if new.public in index.keys:
+            raise RulewrightError("The repository has had that key before.", code="key.exists", where=name)
+        rotations = (*index.rotations, sign_rotation(name, old, new.public))
+        return replace(index, key=new.public, rotations=rotations, revoked=index.revoked + (old.public,) * revoke)
+
+    _change(name, hand_over, old, registry, successor=new)
+
+
+def revoke(name: str, key_fingerprint: str, *, key: KeySource = None, registry: Location = None) -> None:
+    """Revoke a key that the repository had before its present one."""
+    require_name(name)
+
+    def add(index: Index) -> Index:
+        earlier = [each for each in index.keys[:-1] if fingerprint(each) == key_fingerprint.lower()]
+        if not earlier:
+            hint = "To revoke its present key: rulewright key rotate --revoke"
+            raise RulewrightError(
+                "That is none of the repository's earlier keys.", code="key.unknown", where=name, hint=hint
+            )
+        return replace(index, revoked=tuple(dict.fromkeys((*index.revoked, *earlier))))
+
+    _change(name, add, signing_key(key), registry)
+
+
+def _split_exact(reference: str) -> tuple[str, str]:
+    name, selector = split_reference(reference)
+    if selector is None:
+        raise RulewrightError("No version is named.", code="usage", where=reference, hint=f"Write {name}@VERSION.")
+    return name, selector
+
+
+def _tagged(index: Index, name: str, version: str) -> Index:
+    if not _TAG.fullmatch(name) or name in index.versions:
+        raise RulewrightError(f'"{name}" cannot be a tag.', code="usage", hint="A tag is a word, such as stable.")
+    return replace(index, tags={**index.tags, name: version})
+
+
+def _change(
+    name: str,
+    edit: Callable[[Index], Index],
+    signer: SigningKey,
+    registry: Location,
+    *,
+    archive: bytes | None = None,
+    successor: SigningKey | None = None,
+) -> str:
+    with connect(registry) as source:
+        seen = read_trust().serials.get(serial_key(source, name), 0)
+        for attempt in range(_TRIES):
+            old = fetch_index(source, name)
+            if old is None and archive is None:
+                raise not_found(source, name)
+            if old is not None:
+                _require_own(old, signer, seen)
+            base = old or Index(name=name, serial=seen, key=signer.public)
+            new = _renewed(edit(base))
+            if new == old:
+                break
+            signed = sign_index(replace(new, serial=base.serial + 1), successor or signer)
+            new = read_index(signed, name, name)
+            try:
+                source.publish(
+                    name, signed, old.serial if old else 0, archive if len(new.versions) > len(base.versions) else None
+                )
+                break
+            except Conflict:
+                time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1)))
+        else:
+            raise RulewrightError("Others keep changing it.", code="registry.conflict", where=name, hint="Try again.")
+        with changing_trust() as store:
+            remember_serial(store, source, new)
+        return source.location
+
+
+def _require_own(index: Index, signer: SigningKey, seen: int) -> None:
+    if index.key != signer.public:
+        message = f"The repository's key is {fingerprint(index.key)}, and yours is {fingerprint(signer.public)}."
+        raise RulewrightError(message, code="trust.key-changed", where=index.name, hint="Use that key, with --key.")
+    decisions.require_newest(index, seen)  # Or we would sign a rollback ourselves, and undo a yank.
+
+
+def _renewed(index: Index) -> Index:
+    days = index.lifetime_days
+    return replace(index, expires=datetime.now(UTC).replace(microsecond=0) + timedelta(days) if days else None)

@@ -1,0 +1,131 @@
+"""`pull`: fetch a pack, have its publisher and its reach confirmed, and lock it."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import write_atomically
+from rulewright.packs.capabilities import CODE, capabilities, in_words
+from rulewright.packs.lockfile import LOCKFILE, Locked, merge_lockfile, read_lockfile, stored_path
+from rulewright.packs.pack import Pack
+from rulewright.packs.trust import Trust, changing_trust, namespace_of, read_trust
+from rulewright.registry import decisions
+from rulewright.registry.fetching import Fetched, fetch_family, remember_serial
+from rulewright.registry.index import Index
+from rulewright.registry.references import split_reference
+from rulewright.registry.transport import Location, Progress, connect
+from rulewright.security.keys import fingerprint
+
+Confirm = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Installed:
+    packs: tuple[Locked, ...]
+    """For a pull, the one that was asked for comes first."""
+    warnings: tuple[str, ...]
+
+
+def pull(
+    reference: str,
+    *,
+    registry: Location = None,
+    trust: str | Collection[str] = (),
+    allow_code: bool = False,
+    grant: bool = False,
+    confirm: Confirm | None = None,
+    progress: Progress | None = None,
+) -> Installed:
+    """Fetch `NS/NAME[@REF]` and what it extends into the store, and pin them in ./rulewright.lock.
+
+    A new publisher needs its fingerprint in `trust`, and a capability needs `grant`, unless `confirm` answers True to
+    the question. Native code always needs `allow_code`. A refused pull changes nothing, except to remember revocations.
+    """
+    name, selector = split_reference(reference)
+    lockfile = Path.cwd() / LOCKFILE
+    locked = read_lockfile(lockfile)
+    locked_keys = {entry.name: {each.key for each in locked if each.name == entry.name} for entry in locked}
+    approved = {each.strip().lower() for each in ([trust] if isinstance(trust, str) else trust)}
+    with connect(registry) as source:
+        pack, fetched = fetch_family(source, name, selector, locked_keys=locked_keys, progress=progress)
+    store = read_trust()
+    for each in fetched:
+        serials = [old.serial for old in locked if (old.name, old.registry) == (each.index.name, source.location)]
+        decisions.require_newest(each.index, max(serials, default=0))
+        _confirm_publisher(each.index, pack, store, locked_keys.get(each.index.name, set()), approved, confirm)
+    _confirm_reach(pack, store, locked, allow_code=allow_code is True, grant=grant is True, confirm=confirm)
+    entries = tuple(_entries(pack, fetched, source.location))
+    for each, entry in zip(fetched, entries, strict=True):
+        write_atomically(stored_path(entry.bundle), each.data)
+    with changing_trust() as store:
+        for each in fetched:
+            store.add_key(namespace_of(each.index.name), each.index.key)
+            remember_serial(store, source, each.index)
+        if asked := capabilities(pack):
+            store.grants[pack.digest] = set(asked)
+    merge_lockfile(lockfile, entries)
+    return Installed(entries, tuple(line for each in fetched for line in yank_warning(each.index, each.version)))
+
+
+def yank_warning(index: Index, version: str) -> Iterator[str]:
+    if (reason := index.versions[version].yanked) is not None:
+        yield f"{index.name} {version} is yanked{reason and f': {reason}'}"
+
+
+def _confirm_publisher(
+    index: Index, pack: Pack, store: Trust, locked_keys: set[str], approved: set[str], confirm: Confirm | None
+) -> None:
+    namespace, key = namespace_of(index.name), fingerprint(index.key)
+    if index.key in store.keys_for(index.name):
+        return
+    # A lockfile's key shows that a key has changed, but it trusts nothing: anyone can commit one.
+    standing = decisions.key_standing(index, {*store.keys.get(namespace, ()), *locked_keys})
+    message = {
+        "rotated": f'The publisher of "{namespace}" has rotated its key to {key}. A stolen key could do that too.',
+        "changed": f'The key of {index.name} has changed to {key}, and no key that you know for "{namespace}" vouches for it.',
+    }.get(standing, f'{index.name} is signed by {key}, which you have not trusted for "{namespace}".')
+    message += f" The pack asks to {_reach(capabilities(pack))}."
+    may_ask = confirm is not None and standing != "changed" and not approved
+    if key not in approved and not (may_ask and confirm and confirm(f"{message}\nTrust this key?") is True):
+        code = {"rotated": "trust.key-rotated", "changed": "trust.key-changed"}.get(standing, "trust.new-publisher")
+        raise RulewrightError(
+            message, code=code, hint=f"If its publisher confirms that fingerprint, add: --trust {key}"
+        )
+    store.add_key(namespace, index.key)
+
+
+def _confirm_reach(
+    pack: Pack, store: Trust, locked: tuple[Locked, ...], *, allow_code: bool, grant: bool, confirm: Confirm | None
+) -> None:
+    # What an earlier version was granted carries over, except for code: new code is a new question.
+    earlier = {each for old in locked if old.name == pack.name for each in store.grants.get(old.digest, ())} - {CODE}
+    missing = [each for each in capabilities(pack) if each not in {*earlier, *store.grants.get(pack.digest, ())}]
+    message = f"{pack.title} asks to {_reach(missing)}."
+    if CODE in missing and not allow_code:
+        raise RulewrightError(
+            message, code="grant.code", hint="If you have read that code and trust it, add: --allow-code"
+        )
+    if set(missing) - {CODE} and not grant and not (confirm and confirm(f"{message}\nAllow that?") is True):
+        raise RulewrightError(message, code="grant.missing", hint="To allow that, add: --grant")
+
+
+def _reach(asked: list[str]) -> str:
+    return "; ".join(map(in_words, asked)) or "read the output, and nothing else"
+
+
+def _entries(pack: Pack, fetched: list[Fetched], location: str) -> Iterator[Locked]:
+    family = {each.digest: each for each in pack.family()}
+    for each in fetched:
+        yield Locked(
+            name=each.index.name,
+            version=each.version,
+            digest=each.archive.digest,
+            bundle=each.index.versions[each.version].bundle,
+            key=each.key,
+            registry=location,
+            serial=each.index.serial,
+            capabilities=tuple(capabilities(family[each.archive.digest])),
+            extends=tuple(parent.digest for parent in each.archive.outside_parents()),
+            direct=each is fetched[0],
+        )

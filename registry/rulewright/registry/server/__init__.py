@@ -1,0 +1,1 @@
+"""The hosted index: accounts, private repositories and uploads. It holds no signing key."""

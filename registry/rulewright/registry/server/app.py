@@ -1,0 +1,172 @@
+"""The routes of the hosted index. Those under /v1 serve just what a folder registry would."""
+
+import base64
+import sqlite3
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel
+
+from rulewright.core.errors import RulewrightError
+from rulewright.registry import catalogue
+from rulewright.registry.index import LISTING_PATH, blob_path, read_index
+from rulewright.registry.listing import Listed, listing_line, matches
+from rulewright.registry.server import access
+from rulewright.registry.server.access import Caller
+from rulewright.registry.server.database import Database
+from rulewright.registry.server.gatekeeper import Gatekeeper
+from rulewright.registry.server.uploads import Uploads, create_repository, release_summary
+from rulewright.registry.transport import Conflict
+
+_PAGE = 120
+_WRITES: dict[str, Any] = {"dependencies": [Depends(HTTPBearer(auto_error=False))]}
+
+
+class Visibility(BaseModel, extra="forbid"):
+    visibility: Literal["private", "public"] | None = None
+
+
+class Change(BaseModel, extra="forbid"):
+    """A signed index, the serial that it replaces (0 for none), and in base64 the archive that it adds."""
+
+    index: str
+    previous_serial: int
+    archive: str | None = None
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
+
+
+Who = Annotated[Caller, Depends(_caller)]
+
+
+def create_app(data: Path, *, per_minute: int) -> FastAPI:
+    # The interactive pages are off: they load scripts from another host.
+    app = FastAPI(title="Rulewright registry", version="1", docs_url=None, redoc_url=None)
+    database = Database(data)
+    app.add_middleware(Gatekeeper, database=database, per_minute=per_minute)
+    app.add_exception_handler(RulewrightError, lambda _, error: _problem(422, str(error)))
+    app.add_exception_handler(RequestValidationError, lambda _, __: _problem(422, "The request is malformed."))
+    app.add_exception_handler(Conflict, lambda _, __: _problem(409, "The index has changed. Read it again."))
+    _add_files(app, database)
+    _add_api(app, database)
+    _add_pages(app, database)
+    return app
+
+
+def _add_files(app: FastAPI, database: Database) -> None:
+    @app.get(f"/{LISTING_PATH}", response_class=Response)
+    def listing(caller: Who, q: str = "") -> Response:
+        """The packs that you may see and that match `q`, as JSON Lines."""
+        lines = (listing_line(each.name, each.version, each.description) for each in _search(database, caller, q))
+        return Response(b"\n".join(lines), media_type="application/jsonl", headers={"Cache-Control": "no-store"})
+
+    @app.get("/v1/{namespace}/{name}/index.json", response_class=Response)
+    def signed_index(caller: Who, namespace: str, name: str) -> Response:
+        repository = _published(database, caller, f"{namespace}/{name}")
+        return _file(repository, repository["signed_index"], "application/json", "no-cache")
+
+    @app.get("/v1/{namespace}/{name}/blobs/{sha256}.rlpack", response_class=Response)
+    def archive(caller: Who, namespace: str, name: str, sha256: str) -> Response:
+        repository, bundle = _published(database, caller, f"{namespace}/{name}"), f"sha256:{sha256}"
+        if not database.row("SELECT 1 FROM releases WHERE repository = ? AND bundle = ?", repository["name"], bundle):
+            raise _missing()
+        data = (database.folder / blob_path(repository["name"], bundle)).read_bytes()
+        return _file(repository, data, "application/zip", "public, max-age=86400, immutable")
+
+
+def _add_api(app: FastAPI, database: Database) -> None:
+    uploads = Uploads(database)
+
+    def require(allowed: bool, caller: Caller, name: str) -> None:
+        if not allowed and access.visible_repository(database, caller, name):
+            raise HTTPException(403, "You may not change this repository.")
+        if not allowed:
+            raise HTTPException(404, "There is no such repository, and you are no member of its organisation.")
+
+    @app.get("/health")
+    def health() -> dict[str, str]:
+        database.rows("SELECT 1 FROM repositories LIMIT 1")
+        return {"status": "ok"}
+
+    @app.get("/api/v1/whoami", **_WRITES)
+    def whoami(caller: Who) -> dict[str, str | None]:
+        if caller.user is None:
+            raise HTTPException(401, "This needs an API key.", {"WWW-Authenticate": "Bearer"})
+        return {"user": caller.user, "scope": caller.scope}
+
+    @app.put("/api/v1/repositories/{namespace}/{name}", **_WRITES)
+    def create(caller: Who, namespace: str, name: str, settings: Visibility) -> Visibility:
+        """Make a repository, or change its visibility. For members of its organisation."""
+        name = f"{namespace}/{name}"
+        require(access.is_member(database, caller, name), caller, name)
+        return Visibility.model_validate({"visibility": create_repository(database, name, settings.visibility)})
+
+    @app.post("/api/v1/repositories/{namespace}/{name}/index", **_WRITES)
+    def publish(caller: Who, namespace: str, name: str, change: Change) -> dict[str, str]:
+        """Replace the index. A repository that does not exist yet is made private. 409: the serial has moved on."""
+        name = f"{namespace}/{name}"
+        require(access.may_push(database, caller, name), caller, name)
+        try:
+            signed = change.index.encode()
+            data = None if change.archive is None else base64.b64decode(change.archive, validate=True)
+        except ValueError:
+            raise HTTPException(422, "The index is not text, or the archive is not base64.") from None
+        uploads.accept(caller, name, signed, change.previous_serial, data)
+        return {"status": "published"}
+
+
+def _add_pages(app: FastAPI, database: Database) -> None:
+    @app.get("/", response_class=HTMLResponse)
+    @app.get("/index.html", response_class=HTMLResponse)
+    def home(caller: Who, q: str = "") -> Response:
+        found = _search(database, caller, q)
+        page = catalogue.list_page(found[:_PAGE], query=q, more=len(found) > _PAGE)
+        return HTMLResponse(page, headers={"Cache-Control": "no-store"})
+
+    @app.get("/packs/{namespace}/{name}/", response_class=HTMLResponse)
+    @app.get("/packs/{namespace}/{name}/index.html", response_class=HTMLResponse)
+    def page(caller: Who, request: Request, namespace: str, name: str) -> Response:
+        repository = _published(database, caller, f"{namespace}/{name}")
+        index = read_index(repository["signed_index"], repository["name"], repository["name"])
+        summary = release_summary(database, index.name, repository["version"])
+        url, private = str(request.base_url).rstrip("/"), repository["visibility"] == "private"
+        return _file(repository, catalogue.pack_page(index, summary, url, private=private), "text/html", "no-cache")
+
+    @app.get("/assets/{name}", response_class=Response)
+    def asset(name: str) -> Response:
+        if name not in catalogue.ASSETS:
+            raise _missing()
+        return Response(catalogue.asset(name), media_type=catalogue.ASSETS[name])
+
+
+def _search(database: Database, caller: Caller, text: str) -> list[Listed]:
+    rows = access.visible_repositories(database, caller)
+    return [Listed(*row) for row in rows if matches(text, row["name"], row["description"])]
+
+
+def _published(database: Database, caller: Caller, name: str) -> sqlite3.Row:
+    repository = access.visible_repository(database, caller, name)
+    if repository is None or not repository["serial"]:
+        raise _missing()
+    return repository
+
+
+def _missing() -> HTTPException:
+    """The same answer for what is private as for what does not exist. No cache may keep it for those with a key."""
+    return HTTPException(404, "Not Found", {"Cache-Control": "no-store"})
+
+
+def _file(repository: sqlite3.Row, content: bytes | str, media_type: str, caching: str) -> Response:
+    public = repository["visibility"] == "public"
+    return Response(content, media_type=media_type, headers={"Cache-Control": caching if public else "no-store"})
+
+
+def _problem(status: int, detail: str) -> JSONResponse:
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

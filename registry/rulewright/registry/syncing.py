@@ -1,0 +1,63 @@
+"""`sync`: make the store hold what the lockfile pins, and learn of yanks and revocations."""
+
+from contextlib import ExitStack
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import nearest, write_atomically
+from rulewright.packs.lockfile import LOCKFILE, Locked, read_lockfile, read_stored_archive, stored_path
+from rulewright.packs.trust import Trust, changing_trust, read_trust
+from rulewright.registry import decisions
+from rulewright.registry.fetching import fetch_release, fresh_index, remember_serial
+from rulewright.registry.index import Index
+from rulewright.registry.pulling import Installed, yank_warning
+from rulewright.registry.transport import Location, Progress, Transport, connect, locate
+
+
+def sync(*, registry: Location = None, progress: Progress | None = None) -> Installed:
+    """Fetch what the nearest lockfile pins. It trusts no key and grants nothing. `registry` names a mirror."""
+    if (path := nearest(LOCKFILE)) is None:
+        raise RulewrightError(f"There is no {LOCKFILE} here.", code="lock.missing", hint="`rulewright pull` makes one.")
+    entries, trust, warnings, seen = read_lockfile(path), read_trust(), list[str](), []
+    with ExitStack() as stack:
+        sources = {
+            location: stack.enter_context(
+                connect(registry or location, chosen=bool(registry) or location == locate(None))
+            )
+            for location in {entry.registry for entry in entries}
+        }
+        for entry in entries:
+            index = _sync_one(sources[entry.registry], entry, trust, progress)
+            seen.append((sources[entry.registry], index))
+            warnings += yank_warning(index, entry.version)
+            if entry.direct and not set(entry.capabilities) <= trust.grants.get(entry.digest, set()):
+                warnings.append(f"{entry.name} needs a grant before it loads: rulewright trust grant {entry.name}")
+    with changing_trust() as store:
+        for source, index in seen:
+            # Until a rotation is confirmed, its serial could be a thief's, set high to shut the publisher out.
+            if index.key in {
+                *store.keys_for(index.name),
+                *(entry.key for entry in entries if entry.name == index.name),
+            }:
+                remember_serial(store, source, index)
+    return Installed(entries, tuple(warnings))
+
+
+def _sync_one(source: Transport, entry: Locked, trust: Trust, progress: Progress | None) -> Index:
+    where = f"{entry.name}@{entry.version}"
+    decisions.require_unrevoked(where, entry.key, trust.revoked_for(entry.name))
+    index = fresh_index(source, entry.name, trust, [entry.key], remember=True)
+    decisions.require_unrevoked(where, entry.key, trust.revoked_for(entry.name))
+    if decisions.key_standing(index, [entry.key]) == "changed":
+        message = "The key of its index has changed, and the locked key does not vouch for the new one."
+        raise RulewrightError(message, code="trust.key-changed", where=where)
+    decisions.require_newest(index, entry.serial)
+    release = index.versions.get(entry.version)
+    if release is None or (release.digest, release.bundle) != (entry.digest, entry.bundle):
+        raise RulewrightError("The registry does not list the locked digest.", code="lock.mismatch", where=where)
+    try:
+        read_stored_archive(entry)
+    except RulewrightError:
+        fetched = fetch_release(source, index, entry.version, trust, progress)
+        decisions.publisher_key(fetched.archive, [entry.key], ())
+        write_atomically(stored_path(entry.bundle), fetched.data)
+    return index

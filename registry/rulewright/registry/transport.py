@@ -1,0 +1,92 @@
+"""Choosing a registry, and what the client needs from one."""
+
+import ipaddress
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import home, nearest
+from rulewright.packs.settings import read_settings
+
+Location = str | os.PathLike[str] | None
+Progress = Callable[[str, int, int], None]
+"""Called with a download's name, the bytes so far and the bytes in all."""
+
+
+class Conflict(Exception):
+    """Someone else changed the index first."""
+
+
+class Transport(Protocol):
+    location: str
+
+    def read(self, path: str, most: int, *, progress: Progress | None = None, as_user: bool = False) -> bytes | None:
+        """A file of the registry, or None if there is none. `as_user` sends credentials without waiting to need them."""
+
+    def publish(self, name: str, index: bytes, previous_serial: int, archive: bytes | None) -> None:
+        """Replace a repository's index if its serial is still `previous_serial` (0 for none), or raise `Conflict`."""
+
+    def close(self) -> None: ...
+
+
+def locate(registry: Location) -> str:
+    """The registry to use, in the one spelling that lockfiles and logins use: an absolute folder or a URL."""
+    given, base = os.fspath(registry or os.environ.get("RULEWRIGHT_REGISTRY", "")), Path.cwd()
+    if not given and (configured := read_settings().registry):
+        given, base = configured, (nearest("pyproject.toml") or base).parent
+    if not given:
+        return str((home() / "registry").resolve())
+    if "://" not in given and not given.startswith("file:"):
+        return str((base / Path(given).expanduser()).resolve())
+    try:
+        url = urlsplit(given)
+        host, port = url.hostname or "", url.port
+    except ValueError as error:
+        raise _bad(f"The registry's URL is not valid: {error}.") from None
+    if url.scheme == "file" and host in ("", "localhost"):
+        return str(Path(url2pathname(url.path)).resolve())
+    if "@" in url.netloc or url.query or url.fragment:
+        raise _bad("A registry's URL has no user name, password or query.", "Use `rulewright login` for a key.")
+    if not host or port == 0 or not is_safe(url.scheme, host):
+        raise _bad(f'"{given}" cannot be a registry.', "Use a folder, an https: URL, or http: on this machine.")
+    return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/')}"
+
+
+def is_safe(scheme: str, host: str) -> bool:
+    return scheme == "https" or (scheme == "http" and is_loopback(host))
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_url(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
+
+
+def connect(registry: Location, *, chosen: bool = True) -> closing[Transport]:
+    """`chosen` is false for a registry that only a lockfile names: RULEWRIGHT_API_KEY is not sent there."""
+    location = locate(registry)
+    if is_url(location):
+        from rulewright.registry.web import WebRegistry
+
+        return closing(WebRegistry(location, chosen=chosen))
+    from rulewright.registry.folder import FolderRegistry
+
+    return closing(FolderRegistry(location))
+
+
+def too_large(path: str, most: int) -> RulewrightError:
+    return RulewrightError(f"The download is larger than the {most:,} bytes allowed.", code="download.size", where=path)
+
+
+def _bad(message: str, hint: str | None = None) -> RulewrightError:
+    return RulewrightError(message, code="registry.location", hint=hint)
