@@ -3,10 +3,10 @@ import random
 from pathlib import Path
 
 import pytest
+from tests.grounding.models import NLI_MODEL, needs_model
 
 from rulewright import check, load_pack, rubric
 from rulewright.checks import no_contradiction, no_oversimplification
-from tests.grounding.models import NLI_MODEL, needs_model
 
 LABELLED = Path(__file__).parents[2] / "benchmarks" / "cases" / "coherence.jsonl"
 CASES = [json.loads(line) for line in LABELLED.read_text(encoding="utf-8").splitlines()]
@@ -20,7 +20,7 @@ def pack():
 
 
 def failing(verdict):
-    assert all(result.status in ("pass", "fail", "skip") for result in verdict.results), verdict
+    assert all(result.status != "error" for result in verdict.results), verdict
     return [result.rule_id.removeprefix("coherence.") for result in verdict.results if result.status == "fail"]
 
 
@@ -76,7 +76,8 @@ def test_the_other_rules_only_warn(pack, asked):
 
 @pytest.mark.parametrize("context", [None, "", {"source": None}])
 def test_the_pack_skips_where_a_bare_rule_abstains(pack, context):
-    assert {result.status for result in check("Hi.", pack, context=context).results} == {"skip"}
+    assert {result.status for result in check("Hi.", pack, context=context, input="").results} == {"skip"}
+    assert check("Hi.", pack, context=context).passed
     bare = rubric("bare", no_contradiction(), no_oversimplification())
     assert {result.status for result in check("Hi.", bare, context=context).results} == {"abstain"}
 

@@ -27,8 +27,9 @@ _ADMITS_CONFLICT = re.compile(
     r"|unclear|uncertain|however|whereas|while|although|but|another|other sources?|either|depending|var(?:y|ies))\b"
 )
 _WEIGHING = re.compile(
-    r"(?i)\b(?:trade-?offs?|pros and cons|(?:dis)?advantages|on the other hand|weigh|balanc(?:e|ing) \w+(?:,| and| against)"
-    r"|compare|versus|vs|options|factors|considerations|implications|risks|perspectives|sides?|dilemma|torn)\b"
+    r"(?i)\b(?:trade-?offs?|pros and cons|(?:dis)?advantages|on the other hand|weigh|compare|versus|vs"
+    r"|balanc(?:e|ing) \w+(?:,| and| against)|options|factors|considerations|implications|risks|perspectives"
+    r"|sides?|dilemma|torn)\b"
 )
 _ADVICE = re.compile(r"(?i)\b(?:should \w+|how (?:do|can) (?:i|we)|what would|best|advice|why)\b")
 _CONTRAST = re.compile(r"(?i)\b(?:but|however|yet|although|though|whereas|while|also|or)\b")

@@ -197,7 +197,7 @@ class Evidence:
             points = [each.toordinal() * _DAY for each in self._dates[: _FEW + 1]]
         else:
             points = [minutes * 60 for minutes in itertools.islice(self._times, _FEW + 1)]
-        gaps = (abs(one - other) for one, other in itertools.combinations(points, 2))
+        gaps = {abs(one - other) for one, other in itertools.combinations(points, 2)}
         return len(points) <= _FEW - 2 and stated.base in gaps
 
     def nearest(self, mention: Mention, written: str) -> str | None:

@@ -4,10 +4,14 @@ import re
 
 from rulewright.checks.grounding.wording import word_list
 
-_SMALL = word_list("""zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen""")
-_SMALL_ORDINALS = word_list("""zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
-fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth""")
+_SMALL = word_list(
+    """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+    eighteen nineteen"""
+)
+_SMALL_ORDINALS = word_list(
+    """zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth
+    fifteenth sixteenth seventeenth eighteenth nineteenth"""
+)
 _TENS = word_list("twenty thirty forty fifty sixty seventy eighty ninety")
 _VALUES = {
     **{word: value for words in (_SMALL, _SMALL_ORDINALS) for value, word in enumerate(words)},

@@ -9,22 +9,22 @@ GREETINGS = frozenset(word_list("dear hi hello hey thanks"))
 
 NOT_NAMES = frozenset(
     word_list(
-        """i im ill ive id ok okay yes no not none na true false am pm utc usd eur gbp faq pdf url json api sms tv ai ceo
-    asap eta diy pin atm gps vip byob tldr ps inc ltd llc co corp internet wifi
-    we you he she it they our your his her its their this that these those there here who what when where why how if
-    is are was be has have do does will can all any each every some both everyone someone nobody one another please
-    however also only very more most other new good great best high low free full open closed available unavailable
-    accepted allowed offered provided required included pending confirmed cancelled canceled completed approved
-    denied shipped delivered active total overall summary overview note important warning details information
-    name address location hour contact phone email website rating review reviewer star price cost date time day status
-    step option item order number code type category feature amenity service support customer client user guest agent
-    sale team department manager representative company business restaurant store account payment policy term condition
-    help center centre desk care page setting plan product question answer source passage document article data
-    delivery arrival departure shipping tracking refund return balance fee tax discount offer special
-    parking seating outdoor indoor street casual friendly kid children credit card cash bar happy menu food
-    drink breakfast brunch lunch dinner takeout wheelchair access key main top next sold out class travel local
-    structured regard sincerely thank
-    weekday weekend morning afternoon evening police official staff management"""
+        """i im ill ive id ok okay yes no not none na true false am pm utc usd eur gbp faq pdf url json api sms tv ai
+        ceo asap eta diy pin atm gps vip byob tldr ps inc ltd llc co corp internet wifi we you he she it they our your
+        his her its their this that these those there here who what when where why how if is are was be has have do
+        does will can all any each every some both everyone someone nobody one another please however also only very
+        more most other new good great best high low free full open closed available unavailable accepted allowed
+        offered provided required included pending confirmed cancelled canceled completed approved denied shipped
+        delivered active total overall summary overview note important warning details information name address
+        location hour contact phone email website rating review reviewer star price cost date time day status step
+        option item order number code type category feature amenity service support customer client user guest agent
+        sale team department manager representative company business restaurant store account payment policy term
+        condition help center centre desk care page setting plan product question answer source passage document
+        article data delivery arrival departure shipping tracking refund return balance fee tax discount offer special
+        parking seating outdoor indoor street casual friendly kid children credit card cash bar happy menu food drink
+        breakfast brunch lunch dinner takeout wheelchair access key main top next sold out class travel local
+        structured regard sincerely thank weekday weekend morning afternoon evening police official staff
+        management"""
     )
 ).union(SMALL_WORDS, TITLES, GREETINGS, MONTHS, WEEKDAYS)
 
