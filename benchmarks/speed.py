@@ -15,9 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import sql_speed
+import stream_speed
 import text_speed
 
-WORKLOADS = {**text_speed.WORKLOADS}
+WORKLOADS = {**text_speed.WORKLOADS, **sql_speed.WORKLOADS, **stream_speed.WORKLOADS}
 TOOLS = ("rubricloop", "rulewright")
 ROUNDS = 9
 

@@ -19,6 +19,7 @@ from .core.trace import Step as Step
 from .core.trace import Trace as Trace
 from .core.verdict import Result as Result
 from .core.verdict import Verdict as Verdict
+from .core.watch import Reach as Reach
 from .evals.comparing import compare as compare
 from .evals.evaluating import evaluate as evaluate
 from .host.hooks import hookimpl as hookimpl

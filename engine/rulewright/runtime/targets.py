@@ -31,8 +31,8 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     if rule.scope == "turns":
         return subject.view(_turns)
     if rule.scope == "artifacts" or (subject.artifacts and not subject.text):
-        return subject.view(_artifacts)
-    return reply + subject.view(_artifacts) if subject.artifacts and rule.check.forbids else reply
+        return subject.view(_artifacts, rule.check.kind.startswith("text.") and not rule.check.forbids)
+    return reply + subject.view(_artifacts, False) if subject.artifacts and rule.check.forbids else reply
 
 
 def _reply(subject: Subject) -> list[Target]:
@@ -48,10 +48,14 @@ def _json_parts(subject: Subject, at: str) -> list[Target]:
     return [Target(subject.with_json(value), partial(_in_json, subject, path)) for path, value in matches]
 
 
-def _artifacts(subject: Subject) -> list[Target]:
+def _artifacts(subject: Subject, body_only: bool) -> list[Target]:
+    """Deleted text, formulas and file properties can break a ban, but they cannot meet a requirement."""
     if not subject.extractions:
         raise Abstain("There is no artifact to read. Pass one with artifact=, or return one from the agent.")
-    return [Target(subject.with_text(each.text), partial(_in_file, each), each.gaps) for each in subject.extractions]
+    return [
+        Target(subject.with_text(each.body if body_only else each.text), partial(_in_file, each), each.gaps)
+        for each in subject.extractions
+    ]
 
 
 def _turns(subject: Subject) -> list[Target]:
@@ -81,4 +85,6 @@ def _in_json(subject: Subject, path: str, finding: Finding) -> Finding:
 
 
 def _in_file(extraction: "Extraction", finding: Finding) -> Finding:
+    if not finding.span and extraction.gaps:  # "It is missing" would mislead about a file that could not be read.
+        finding = replace(finding, message=" ".join([finding.message, *extraction.gaps]))
     return replace(finding, where=extraction.locate(finding.span))

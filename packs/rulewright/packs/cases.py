@@ -10,6 +10,7 @@ from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.rule import Rubric
 from rulewright.core.verdict import Verdict
 from rulewright.host.host import Host
+from rulewright.llm.judging import JudgeConfig
 from rulewright.packs.assembly import assemble, build_sandbox
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import Case
@@ -85,6 +86,7 @@ def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
         context=case.context,
         sandbox=case.sandbox and build_sandbox(case.sandbox, host),
         artifact=[_artifact(pack, name) for name in case.artifacts],
+        judge=JudgeConfig(provider="fixed", options=case.judge) if case.judge else None,
         now=case.now or _CLOCK,
     )
     output = (trace and trace.output) or "" if case.output is None else case.output

@@ -83,7 +83,7 @@ def _confirm_publisher(
     standing = decisions.key_standing(index, {*store.keys.get(namespace, ()), *locked_keys})
     message = {
         "rotated": f'The publisher of "{namespace}" has rotated its key to {key}. A stolen key could do that too.',
-        "changed": f'The key of {index.name} has changed to {key}, and no key that you know for "{namespace}" vouches for it.',
+        "changed": f"The key of {index.name} has changed to {key}, and no key that you know vouches for it.",
     }.get(standing, f'{index.name} is signed by {key}, which you have not trusted for "{namespace}".')
     message += f" The pack asks to {_reach(capabilities(pack))}."
     may_ask = confirm is not None and standing != "changed" and not approved

@@ -26,7 +26,7 @@ class Transport(Protocol):
     location: str
 
     def read(self, path: str, most: int, *, progress: Progress | None = None, as_user: bool = False) -> bytes | None:
-        """A file of the registry, or None if there is none. `as_user` sends credentials without waiting to need them."""
+        """A file of the registry, or None if there is none. `as_user` sends credentials from the start."""
 
     def publish(self, name: str, index: bytes, previous_serial: int, archive: bytes | None) -> None:
         """Replace a repository's index if its serial is still `previous_serial` (0 for none), or raise `Conflict`."""
