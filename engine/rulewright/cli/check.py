@@ -18,6 +18,7 @@ from rulewright.core.limits import limit
 @options.context_option
 @options.db_option
 @click.option("--input", "prompt", help="What the agent was asked, for rules that read it.")
+@click.option("--artifact", "attached", multiple=True, type=options.FILE, help="A file that came with the reply.")
 @click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
 @options.allow_code_option
 @options.allow_unsigned_option
@@ -29,6 +30,7 @@ def check(
     context: Path | None,
     db: Path | None,
     prompt: str | None,
+    attached: tuple[Path, ...],
     unwrap: bool,
     allow_code: bool,
     allow_unsigned: bool,
@@ -37,18 +39,27 @@ def check(
     """Check a reply or a file against a pack.
 
     PACK is a built-in or locked name, a source folder or an .rlpack. Without FILE, standard input is checked.
+    A workbook, presentation, Word document, PDF, CSV, HTML or image file is checked as an artifact, and any other file
+    as the text of a reply.
     """
     from rulewright.cli.findings import show_verdict
+    from rulewright.core.artifacts import Artifact
     from rulewright.runtime import checking
 
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     name = "<stdin>" if str(file) == "-" else str(file)
+    artifacts = [Artifact.from_path(path) for path in attached]
+    if file.is_file() and str(file) != "-" and not _is_reply(file):
+        output, artifacts = "", [Artifact.from_path(file), *artifacts]
+    else:
+        output = _read_output(file, name)
     verdict = checking.check(
-        _read_output(file, name),
+        output,
         rules,
         input=prompt,
         context=options.read_context(context),
         sandbox=options.open_database(db),
+        artifact=artifacts,
         unwrap=unwrap,
     )
     if form == "json":
@@ -56,6 +67,12 @@ def check(
     else:
         show_verdict(verdict, name)
     sys.exit(0 if verdict.passed else 1)
+
+
+def _is_reply(file: Path) -> bool:
+    from rulewright.core.artifacts import UNKNOWN, media_type_of
+
+    return media_type_of(file.name, read_bytes(file, 16)) in ("text/plain", "application/json", UNKNOWN)
 
 
 def _read_output(file: Path, name: str) -> str:

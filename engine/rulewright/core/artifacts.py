@@ -190,6 +190,9 @@ class Regions:
     def at(self, offset: int) -> Region:
         return self[max(bisect_right(self._starts, offset) - 1, 0)]
 
+    def outside_tables(self) -> Iterator[Region]:
+        return (self[index] for index, place in enumerate(self._places) if isinstance(place, str))
+
     def __getitem__(self, index: int) -> Region:
         place = self._places[index]
         where = place if isinstance(place, str) else place.place(self._rows[index], self._columns[index])

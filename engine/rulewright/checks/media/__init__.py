@@ -1,0 +1,1 @@
+"""Checks of the files that an agent hands over."""

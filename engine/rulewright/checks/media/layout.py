@@ -1,0 +1,162 @@
+"""Telling a table's titles, headers, data and totals apart, as a reader would."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from rulewright.checks.media.base import name_form
+from rulewright.checks.media.figures import Mark, figure, means_nothing
+from rulewright.core.artifacts import Cell, Table
+from rulewright.core.subject import Subject
+from rulewright.media.content import cell_text
+
+Role = Literal["data", "title", "subtotal", "named total", "total", "grand total"]
+
+_TOTAL = (
+    "(?:totals?|totale|totaux|totaal|totalt|sum|summe|summa|suma|somme|gesamt(?:summe|betrag)?|insgesamt|razem"
+    "|итого|всего|合计|合計)"
+)
+_ROLES: dict[Role, re.Pattern[str]] = {
+    "subtotal": re.compile(r".*\b(?:sub[ -]?totals?|subtotale|sous-total|zwischensumme|小计|小計)\b.*"),
+    "grand total": re.compile(
+        r"(?:(?:grand|overall) totals?|total g[eé]\W?n[eé]\W?ral|gesamtergebnis|总计|総計)\W*(?:\(.*\))?"
+    ),
+    "total": re.compile(rf"{_TOTAL}(?: (?:due|amount|to pay|payable))?\W*(?:\(.*\))?\W*"),
+    "named total": re.compile(rf"(?!sum ){_TOTAL} .*|.* {_TOTAL}\W*(?:\(.*\))?"),
+}
+_MAY_BE_TOTAL = re.compile("tota|sum|somme|gesamt|razem|итого|всего|[计計]", re.I)
+_MISTYPED_NUMBER = re.compile(
+    r"\W{0,3}\d(?!\d*[-/.]\d+[-/.]\d|\d{3}-\d\d\b|\d{3}\b.*[A-Za-z]|\d*(?:st|nd|rd|th|Q)\b)|#\w"
+)
+
+
+class Row(NamedTuple):
+    number: int
+    role: Role
+    label: str
+    cells: dict[int, Cell]
+    figures: dict[int, Decimal]
+
+
+@dataclass
+class Section:
+    """The rows under one header. A sheet can have several, above or beside each other."""
+
+    table: Table
+    header: dict[int, str] = field(default_factory=dict)
+    rows: list[Row] = field(default_factory=list)
+    opening: list[str] = field(default_factory=list)
+    """The first row of full width. Where no figures follow, every later row could be a header too, and is not."""
+    names: list[str] = field(default_factory=list)
+    """All the text of the rows before its data."""
+
+    def headers(self) -> list[str]:
+        has_figures = any(row.role != "title" for row in self.rows)
+        return [*self.opening, *(self.header.values() if has_figures else ())] or self.names[:1]
+
+    def column(self, name: str) -> int | None:
+        wanted = name_form(name)
+        return next((column for column, text in self.header.items() if name_form(text) == wanted), None)
+
+
+def total_role(label: str, others: frozenset[str] = frozenset()) -> Role:
+    if not others and not _MAY_BE_TOTAL.search(label):
+        return "data"
+    form = name_form(label[:200])
+    if form in others:
+        return "total"
+    return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(form)), "data")
+
+
+def sections(_: Subject, table: Table, mark: Mark, totals: frozenset[str]) -> list[Section]:
+    """For `subject.view`. `totals` are further labels of total rows."""
+    return [section for rows in _side_by_side(table) for section in _stacked(table, rows, mark, totals)]
+
+
+def _side_by_side(table: Table) -> Iterator[dict[int, dict[int, Cell]]]:
+    """An empty column followed by a column of labels begins another table."""
+    used = Counter(itertools.chain.from_iterable(table.rows.values()))
+    words = Counter(dict.fromkeys((column for column in sorted(used)[1:] if column - 1 not in used), 0))
+    if words:
+        for cells in table.rows.values():
+            words.update(at for at, cell in cells.items() if at in words and _is_word(cell, figure(cell)))
+    starts = {column for column, count in words.items() if count * 2 > used[column] and column + 1 in used}
+    if not starts:
+        yield table.rows
+        return
+    block_of = dict(zip(sorted(used), itertools.accumulate(column in starts for column in sorted(used)), strict=True))
+    blocks: dict[int, dict[int, dict[int, Cell]]] = {}
+    for number, cells in table.rows.items():
+        for column, cell in cells.items():
+            blocks.setdefault(block_of[column], {}).setdefault(number, {})[column] = cell
+    yield from blocks.values()
+
+
+def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals: frozenset[str]) -> Iterator[Section]:
+    section, previous, has_data = Section(table), 0, False
+    for number, cells in rows.items():
+        figures = {at: value for at, cell in cells.items() if (value := figure(cell, mark)) is not None}
+        label, role = _label(cells, figures, totals)
+        closed = bool(section.rows) and section.rows[-1].role not in ("data", "title")
+        first = not section.header or len(cells) > len(section.header)
+        if len(cells) > 1 and _is_header(cells, figures, section, first, first or closed or number > previous + 1):
+            header = {column: cell_text(cell) for column, cell in cells.items()}
+            if header == section.header and not closed:
+                pass  # Repeated on each printed page.
+            elif not has_data:
+                above = section.header if number == previous + 1 and not first else {}
+                section.header, section.rows = above | header, []
+                section.names += header.values()
+                if first or (number > previous + 1 and len(section.names) <= 3 * len(header)):
+                    section.opening = [*([] if first else section.opening), *header.values()]
+            elif first or closed or (number > previous + 1 and role == "data" and not figures):
+                yield section
+                section, has_data = Section(table, header, [], [*header.values()], [*header.values()]), False
+            else:
+                section.rows.append(Row(number, role, label, cells, figures))
+        elif len(cells) == 1 and not figures and None not in cells.values():
+            if not has_data and not section.header:
+                section.names.append(label)
+            is_total = has_data and role in ("total", "grand total")
+            section.rows.append(Row(number, role if is_total else "title", label, cells, figures))
+        else:
+            section.rows.append(Row(number, role, label, cells, figures))
+            has_data = True
+        previous = number
+    yield section
+
+
+def _label(cells: dict[int, Cell], figures: dict[int, Decimal], totals: frozenset[str]) -> tuple[str, Role]:
+    """The words before the row's figures. A leading serial number is passed over."""
+    label = ""
+    for position, (column, cell) in enumerate(cells.items()):
+        if column in figures and (position or label):
+            break
+        if isinstance(cell, str) and column not in figures:
+            if (role := total_role(cell, totals)) != "data" and not (role == "named total" and (label or position)):
+                return cell, role
+            label = label or cell
+    return label, "data"
+
+
+def _is_word(cell: Cell, value: Decimal | None) -> bool:
+    return value is None and cell is not None and not means_nothing(cell)
+
+
+def _is_header(cells: dict[int, Cell], figures: dict[int, Decimal], above: Section, first: bool, fresh: bool) -> bool:
+    if len(figures) == len(cells) and len(cells) < 3:
+        return False
+    if figures:
+        years = list(figures.values())
+        if not fresh or not all(1900 <= year <= 2100 and year % 1 == 0 for year in years):
+            return False
+        steps = {later - earlier for earlier, later in itertools.pairwise(years)}
+        if steps not in ({1}, {-1}) and (steps or (above.header and not first)):
+            return False
+    words = [cell for column, cell in cells.items() if column not in figures]
+    mistyped = not first and any(_MISTYPED_NUMBER.match(cell_text(cell)) for cell in words)
+    return all(_is_word(cell, None) for cell in words) and not mistyped

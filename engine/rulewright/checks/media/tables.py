@@ -1,0 +1,170 @@
+"""Checks of what tables hold: their arithmetic, and error values."""
+
+import decimal
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Unpack
+
+from msgspec import Meta, Struct
+
+from rulewright.checks.media.base import ArtifactCheck, abstain_if, abstain_if_unread, finding_in, listed, name_form
+from rulewright.checks.media.figures import Mark, decimal_marks, written
+from rulewright.checks.media.layout import Section, sections
+from rulewright.checks.media.sums import Auditor, Formula, Outcome
+from rulewright.core.artifacts import Extraction, Table
+from rulewright.core.finding import Abstain, Finding
+from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+_ERROR = re.compile(
+    r"#(?:(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|PYTHON|WERT|BEZUG|ZAHL|VALEUR"
+    r"|NOMBRE|VALORE?|RIF)!|N/A\b|N/D\b|NV\b|GETTING_DATA|(?:NAME|NOME?)\?|¡(?:DIV/0|REF|VALOR|NUM)!|¿NOMBRE\?)|Err:5\d\d"
+)
+_TOTAL_LINE = re.compile(r"^\W{0,3}(?:grand |sub-?)?total\b[^\n\d]{0,30}\s*\d", re.I | re.M)
+
+
+class Equation(Struct, frozen=True, forbid_unknown_fields=True):
+    """By their headers: in each row, `result` is the product of `multiply`, plus `add`, minus `subtract`."""
+
+    result: Text
+    add: tuple[Text, ...] = ()
+    subtract: tuple[Text, ...] = ()
+    multiply: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableTotals(ArtifactCheck):
+    """Require the totals in tables to add up exactly.
+
+    A row labelled Total, Subtotal or Grand total is checked against the rows that it sums. A column headed Total is
+    checked against the columns before it, or against a quantity times a price.
+    """
+
+    kind = "media.table_totals"
+    columns: Annotated[tuple[Text, ...], doc("Headers of the columns that must have a total; by default, any.")] = ()
+    equations: Annotated[tuple[Equation, ...], doc("What holds in each row, in place of what headers suggest.")] = ()
+    labels: Annotated[tuple[Text, ...], doc('Further labels of total rows, such as "All regions".')] = ()
+    decimal_mark: Annotated[Mark | None, doc("How to read text such as 1,234. By default, as the table shows.")] = None
+    tolerance: Annotated[float, Meta(ge=0), doc("The largest difference allowed, for rounded figures.")] = 0
+    required: Annotated[bool, doc("Abstain if there is no total to check.")] = True
+
+    def validate(self) -> None:
+        for equation in self.equations:
+            if not equation.add and not equation.multiply:
+                raise bad_parameter(f'The equation for "{equation.result}" needs "add" or "multiply".')
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        files, checked, doubts = self.files(subject), 0, list[str]()
+        unmet: dict[str | Equation, None] = dict.fromkeys((*self.columns, *self.equations))
+        for file in files:
+            for table in file.tables:
+                marks = [self.decimal_mark] if self.decimal_mark else decimal_marks(table)
+                # Where 1,234 can be read in two ways, the sums themselves show which one was meant.
+                outcome = min((self._audit(subject, table, mark, unmet) for mark in marks), key=Outcome.distance)
+                checked += outcome.checked
+                doubts += [f"{file.place(where)}: {reason}" for where, reason in outcome.unknown[:10]]
+                for where, stated, expected, basis in outcome.wrong:
+                    message = f"The total is {written(stated)}, but {basis} {written(expected)}."
+                    yield finding_in(
+                        file, where, message, f"Make it {written(expected)}, or correct the figures.", "total"
+                    )
+            if _has_unread_total(file):
+                doubts.append(f"{file.artifact.name}: It states a total, and tables in a PDF or image are not read.")
+        abstain_if_unread(files, "object")
+        abstain_if(doubts)
+        for missing in unmet:
+            if isinstance(missing, str):
+                raise Abstain(f'No table has a total under the header "{missing}".')
+            names = listed([missing.result, *missing.multiply, *missing.add, *missing.subtract])
+            raise Abstain(f"No table has figures under all of the headers {names}.")
+        if self.required and not checked:
+            raise Abstain('There is no total to check: no table has a row or a column labelled "Total".')
+
+    def _audit(self, subject: Subject, table: Table, mark: Mark, unmet: dict[str | Equation, None]) -> Outcome:
+        outcome = Outcome()
+        with decimal.localcontext(decimal.Context(prec=400)):  # Whatever the caller's precision is, nothing rounds.
+            for section in subject.view(sections, table, mark, frozenset(map(name_form, self.labels))):
+                auditor = Auditor(section, outcome, decimal.Decimal(str(self.tolerance)))
+                for wanted in (*self.columns, *self.equations):
+                    before = outcome.checked
+                    if isinstance(wanted, str):
+                        auditor.down(list(filter(None, [section.column(wanted)])), named=True)
+                    elif formula := _formula(wanted, section):
+                        auditor.across(formula)
+                    if outcome.checked > before:
+                        unmet.pop(wanted, None)
+                if not self.columns:
+                    auditor.down(auditor.additive(), named=False)
+                for formula in () if self.equations else auditor.evident_formulas():
+                    auditor.across(formula)
+        return outcome
+
+
+def _formula(equation: Equation, section: Section) -> Formula | None:
+    groups = ([equation.result], equation.add, equation.subtract, equation.multiply)
+    found = [[section.column(name) or 0 for name in names] for names in groups]
+    return Formula(found[0][0], *found[1:]) if all(map(all, found)) else None
+
+
+def _has_unread_total(file: Extraction) -> bool:
+    return file.extractor in ("pdf", "image") and _TOTAL_LINE.search(file.body) is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NoErrorValues(ArtifactCheck):
+    """Forbid spreadsheet error values such as #DIV/0! and #REF!, in cells or pasted into a document."""
+
+    kind = "media.no_error_values"
+    allow: Annotated[tuple[Text, ...], doc('Error values that may stay, such as "#N/A".')] = ()
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        files = self.files(subject)
+        for file in files:
+            for match in _ERROR.finditer(file.body):
+                if match[0] not in self.allow:
+                    where, hint = (
+                        file.regions.at(match.start()).where,
+                        "Repair the formula, or the cells that it reads.",
+                    )
+                    yield finding_in(file, where, f"It shows the error value {match[0]}.", hint, "error_value")
+        abstain_if_unread(files, "value", "object")
+
+
+def table_totals(
+    id: str = TableTotals.kind,
+    columns: Sequence[str] = (),
+    *,
+    equations: Sequence[Mapping[str, Any]] = (),
+    labels: Sequence[str] = (),
+    decimal_mark: Mark | None = None,
+    tolerance: float = 0,
+    required: bool = True,
+    artifact: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require the totals in tables to add up exactly."""
+    return make_rule(
+        id,
+        TableTotals,
+        options,
+        columns=columns,
+        equations=equations,
+        labels=labels,
+        decimal_mark=decimal_mark,
+        tolerance=tolerance,
+        required=required,
+        artifact=artifact,
+    )
+
+
+def no_error_values(
+    id: str = NoErrorValues.kind,
+    *,
+    allow: Sequence[str] = (),
+    artifact: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Forbid spreadsheet error values."""
+    return make_rule(id, NoErrorValues, options, allow=allow, artifact=artifact)
