@@ -73,7 +73,10 @@ def read_messages(messages: Any, *, default: Kind | None = None) -> list[Event]:
         if role in _ROLES:
             events += _message(_ROLES[role], _body(message))
         elif "role" not in message and is_message(message):
-            events += _part(message, "model")
+            found = _part(message, "model")
+            # Calls that are listed on their own are one turn of the model, until something answers them.
+            opens_turn = found and found[0].kind == "call" and not (events and events[-1].kind in ("model", "call"))
+            events += [Event("model"), *found] if opens_turn else found
         elif role and any(event.kind == "call" and event.name.lower() == role for event in events):
             events.append(Event("result", name=message["role"], value=_result_value(message.get("content"))))
         elif default:

@@ -1,7 +1,9 @@
 """Turning a tree of spans, from any tracing product, into a trace."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,6 +14,8 @@ from rulewright.traces.messages import Event, tool_message
 from rulewright.traces.transcript import Transcript
 
 SpanKind = Literal["model", "tool", "retriever", "other"]
+
+_LONGEST_REPR = 100_000
 
 
 @dataclass(slots=True, kw_only=True)
@@ -79,9 +83,18 @@ class _Tree:
 
     def _tool_call(self, span: Span, inside: Step | None) -> Step | None:
         """Older tracers give a tool's span no kind: it is known by the name of a call that a model asked for."""
-        arguments, message = decoded(span.input), tool_message(decoded(span.output))
+        if span.kind == "other" and not self.transcript.awaits(span.name):
+            return None
+        arguments, message = _arguments(span.input), tool_message(decoded(span.output))
         call_id = span.call_id or (message.id if message else "")
-        step = self.transcript.requested(span.name, call_id, arguments) if not _repeats(span, inside) else inside
+        name = self.transcript.name_asked(span.name, call_id)
+        # A second tracer may have wrapped the same run of a tool.
+        repeats = (
+            inside
+            and inside.name == name
+            and (not isinstance(arguments, dict) or inside.arguments in (None, arguments))
+        )
+        step = inside if repeats else self.transcript.requested(name, call_id, arguments)
         if step is None and span.kind == "tool":
             step = self.transcript.unrequested(span.name, call_id, arguments)
         if step is not None:
@@ -91,12 +104,15 @@ class _Tree:
         return step
 
 
-def _repeats(span: Span, inside: Step | None) -> bool:
-    """True where a second tracer has wrapped the same run of a tool."""
-    if inside is None or inside.name != span.name:
-        return False
-    arguments = decoded(span.input)
-    return not isinstance(arguments, dict) or inside.arguments in (None, arguments)
+def _arguments(logged: Any) -> Any:
+    """Tracers log a tool's arguments as JSON, as Python's repr, or as the `args` and `kwargs` of a function."""
+    value = decoded(logged)
+    if isinstance(value, str) and value.startswith("{") and len(value) < _LONGEST_REPR:
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError):
+            value = ast.literal_eval(value)
+    if isinstance(value, dict) and isinstance(value.get("kwargs"), dict) and value.get("args") in ([], ()):
+        return value["kwargs"]
+    return value
 
 
 def _in_order(spans: list[Span]) -> list[Span]:

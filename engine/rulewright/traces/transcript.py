@@ -1,7 +1,7 @@
 """Building a trace's steps from events, so that what a log tells twice counts once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 from rulewright.core.trace import Step, Trace
@@ -85,17 +85,33 @@ class Transcript:
     def requested(self, name: str, call_id: str, arguments: Any) -> Step | None:
         """The call that a model asked for and that a span with these details carries out. Each is given once."""
         asked = self._unrun.get(name, [])
-        for fits in (
+        ways: tuple[Callable[[str, Step], object], ...] = (
             lambda id, step: id and id == call_id and _agree(step.arguments, arguments),
             lambda id, step: id and id == call_id,
             lambda id, step: step.arguments == arguments and self._unanswered.holds(step),
             lambda id, step: _agree(step.arguments, arguments) and self._unanswered.holds(step),
-        ):
+            lambda id, step: step.arguments == arguments,  # A skewed clock can put a span after its own result.
+        )
+        for fits in ways:
             for at, (id, step) in enumerate(asked):
                 if fits(id, step):
                     del asked[at]
+                    if not _agree(step.arguments, arguments):
+                        step.arguments = step.arguments | arguments  # What ran counts, over what was asked.
                     return step
         return None
+
+    def awaits(self, name: str) -> bool:
+        """Whether a model has asked for a call of this tool that no span has carried out."""
+        return bool(self._unrun.get(name))
+
+    def name_asked(self, label: str, call_id: str) -> str:
+        """The name under which a model asked for the tool whose span is labelled, say, "Tool: search"."""
+        words = label.replace(":", " ").replace(".", " ").split()
+        for name in () if self.awaits(label) else self._unrun:
+            if any(id == call_id if id and call_id else name in words for id, _ in self._unrun[name]):
+                return name
+        return label
 
     def unrequested(self, name: str, call_id: str, arguments: Any) -> Step:
         """Add a call that only a span tells of so far. Later history may repeat it."""

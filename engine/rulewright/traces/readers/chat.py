@@ -56,7 +56,8 @@ class ChatReader(LogReader):
     def build(self, pieces: list[Any]) -> Trace:
         if not isinstance(pieces[0], _Exchange):
             return _conversation_row(pieces[0] if "messages" in pieces[0] else {"messages": pieces})
-        transcript, context = Transcript(), {}
+        transcript = Transcript()
+        context: dict[str, Any] = {}
         for exchange in pieces:
             turn = Step(kind="model", name=exchange.model, error=exchange.error)
             turn.prompt_tokens, turn.completion_tokens = exchange.tokens
@@ -131,7 +132,9 @@ def _is_response(record: dict[str, Any]) -> bool:
     if record.get("object") == "response" or (record.get("type") == "message" and "stop_reason" in record):
         return True
     items = record.get("output")
-    return isinstance(items, list) and bool(items) and all(is_message(item) and "type" in item for item in items)
+    if not isinstance(items, list) or not all(is_message(item) and "type" in item for item in items):
+        return False
+    return any(item.get("role") == "assistant" or "call_id" in item or "status" in item for item in items)
 
 
 def _body(sent: Any) -> Any:

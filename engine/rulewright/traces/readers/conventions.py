@@ -1,5 +1,6 @@
 """What a span's attributes mean: OpenTelemetry GenAI, old and new; OpenInference; and some frameworks' own."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,6 +50,8 @@ _WRAPPERS = ("message", "message_content", "tool_call", "document")
 
 def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> None:
     """Fill in what the attributes and events tell of `span`."""
+    if isinstance(inline := decoded(attributes.get("events")), list):  # Pydantic AI's first convention.
+        events = [*events, *((str(each.get("event.name")), each) for each in inline if isinstance(each, dict))]
     for _, details in events:
         attributes = {key: value for key, value in details.items() if key in _REQUEST + _RESPONSE} | attributes
     if span.kind == "other":
@@ -88,6 +91,8 @@ def _describe_tool(span: Span, attributes: Attributes, events: dict[str, Attribu
     span.output = _given(first(attributes, *_RESULT), span.output, events.get("gen_ai.choice", {}).get("message"))
     if attributes.get("gen_ai.tool.status") == "error":
         span.error = span.error or "The call failed."
+    if span.name.startswith("handoff to "):  # The model knows a handoff of the OpenAI Agents SDK by another name.
+        span.name = "transfer_to_" + re.sub(r"[^a-z0-9]", "_", span.name.removeprefix("handoff to ").lower())
     if span.name == "(merged tools)":  # ADK's summary of parallel calls, each of which has its own span.
         span.kind = "other"
 

@@ -76,13 +76,14 @@ def _span(observation: dict[str, Any]) -> Span:
     )
     # What came in through OpenTelemetry keeps its attributes, and those name a tool better than the span does.
     describe(span, mapping(mapping(observation.get("metadata")).get("attributes")))
-    if span.kind == "model":
-        span.name = str(first(observation, "model", "providedModelName") or span.name)
+    model = str(first(observation, "model", "providedModelName") or span.name)
+    if span.kind == "model" and "embed" in model.lower():  # Before they had a type of their own.
+        span.kind = "other"
+    elif span.kind == "model":
+        span.name = model
         span.request = span.request or request_events(span.input)
         span.response = span.response or reply_events(span.output)
         span.tokens = next((each for each in (*_usages(observation), span.tokens) if any(each)), (None, None))
-    elif (called := mapping(span.input)).keys() == {"args", "kwargs"} and not called["args"]:
-        span.input = called["kwargs"]
     return span
 
 

@@ -1,6 +1,5 @@
 """LangSmith runs: nested, flat, as post and patch rows, or in an ingest batch."""
 
-import ast
 from collections.abc import Hashable, Iterator
 from typing import Any
 
@@ -12,7 +11,6 @@ from rulewright.traces.spans import Span, SpanKind, assemble
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "chat_model": "model", "tool": "tool", "retriever": "retriever"}
 _LISTS = ("post", "patch", "runs")
-_LONGEST_REPR = 100_000
 
 
 class LangSmithReader(LogReader):
@@ -22,9 +20,11 @@ class LangSmithReader(LogReader):
         self._trace_of: dict[str, str] = {}
 
     def recognises(self, record: dict[str, Any]) -> bool:
+        if "output" in record:
+            return False
         if "run_type" in record or "dotted_order" in record or record.get("operation") in ("post", "patch"):
             return True
-        return "output" not in record and any(isinstance(record.get(key), list) for key in _LISTS)
+        return any(isinstance(record.get(key), list) for key in _LISTS)
 
     def split(self, record: dict[str, Any]) -> Iterator[tuple[Hashable | None, Any]]:
         listed = [run for key in _LISTS for run in objects(record.get(key), key)]
@@ -112,14 +112,6 @@ def _tokens(run: dict[str, Any], outputs: dict[str, Any]) -> Tokens:
 
 
 def _arguments(inputs: Any) -> Any:
-    """LangChain logs a tool's arguments as JSON or as Python's repr of them, under `input`."""
+    """LangChain logs a tool's arguments as one text, under `input`."""
     text = _sole(inputs, "input")
-    if not isinstance(text, str):
-        return inputs
-    if isinstance(value := decoded(text), dict):
-        return value
-    try:
-        value = ast.literal_eval(text) if text.startswith("{") and len(text) < _LONGEST_REPR else None
-    except (ValueError, SyntaxError, TypeError, MemoryError):
-        return inputs
-    return value if isinstance(value, dict) else inputs
+    return text if isinstance(text, str) and text.startswith("{") else inputs

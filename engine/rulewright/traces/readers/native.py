@@ -22,7 +22,10 @@ class NativeReader(LogReader):
     """Files that `@trace` writes, and the result of `Trace.to_dict()`."""
 
     def recognises(self, record: dict[str, Any]) -> bool:
-        return VERSION_KEY in record or ("steps" in record and "messages" not in record)
+        steps = record.get("steps")
+        if VERSION_KEY in record or "messages" in record or not isinstance(steps, list):
+            return VERSION_KEY in record
+        return all(isinstance(step, dict) and "kind" in step for step in steps)
 
     def build(self, pieces: list[Any]) -> Trace:
         (row,) = pieces
