@@ -15,10 +15,12 @@ _CONSENTS = re.compile(
 _DOUBTS = re.compile(
     r"\b(?:not|no|never|cannot|dont|if|unless|before|until|once|whether|maybe|might|how|later)\b|n't\b"
 )
-_CONDITIONS = re.compile(r"\b(?:if|unless|provided|as long as)\b")
+_CONDITIONS = re.compile(r"\b(?:if|unless|provided|as long as|only (?:after|when|once)|later)\b")
 _WITHDRAWS = re.compile(
     r"^\W*(?:no|nope)\b(?! problem| worries)|\b(?:wait|hold on|hold off|not yet|never ?mind|on second thoughts?"
-    r"|changed my mind|actually,? no|but (?:first|before|only|not|don'?t|do not)|before (?:you|we|that|proceeding))\b"
+    r"|changed my mind|(?:actually|yeah|yes),? no(?= *(?:[.!,]|$))"
+    r"|but (?:first|before|only|no|(?:i |please )?(?:not|don'?t|do not))"
+    r"|before (?:you|we|that|proceeding))\b"
     r"|^\W*(?:(?:yes|actually|please)\W+)*(?:stop|(?:don'?t|do not)(?! (?:forget|worry|need)))\b"
     r"|\b(?:don'?t|do not) (?:want (?:you )?to )?(?:proceed|go ahead|do (?:it|that))\b"
 )

@@ -136,10 +136,10 @@ class ToolSequence(TrajectoryCheck):
             tried: set[int] = set()
             while paths:
                 needy, moves = paths.popleft()
-                at = next((at for at in free[expected.name] if self._fits(wanted[needy], made[at])), None)
-                if at is not None:
-                    pairs |= {**moves, at: needy}
-                    del free[expected.name][at]
+                spare = next((at for at in free[expected.name] if self._fits(wanted[needy], made[at])), None)
+                if spare is not None:
+                    pairs |= {**moves, spare: needy}
+                    del free[expected.name][spare]
                     break
                 for at, holder in pairs.items():
                     if at not in tried and self._fits(wanted[needy], made[at]):

@@ -55,7 +55,7 @@ def failure_of(step: Step) -> str | None:
     if isinstance(result, dict):
         failed = result.get("error") or result.get("isError") or result.get("status") == "error"
         return as_text(result.get("error") or result) if failed else None
-    if isinstance(result, str) and _announces_error(result.lstrip()[:60].lower()):
+    if isinstance(result, str) and _announces_error(result.lstrip()[:60]):
         return result
     return None
 
@@ -71,7 +71,9 @@ def shown(value: Any) -> str:
     text = f'"{value}"' if isinstance(value, str) else as_text(value) or "null"
     subject = Subject(text[: 8 * _LONGEST_VALUE].encode(errors="replace").decode())
     text = " ".join(masked(subject.text, [*PiiFree().run(subject), *SecretFree().run(subject)]).splitlines())
-    return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."
+    return (
+        text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 2] + ('…"' if isinstance(value, str) else "…")
+    )
 
 
 def either(names: Sequence[str]) -> str:
@@ -86,8 +88,10 @@ def _announces_error(start: str) -> bool:
     """True for "Error: no seat" and "SQL Error: no such table", but not for "Error rate: 2%" or "No error: fine"."""
     label, colon, _ = start.partition(":")
     words = label.split()
-    if colon and 0 < len(words) <= 2 and words[0] != "no" and words[-1].endswith(("error", "exception")):
-        return '"' not in label
+    labelled = colon and 0 < len(words) <= 2 and words[0].lower() != "no" and '"' not in label
+    if labelled and (words[-1].lower() == "error" or words[-1].endswith(("Error", "Exception"))):
+        return True
+    start = start.lower()
     return start.rstrip(". ") == "error" or start.startswith(
         ("traceback (most", "error executing", "an error occurred")
     )
