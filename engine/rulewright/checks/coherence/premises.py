@@ -26,7 +26,8 @@ class Premises:
     """For `subject.view`."""
 
     def __init__(self, subject: Subject) -> None:
-        texts = Source([subject.context.get("source")]).texts or Source([subject.context]).texts
+        rest = {key: value for key, value in subject.context.items() if key != "source" and value is not None}
+        texts = Source([subject.context.get("source")]).texts or Source([rest]).texts
         if not texts:
             raise Abstain("There is no context to compare with.")
         self.texts = texts

@@ -43,6 +43,8 @@ def comparable(stated: Quantity, known: Quantity) -> bool:
     """False for $30 and 30 days. A bare number can be anything."""
     if stated.dimension == known.dimension or not stated.dimension or not known.dimension:
         return True
+    if known.dimension == "count" and not known.noun:  # An age or a rating, as in `Ada, 36, gave it 4`.
+        return stated.dimension == "stars" or (stated.dimension, stated.size) == ("months", 12)
     if "pounds" in (stated.noun, known.noun):
         return bool({stated.dimension, known.dimension} & {"money GBP", "mass"})
     dollars = {stated.dimension, known.dimension} <= {"money USD", "money CAD", "money AUD", "money NZD"}
@@ -178,7 +180,7 @@ class Amounts:
 def _same(stated: Quantity, known: Quantity) -> bool:
     if not comparable(stated, known) or (stated.per and known.per and stated.per != known.per):
         return False
-    with_units = stated.dimension and known.dimension and "pounds" not in (stated.noun, known.noun)
+    with_units = {"", "count"}.isdisjoint((stated.dimension, known.dimension))
     one, other = (stated.base, known.base) if with_units else (stated.number, known.number)
     # A balance of -20 may be put as a debt of 20, but a temperature keeps its sign.
     signed = one < 0 or stated.dimension in ("celsius", "fahrenheit")

@@ -37,6 +37,10 @@ _DAY = 86_400
 _THROUGH = re.compile(r"\.? ?(?:-|to|through|thru|until) ?")
 _GROUPS_OF_DAYS = {"weekday": range(5), "weekend": range(5, 7), "daily": range(7), "every day": range(7)}
 _MEASURE = re.compile(r"(\d+(?:\.\d+)?)([a-z]{2,4})")
+_IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
+_FIELD_OR_PRICE = re.compile(
+    r"(?i)[:|=\t] ?[\d., -]*\Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
+)
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -62,8 +66,14 @@ class Evidence:
 
     @cached_property
     def amounts(self) -> Amounts:
-        stated = [each.value for each in self._mentions if isinstance(each.value, Quantity)]
-        return Amounts(stated, self.text, self._source)
+        numbers = [each for each in self._mentions if isinstance(each.value, Quantity)]
+        for each in numbers:
+            # A field's bare number can be anything, but the 30 of `a vote of 69-30` is neither days nor dollars.
+            before = self.text[max(each.start - 60, 0) : each.start].rpartition("\n")[2]
+            in_prose = _IN_PROSE.search(before[-12:]) and not _FIELD_OR_PRICE.search(before)
+            if in_prose and not each.value.dimension and not each.value.number % 1:
+                each.value.dimension = "count"
+        return Amounts([each.value for each in numbers], self.text, self._source)
 
     @cached_property
     def _ids(self) -> set[str]:
@@ -184,7 +194,7 @@ class Evidence:
         return stated.number in self._parts and (not stated.dimension or 1900 < stated.number < 2100)
 
     def has_decade(self, first: float) -> bool:
-        years = (*self._parts, *(each.number for each in self.amounts.distinct if not each.dimension))
+        years = (*self._parts, *(each.number for each in self.amounts.distinct if each.dimension in ("", "count")))
         return first % 10 == 0 and first > 1000 and any(first <= year < first + 10 for year in years)
 
     def has_interval(self, stated: Quantity) -> bool:

@@ -33,6 +33,7 @@ _IDIOM = re.compile(
 )
 _OPENS_A_LIST = re.compile(r"[^.:(\n]{0,60}?(?::| -+ |\(|, namely)")
 _CLOSED = re.compile(r"(?i)\b(?:closed|except|not open)\b[^.;\n\d]*\Z")
+_SUMMARY = re.compile(r"(?i)\bsummary\b")
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
@@ -84,16 +85,19 @@ def _ungrounded(text: str, evidence: Evidence) -> Iterator[Mention]:
     mentions, rest = take(blanked(text, marks), READERS)
     code = [block.span() for block in _CODE_BLOCK.finditer(text)]
     mentions += [*quotations(blanked(text, code)), *names(blanked(rest, code))]
-    shown: list[Mention] = []
-    for mention in sorted(mentions, key=lambda each: each.start):
+    mentions.sort(key=lambda each: each.start)
+    numbers = [each for each in mentions if isinstance(each.value, Quantity) and not _is_figure_of_speech(each, text)]
+    grounded = [evidence.amounts.has(each.value) for each in numbers]
+    places = {each.start: at for at, each in enumerate(numbers)}
+    for mention in mentions:
         if not isinstance(mention.value, Quantity):
             if not _is_stated(mention, text, evidence):
                 yield mention
-        elif not _is_figure_of_speech(mention, text):
-            shown = [each for each in shown[-8:] if mention.start - each.end < _NEARBY]
-            if evidence.amounts.has(mention.value) or _is_derived(mention, text, shown, evidence):
-                shown.append(mention)
-            else:
+        elif (at := places.get(mention.start)) is not None and not grounded[at]:
+            around = (numbers[other] for other in range(max(at - 8, 0), min(at + 3, len(numbers))) if grounded[other])
+            shown = [each for each in around if abs(each.start - mention.start) < _NEARBY]
+            grounded[at] = _is_derived(mention, text, shown, evidence)
+            if not grounded[at]:
                 yield mention
 
 
@@ -120,6 +124,8 @@ def _is_figure_of_speech(mention: Mention, text: str) -> bool:
     if mention.value.dimension not in ("", "count"):
         return bool(mention.value.dimension == "scale")
     written = text[mention.start : mention.end].lower()
+    if mention.value.noun in ("words", "sentences"):  # The reply speaks of its own length.
+        return bool(_SUMMARY.search(text, max(mention.start - 60, 0), mention.end + 30))
     return written in ("one", "zero", "first", "second") or bool(_IDIOM.match(text, mention.start))
 
 

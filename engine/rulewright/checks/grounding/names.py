@@ -16,7 +16,9 @@ _ANY_WORD = re.compile(r"[^\W\d_][\w']*")
 _LINE = re.compile(r"[^\n]+")
 _LABEL = re.compile(r"[^:.!?\n]{1,60}:(?!\S)")
 _IN_MID_SENTENCE = re.compile(r"(?:[^\W_]|[,;&%\x00]|[^\s\x00]\)) +\(?\Z|\w/\Z")
-_NAMING_LABEL = re.compile(r"(?i)(?:name|contact|city|by|author|owner|manager|passenger|carrier)\x00?: \x00?\Z")
+_NAMING_LABEL = re.compile(
+    r"(?i)(?:name|contact|city|by|author|owner|manager|passenger|carrier|agent|doctor)\x00?: \x00?\Z"
+)
 _SPEAKS = re.compile(r" (?:said|says|told|wrote)\b|, (?:who|the \w+(?: \w+)? (?:of|at))\b")
 _TITLE = re.compile(r"\b(?:Mrs?|Ms|Miss)(?=\.? \Z)")
 _COMMON_ENDING = re.compile(r"\w{3}(?:ed|ing|tions?|sions?|able|ible|ly|ments?|ness|ful|ive|ous|ity|ities|ual)$")
@@ -106,7 +108,8 @@ class Names:
             if given and (title == "Mr") != ("Mr" in given):
                 return False
         initials = "".join(filter(str.isupper, "".join(words))).lower()
-        if len(words) > 1 and len(initials) > 2 and initials in self._wording.words and initials not in NOT_NAMES:
+        spelt_out = initials in self._wording.words if len(initials) > 2 else initials.upper() in self._first_names
+        if len(words) > 1 and spelt_out and initials not in NOT_NAMES:
             return True
         return all(map(self._has_word, words)) and not self._is_recombined(words)
 

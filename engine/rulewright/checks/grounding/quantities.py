@@ -196,6 +196,8 @@ def _unit_of_key(key: str) -> tuple[str, float] | None:
 def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) -> None:
     """In `3-5 days`, `$10-20` and `1 to 2 million`, what is written once holds for both ends."""
     first, second = low.value, high.value
+    if 1900 < first.number < 2100 and second.number == first.number % 100 + 1 and not second.dimension:  # 2019-20
+        second.number = first.number + 1
     if (scale := match["letter"] or match["scale"]) and second.abridged and not first.abridged:
         scaled = first.number * numerals.SCALES[scale.lower()]
         if scaled < second.number:
