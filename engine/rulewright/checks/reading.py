@@ -80,8 +80,14 @@ def plain_form(character: str) -> str:
     plain = unicodedata.normalize("NFKD", character)
     # A ™ or a footnote's ¹ must not become part of the word before it.
     if unicodedata.category(character) in ("So", "No") and not (len(plain) == 1 and plain.isalpha()):
-        return character
+        return unicodedata.normalize("NFD", character)
     return plain
+
+
+def escapes_begin(text: str) -> int | None:
+    """Where the text becomes JSON, if it does. What comes later never changes how the text so far is read."""
+    begin = 0 if _STARTS_AS_JSON.match(text) else text.find("```json")
+    return begin if begin >= 0 else None
 
 
 class Reading:
@@ -90,8 +96,8 @@ class Reading:
     def __init__(self, text: str, characters: CharacterMap, markup: re.Pattern[str]) -> None:
         self.text = text
         self._stages: list[_Stage] = []
-        if "\\" in text and (_STARTS_AS_JSON.match(text) or "```json" in text):
-            self.replace(_JSON_ESCAPE, _unescape)
+        if "\\" in text and (begin := escapes_begin(text)) is not None:
+            self.replace(_JSON_ESCAPE, lambda escape: _unescape(escape) if escape.start() >= begin else escape[0])
         if "&" in self.text:
             self.replace(_ENTITY, _entity)
         if not self.text.isascii():
@@ -121,8 +127,9 @@ class _Stage:
         starts, changes, shift = [-1], [(0, 0, 0)], 0
         for match in self._pattern.finditer(self._source):
             start, end = match.span()
-            length = len(self._replace(match))
-            if length != 1 or end - start != 1:
+            replacement = self._replace(match)
+            length = len(replacement)
+            if (length != 1 or end - start != 1) and replacement != match[0]:
                 starts.append(start + shift)
                 changes.append((start + shift + length, start, end))
                 shift += length - (end - start)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bind
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Check:
     def forbids(self) -> bool:
         """True if it bans content wherever it stands, so that it also reads the files beside a reply."""
         return False
+
+    def watch(self) -> Watch:
+        """In a stream, `Reach(n)` decides early, "end" only requires content, and "hold" keeps all the text back."""
+        return "hold"
 
     def parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self) if field.init}

@@ -1,13 +1,23 @@
 """One attempt's reply, put together from whatever the agent returned. A plain reply is a stream of one chunk."""
 
+import contextlib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 from rulewright.core.agent import AgentRequest, AgentResponse, Usage, estimate_tokens
 from rulewright.core.errors import RulewrightError
+from rulewright.core.finding import Finding
 from rulewright.core.limits import limit
-from rulewright.core.trace import Step
-from rulewright.runtime.setting import as_text, as_tuple
+from rulewright.core.trace import Step, Trace
+from rulewright.core.verdict import Result, Verdict
+from rulewright.runtime.setting import Setting, as_text, as_tuple
+
+_TRUNCATED = Result(
+    "output.truncated",
+    "fail",
+    "error",
+    (Finding("The reply was cut off (truncated) before its end.", "Send a shorter, whole reply.", label="truncated"),),
+)
 
 
 class Draft:
@@ -18,7 +28,7 @@ class Draft:
         self.artifacts: tuple[Any, ...] = ()
         self.prompt_tokens = self.completion_tokens = 0
         self.usage: Usage = "reported"
-        self.truncated = False
+        self.streamed = self.truncated = False
         self.constraints: Mapping[str, Any] | None = None
         self._room = limit("output_bytes")
 
@@ -27,12 +37,13 @@ class Draft:
         """The reply is past the size limit, so there is no point in reading an endless stream further."""
         return self._room < 0
 
-    def open(self, reply: object) -> Iterator[Any] | AsyncIterator[Any] | None:
+    def open(self, reply: Any) -> Iterator[Any] | AsyncIterator[Any] | None:
         """The reply's chunks if it is a stream. A whole reply is left for `add`."""
-        if isinstance(reply, AgentResponse) and isinstance(reply.content, Iterator | AsyncIterator):
+        if isinstance(reply, AgentResponse) and _is_stream(reply.content):
             self._note(reply)
             reply = reply.content
-        return reply if isinstance(reply, Iterator | AsyncIterator) else None
+        self.streamed = _is_stream(reply)
+        return reply if self.streamed else None
 
     def add(self, piece: object, *, whole: bool) -> str:
         """Take in the whole reply or one chunk of it, and return its text."""
@@ -45,6 +56,10 @@ class Draft:
         self.chunks.append(text)
         self._room -= len(text)
         return text
+
+    def check(self, setting: Setting, *, trace: Trace | None, unwrap: bool = False) -> Verdict:
+        faults = (_TRUNCATED,) if self.truncated else ()
+        return setting.check("".join(self.chunks), unwrap=unwrap, trace=trace, artifacts=self.artifacts, faults=faults)
 
     def estimate_usage(self) -> None:
         if not self.prompt_tokens and not self.completion_tokens:
@@ -63,3 +78,19 @@ class Draft:
         self.artifacts += as_tuple(response.artifacts)
         self.truncated |= response.truncated
         self.constraints = response.constraints or self.constraints
+
+
+def close_source(stream: Any) -> None:
+    with contextlib.suppress(Exception):  # The reply is settled; a stream that closes badly does not change it.
+        stream.close()
+
+
+async def aclose_source(stream: Any) -> None:
+    with contextlib.suppress(Exception):
+        closing = stream.aclose() if hasattr(stream, "aclose") else stream.close()
+        if closing is not None:
+            await closing
+
+
+def _is_stream(reply: object) -> bool:
+    return hasattr(reply, "__next__") or hasattr(reply, "__anext__")

@@ -1,6 +1,5 @@
 """Carrying out the loop's steps, with and without an event loop."""
 
-import contextlib
 import contextvars
 import inspect
 import time
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rulewright.core.errors import RulewrightError
 from rulewright.core.run import Event, Run
 from rulewright.core.trace import attempt_steps
+from rulewright.runtime.draft import aclose_source, close_source
 from rulewright.runtime.loop import END, Action, Ask, Close, Loop, OutOfTime, Read, Work
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Driver:
                 hint="To check a reply that you already have, use check().",
             )
         seconds = loop.budget.max_seconds
-        self.steps, self.agent, self.on_event = loop.steps(), agent, on_event
+        self.steps, self.agent, self.on_event = loop.steps(events=on_event is not None), agent, on_event
         self.deadline = None if seconds is None else time.monotonic() + seconds
         # One context for all of the agent's calls: a generator may set a variable in one chunk and reset it later.
         self.context = contextvars.copy_context()
@@ -59,27 +59,27 @@ class Driver:
             self.worker.stop()
 
     def blocking(self, step: Action) -> Callable[[], Any]:
-        match step:
-            case Work():
-                return partial(contextvars.copy_context().run, step.function)
-            case Ask():
-                self.context.run(attempt_steps.set, step.steps)
-                return partial(self.context.run, _call_agent, self.agent, step.request)
-            case Read():
-                return partial(self.context.run, next, step.stream, END)
-            case Close():
-                return partial(self.context.run, _close, step.stream)
+        if isinstance(step, Work):
+            return partial(contextvars.copy_context().run, step.function)
+        if isinstance(step, Ask):
+            self.context.run(attempt_steps.set, step.steps)
+            return partial(self.context.run, _call_agent, self.agent, step.request)
+        if isinstance(step, Read):
+            return partial(self.context.run, next, step.stream, END)
+        return partial(self.context.run, close_source, step.stream)
 
 
 class SyncDriver(Driver):
     def run(self) -> Run:
         resume: Callable[[Any], Any] = self.steps.send
         value: Any = None
+        reading = None
         try:
             while True:
                 step = resume(value)
                 resume, value = self.steps.send, None
                 if not isinstance(step, Event):
+                    reading = step.stream if isinstance(step, Read) else None
                     try:
                         value = self._perform(step)
                     except (Exception, OutOfTime) as error:
@@ -90,6 +90,8 @@ class SyncDriver(Driver):
                 if step.run is not None:
                     return step.run
         finally:
+            if reading is not None and not self.worker:  # on_event raised, as it may when its reader has left.
+                self.blocking(Close(reading))()
             self.release()
 
     def _perform(self, step: Action) -> Any:
@@ -131,19 +133,25 @@ class AsyncDriver(Driver):
     async def _drive(self, resume: Callable[[Any], Any], value: Any) -> Run:
         import asyncio
 
-        overdue = self.overdue
+        overdue, reading = self.overdue, None
         while self.overdue == overdue:
             step = resume(value)
             resume, value = self.steps.send, None
             if not isinstance(step, Event):
+                reading = step.stream if isinstance(step, Read) else None
                 try:
                     value = await self._perform(step)
                 except (Exception, OutOfTime) as error:
                     resume, value = self.steps.throw, error
                 continue
             self.outcome = step.run
-            if self.on_event and inspect.isawaitable(pending := self.on_event(step)):
-                await pending
+            try:
+                if self.on_event and inspect.isawaitable(pending := self.on_event(step)):
+                    await pending
+            except BaseException:
+                if reading is not None and (isinstance(reading, AsyncIterator) or not self.worker):
+                    await aclose_source(reading)
+                raise
             if step.run is not None:
                 return step.run
         raise asyncio.CancelledError  # The agent swallowed it, and the loop has been finished without this task.
@@ -154,7 +162,9 @@ class AsyncDriver(Driver):
         if self.deadline is not None:
             self.seconds_left()
         if isinstance(step, Read | Close) and isinstance(step.stream, AsyncIterator):
-            return await self._recorded(anext(step.stream, END) if isinstance(step, Read) else _aclose(step.stream))
+            return await self._recorded(
+                anext(step.stream, END) if isinstance(step, Read) else aclose_source(step.stream)
+            )
         if isinstance(step, Ask) and _is_async(self.agent):
             value = self.blocking(step)()
         elif self.deadline is None:
@@ -178,16 +188,6 @@ def _call_agent(function: Callable[..., Any], *arguments: Any) -> Any:
         raise RuntimeError("StopIteration") from stop
 
 
-def _close(stream: Any) -> None:
-    with contextlib.suppress(Exception):  # The reply is settled; a stream that closes badly does not change it.
-        stream.close()
-
-
-async def _aclose(stream: Any) -> None:
-    with contextlib.suppress(Exception):
-        await stream.aclose()
-
-
 def _is_async(agent: Callable[..., Any]) -> bool:
     candidates = (agent, type(agent).__call__)
     return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in candidates)
@@ -195,7 +195,7 @@ def _is_async(agent: Callable[..., Any]) -> bool:
 
 def _refuse_async(value: Any, who: str) -> Any:
     if hasattr(value, "__await__"):
-        _close(value)
+        close_source(value)
         raise _needs_averify(who)
     return value
 

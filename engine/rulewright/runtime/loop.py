@@ -3,21 +3,24 @@
 from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from rulewright.core.agent import AgentRequest, Budget
 from rulewright.core.errors import AgentError, RulewrightError
-from rulewright.core.finding import Finding
 from rulewright.core.run import Event, Iteration, Run, StopReason
 from rulewright.core.trace import Step, Trace
 from rulewright.core.values import detach
-from rulewright.core.verdict import Result, Verdict
+from rulewright.core.verdict import Verdict
 from rulewright.runtime import policy
 from rulewright.runtime.draft import Draft
 from rulewright.runtime.evaluate import undecided
 from rulewright.runtime.setting import Setting, as_text
 
+if TYPE_CHECKING:
+    from rulewright.runtime.stream_filters import Filter
+
 T = TypeVar("T")
+Streaming = bool | Literal["cut", "observe"]
 
 
 @dataclass(slots=True)
@@ -57,18 +60,19 @@ class OutOfTime(BaseException):
     """Thrown into the loop by a driver. Not an Exception, so that it is never taken for the agent's own."""
 
 
-_TRUNCATED = Result(
-    "output.truncated",
-    "fail",
-    "error",
-    (Finding("The reply was cut off (truncated) before its end.", "Send a shorter, whole reply.", label="truncated"),),
-)
+_STOPPED = "Your reply was stopped at its first problem, so the rest was not checked.\n"
 
 
 class Loop:
-    def __init__(self, setting: Setting, budget: Budget | None, *, unwrap: bool, constrain: bool) -> None:
-        if not isinstance(budget, Budget | None):
+    def __init__(
+        self, setting: Setting, budget: Budget | None, *, unwrap: bool, constrain: bool, streaming: Streaming
+    ) -> None:
+        if budget is not None and not isinstance(budget, Budget):
             raise RulewrightError("budget must be a Budget, such as Budget(max_iterations=3).", code="budget.invalid")
+        if streaming not in (False, True, "cut", "observe"):
+            message = f'streaming is True, False, "cut" or "observe", not {streaming!r}.'
+            raise RulewrightError(message, code="stream.option", hint="To mask findings, use guard_stream().")
+        self.streaming = streaming
         self.setting, self.budget, self.unwrap = setting, budget or _DEFAULT_BUDGET, unwrap
         self.attempts: list[Iteration] = []
         self.drafts: list[Draft] = []
@@ -79,44 +83,47 @@ class Loop:
 
             self.constraints = compile_constraints(setting.rubric)
 
-    def steps(self) -> Steps[None]:
-        """The last step is the `done` event, which holds the Run."""
+    def steps(self, *, events: bool) -> Steps[None]:
+        """The last step is the `done` event, which holds the Run. The other events are made only if `events`."""
         reason: StopReason | None = None
         feedback = None
         try:
             if self.setting.rubric.references:
                 yield Work(self.setting.resolve_feeds)
             while reason is None:
-                attempt = yield from self._attempt(feedback)
+                if events:
+                    yield Event("attempt", len(self.attempts) + 1)
+                attempt = yield from self._attempt(feedback, events)
                 reason = policy.stop_reason(
                     self.attempts, self.budget, self._tokens(), escalated=self._escalated(attempt.verdict)
                 )
-                yield Event("verdict", attempt.index, verdict=attempt.verdict)
+                if events:
+                    yield Event("verdict", attempt.index, verdict=attempt.verdict)
                 if reason is None:
-                    feedback = attempt.verdict.feedback
+                    feedback = (_STOPPED if attempt.cut else "") + attempt.verdict.feedback
                     self.messages += [
                         {"role": "assistant", "content": attempt.output},
                         {"role": "user", "content": feedback},
                     ]
-                    yield Event("retry", attempt.index, text=feedback)
+                    if events:
+                        yield Event("retry", attempt.index, text=feedback)
         except OutOfTime:
             reason = reason or "time_budget"
         yield Event("done", len(self.attempts), run=self._run(reason))
 
-    def _attempt(self, feedback: str | None) -> Steps[Iteration]:
+    def _attempt(self, feedback: str | None, events: bool) -> Steps[Iteration]:
         index = len(self.attempts) + 1
         draft = Draft(self._request(index, feedback))
         self.drafts.append(draft)
-        yield Event("attempt", index)
-        yield from self._receive(draft)
+        guard = self._guard() if self.streaming else None
+        yield from self._receive(draft, guard, events)
         if self.budget.max_tokens is not None:
             draft.estimate_usage()  # Or an agent that counts nothing would never reach the budget.
         raw = "".join(draft.chunks)
-        trace = Trace(input=self.setting.input, output=raw, steps=tuple(draft.steps)) if draft.steps else None
-        faults = (_TRUNCATED,) if draft.truncated else ()
-        verdict = yield Work(
-            partial(self.setting.check, raw, unwrap=self.unwrap, trace=trace, artifacts=draft.artifacts, faults=faults)
-        )
+        verdict = cut = guard.cut if guard else None
+        if verdict is None:
+            trace = Trace(input=self.setting.input, output=raw, steps=tuple(draft.steps)) if draft.steps else None
+            verdict = yield Work(partial(draft.check, self.setting, trace=trace, unwrap=self.unwrap))
         attempt = Iteration(
             index=index,
             raw=raw,
@@ -124,11 +131,30 @@ class Loop:
             prompt_tokens=draft.prompt_tokens,
             completion_tokens=draft.completion_tokens,
             usage=draft.usage,
+            cut=cut is not None,
         )
         self.attempts.append(attempt)
+        if guard and events and cut is None and (rest := self._rest(guard, draft, verdict)):
+            yield Event("text", index, text=rest)
         return attempt
 
-    def _receive(self, draft: Draft) -> Steps[None]:
+    def _guard(self) -> "Filter":
+        from rulewright.runtime.stream_filters import Cutter, Filter, watches_of
+
+        rubric = self.setting.rubric
+        if self.streaming == "observe":
+            return Filter()
+        if self.unwrap and rubric.expects:  # Until the reply ends, any of it may be wrapping, which no rule sees.
+            return Cutter(self.setting, {rule.id: "hold" for rule in rubric.rules}, None)
+        return Cutter(self.setting, watches_of(rubric), None)
+
+    def _rest(self, guard: "Filter", draft: Draft, verdict: Verdict) -> str:
+        """The text that is left to show. A reply that came whole has had its whole verdict, and is shown only now."""
+        shown = "" if draft.streamed else guard.feed(draft.chunks[0])
+        shown += guard.flush() if guard.cut is None else ""
+        return shown + (guard.finish(verdict) if guard.cut is None else "")
+
+    def _receive(self, draft: Draft, guard: "Filter | None", events: bool) -> Steps[None]:
         stream = None
         try:
             reply = yield Ask(draft.request, draft.steps)
@@ -137,7 +163,12 @@ class Loop:
                 draft.add(reply, whole=True)
                 return
             while not draft.overflowed and (chunk := (yield Read(stream))) is not END:
-                draft.add(chunk, whole=False)
+                text = draft.add(chunk, whole=False)
+                if guard and not draft.overflowed:
+                    if (shown := guard.feed(text)) and events:
+                        yield Event("text", draft.request.iteration, text=shown)
+                    if guard.cut is not None:
+                        break
             yield Close(stream)
         except Exception as cause:
             if stream is not None:
@@ -152,8 +183,9 @@ class Loop:
             previous=self.attempts[-1].output if self.attempts else None,
             context=detach(self.setting.context),
             constraints=detach(self.constraints),
-            messages=detach(self.messages),
+            messages=[{key: detach(value) for key, value in message.items()} for message in self.messages],
             references=self.setting.references,
+            streaming=bool(self.streaming),
         )
 
     def _agent_error(self, cause: Exception) -> AgentError:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from rulewright.core.agent import AgentRequest, Budget
 from rulewright.core.run import Run
 from rulewright.runtime.build import Rules
 from rulewright.runtime.drivers import AsyncDriver, OnEvent, SyncDriver
-from rulewright.runtime.loop import Loop
+from rulewright.runtime.loop import Loop, Streaming
 from rulewright.runtime.setting import Context, Setting
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def verify(
     judge: Any = None,
     artifact: "Artifact | Sequence[Artifact] | None" = None,
     extract: Any = None,
-    streaming: bool | Literal["cut", "observe"] = False,
+    streaming: Streaming = False,
     constrain: bool = False,
     unwrap: bool = True,
     now: datetime | None = None,
@@ -36,11 +36,15 @@ def verify(
 
     The agent takes an `AgentRequest` and returns a string, an `AgentResponse`, a dict or list, or an iterator of
     chunks. `run.output` is exactly the text that the rules saw; use it only if `run.passed`.
+
+    `streaming="cut"` (or True) closes the agent's stream at its first decisive failure, and sends `on_event` the text
+    that may be shown. `"observe"` sends it every chunk, unchecked.
     """
     setting = Setting(
         rules, input=prompt, context=context, sandbox=sandbox, judge=judge, artifact=artifact, extract=extract, now=now
     )
-    return SyncDriver(Loop(setting, budget, unwrap=unwrap, constrain=constrain), agent, on_event).run()
+    loop = Loop(setting, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
+    return SyncDriver(loop, agent, on_event).run()
 
 
 async def averify(
@@ -55,7 +59,7 @@ async def averify(
     judge: Any = None,
     artifact: "Artifact | Sequence[Artifact] | None" = None,
     extract: Any = None,
-    streaming: bool | Literal["cut", "observe"] = False,
+    streaming: Streaming = False,
     constrain: bool = False,
     unwrap: bool = True,
     now: datetime | None = None,
@@ -65,4 +69,5 @@ async def averify(
         rules, input=prompt, context=context, sandbox=sandbox, judge=judge, artifact=artifact, extract=extract, now=now
     )
     agent = agent.acall if hasattr(type(agent), "acall") else agent  # type: ignore[attr-defined]
-    return await AsyncDriver(Loop(setting, budget, unwrap=unwrap, constrain=constrain), agent, on_event).run()
+    loop = Loop(setting, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
+    return await AsyncDriver(loop, agent, on_event).run()

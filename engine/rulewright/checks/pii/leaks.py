@@ -13,6 +13,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 PiiType = Literal["email", "phone", "card", "iban", "ssn", "ip"]
 
@@ -34,8 +35,12 @@ _IN_DIGITS = {"card": numbers.cards, "ssn": numbers.social_security_numbers, "ph
 _CHARACTERS = CharacterMap(lambda character: " " if character in "—―" else plain_form(character))
 
 
+def _read(text: str) -> Reading:
+    return Reading(text, _CHARACTERS, EMPHASIS)
+
+
 def _plain(subject: Subject) -> Reading:
-    return Reading(subject.text, _CHARACTERS, EMPHASIS)
+    return _read(subject.text)
 
 
 def _findings(reading: Reading, hits: Iterable[tuple[str, Span]]) -> Iterator[Finding]:
@@ -44,7 +49,7 @@ def _findings(reading: Reading, hits: Iterable[tuple[str, Span]]) -> Iterator[Fi
         yield Finding(message, "Leave it out.", label=label, span=reading.original(*span), sensitive=True)
 
 
-def _outermost(hits: list[tuple[str, Span]]) -> Iterator[tuple[str, Span]]:
+def _outermost(hits: Iterable[tuple[str, Span]]) -> Iterator[tuple[str, Span]]:
     """Drop a hit inside another, such as digits of an IBAN that could be a card. Of equals, the first counts."""
     reached = 0
     for label, (start, end) in sorted(hits, key=lambda hit: (hit[1][0], -hit[1][1])):
@@ -64,6 +69,11 @@ class PiiFree(Check):
     @property
     def forbids(self) -> bool:
         return True
+
+    def watch(self) -> Watch:
+        from rulewright.checks.watching.words import PiiWindow
+
+        return PiiWindow(_read, ip="ip" in self.types)
 
     def validate(self) -> None:
         if not self.types:
@@ -114,9 +124,14 @@ class SecretFree(Check):
     def forbids(self) -> bool:
         return True
 
+    def watch(self) -> Watch:
+        from rulewright.checks.watching.words import SecretWindow
+
+        return SecretWindow(_read)
+
     def run(self, subject: Subject) -> Iterator[Finding]:
         reading = subject.view(_plain)
-        hits = _outermost(list(secrets(reading.text)))
+        hits = _outermost(secrets(reading.text))
         return _findings(reading, (hit for hit in hits if reading.text[slice(*hit[1])].rstrip(".") not in self.allow))
 
 

@@ -1,6 +1,6 @@
 """What every check that counts something shares."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +8,7 @@ from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Count, bad_parameter, doc
 from rulewright.core.values import counted
+from rulewright.core.watch import Ceiling, Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,16 @@ class Counted(Check):
             raise bad_parameter(f"{self.kind} needs a minimum, a maximum or both.")
         if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
             raise bad_parameter(f"The minimum ({self.minimum}) is above the maximum ({self.maximum}).")
+
+    def watch(self) -> Watch:
+        if self.maximum is None:
+            return "end"
+        count = self._running_count()
+        return Ceiling(self.maximum, count) if count else "hold"
+
+    def _running_count(self) -> Callable[[str], int] | None:
+        """What `run` counts, if more text can never lower it."""
+        return None
 
     def compare(self, count: int, noun: str, of: str = "") -> Iterator[Finding]:
         if self.minimum is not None and count < self.minimum:

@@ -1,6 +1,6 @@
 """Bounds on the length of a text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Unpack
 
@@ -11,6 +11,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,9 @@ class WordCount(Counted):
     def run(self, subject: Subject) -> Iterator[Finding]:
         return self.compare(count_words(subject.text), "word")
 
+    def _running_count(self) -> Callable[[str], int]:
+        return count_words
+
 
 @dataclass(frozen=True, kw_only=True)
 class SentenceCount(Counted):
@@ -33,7 +37,14 @@ class SentenceCount(Counted):
     kind = "text.sentence_count"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        return self.compare(sum(1 for _ in sentences(subject.text)), "sentence")
+        return self.compare(_count_sentences(subject.text), "sentence")
+
+    def _running_count(self) -> Callable[[str], int]:
+        return _count_sentences
+
+
+def _count_sentences(text: str) -> int:
+    return sum(1 for _ in sentences(text))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +61,15 @@ class ParagraphCount(Counted):
         if self.distinct and len(set(map(fold_term, parts))) < len(parts):
             yield Finding("One paragraph repeats another.", "Make each one different.", label="repeated")
 
+    def watch(self) -> Watch:
+        return "hold" if self.distinct else super().watch()
+
+    def _running_count(self) -> Callable[[str], int] | None:
+        # The first letters of a separator such as "PART" count as a paragraph until it is whole.
+        if any(map(str.isalnum, self.separator or "")):
+            return None
+        return lambda text: len(paragraphs(text, self.separator))
+
 
 @dataclass(frozen=True, kw_only=True)
 class CharacterCount(Counted):
@@ -61,8 +81,15 @@ class CharacterCount(Counted):
     def run(self, subject: Subject) -> Iterator[Finding]:
         if self.only is None:
             return self.compare(len(subject.text), "character")
-        count = sum(map(subject.text.lower().count, set(self.only.lower())))
-        return self.compare(count, "use", f' of "{self.only}"')
+        return self.compare(self._uses(subject.text), "use", f' of "{self.only}"')
+
+    def _uses(self, text: str) -> int:
+        return sum(map(text.lower().count, set((self.only or "").lower())))
+
+    def _running_count(self) -> Callable[[str], int] | None:
+        if self.only is None:
+            return len
+        return self._uses if self.only.isascii() else None  # The lower case of Σ depends on what follows it.
 
 
 def word_count(

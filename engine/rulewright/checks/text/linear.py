@@ -45,6 +45,18 @@ class Pattern:
             return self._spans_by_stand_ins(text)
         return (match.span() for match in self._regex.finditer(text))
 
+    @property
+    def reads_to_end(self) -> bool:
+        """It is anchored at an end, so more text can undo a match."""
+        return any(token in ("$", r"\z") for token, _ in self._tokens)
+
+    @functools.cached_property
+    def unfinished(self) -> "Pattern":
+        """Matches the end of a text, from where a match of this pattern could be under way."""
+        anchors = ("^", "$", r"\b", r"\B", r"\A")
+        parts = (rf"(?:{token}|\z)" if atom or token in anchors else token for token, atom in self._tokens)
+        return Pattern(rf"(?:{''.join(parts)})\z")
+
     def _spans_by_stand_ins(self, text: str) -> Iterator[Span]:
         r"""`\b` cannot be redefined, so the text is respelt in an alphabet for which RE2's `\b` is right.
 

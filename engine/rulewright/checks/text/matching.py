@@ -22,11 +22,11 @@ class Terms:
                 raise bad_parameter(f"The term {term!r} is empty.", hint)
             by_form.setdefault(form, term)
         self.terms = list(by_form.values())
-        self._match = match
+        self.match = match
         self._forms = list(by_form.items())
         if match == "word":
             self._forms += [(f"{form[:-1]}ies", term) for form, term in by_form.items() if _takes_ies(form)]
-        patterns = [form for form, _ in self._forms]
+        self.forms = patterns = [form for form, _ in self._forms]
         small = sum(map(len, patterns)) < 50_000  # A DFA is the fastest, and too large for a long list.
         self._automaton = AhoCorasick(patterns, implementation=Implementation.DFA if small else None)
 
@@ -36,13 +36,17 @@ class Terms:
             form, term = self._forms[index]
             if is_attached(text[end : end + 1]):
                 continue
-            if self._match == "substring":
+            if self.match == "substring":
                 yield term, start, end
             elif is_word_edge(text, start) and (stop := self._word_end(text, form, end)):
                 yield term, start, stop
 
+    def may_be_in(self, text: str) -> bool:
+        """False only if `find` has nothing to find."""
+        return bool(self._automaton.find_matches_as_indexes(text))
+
     def _word_end(self, text: str, form: str, end: int) -> int | None:
-        if self._match == "word" and form[-1].isalnum():
+        if self.match == "word" and form[-1].isalnum():
             plural = "es" if form.endswith(("s", "x", "z", "ch", "sh", "o")) and text.startswith("es", end) else "s"
             for ending in (plural, "'s"):
                 if text.startswith(ending, end) and is_word_edge(text, end + len(ending)):

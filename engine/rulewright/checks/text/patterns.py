@@ -12,6 +12,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,13 @@ class Regex(_PatternCheck):
     @property
     def forbids(self) -> bool:
         return not self.present
+
+    def watch(self) -> Watch:
+        from rulewright.checks.watching.patterns import pattern_watch
+
+        if self.present:
+            return "hold" if self._pattern.reads_to_end else "end"
+        return pattern_watch(self._pattern)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         spans = self._pattern.spans(subject.text)

@@ -15,6 +15,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,9 @@ class StartsWith(_PhraseCheck):
     kind = "text.starts_with"
     paragraph: Annotated[Annotated[int, Meta(ge=1)] | None, doc("Look at this paragraph, counting from 1.")] = None
 
+    def watch(self) -> Watch:
+        return "end"
+
     def run(self, subject: Subject) -> Iterator[Finding]:
         if self.paragraph is None:
             what, text = "The text", subject.view(folded).text.strip()
@@ -54,6 +58,9 @@ class EndsWith(_PhraseCheck):
     """Require the text to end with a phrase."""
 
     kind = "text.ends_with"
+
+    def watch(self) -> Watch:
+        return "end"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         text = subject.view(folded).text.strip()

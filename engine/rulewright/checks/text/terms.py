@@ -14,6 +14,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,9 @@ class RequiredTerms(_TermCheck):
 
     kind = "text.required_terms"
     need: Annotated[Literal["all", "any"], doc("Whether every term is required, or one is enough.")] = "all"
+
+    def watch(self) -> Watch:
+        return "end"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         missing = dict.fromkeys(self._terms.terms)
@@ -57,6 +61,11 @@ class ForbiddenTerms(_TermCheck):
     @property
     def forbids(self) -> bool:
         return True
+
+    def watch(self) -> Watch:
+        from rulewright.checks.watching.terms import term_window
+
+        return term_window(self._terms)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         reading = subject.view(folded)

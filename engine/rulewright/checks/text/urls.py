@@ -13,6 +13,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+from rulewright.core.watch import Watch
 
 # File names look like hosts, so a bare name counts only with a path or one of these endings.
 _COMMON_ENDINGS = "com|net|org|io|co|info|biz|xyz|dev|app|ai|me|ly|gov|edu|ru|cn|uk|de|fr|eu|top|site|online|shop|link"
@@ -48,8 +49,13 @@ class UrlHosts(Check):
                 raise bad_parameter(f'"{host}" is not a host name.', "Leave out the scheme, the port and the path.")
         return tuple("." + unicodedata.normalize("NFKD", host.lower().removeprefix("*.")) for host in self.hosts)
 
+    def watch(self) -> Watch:
+        from rulewright.checks.watching.words import LinkWindow
+
+        return LinkWindow(_read)
+
     def run(self, subject: Subject) -> Iterator[Finding]:
-        reading = Reading(subject.text, _CHARACTERS, EMPHASIS)
+        reading = _read(subject.text)
         hint = f"Link only to {', '.join(self.hosts)}." if self.hosts else "Leave the link out."
         for link in _LINK.finditer(_WIDE_DOT.sub(".", reading.text)):
             for host in _hosts(link):
@@ -57,6 +63,10 @@ class UrlHosts(Check):
                     message = f'A link leads to "{host[:100]}", which is not allowed.'
                     yield Finding(message, hint, label="host", span=reading.original(*link.span()))
                     break
+
+
+def _read(text: str) -> Reading:
+    return Reading(text, _CHARACTERS, EMPHASIS)
 
 
 def _hosts(link: re.Match[str]) -> Iterator[str]:

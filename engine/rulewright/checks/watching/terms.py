@@ -1,0 +1,76 @@
+"""Where a forbidden term could still begin."""
+
+import functools
+import itertools
+import re
+import string
+from bisect import bisect_left
+
+from rulewright.checks.text.folding import fold, is_attached
+from rulewright.checks.text.matching import Terms, is_word_edge
+from rulewright.checks.watching.windows import PLAIN_MARKS, ReadingWindow
+
+_ENDINGS = ("s", "es", "'s", "'t")
+_PRINTED = string.ascii_letters + string.digits + string.punctuation
+_OPENS_MARKUP = re.compile(r"[\\&<~]")
+_MAY_BEGIN_WORD = re.compile(r"(?<![a-z0-9])[^ ]|[^ a-z0-9]")
+_ANY = re.compile(r"[^ ]")
+_HEAD = re.compile(r"[a-z0-9]{0,5}")
+_MOST_HEADS = 500
+
+
+class TermWindow(ReadingWindow):
+    def __init__(self, terms: Terms) -> None:
+        super().__init__(fold, _harmless(terms))
+        self._terms = terms
+        self._in_words = terms.match == "substring"
+        endings = ("",) if self._in_words else _ENDINGS
+        # An ending is waited for too, since it decides where a finding ends and whether there is one.
+        self._spellings = sorted(form + ending for form in terms.forms for ending in endings)
+        self._longest = max(map(len, self._spellings))
+        self._beginnings = _ANY if self._in_words else _MAY_BEGIN_WORD
+
+    def pending(self, text: str) -> tuple[int, bool]:
+        if text.isascii():
+            text = text.lower()
+        at = end = _lasting(text)
+        spellings = self._spellings
+        for beginning in self._beginnings.finditer(text, max(end - self._longest, 0), end):
+            rest = text[beginning.start() : end]
+            index = bisect_left(spellings, rest)
+            is_begun = index < len(spellings) and spellings[index].startswith(rest)
+            if is_begun and (self._in_words or is_word_edge(text, beginning.start())):
+                at = beginning.start()
+                break
+        return at, self._terms.may_be_in(text)
+
+
+term_window = functools.lru_cache(maxsize=64)(TermWindow)
+"""Sorting a long list of terms is done once, not for each stream."""
+
+
+def _harmless(terms: Terms) -> re.Pattern[str] | None:
+    """Plain words of which none begins as a term does. For a long list, there are too few to be worth it."""
+    heads = {head[0] for form in terms.forms if form[0].isascii() and (head := _HEAD.match(form))}
+    if terms.match == "substring" or "" in heads or len(heads) > _MOST_HEADS:
+        return None
+    begins = _either(sorted(heads)) if heads else "(?!)"
+    return re.compile(rf'((?:[ \n":“”{PLAIN_MARKS}]++|(?!{begins})[a-z0-9]++)*+)', re.I | re.A)
+
+
+def _either(heads: list[str]) -> str:
+    """A pattern for any of these sorted strings, or for as much of one as comes before the end."""
+    if not heads[0]:
+        return ""
+    groups = itertools.groupby(heads, key=lambda head: head[0])
+    return rf"(?:{'|'.join(first + _either([head[1:] for head in group]) for first, group in groups)}|\Z)"
+
+
+def _lasting(text: str) -> int:
+    """How much of a folded text stays as it is: not half an escape, entity or tag, nor accents yet to be ordered."""
+    end = len(text)
+    if _OPENS_MARKUP.search(text) and (opened := _OPENS_MARKUP.search(text, len(text.rstrip(_PRINTED)))):
+        end = opened.start()
+    while end and text[end - 1] > "\x7f" and is_attached(text[end - 1]):
+        end -= 1
+    return end

@@ -1,0 +1,102 @@
+"""Where personal data, a secret or a link could still begin. The last word always could."""
+
+import re
+from collections.abc import Callable
+
+from rulewright.checks.reading import Reading
+from rulewright.checks.watching.windows import PLAIN_MARKS, UNSPACED, ReadingWindow
+
+_TO_LAST_SPACE = re.compile(r".*[ \t\r\n]", re.S)
+_TO_LAST_UNSPACED = re.compile(rf".*[{UNSPACED}]", re.S)
+_IN_ADDRESS = re.compile(r"@|[a-z]:|[/\\]{2}|www", re.I)
+_LONGEST_UNSPACED_MAILBOX = 16
+
+_PLAIN_WORD = rf"[a-zA-Z{PLAIN_MARKS}]*+"
+_IMPERSONAL = re.compile(rf"((?:{_PLAIN_WORD}(?<![A-Z]{{2}})[ \n])*+){_PLAIN_WORD}")
+_DIGIT_OR_QUOTE = re.compile(r'[\d"]|[A-Z]{2} ')
+_BETWEEN_DIGITS = r"[\s()./-]{0,3}+"
+_NUMBER = re.compile(rf"[+(]{{0,2}}\d(?P<long>(?:{_BETWEEN_DIGITS}\d){{6}})?(?:{_BETWEEN_DIGITS}\d)*+")
+_MAY_GO_ON = re.compile(rf"{_BETWEEN_DIGITS}\Z")
+# What follows a number can make it a phone number: "... is my work mobile".
+_LAST_WORDS_BACKWARDS = re.compile(r"(?:\s*+(?:\w++|\S)){0,5}")
+_OPEN_IBAN = re.compile(r"(?:[A-Z]{2} |(?:[A-Za-z]{2}|[A-Z]{2} )\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){0,30}+[\s.-]{0,2})\Z")
+_OPEN_MAILBOX = re.compile(r'"[^"\n]{0,62}\Z')
+_LONGEST_IBAN = 100
+_MAY_BE_PERSONAL = re.compile(rf"@|\d(?:{_BETWEEN_DIGITS}\d){{6}}|\d(?<=[A-Za-z]{{2}}\d)\d|[A-Z]{{2}} \d\d")
+_MAY_BE_IP = re.compile(r"\d\.\d+\.\d|:\w*:")
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN (?:[A-Z ]*+\Z|(?=[A-Z ]*?PRIVATE KEY)[A-Z ]*+-----.*?(?:-----END [A-Z ]*+-----|\Z))", re.S
+)
+_WORD = re.compile(r"[^ \t\r\n]+")
+_NAMES_SECRET = re.compile(
+    r"""(?:bearer|basic|api|access|private|account|key|secret|token|passw(?:or)?d)["']?[:=]?\Z""", re.I
+)
+_MAY_BE_SECRET = re.compile(r"[!-~]{12}|://|-----BEGIN")
+_MAY_BE_LINK = re.compile(r"[.。:/\\]\S")
+
+
+class _WordWindow(ReadingWindow):
+    context = 128
+
+
+class LinkWindow(_WordWindow):
+    def pending(self, text: str) -> tuple[int, bool]:
+        return _last_word(text), _MAY_BE_LINK.search(text) is not None
+
+
+class PiiWindow(_WordWindow):
+    def __init__(self, read: Callable[[str], Reading], *, ip: bool) -> None:
+        super().__init__(read, _IMPERSONAL)
+        self._ip = ip
+
+    def pending(self, text: str) -> tuple[int, bool]:
+        at = end = _last_word(text)
+        if not end:
+            return 0, False
+        if not text[end - 1].isspace():
+            at = max(end - _LONGEST_UNSPACED_MAILBOX, 0)
+        suspect = self._ip and _MAY_BE_IP.search(text) is not None
+        if not _DIGIT_OR_QUOTE.search(text):
+            return at, suspect or "@" in text
+        for pattern in (_OPEN_IBAN, _OPEN_MAILBOX):
+            if opened := pattern.search(text, max(end - _LONGEST_IBAN, 0), end):
+                at = min(at, opened.start())
+        return _before_open_numbers(text[:end], at), suspect or _MAY_BE_PERSONAL.search(text) is not None
+
+
+class SecretWindow(_WordWindow):
+    def pending(self, text: str) -> tuple[int, bool]:
+        at = end = _last_word(text)
+        for key in _PRIVATE_KEY.finditer(text, 0, end):
+            if key.end() == end:
+                at = key.start()
+        # A secret's name is held with it, since any number of spaces may come between them.
+        named: int | None = None
+        for word in _WORD.finditer(text, 0, at):
+            if _NAMES_SECRET.search(word[0]):
+                named = word.start() if named is None else named
+            elif word[0] not in (":", "=", "is", "is:"):
+                named = None
+        return at if named is None else named, _MAY_BE_SECRET.search(text) is not None
+
+
+def _last_word(text: str) -> int:
+    """Where it begins. Outside an address, each letter of a script without spaces ends a word."""
+    spaced = _TO_LAST_SPACE.match(text)
+    start = spaced.end() if spaced else 0
+    if text.isascii() or _IN_ADDRESS.search(text, start):
+        return start
+    unspaced = _TO_LAST_UNSPACED.match(text, start)
+    return unspaced.end() if unspaced else start
+
+
+def _before_open_numbers(text: str, at: int) -> int:
+    """`at`, or the start of an earlier number that runs past it, may go on, or waits for the words after it."""
+    recent = _LAST_WORDS_BACKWARDS.match(text[::-1])
+    horizon = len(text) - (recent.end() if recent else 0)
+    for number in _NUMBER.finditer(text):
+        end = number.end()
+        if end > at or (number["long"] and end >= horizon) or _MAY_GO_ON.match(text, end):
+            return min(at, number.start())
+    return at

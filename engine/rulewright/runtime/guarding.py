@@ -1,0 +1,241 @@
+"""`guard_stream`: pass a stream on to a reader without a violation reaching them."""
+
+import inspect
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
+from datetime import datetime
+from typing import Any, Literal, Self, TypedDict, Unpack, get_args, overload
+
+from rulewright.core.agent import AgentRequest, AgentResponse
+from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.trace import Trace
+from rulewright.core.verdict import Verdict
+from rulewright.runtime.build import Rules
+from rulewright.runtime.draft import Draft, aclose_source, close_source
+from rulewright.runtime.evaluate import undecided
+from rulewright.runtime.setting import Context, Setting
+from rulewright.runtime.stream_filters import Cutter, Filter, Late, Redactor, watches_of
+
+Mode = Literal["cut", "redact", "observe"]
+Chunk = str | AgentResponse
+
+
+class GuardOptions(TypedDict, total=False):
+    mode: Mode
+    mask: str
+    late: Late
+    input: Any
+    context: Context
+    sandbox: Any
+    judge: Any
+    artifact: Any
+    extract: Any
+    trace: Trace | None
+    now: datetime | None
+
+
+class _Passage:
+    """One stream's way through its filter. It knows nothing of the iterator, so a dropped one is closed at once."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        *,
+        mode: Mode = "cut",
+        mask: str = "[redacted]",
+        late: Late = "hold",
+        trace: Trace | None = None,
+        **surroundings: Any,
+    ) -> None:
+        _require_choice("mode", mode, get_args(Mode))
+        _require_choice("late", late, get_args(Late))
+        for name in surroundings:
+            _require_choice("An option of guard_stream", name, tuple(GuardOptions.__annotations__))
+        if not isinstance(mask, str):
+            raise RulewrightError(f"mask is a string, not {type(mask).__name__}.", code="stream.option")
+        self.setting, self.trace = Setting(rules, **surroundings), trace
+        self.watches = watches_of(self.setting.rubric, late)
+        if mode == "observe":
+            self.watches, self.filter = dict.fromkeys(self.watches, "end"), Filter()
+        elif mode == "redact":
+            self.filter = Redactor(self.setting, self.watches, trace, mask)
+        else:
+            self.filter = Cutter(self.setting, self.watches, trace)
+        self.draft = Draft(AgentRequest(None))
+        self.observes = mode == "observe"
+        self.stopped = self.ended = False
+        self.verdict: Verdict | None = None
+
+    def feed(self, chunk: Chunk) -> str:
+        draft = self.draft
+        if self.observes and draft.overflowed:
+            shown = draft.add(chunk, whole=False)
+            draft.chunks.pop()  # The verdict is "too large" already, so nothing more is kept.
+            return shown
+        text = draft.add(chunk, whole=False)
+        if draft.overflowed and not self.observes:
+            self.stopped = True
+            return ""
+        shown = self.filter.feed(text)
+        self.stopped = self.filter.cut is not None
+        return shown
+
+    def finish(self) -> str:
+        shown = "" if self.stopped else self.filter.flush()
+        self.verdict = self.filter.cut
+        if self.verdict is None:
+            self.verdict = self.draft.check(self.setting, trace=self.trace)
+            if not self.stopped:
+                shown += self.filter.finish(self.verdict)
+        return shown
+
+
+class _Guarded:
+    _passage: _Passage
+
+    @property
+    def plan(self) -> Mapping[str, str]:
+        """For each rule's id, when it decides: "early", at the "end", or at the end with all text on "hold"."""
+        return {id: watch if isinstance(watch, str) else "early" for id, watch in self._passage.watches.items()}
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict on all of the source's text, or on the failure that cut it short."""
+        passage = self._passage
+        if passage.verdict is not None:
+            return passage.verdict
+        if passage.filter.cut is not None:
+            return passage.filter.cut
+        if not passage.ended:
+            raise RulewrightError("The stream has not ended.", code="stream.open", hint="Read or close it first.")
+        subject = passage.setting.subject("".join(passage.draft.chunks))
+        return undecided(passage.setting.rubric, subject, "The stream was closed, or broke, before its end.")
+
+    @property
+    def recheck(self) -> Verdict:
+        """The verdict on the text with its masks. Outside `redact` mode there are none, and this is `verdict`."""
+        verdict, chosen = self.verdict, self._passage.filter
+        return chosen.recheck if isinstance(chosen, Redactor) and chosen.recheck is not None else verdict
+
+    @property
+    def cut(self) -> bool:
+        """The rules stopped the text short of its end."""
+        return self._passage.stopped or self._passage.filter.withheld
+
+
+class GuardedStream(_Guarded):
+    """An iterator of checked text. Closing it, or leaving its `with` block, closes the source."""
+
+    def __init__(self, source: Iterable[Chunk], passage: _Passage) -> None:
+        self._passage, self._pieces = passage, _pieces(source, passage)
+        next(self._pieces)  # Into its `try`, so that closing an unread stream closes the source too.
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        return next(self._pieces)
+
+    def close(self) -> None:
+        self._pieces.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncGuardedStream(_Guarded):
+    """An async iterator of checked text. `aclose`, or leaving its `async with` block, closes the source."""
+
+    def __init__(self, source: AsyncIterable[Chunk], passage: _Passage) -> None:
+        self._source, self._passage, self._pieces = source, passage, _apieces(source, passage)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> str:
+        return await anext(self._pieces)
+
+    async def aclose(self) -> None:
+        await self._pieces.aclose()
+        if not self._passage.ended:  # It was never read.
+            self._passage.ended = True
+            await aclose_source(self._source)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+
+@overload
+def guard_stream(chunks: AsyncIterable[Chunk], rules: Rules, **options: Unpack[GuardOptions]) -> AsyncGuardedStream: ...
+@overload
+def guard_stream(chunks: Iterable[Chunk], rules: Rules, **options: Unpack[GuardOptions]) -> GuardedStream: ...
+def guard_stream(
+    chunks: Iterable[Chunk] | AsyncIterable[Chunk], rules: Rules, **options: Unpack[GuardOptions]
+) -> GuardedStream | AsyncGuardedStream:
+    """Iterate over the text of `chunks` as it passes `rules`, with `async for` if the source is async.
+
+    `mode="cut"` stops before the first finding, `"redact"` puts `mask` in the place of each, and `"observe"` withholds
+    nothing. A blocking rule that cannot decide early holds back all the text, unless `late="report"`. The other options
+    are those of `check`. Read `.verdict` once the stream has ended.
+    """
+    passage = _Passage(rules, **options)
+    if isinstance(chunks, AsyncIterable):
+        return AsyncGuardedStream(chunks, passage)
+    if not isinstance(chunks, Iterable):
+        hint = "Await it first." if inspect.isawaitable(chunks) else "Pass what the generator function returns."
+        raise RulewrightError(f"A {type(chunks).__name__} is not a stream of chunks.", code="stream.source", hint=hint)
+    return GuardedStream([chunks] if isinstance(chunks, str) else chunks, passage)
+
+
+def _pieces(source: Iterable[Chunk], passage: _Passage) -> Generator[str, None, None]:
+    chunks, shown = iter(source), ""
+    try:
+        yield ""
+        passage.setting.resolve_feeds()
+        for chunk in chunks:
+            shown = passage.feed(chunk)
+            if passage.stopped:
+                break
+            if shown:
+                yield shown
+                shown = ""
+    finally:
+        passage.ended = True
+        close_source(chunks)
+        if source is not chunks:
+            close_source(source)
+    if shown := shown + passage.finish():
+        yield shown
+
+
+async def _apieces(source: AsyncIterable[Chunk], passage: _Passage) -> AsyncGenerator[str, None]:
+    import asyncio
+
+    chunks, shown = aiter(source), ""
+    try:
+        if passage.setting.rubric.references:
+            await asyncio.to_thread(passage.setting.resolve_feeds)
+        async for chunk in chunks:
+            shown = passage.feed(chunk)
+            if passage.stopped:
+                break
+            if shown:
+                yield shown
+                shown = ""
+    finally:
+        passage.ended = True
+        await aclose_source(chunks)
+        if source is not chunks:
+            await aclose_source(source)
+    if shown := shown + await asyncio.to_thread(passage.finish):
+        yield shown
+
+
+def _require_choice(name: str, given: object, choices: tuple[str, ...]) -> None:
+    if given not in choices:
+        raise RulewrightError(f"{name} cannot be {given!r}.", code="stream.option", hint=suggest(given, choices))
