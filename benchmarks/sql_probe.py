@@ -40,6 +40,8 @@ EDITS = {
     "NOT dropped": (r"\bNOT\b", ""),
     "a number plus one": (r"(?<![\w.])\d+(?![\w.])", lambda number: str(int(number[0]) + 1)),
 }
+# DISTINCT before LIMIT 1 or on a key, and a LEFT JOIN that WHERE turns back into a JOIN, mostly change nothing.
+OFTEN_HARMLESS = ("DISTINCT added", "JOIN to LEFT JOIN")
 MIRRORED = {exp.GT: exp.LT, exp.LT: exp.GT, exp.GTE: exp.LTE, exp.LTE: exp.GTE, exp.EQ: exp.EQ, exp.And: exp.And}
 
 
@@ -109,6 +111,8 @@ def main():
         print(f"| {name} | {count} | {caught[name]} |")
     print(f"{lucky.total()} of {made} edits ({lucky.total() / made:.1%}) give the same rows on the sample data.")
     print(f"The probe catches {caught.total()} of those ({caught.total() / lucky.total():.1%}).")
+    hits, total = (sum(n for name, n in each.items() if name not in OFTEN_HARMLESS) for each in (caught, lucky))
+    print(f"Without {' and '.join(OFTEN_HARMLESS)}, it catches {hits} of {total} ({hits / total:.1%}).")
     print(f"It blocks {alarms} of {len(rewrite_times)} equivalent rewrites.")
     medians = [statistics.median(times) * 1e3 for times in (edit_times, rewrite_times)]
     print("Median time: {:.0f} ms on edits, {:.0f} ms on rewrites, where it tries every database.".format(*medians))

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self, TypedDict, Unpack
 
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.files import digest, read_bytes
+from rulewright.core.limits import limit
 from rulewright.sandboxes.process import Worker
 from rulewright.sandboxes.protocol import Allowed, Database, QueryFailed, Rows, Table, Trial
 from rulewright.sandboxes.serving import Limits, Packed, Source
@@ -175,7 +176,7 @@ def _limits(given: LimitOptions) -> Limits:
             message = f"{name} must be a positive {'whole ' if whole else ''}number, not {value!r}."
             raise RulewrightError(message, code="sandbox.setup")
     values: dict[str, Any] = dict(given)
-    return Limits(**{name.removeprefix("max_"): value for name, value in values.items()})
+    return Limits(*(values.get(f"max_{field}") or limit(f"sql_{field}") for field in Limits._fields))
 
 
 _SANDBOXES: "weakref.WeakSet[WorkerSandbox]" = weakref.WeakSet()

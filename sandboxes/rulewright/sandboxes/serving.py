@@ -21,10 +21,10 @@ _BATCH = 256
 
 
 class Limits(NamedTuple):
-    seconds: float = 5
-    memory_bytes: int = 256 << 20
-    rows: int = 1_000_000
-    value_bytes: int = 16 << 20
+    seconds: float
+    memory_bytes: int
+    rows: int
+    value_bytes: int
 
     def exceeded(self, reason: str) -> QueryFailed:
         what = {

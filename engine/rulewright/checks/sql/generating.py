@@ -81,33 +81,32 @@ class Generator:
         return database
 
     def _fill(self, name: str, size: int, database: Tables, choices: dict[Pool, list[Any]], nulls: float) -> None:
-        rng, columns, keys = self._rng, self.columns[name], self._keys[name]
+        rng, keys = self._rng, self._keys[name]
         rows = database[name] = []
-        taken: list[set[Row]] = [set() for _ in keys]
-        in_keys = {at for key in keys for at in key}
+        taken: set[tuple[int, Row]] = set()
+        required = [at for at, column in enumerate(self.columns[name]) if column.not_null]
+        # One column of each key keeps the rows apart, so that its other columns are free to repeat.
+        unique = {rng.choice(key) for key in keys if key}
+        twins = rng.choice((0, 0, 0.5))
         varied, plain = self._plans[name]
         for number in range(size):
             for attempt in range(_TRIES_FOR_A_KEY):
-                row = [*plain]
+                row, twin = [*plain], rng.choice(rows) if rows and rng.random() < twins else None
                 for at, pool, kind in varied:
-                    if not columns[at].not_null and rng.random() < nulls:
-                        continue
-                    if not choices[pool] or (at in in_keys and attempt > 1):
-                        value = pool.fresh(number + size * (attempt // 3))
-                    else:
-                        value = pool.draw(rng) if at in in_keys and attempt else rng.choice(choices[pool])
-                    row[at] = value if kind == pool.kind else as_kind(value, kind)
+                    if twin and at not in unique:
+                        row[at] = twin[at]
+                    elif at in required or rng.random() >= nulls:
+                        if not choices[pool] or (at in unique and attempt > 1):
+                            value = pool.fresh(number + size * (attempt - 2 if attempt > 2 else 0))
+                        else:
+                            value = pool.draw(rng) if at in unique and attempt else rng.choice(choices[pool])
+                        row[at] = value if kind == pool.kind else as_kind(value, kind)
                 self._link(name, row, database, nulls)
                 values = [tuple([row[at] for at in key]) for key in keys]
-                whole = all(
-                    value is not None or not column.not_null for value, column in zip(row, columns, strict=True)
-                )
-                if whole and not any(
-                    None not in value and value in seen for value, seen in zip(values, taken, strict=True)
-                ):
+                claimed = {(key, value) for key, value in enumerate(values) if None not in value}
+                if taken.isdisjoint(claimed) and all(row[at] is not None for at in required):
                     rows.append(tuple(row))
-                    for value, seen in zip(values, taken, strict=True):
-                        seen.add(value)
+                    taken |= claimed
                     break
 
     def _link(self, name: str, row: list[Any], database: Tables, nulls: float) -> None:

@@ -37,14 +37,14 @@ class Scope:
         return next((source for scope in self.outward() for name, source in scope.sources if name == key), None)
 
     def hides(self, key: str) -> bool:
-        return any(key in source.hidden for source in self.visible())
+        return any(fold(key) in source.hidden for source in self.visible())
 
     def look_up(self, key: str, in_aggregate: bool) -> Origin | None:
         """What a bare name reads, or None if that is, or may be, something that is not allowed."""
         unsure = False
         for scope in self.outward():
             sources = [source for _, source in scope.sources]
-            if any(key in source.hidden for source in sources):
+            if any(fold(key) in source.hidden for source in sources):
                 return None
             for source in sources:
                 if key in source.columns:

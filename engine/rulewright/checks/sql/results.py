@@ -1,7 +1,7 @@
 """Checks that run a query in the sandbox."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Unpack
 
 from msgspec import Meta
@@ -9,7 +9,7 @@ from msgspec import Meta
 from rulewright.checks.sql import matching, running
 from rulewright.checks.sql.statements import ListedSqlCheck, Schema, SqlCheck, SqlSchema
 from rulewright.core.errors import RulewrightError
-from rulewright.core.finding import Finding, Reject
+from rulewright.core.finding import Finding, Note
 from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
@@ -29,13 +29,9 @@ class SqlExecutes(ListedSqlCheck):
     def run(self, subject: Subject) -> Iterator[Finding]:
         dialect = self.dialect_of(subject)
         subject.view(running.query_of, dialect, self.listed)
-        try:
-            findings = list(self.examine(subject, subject.view(running.rows_of, dialect, self.listed)))
-        except Reject as failed:
-            findings = [failed.finding]
-        target = subject.sandbox.dialect
-        mark = f" (The query was transpiled from {dialect} to {target}.)" if dialect != target else ""
-        yield from (replace(finding, message=finding.message + mark) for finding in findings)
+        if dialect != subject.sandbox.dialect:
+            yield Note(f"The query was transpiled from {dialect} to {subject.sandbox.dialect}.", label="transpiled")
+        yield from self.examine(subject, subject.view(running.rows_of, dialect, self.listed))
 
     def examine(self, subject: Subject, got: Rows) -> Iterator[Finding]:
         yield from ()

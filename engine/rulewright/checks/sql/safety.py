@@ -22,6 +22,7 @@ _UNSAFE_FUNCTION = re.compile(
     r"|(en|dis)able_(logging|profiling)"
 )
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
+_INSPECTIONS = (exp.Show, exp.Describe, exp.Summarize)
 _WORDS = {exp.Into: "SELECT INTO", exp.Lock: "a locking clause", exp.NextValueFor: "NEXT VALUE FOR"}
 _RUNS_COMMENTS = ("mysql", "doris", "starrocks", "singlestore")
 _ONLY_SELECT = "Send one SELECT statement that only reads."
@@ -35,9 +36,9 @@ def unsafe_parts(statements: Sequence[Statement]) -> Iterator[Finding]:
     if first.tree is None:
         yield Finding(f"{first.verb} is not a read-only query.", _ONLY_SELECT, label="write", span=first.span)
         return
-    for node in first.tree.find_all(*_WRITES):
+    for node in first.tree.find_all(*_WRITES, *_INSPECTIONS):
         what = _WORDS.get(type(node), node.key.upper())
-        yield Finding(f"The statement uses {what}, so it is not read-only.", _ONLY_SELECT, label="write")
+        yield Finding(f"The statement uses {what}, so it is not a plain read-only query.", _ONLY_SELECT, label="write")
     for name, span in calls(first):
         if _UNSAFE_FUNCTION.fullmatch(name):
             message = f"The function {name} has side effects or reaches beyond the tables."
@@ -60,13 +61,19 @@ def stars(tree: exp.Expr) -> Iterator[tuple[int, int] | None]:
     """Where a query asks for every column. COUNT(*) and EXISTS (SELECT * ...) ask for none."""
     for star in tree.find_all(exp.Star, exp.Columns):
         node = star.parent if isinstance(star.parent, exp.Column) else star
-        if not (isinstance(node.parent, exp.Count | exp.Columns) or is_only_tested(node)):
+        if not (isinstance(node.parent, exp.Count | exp.Columns) or is_only_tested(node) or _wraps_values(star)):
             yield span_of(node)
 
 
 def is_only_tested(star: exp.Expr) -> bool:
     select = star.parent
     return isinstance(select, exp.Select) and isinstance(select.parent, exp.Exists) and not select.args.get("distinct")
+
+
+def _wraps_values(star: exp.Expr) -> bool:
+    """The parser turns a bare VALUES into SELECT * FROM VALUES, with a star that nobody wrote."""
+    source = star.parent.args.get("from_") if star.parent else None
+    return "start" not in star.meta and source is not None and isinstance(source.this, exp.Values)
 
 
 def _executable_comment(statement: Statement) -> tuple[int, int] | None:

@@ -155,8 +155,9 @@ class _Resolver(ColumnReader):
             if not result:
                 result.append(None)  # Until it has columns, its name still means the real table.
                 seen, alias = ctes, cte.args["alias"]
-                if recursive and isinstance(first := cte.this.unnest(), exp.Union):
-                    while isinstance(first, exp.SetOperation):
+                if recursive and isinstance(body := cte.this.unnest(), exp.Union) and not body.args.get("by_name"):
+                    first = body.this  # Elsewhere only the last arm recurses, and the others read the real table.
+                    while isinstance(first, exp.SetOperation) and self.dialect in _RECURSIVE_BY_DEFAULT:
                         first = first.this
                     anchor = self._renamed(self.query(first, outer, ctes), alias)
                     seen = {**ctes, self._cte_key(alias.this): lambda: anchor}

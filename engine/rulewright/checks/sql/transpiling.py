@@ -8,6 +8,7 @@ from sqlglot.errors import ErrorLevel, UnsupportedError
 
 from rulewright.checks.sql.catalogue import Field
 from rulewright.checks.sql.columns import Resolution
+from rulewright.checks.sql.dialects import fold
 from rulewright.checks.sql.kinds import Kinds
 from rulewright.core.finding import Abstain
 
@@ -33,6 +34,7 @@ _NOT_IN_SQLITE = (exp.Interval, exp.SimilarTo, exp.Any, exp.All, exp.Bracket, ex
 def transpile(tree: exp.Expr, resolution: Resolution, source: str, target: str) -> exp.Expr:
     """Change `tree`, which `resolution` describes, so that `target` gives the answer that `source` would."""
     rewriter = _Rewriter(resolution, source, target)
+    _rename_ctes(tree, resolution)
     nodes = list(tree.dfs())
     for node in reversed(nodes):
         rewriter.kinds.of(node)  # While every node still means what it does in the source.
@@ -42,6 +44,20 @@ def transpile(tree: exp.Expr, resolution: Resolution, source: str, target: str) 
         if (new := rewriter.rewrite(node, operands[id(node)])) is not node and parent and key:
             parent.set(key, new, index)
     return tree
+
+
+def _rename_ctes(tree: exp.Expr, resolution: Resolution) -> None:
+    """Dialects disagree on where a CTE hides a table of the same name, so none keeps a name that a table could have."""
+    names = {fold(cte.alias) for cte in tree.find_all(exp.CTE)}
+    for node in list(tree.find_all(exp.CTE, exp.Table)):
+        named = node.args["alias"] if isinstance(node, exp.CTE) else node
+        if fold(named.name) in names and id(node) not in resolution.tables:
+            if named is node and not node.alias:
+                node.set("alias", exp.TableAlias(this=node.this.copy()))
+            named.set("this", exp.to_identifier(f"{named.name} (cte)", quoted=True))
+    for clause in tree.find_all(exp.With):
+        used = {table.name.lower() for table in clause.find_all(exp.Table)}
+        clause.set("recursive", any(cte.alias.lower() in used for cte in clause.expressions))
 
 
 def write(tree: exp.Expr, dialect: str) -> str:
