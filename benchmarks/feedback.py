@@ -10,6 +10,8 @@ import json
 import math
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from ifeval import read_rows, rules_for
@@ -125,6 +127,7 @@ def main():
     parser.add_argument("--model", required=True)
     parser.add_argument("--api-key-ref")
     parser.add_argument("--prompts", type=int, default=40)
+    parser.add_argument("--at-once", type=int, default=1, help="prompts in parallel, for a server that batches")
     parser.add_argument("--max-tokens", type=int, default=200)
     parser.add_argument("--cut", action="store_true", help='also replay the streams with verify(streaming="cut")')
     given = parser.parse_args()
@@ -135,12 +138,12 @@ def main():
         sys.exit(f"{given.results} was made with other settings. Name another file.")
     llm = LLM(base_url=given.base_url, api_key_ref=given.api_key_ref, **settings)
     rows = choose_prompts(given.data, given.prompts, given.max_tokens)
-    for number, row in enumerate(rows, 1):
-        if row["key"] not in done:
-            print(f"Prompt {number} of {len(rows)}", file=sys.stderr)
-            done[row["key"]] = measure(llm, row) | {"settings": settings}
+    with ThreadPoolExecutor(given.at_once) as pool:
+        for result in pool.map(partial(measure, llm), [row for row in rows if row["key"] not in done]):
+            done[result["key"]] = result | {"settings": settings}
+            print(f"Prompt {len(done)} of {len(rows)}", file=sys.stderr)
             with given.results.open("a", encoding="utf-8") as file:
-                file.write(json.dumps(done[row["key"]]) + "\n")
+                file.write(json.dumps(done[result["key"]]) + "\n")
     results = [done[row["key"]] for row in rows]
     report(results)
     if given.cut:
