@@ -1,0 +1,1 @@
+from .document import sign_feed as sign_feed

@@ -1,0 +1,99 @@
+"""Taking a run's one snapshot of its feeds. A feed that cannot be used is recorded with the cause, never raised."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.files import read_bytes
+from rulewright.core.limits import limit
+from rulewright.core.references import Feed, Reference, Snapshot, seconds
+from rulewright.feeds import store
+from rulewright.feeds.document import Document
+from rulewright.feeds.trust import require_successor, require_usable
+
+_AT_ONCE = 8
+
+
+def resolve_feeds(feeds: Sequence[Feed]) -> Mapping[str, Reference]:
+    if sum(feed.url is not None for feed in feeds) < 2:
+        return Snapshot(map(resolve_feed, feeds))
+    with ThreadPoolExecutor(_AT_ONCE, "rulewright-feeds") as pool:
+        return Snapshot(pool.map(resolve_feed, feeds))
+
+
+def resolve_feed(feed: Feed, now: datetime | None = None) -> Reference:
+    try:
+        return _resolve(feed, now)
+    except Exception as error:  # Whatever a source does, it may stop only the rules that read it.
+        problem = str(error) if isinstance(error, RulewrightError) else f"Reading it raised {type(error).__name__}."
+        return Reference(id=feed.id, status="unusable", url=feed.location, problem=problem)
+
+
+def _resolve(feed: Feed, given_now: datetime | None) -> Reference:
+    held, seen = store.recall(feed), None
+    try:
+        document, etag = _fetch(feed, held)
+        now = given_now or _now()
+        seen = _describe(feed, document, now)
+        if held and feed.pin is None:
+            require_successor(document, held.document)
+        require_usable(feed, document, now)
+    except RulewrightError as error:
+        problem = str(error)
+        if held and feed.last_known_good is not None:
+            try:
+                return replace(_stand_in(feed, held, seconds(feed.last_known_good)), problem=problem)
+            except RulewrightError as unfit:
+                problem += f" The last good copy cannot stand in. {unfit}"
+        return replace(seen or Reference(id=feed.id, status="unusable", url=feed.location), problem=problem)
+    accepted = replace(seen, status="fresh", content=document.content)
+    try:
+        store.remember(feed, store.Copy(document, etag, now))
+    except RulewrightError as error:
+        return replace(accepted, problem=f"It could not be cached. {error}")
+    return accepted
+
+
+def _fetch(feed: Feed, held: store.Copy | None) -> tuple[Document, str | None]:
+    raw, etag = feed.document, None
+    if held and held.document.digest == feed.pin:
+        return held.document, held.etag
+    if feed.url is not None:
+        from rulewright.feeds.download import download
+
+        raw, etag = download(feed.url, feed.token, held.etag if held else None, seconds(feed.timeout))
+    elif feed.path is not None:
+        if not Path(feed.path).is_file():  # Opening a pipe would wait for ever.
+            raise RulewrightError("There is no such file.", code="feed.unreachable", where=str(feed.path))
+        raw = read_bytes(feed.path, limit("feed_bytes"))
+    if raw is None and held:
+        return held.document, etag
+    return store.verified(feed, raw or b"", held), etag
+
+
+def _stand_in(feed: Feed, held: store.Copy, window: float) -> Reference:
+    now = _now()
+    if not 0 <= (now - held.confirmed_at).total_seconds() <= window:
+        raise RulewrightError("Its last-known-good window has ended.", code="feed.stale")
+    require_usable(feed, held.document, now)
+    return replace(_describe(feed, held.document, now), status="last_known_good", content=held.document.content)
+
+
+def _describe(feed: Feed, document: Document, now: datetime) -> Reference:
+    """The record of a release that has not been accepted yet."""
+    return Reference(
+        id=feed.id,
+        status="unusable",
+        url=feed.location,
+        version=document.version,
+        digest=document.digest,
+        issued_at=document.issued_at,
+        age_seconds=round((now - document.issued_at).total_seconds(), 3),
+    )
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
