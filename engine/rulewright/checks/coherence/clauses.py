@@ -50,6 +50,7 @@ _BOUND = re.compile(
 _BOUND_AFTER = re.compile(
     r"(?i)(?: \w+)? (?:or (?:(?P<most>less|fewer|under)|more|older|over)|(?P<cap>limit|max\w*))\b"
 )
+_AHEAD = re.compile(r"(?i) (?:before|prior|ahead|in advance)\b")
 _NAMES_A_LIMIT = re.compile(r"(?i)max|min|limit|cap")
 _WHEN = re.compile(r"(?i)\b(?:before|after|\w+days?|weekends?|\w+doors|online)\b")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -154,6 +155,8 @@ def _bound(before: str, after: str) -> tuple[Side | None, str]:
         flipped = bool(bound["neg"]) and not topic(bound["neg"]) and word.lower() not in ("within", "after")
         kept = "" if flipped else bound["neg"] or ""
         side: Side = "most" if bool(bound["most"]) != flipped else "least"
+        if side == "most" and word.lower() == "up to" and _AHEAD.match(after):
+            side = "least"
         return side, before[: bound.start()] + kept + before[bound.end() :]
     if trailing := _BOUND_AFTER.match(after):
         return "most" if trailing["most"] or trailing["cap"] else "least", before

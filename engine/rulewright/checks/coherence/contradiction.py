@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Unpack
 
-from rulewright.checks.coherence.clauses import Clause, Figure
+from rulewright.checks.coherence.clauses import Clause, Figure, topic
 from rulewright.checks.coherence.premises import Premises, reply_clauses
 from rulewright.checks.grounding.entailment import scored_claims
 from rulewright.checks.grounding.mentions import is_private, quoted
@@ -25,6 +25,8 @@ _NOT_ASSERTED = re.compile(
     r"|instead of|rather than)\b(?! \W?\d)"
 )
 _KIND_OF_THING = re.compile(r"(?i)\b(?!(?:th\w+|y?our|an?y?|all) )\w+ (?:products?|items?|goods|purchases?)\b")
+_WARNS = re.compile(r"(?i)\b(?:against (?:the|our)|dangerous|harmful|risky|a mistake|out of the question|violat\w+)")
+_UNDONE = re.compile(r"(?i)\bun(\w+ed)\b")
 _TO_THE_USER = re.compile(r"(?i)\byour?\b")
 _THRESHOLD = re.compile(r"(?i)(?<!be )\b(?:over|above|under|below|after|within)\b")
 _REFUSES = re.compile(
@@ -66,7 +68,7 @@ class Contradiction(Check):
 
 def _by_model(text: str, passages: Passages, model: str) -> Iterator[Finding]:
     for claim in scored_claims(text, passages, model):
-        if claim.scores.contradiction >= 0.5:
+        if claim.scores.contradicts:
             message = f"The reply says {quoted(claim.text)}, but the context says {quoted(passages.best(claim.text))}."
             yield Finding(message, _HINT, label="nli", span=claim.span, sensitive=is_private(claim.text), opinion=True)
 
@@ -102,6 +104,8 @@ def _same_matter(claim: Clause, premise: Clause, premises: Premises) -> bool:
         return not (missing & premise.core) - premises.asked or (
             claim.predicate in premise.terms and len(claim.terms) >= 3
         )
+    if _WARNS.search(claim.text) or _names_the_opposite(claim, premise):
+        return False
     if premise.predicate not in claim.terms or (claim.mode == "states" and not _ACTS.search(claim.text)):
         return False
     if claim.mode == "requires" and premise.mode == "states" and extra:
@@ -110,6 +114,12 @@ def _same_matter(claim: Clause, premise: Clause, premises: Premises) -> bool:
     if missing <= premise.subject and len(missing) <= 3 and _grants_it_anyway(claim, premise):
         return True
     return not missing or (not extra and len(missing) < len(claim.terms) - 1)
+
+
+def _names_the_opposite(claim: Clause, premise: Clause) -> bool:
+    """A ban on used items says nothing of unused ones."""
+    pairs = ((claim.text.lower(), premise.text.lower()), (premise.text.lower(), claim.text.lower()))
+    return any(word in other.split() for one, other in pairs for word in _UNDONE.findall(one))
 
 
 def _grants_it_anyway(claim: Clause, premise: Clause) -> bool:
@@ -153,6 +163,10 @@ def _breaks_limit(claim: Clause, premise: Clause, premises: Premises) -> bool:
         grants = grants and premise.terms <= claim.terms
     elif _THRESHOLD.search(premise.text) and claim.terms - premise.terms and premise.terms - claim.terms:
         grants = grants and claim.predicate in premise.terms
+    # A limit on each van is kept by `two vans`.
+    nouns = {figure.quantity.noun for figure in claim.figures} - {figure.quantity.noun for figure in premise.figures}
+    if topic(" ".join(nouns)) & premise.terms:
+        return False
     for limit in premise.figures:
         stated = [figure for figure in claim.figures if _alike(figure.quantity, limit.quantity)]
         if len(stated) != 1 or stated[0].quantity.base in premises.values:

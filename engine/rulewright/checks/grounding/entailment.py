@@ -21,7 +21,7 @@ from rulewright.core.subject import Subject
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
-_THRESHOLD = 0.3
+_THRESHOLD = 0.1
 _MOST_WORDS = 120
 _PIECE = re.compile(rf"\S{{1,200}}(?:\s+\S{{1,200}}){{0,{_MOST_WORDS - 1}}}")
 _HEADING = re.compile(r"\s*#{1,6} [^\n]*")
@@ -68,17 +68,19 @@ class Entailment(Check):
 
     kind = "grounding.entailment"
     model: Annotated[Text, doc("An NLI model: its name on the Hugging Face hub, or a folder.")] = nli.DEFAULT_MODEL
-    threshold: Annotated[Probability, doc("The least probability of entailment that passes.")] = _THRESHOLD
+    threshold: Annotated[Probability, doc("The least probability of entailment. A contradiction never passes.")] = (
+        _THRESHOLD
+    )
     trust_input: Annotated[bool, doc("Also accept what follows from the user's own words.")] = False
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         passages = Passages(subject.view(grounding_source, self.trust_input).texts)
         for claim in scored_claims(subject.text, passages, self.model):
-            if not claim.scores.entailment >= self.threshold:
-                contradicted = claim.scores.contradiction >= 0.5
+            contradicted = claim.scores.contradicts
+            if contradicted or not claim.scores.entailment >= self.threshold:
                 yield Finding(
                     f"The source {'contradicts' if contradicted else 'does not support'} {quoted(claim.text)} "
-                    f"(entailment {claim.scores.entailment:.2f}; at least {self.threshold} passes). "
+                    f"(entailment {claim.scores.entailment:.2f}, contradiction {claim.scores.contradiction:.2f}). "
                     f"The nearest passage is {quoted(passages.best(claim.text))}.",
                     "Say only what the source says.",
                     label="contradicted" if contradicted else "unsupported",

@@ -18,6 +18,10 @@ class Scores(NamedTuple):
     entailment: float
     contradiction: float
 
+    @property
+    def contradicts(self) -> bool:
+        return self.contradiction >= 0.5
+
 
 class Model:
     """A sequence classifier from the Hugging Face hub or a folder. Only weights are loaded, never code or pickles."""
