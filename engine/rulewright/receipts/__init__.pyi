@@ -1,0 +1,11 @@
+from .content import read_content as read_content
+from .content import save_content as save_content
+from .langfuse import fetch_langfuse_trace as fetch_langfuse_trace
+from .making import make_receipt as make_receipt
+from .observing import ViolationWarning as ViolationWarning
+from .record import Receipt as Receipt
+from .replaying import Replay as Replay
+from .replaying import replay_receipt as replay_receipt
+from .verifying import Verification as Verification
+from .verifying import verify_log as verify_log
+from .verifying import verify_receipt as verify_receipt

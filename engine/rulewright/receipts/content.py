@@ -1,0 +1,136 @@
+"""The content that a receipt's digests stand for, in its stored form."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakKeyDictionary
+
+import msgspec
+
+from rulewright.core.files import read_bytes, write_atomically
+from rulewright.core.rule import Rubric, Rule, RuleOptions
+from rulewright.core.trace import Step, Trace
+from rulewright.core.verdict import Verdict
+from rulewright.packs.records import Record, encode_stored, read_record, read_stored
+from rulewright.receipts.encoding import decode, encode, opaque
+from rulewright.receipts.record import VERSION, Part
+from rulewright.receipts.sealing import canonical
+
+if TYPE_CHECKING:
+    from rulewright.core.artifacts import Artifact
+    from rulewright.core.run import Run
+    from rulewright.runtime.gating import Decision
+
+NO_OUTPUT = "output.missing"
+
+# A rubric can hold thousands of terms, and serves many receipts.
+_params: "WeakKeyDictionary[Rubric, tuple[Any, bytes]]" = WeakKeyDictionary()
+
+
+class _ContentFile(Record):
+    format: Literal["rulewright.content"]
+    format_version: int
+    content: dict[Part, Any]
+
+
+def save_content(result: "Verdict | Run | Decision", path: str | os.PathLike[str]) -> None:
+    """Write what a replay needs to a private file, so that the receipt itself can stay free of content."""
+    content = content_of(result if isinstance(result, Verdict) else result.verdict)
+    file = _ContentFile(format="rulewright.content", format_version=VERSION, content=content)
+    write_atomically(Path(path), encode_stored(file), mode=0o600)
+
+
+def read_content(path: str | os.PathLike[str]) -> dict[Part, Any]:
+    """A file that `save_content` wrote, for `replay_receipt(content=...)`."""
+    return read_stored(read_bytes(path), _ContentFile, str(path), version=VERSION).content
+
+
+def content_of(verdict: Verdict) -> dict[Part, Any]:
+    """The stored form of each part that was used."""
+    subject = verdict.subject
+    values: dict[Part, Any] = {
+        "input": subject.input,
+        "context": subject.context or None,
+        "output": None if ran_on_nothing(verdict) else verdict.output,
+        "trace": subject.trace,
+        "sandbox": subject.sandbox,
+        "artifacts": subject.artifacts or None,
+        "feeds": subject.references or None,
+    }
+    parts = {part: stored_form(part, value) for part, value in values.items() if value is not None}
+    params = params_of(verdict.rubric)[0]
+    return parts if params is None else {"params": params, **parts}
+
+
+def ran_on_nothing(verdict: Verdict) -> bool:
+    return len(verdict.results) > len(verdict.rubric.rules) and verdict.results[0].rule_id == NO_OUTPUT
+
+
+def params_of(rubric: Rubric) -> tuple[Any, bytes]:
+    """Stored and canonical: a pack's parameters, or the rules themselves where no pack digest pins them."""
+    if rubric not in _params:
+        stored = encode((rubric.params or None) if rubric.digest else list(map(_definition, rubric.rules)))
+        _params[rubric] = stored, canonical(stored)
+    return _params[rubric]
+
+
+def stored_form(part: Part, value: Any) -> Any:
+    return _STORE.get(part, encode)(value)
+
+
+def restore(part: Part, stored: Any) -> Any:
+    """The value that the rules saw. A sandbox and artifacts are stored only as hashes, and cannot be restored."""
+    value = decode(stored)
+    if part == "trace":
+        return _record(value, Trace, part)
+    if part == "feeds":
+        from rulewright.core.references import Reference
+
+        return _record(value, dict[str, Reference], part)
+    return _record(value, {"output": str, "context": dict, "params": dict}.get(part, Any), part)
+
+
+def _record(value: Any, cls: Any, part: Part) -> Any:
+    return read_record(value, cls, lambda _: f"the stored {part}", "receipt.content")
+
+
+def _definition(rule: Rule) -> dict[str, Any]:
+    options = {name: getattr(rule, name) for name in RuleOptions.__annotations__}
+    given = rule.check.parameters()
+    return {"id": rule.id, "check": rule.check.kind, **_without_code(options), "with": _without_code(given)}
+
+
+def _without_code(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: "function" if callable(value) else value for name, value in values.items()}
+
+
+def _trace(trace: Trace) -> Any:
+    return encode({**_filled(trace), "steps": list(map(_filled, trace.steps))})
+
+
+def _filled(record: Trace | Step) -> dict[str, Any]:
+    """Without the fields that are None, so that a field which a later release adds changes no digest."""
+    values = ((field.name, getattr(record, field.name)) for field in fields(record) if field.compare)
+    return {name: value for name, value in values if value is not None}
+
+
+def _sandbox(sandbox: Any) -> Any:
+    return sandbox.digest if isinstance(getattr(sandbox, "digest", None), str) else opaque(sandbox)
+
+
+def _artifacts(artifacts: "Sequence[Artifact]") -> Any:
+    return [encode(each.to_dict()) | {"sha256": each.sha256 or opaque(each)} for each in artifacts]
+
+
+def _feeds(references: Mapping[str, Any]) -> Any:
+    return encode({id: msgspec.to_builtins(each) for id, each in references.items()})
+
+
+_STORE: dict[Part, Callable[[Any], Any]] = {
+    "trace": _trace,
+    "sandbox": _sandbox,
+    "artifacts": _artifacts,
+    "feeds": _feeds,
+}

@@ -1,0 +1,112 @@
+"""Fetching one trace through Langfuse's public API."""
+
+import ipaddress
+import json
+import os
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.limits import limit, over_limit
+from rulewright.core.trace import Trace
+from rulewright.security.credentials import resolve
+from rulewright.traces.loading import load_traces
+
+_SECONDS = 30
+_MOST_PAGES = 1000
+_NO_SUCH_ENDPOINT = (404, 405, 410, 501)
+_HINTS = {
+    401: "Check the public and secret keys, and that the host is their project's region.",
+    403: "Use the keys of the trace's project.",
+    429: "Its rate limit was reached; try again in a minute.",
+}
+
+
+def fetch_langfuse_trace(
+    trace_id: str,
+    *,
+    host: str | None = None,
+    public_key_ref: str = "env:LANGFUSE_PUBLIC_KEY",
+    secret_key_ref: str = "env:LANGFUSE_SECRET_KEY",
+) -> Trace:
+    """The trace with that id. `host`, LANGFUSE_BASE_URL or LANGFUSE_HOST names the server: there is no default."""
+    url = _address(host or os.environ.get("LANGFUSE_BASE_URL") or os.environ.get("LANGFUSE_HOST"))
+    if not trace_id.strip(". "):
+        raise RulewrightError(f'"{trace_id}" is not the id of a trace.', code="langfuse.not-found")
+    auth = resolve(public_key_ref), resolve(secret_key_ref)
+    secure = url.scheme == "https"  # Plain HTTP is loopback, and must not go through a proxy.
+    try:
+        with httpx.Client(base_url=url, auth=auth, timeout=_SECONDS, trust_env=secure, verify=secure) as client:
+            api = _Api(client)
+            whole = api.get(f"traces/{quote(trace_id, safe='')}")
+            records = [whole] if whole else api.observations(trace_id)
+    except httpx.HTTPError as error:
+        raise RulewrightError(f"Cannot reach Langfuse: {error}.", code="langfuse.unreachable", where=str(url)) from None
+    for trace in load_traces(records, format="langfuse") if records else ():
+        if trace.id == trace_id:
+            return trace
+    hint = "Check the id and the project's keys. A new trace can take some minutes to appear."
+    raise RulewrightError(f'There is no trace "{trace_id}".', code="langfuse.not-found", where=str(url), hint=hint)
+
+
+class _Api:
+    def __init__(self, client: httpx.Client) -> None:
+        self._client = client
+        self._room = limit("log_record_bytes")
+
+    def observations(self, trace_id: str) -> list[Any]:
+        """Langfuse 4 replaces the trace endpoint with pages of observations. A page before the last may be empty."""
+        query = {"traceId": trace_id, "fields": "core,basic,io,metadata,model,usage", "limit": "1000"}
+        found: list[Any] = []
+        for _ in range(_MOST_PAGES):
+            page = self.get("v2/observations", query)
+            if page is None and "cursor" not in query:
+                return []
+            if not page or not isinstance(page.get("data"), list) or not isinstance(page.get("meta"), dict):
+                raise self._bad_reply("A page of the trace's observations is missing.")
+            found += page["data"]
+            if not page["meta"].get("cursor"):
+                return found
+            query["cursor"] = page["meta"]["cursor"]
+        raise self._bad_reply(f"The trace's observations did not end after {_MOST_PAGES:,} pages.")
+
+    def get(self, path: str, query: dict[str, str] | None = None) -> dict[str, Any] | None:
+        with self._client.stream("GET", f"api/public/{path}", params=query) as reply:
+            if reply.status_code in _NO_SUCH_ENDPOINT:
+                return None
+            if reply.status_code != 200:
+                hint = "Give the address that it redirects to." if reply.is_redirect else _HINTS.get(reply.status_code)
+                raise self._bad_reply(f"Langfuse answered {reply.status_code} {reply.reason_phrase}.", hint)
+            body = bytearray()
+            for chunk in reply.iter_bytes():
+                body += chunk
+                if len(body) > self._room:
+                    raise self._bad_reply(over_limit("The trace's size in bytes", "log_record_bytes"))
+        self._room -= len(body)
+        try:
+            value = json.loads(body)
+        except (ValueError, RecursionError):
+            value = None
+        if not isinstance(value, dict):
+            raise self._bad_reply("The reply is not a JSON object.", "Check that the host is a Langfuse server.")
+        return value
+
+    def _bad_reply(self, message: str, hint: str | None = None) -> RulewrightError:
+        return RulewrightError(message, code="langfuse.reply", where=str(self._client.base_url), hint=hint)
+
+
+def _address(host: str | None) -> httpx.URL:
+    if not host:
+        hint = "Pass --host or host=, or set LANGFUSE_BASE_URL."
+        raise RulewrightError("No Langfuse server is named, and there is no default.", code="langfuse.host", hint=hint)
+    try:
+        url = httpx.URL(host.strip())
+        local = url.scheme == "http" and (url.host == "localhost" or ipaddress.ip_address(url.host).is_loopback)
+        if url.host and not url.userinfo and (url.scheme == "https" or local):
+            return url
+    except (httpx.InvalidURL, ValueError):
+        pass
+    message = "A Langfuse host is an https: URL, or an http: URL on loopback, with no credentials in it."
+    raise RulewrightError(message, code="langfuse.host")

@@ -1,0 +1,194 @@
+"""`@observe`: checking what a function returns, and keeping a receipt."""
+
+import functools
+import inspect
+import logging
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal, ParamSpec, TypeVar, get_args, overload
+
+from rulewright.core import strictjson
+from rulewright.core.agent import AgentRequest
+from rulewright.core.errors import HaltError, RulewrightError, suggest
+from rulewright.core.verdict import Verdict
+from rulewright.packs.loading import load_pack
+from rulewright.receipts.making import make_receipt
+from rulewright.receipts.record import Receipt
+from rulewright.runtime.build import Rules, as_rubric
+from rulewright.runtime.draft import Draft
+from rulewright.runtime.evaluate import undecided
+from rulewright.runtime.setting import Context, Setting
+from rulewright.security.keys import KeySource, given_key
+
+P = ParamSpec("P")
+R = TypeVar("R")
+OnViolation = Literal["halt", "warn", "log"]
+
+_logger = logging.getLogger("rulewright.receipts")
+
+
+class ViolationWarning(UserWarning):
+    """An observed function returned something that a rule failed or could not decide. `receipt` records it."""
+
+    receipt: Receipt
+
+
+@overload
+def observe(rules: Callable[P, R], /) -> Callable[P, R]: ...
+@overload
+def observe(
+    rules: Rules | None = None,
+    on_violation: OnViolation = "halt",
+    *,
+    query: str = "query",
+    context: str = "context",
+    on_receipt: Callable[[Receipt], object] | None = None,
+    log: str | os.PathLike[str] | None = None,
+    key: KeySource = None,
+    include_content: bool = False,
+    sandbox: Any = None,
+    judge: Any = None,
+) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def observe(
+    rules: Any = None,
+    on_violation: OnViolation = "halt",
+    *,
+    query: str = "query",
+    context: str = "context",
+    on_receipt: Callable[[Receipt], object] | None = None,
+    log: str | os.PathLike[str] | None = None,
+    key: KeySource = None,
+    include_content: bool = False,
+    sandbox: Any = None,
+    judge: Any = None,
+) -> Any:
+    """Check what a sync or async function returns against `rules`, by default the `reasoning/coherence` pack.
+
+    `query` and `context` name the arguments that the rules read. When an error-severity rule fails or is undecided,
+    `halt` raises `HaltError`; `warn` emits a `ViolationWarning`, for warning-severity failures too; `log` only records.
+    Every call's receipt goes to `on_receipt` and is appended to `log`. The return value is never changed.
+    """
+    if on_violation not in get_args(OnViolation):
+        raise _bad(f"on_violation cannot be {on_violation!r}.", suggest(on_violation, get_args(OnViolation)))
+    if on_receipt is not None and not callable(on_receipt):
+        raise _bad("on_receipt is a function that takes a receipt.", "For a file, pass log=.")
+    bare = callable(rules)
+    rubric = load_pack("reasoning/coherence") if bare or rules is None else as_rubric(rules)
+    surround = functools.partial(Setting, rubric, sandbox=sandbox, judge=judge)
+    seal = functools.partial(make_receipt, key=given_key(key), include_content=include_content)
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        observer = _Observer(function, query, context, surround, seal, log, on_violation)
+        observer.refuse_bad_function(on_receipt)
+        deliver = on_receipt or (_to_logger if log is None else lambda _: None)
+
+        @functools.wraps(function)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            setting = observer.setting(args, kwargs)
+            value = function(*args, **kwargs)
+            verdict, receipt = observer.record(setting, value)
+            deliver(receipt)
+            observer.enforce(verdict, receipt)
+            return value
+
+        @functools.wraps(function)
+        async def run_async(*args: Any, **kwargs: Any) -> Any:
+            import asyncio
+
+            setting = observer.setting(args, kwargs)
+            value = await function(*args, **kwargs)
+            verdict, receipt = await asyncio.to_thread(observer.record, setting, value)
+            if inspect.isawaitable(delivery := deliver(receipt)):
+                await delivery
+            observer.enforce(verdict, receipt)
+            return value
+
+        return run_async if _is(inspect.iscoroutinefunction, function) else run
+
+    return decorate(rules) if bare else decorate
+
+
+@dataclass
+class _Observer:
+    function: Callable[..., Any]
+    query: str
+    context: str
+    surround: Callable[..., Setting]
+    seal: Callable[[Verdict], Receipt]
+    log: str | os.PathLike[str] | None
+    on_violation: OnViolation
+
+    def __post_init__(self) -> None:
+        self.name = getattr(self.function, "__name__", type(self.function).__name__)
+        self.signature = inspect.signature(self.function)
+        parameters = self.signature.parameters.values()
+        self.rest = next((each.name for each in parameters if each.kind is each.VAR_KEYWORD), None)
+
+    def refuse_bad_function(self, on_receipt: object) -> None:
+        if _is(inspect.isgeneratorfunction, self.function) or _is(inspect.isasyncgenfunction, self.function):
+            message = f"{self.name} is a generator, so its text would be gone before it was checked."
+            raise _bad(message, "Use guard_stream() for a stream.")
+        if _is(inspect.iscoroutinefunction, on_receipt) and not _is(inspect.iscoroutinefunction, self.function):
+            raise _bad(f"on_receipt is async, and {self.name} is not, so nothing would await it.")
+        for usual, name in (("query", self.query), ("context", self.context)):
+            if not isinstance(name, str):
+                raise _bad(f"{usual} is the name of one of the function's arguments, not its value.")
+            if name != usual and name not in self.signature.parameters and self.rest is None:
+                raise _bad(f'{self.name} has no argument "{name}".', suggest(name, self.signature.parameters))
+
+    def setting(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Setting:
+        """Taken before the call, so that the function cannot change what it is held to."""
+        call = self.signature.bind(*args, **kwargs)
+        call.apply_defaults()
+        named = {**call.arguments, **(call.arguments[self.rest] if self.rest else {})}
+        return self.surround(input=named.get(self.query), context=_as_context(named.get(self.context)))
+
+    def record(self, setting: Setting, value: object) -> tuple[Verdict, Receipt]:
+        draft = Draft(AgentRequest(setting.input))
+        try:
+            draft.add(_as_output(value), whole=True)
+        except RulewrightError as unfit:
+            verdict = undecided(setting.rubric, setting.subject(""), unfit.message)
+        else:
+            verdict = draft.check(setting, trace=None)
+        receipt = self.seal(verdict)
+        if self.log is not None:
+            receipt.append_to(self.log)
+        return verdict, receipt
+
+    def enforce(self, verdict: Verdict, receipt: Receipt) -> None:
+        if self.on_violation == "halt" and not verdict.passed:
+            error = HaltError(f"The result of {self.name} was held back. {verdict}", code="observe.halted")
+            error.receipt = receipt
+            raise error
+        if self.on_violation == "warn" and (not verdict.passed or verdict.failures):
+            warning = ViolationWarning(f"{self.name}: {verdict}")
+            warning.receipt = receipt
+            warnings.warn(warning, stacklevel=3)
+
+
+def _as_context(given: Any) -> Context:
+    """Retrieved passages, and any other value that is not a mapping, are the source."""
+    return given if given is None or isinstance(given, str | Mapping) else {"source": given}
+
+
+def _as_output(value: object) -> object:
+    if isinstance(value, tuple):
+        return list(value)
+    return strictjson.dump(value) if isinstance(value, int | float | Decimal) else value
+
+
+def _to_logger(receipt: Receipt) -> None:
+    if _logger.isEnabledFor(logging.INFO):
+        _logger.info("%s", strictjson.dump(receipt.to_dict()))
+
+
+def _is(test: Callable[[Any], bool], function: Any) -> bool:
+    return callable(function) and (test(function) or test(type(function).__call__))
+
+
+def _bad(message: str, hint: str | None = None) -> RulewrightError:
+    return RulewrightError(message, code="observe.option", hint=hint)

@@ -1,0 +1,111 @@
+"""The receipt format. The published schema is generated from these records."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Final, Literal
+
+import msgspec
+
+from rulewright.core.files import write_atomically
+from rulewright.core.parameters import Count, Text
+from rulewright.core.rule import OnFail, Severity
+from rulewright.core.run import StopReason
+from rulewright.core.verdict import Result, Status
+from rulewright.packs.records import Record
+from rulewright.receipts import storage
+
+FORMAT: Final = "rulewright.receipt"
+VERSION: Final = 1
+
+Kind = Literal["verdict", "run", "gate", "trace"]
+Outcome = Literal["pass", "fail", "allow", "approval", "deny"]
+Part = Literal["params", "input", "context", "output", "trace", "sandbox", "artifacts", "feeds"]
+
+Sha256 = Annotated[str, msgspec.Meta(pattern="^sha256:[0-9a-f]{64}$")]
+Salted = Annotated[str, msgspec.Meta(pattern="^hmac-sha256:[0-9a-f]{64}$")]
+
+
+class PackUsed(Record):
+    name: Text
+    version: str
+    digest: Sha256 | None
+
+
+class Digests(Record):
+    params: Salted | None
+    input: Salted | None
+    context: Salted | None
+    output: Salted | None
+    trace: Salted | None
+    sandbox: Salted | None
+    artifacts: Salted | None
+    feeds: Salted | None
+
+
+class FindingRecord(Record, omit_defaults=True):
+    label: str | None
+    span: Annotated[list[Count], msgspec.Meta(min_length=2, max_length=2)] | None
+    message: str | None = None
+
+
+class ResultRecord(Record):
+    rule_id: Text
+    check: str | None
+    status: Status
+    severity: Severity
+    on_fail: OnFail
+    findings: list[FindingRecord]
+
+    def as_result(self) -> Result:
+        return Result(self.rule_id, self.status, self.severity, (), self.on_fail)
+
+
+class RunRecord(Record):
+    stop_reason: StopReason
+    attempts: Count
+    shipped_iteration: Count | None
+
+
+class Receipt(Record, omit_defaults=True, kw_only=True):
+    """Which rules ran on which output, with what result."""
+
+    format: Literal["rulewright.receipt"]
+    format_version: Literal[1]
+    engine: Text
+    kind: Kind
+    pack: PackUsed
+    clock: Annotated[
+        str, msgspec.Meta(pattern=r"^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}(\.[0-9]{6})?[+-][0-9:]{5,8}$")
+    ]
+    outcome: Outcome
+    run: RunRecord | None = None
+    results: Annotated[list[ResultRecord], msgspec.Meta(min_length=1)]
+    salt: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")]
+    digests: Digests
+    content: dict[Part, Any] | None = None
+    signer: Annotated[str, msgspec.Meta(pattern="^[A-Za-z0-9+/]{43}=$")] | None = None
+    fingerprint: Sha256
+    signature: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome in ("pass", "allow")
+
+    def to_dict(self) -> dict[str, Any]:
+        document: dict[str, Any] = msgspec.to_builtins(self)
+        return document
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as readable JSON, in place of any file at `path`."""
+        data = msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        write_atomically(Path(path), storage.readable_again(data))
+
+    def append_to(self, log: str | os.PathLike[str]) -> None:
+        """Add it to a JSON Lines log that other threads and processes may be writing too."""
+        storage.append(Path(log), msgspec.json.encode(self) + b"\n")
+
+
+def schema_text() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Receipt)}
+    return json.dumps(schema, indent=2)
