@@ -1,0 +1,216 @@
+"""`rulewright eval` and `rulewright compare`: rules over logs, and the change between two runs."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rulewright.cli import options
+from rulewright.cli.output import note, printable, show_json, show_table, styled
+from rulewright.core.values import counted
+
+if TYPE_CHECKING:
+    from rulewright.evals.comparing import Comparison
+    from rulewright.evals.evaluating import OnProgress
+    from rulewright.evals.summary import Evaluation
+
+_CASES_SHOWN = 10
+
+
+def _report_options(command: Callable[..., None]) -> Callable[..., None]:
+    reports = {"markdown": "Markdown for a pull request", "junit": "JUnit XML", "html": "a self-contained HTML report"}
+    for name, what in reports.items():
+        command = click.option(f"--{name}", type=options.NEW_FILE, help=f"Write {what} here.")(command)
+    return command
+
+
+def _rate(context: click.Context, parameter: click.Parameter, text: str) -> float:
+    with contextlib.suppress(ArithmeticError):
+        number = Decimal(text.strip().removesuffix("%"))
+        if 0 <= (rate := number / 100 if "%" in text or number > 1 else number) <= 1:
+            return float(rate)
+    raise click.BadParameter(f'"{text}" is not a rate. Write it as 95% or 0.95.')
+
+
+@click.command("eval")
+@click.argument("pack")
+@click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", type=options.NEW_FILE, help="Write each trace's results here, as JSON Lines for `compare`.")
+@_report_options
+@click.option(
+    "--min-pass-rate", default="100%", metavar="RATE", callback=_rate, help="Such as 95% or 0.95. Default: 100%."
+)
+@click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes. Default: one a core, if needed.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. Its workers must see the same paths.")
+@click.option("--log-format", metavar="NAME", help="The log reader to use. Default: by each record's shape.")
+@click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
+@click.option(
+    "--now",
+    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
+    metavar="TIME",
+    help="The clock for every trace, such as 2026-03-10T12:00:00Z. Default: when the run starts.",
+)
+@options.param_option
+@options.context_option
+@options.db_option
+@options.allow_code_option
+@options.allow_unsigned_option
+@options.format_option
+def evaluate(
+    pack: str,
+    logs: tuple[Path, ...],
+    out: Path | None,
+    html: Path | None,
+    junit: Path | None,
+    markdown: Path | None,
+    log_format: str | None,
+    params: tuple[str, ...],
+    context: Path | None,
+    db: Path | None,
+    allow_code: bool,
+    allow_unsigned: bool,
+    form: str,
+    **settings: Any,
+) -> None:
+    """Check every trace of some logs against a pack.
+
+    LOG is a JSON or JSON Lines file, plain or gzipped, or a folder of them. The exit status is 1 if too few traces
+    pass, or if any record could not be checked.
+    """
+    from rulewright.evals import evaluating
+    from rulewright.evals.writing import refuse_overwriting
+    from rulewright.traces.records import log_files
+
+    rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
+    inputs = [*(file for log in logs for file in log_files(log)), *filter(None, (context, db))]
+    refuse_overwriting(inputs, [out, html, junit, markdown])
+    with _progress_bar() as on_progress:
+        evaluation = evaluating.evaluate(
+            logs,
+            rules,
+            format=log_format,
+            context=options.read_context(context),
+            sandbox=options.open_database(db),
+            out=out,
+            keep=bool(html or junit),
+            on_progress=on_progress,
+            **settings,
+        )
+    if form == "json":
+        show_json(evaluation)
+    else:
+        _show_evaluation(evaluation)
+    _finish(evaluation, html, junit, markdown)
+
+
+@click.command()
+@click.argument("baseline", type=options.FILE)
+@click.argument("candidate", type=options.FILE)
+@_report_options
+@click.option("--by-position", is_flag=True, help="Match the cases in order, whatever their ids.")
+@click.option("--allow-missing", is_flag=True, help="Pass even if the candidate lacks cases of the baseline.")
+@options.format_option
+def compare(
+    baseline: Path,
+    candidate: Path,
+    html: Path | None,
+    junit: Path | None,
+    markdown: Path | None,
+    by_position: bool,
+    allow_missing: bool,
+    form: str,
+) -> None:
+    """Show what was fixed and what regressed between two runs.
+
+    BASELINE and CANDIDATE are files from `rulewright eval --out`. The exit status is 1 if a case regressed or is
+    missing from the candidate, or if a record was not checked.
+    """
+    from rulewright.evals import comparing
+    from rulewright.evals.writing import refuse_overwriting
+
+    refuse_overwriting([baseline, candidate], [html, junit, markdown])
+    comparison = comparing.compare(baseline, candidate, by_position=by_position, allow_missing=allow_missing)
+    if form == "json":
+        show_json(comparison)
+    else:
+        _show_comparison(comparison)
+    _finish(comparison, html, junit, markdown)
+
+
+@contextlib.contextmanager
+def _progress_bar() -> "Iterator[OnProgress | None]":
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("Checking", total=None)
+        yield lambda count, done: bar.update(
+            task, description=counted(count, "trace"), total=done and 1, completed=done
+        )
+
+
+def _show_evaluation(evaluation: "Evaluation") -> None:
+    from rulewright.evals.reports.tables import rule_counts
+
+    header, *rows = rule_counts(evaluation)
+    show_table(rows, header=header)
+    counts = evaluation.counts
+    examples = [f"{label}: {reason}" for label, reason in evaluation.examples]
+    _show_list("Did not pass", examples, counts["fail"] + counts["undecided"])
+    _show_list("Could not be checked", evaluation.errors, counts["unchecked"])
+    if suggestions := evaluation.suggestions:
+        click.echo(styled("\nSuggested for the system prompt", bold=True))
+        for each in suggestions:
+            click.echo(f"  - {printable(each.text)}")
+            click.echo(styled(f"    {counted(each.count, 'failure')}, such as {each.example}", dim=True))
+    _show_outcome(evaluation)
+
+
+def _show_comparison(comparison: "Comparison") -> None:
+    from rulewright.evals.reports.tables import rule_changes
+
+    header, *rows = rule_changes(comparison)
+    show_table(rows, header=header)
+    regressed = [f"{pair.label}: {pair.after.reason}" for pair in comparison.having("regressed") if pair.after]
+    _show_list("Regressed", regressed, len(regressed))
+    _show_list("Fixed", comparison.fixed, len(comparison.fixed))
+    _show_outcome(comparison, comparison.significance())
+
+
+def _show_list(title: str, lines: Sequence[str], total: int) -> None:
+    if lines:
+        click.echo(styled(f"\n{title}", bold=True))
+        for line in lines[:_CASES_SHOWN]:
+            click.echo(f"  {printable(' '.join(line.splitlines()))}")
+        if total > _CASES_SHOWN:
+            click.echo(styled(f"  And {total - _CASES_SHOWN:,} more; --html shows them all.", dim=True))
+
+
+def _show_outcome(run: "Evaluation | Comparison", *lines: str) -> None:
+    click.echo()
+    for line in (*(styled(each, "yellow") for each in run.notes), *lines):
+        click.echo(line)
+    click.echo(styled(run.summary(), "green" if run.passed else "red", bold=True))
+
+
+def _finish(run: "Evaluation | Comparison", html: Path | None, junit: Path | None, markdown: Path | None) -> None:
+    from rulewright.evals.writing import replacing
+
+    if html:
+        run.write_html(html)
+    if junit:
+        run.write_junit(junit)
+    if markdown:
+        with replacing(markdown) as file:
+            file.write(run.to_markdown().encode())
+    if written := [str(path) for path in (html, junit, markdown) if path]:
+        note(f"Wrote {', '.join(written)}.")
+    sys.exit(0 if run.passed else 1)

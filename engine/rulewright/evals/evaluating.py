@@ -1,0 +1,74 @@
+"""`evaluate`: rules over logs."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from rulewright.core.errors import RulewrightError
+from rulewright.evals.batches import Job, batches
+from rulewright.evals.rows import RowMaker
+from rulewright.evals.summary import Evaluation
+from rulewright.evals.workers import Checked, run_batches
+from rulewright.evals.writing import FilePath, refuse_overwriting
+from rulewright.runtime.build import Rules
+from rulewright.runtime.setting import Context, Setting
+from rulewright.traces.shares import FileShare, Logs, whole_shares
+
+OnProgress = Callable[[int, float | None], object]
+
+
+def evaluate(
+    logs: Logs,
+    rules: Rules,
+    *,
+    format: str | None = None,
+    context: Context = None,
+    sandbox: Any = None,
+    judge: Any = None,
+    unwrap: bool = False,
+    now: datetime | None = None,
+    min_pass_rate: float = 1.0,
+    out: FilePath | None = None,
+    keep: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> Evaluation:
+    """Apply `rules` to each trace of `logs`, which is anything that `load_traces` takes.
+
+    A trace's own context is laid over `context`. The results go to the file `out`; without one they are held in
+    memory, unless `keep` is false. By default a long run moves to one process for each core; `scheduler` is the
+    address of a Dask cluster. `on_progress` gets the number of traces so far, and the part of the logs done or None.
+    """
+    _validate(min_pass_rate, workers, scheduler)
+    setting = Setting(rules, context=context, sandbox=sandbox, judge=judge, now=now)
+    shares = whole_shares(logs, format)
+    refuse_overwriting((share.path for share in shares if isinstance(share, FileShare)), [out])
+    setting.resolve_feeds()
+    rubric, clock = setting.rubric, now or datetime.now(UTC)
+    job = Job(rubric, setting.context, sandbox, judge, setting.references, clock, unwrap, RowMaker(rubric))
+    with contextlib.closing(run_batches(job, batches(shares), workers, scheduler)) as checked:
+        return Evaluation(rubric, _lines(checked, on_progress), min_pass_rate=min_pass_rate, out=out, keep=keep)
+
+
+def _lines(checked: Checked, on_progress: OnProgress | None) -> Iterator[bytes]:
+    count = 0
+    for batch, lines in checked:
+        for line in lines:
+            count += 1
+            yield line
+        if on_progress:
+            on_progress(count, batch.done)
+
+
+def _validate(min_pass_rate: float, workers: int | None, scheduler: str | None) -> None:
+    if type(min_pass_rate) not in (int, float) or not 0 <= min_pass_rate <= 1:
+        message = f"min_pass_rate is a number from 0 to 1, not {min_pass_rate!r}."
+        raise RulewrightError(message, code="eval.option", hint="For 95%, pass 0.95.")
+    if workers is not None and (type(workers) is not int or workers < 1):
+        raise RulewrightError(f"workers is a whole number from 1 up, not {workers!r}.", code="eval.option")
+    if scheduler is not None and (not isinstance(scheduler, str) or not scheduler.strip()):
+        raise RulewrightError("scheduler is an address, such as tcp://127.0.0.1:8786.", code="eval.option")
+    if workers is not None and scheduler is not None:
+        raise RulewrightError("A cluster has its own workers: give workers or a scheduler.", code="eval.option")

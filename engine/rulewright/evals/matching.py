@@ -1,0 +1,90 @@
+"""Pairing the cases of two runs."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from rulewright.core.errors import RulewrightError
+from rulewright.evals.results import PackId, TraceResult
+
+Change = Literal["regressed", "fixed", "still_failing", "still_passing", "missing", "new"]
+
+
+class Case(NamedTuple):
+    """As little of a row as a comparison needs."""
+
+    position: int
+    id: str | None
+    passed: bool
+    checked: bool
+    unmet: frozenset[str]
+    reason: str
+    asked: int
+    """A hash of the input."""
+
+
+class Side:
+    """One run, read once."""
+
+    def __init__(self, rows: Iterable[TraceResult], name: str) -> None:
+        self.rows, self.name = rows, name
+        self.cases: list[Case] = []
+        self.packs: dict[PackId, None] = {}
+        self.rule_ids: dict[str, None] = {}
+        shared: dict[frozenset[str], frozenset[str]] = {}
+        for position, row in enumerate(rows):
+            self.packs[row.pack] = None
+            self.rule_ids |= {result.rule_id: None for result in row.results}
+            unmet = frozenset(result.rule_id for result in row.results if not result.is_met)
+            unmet = shared.setdefault(unmet, unmet)
+            checked = row.status != "unchecked"
+            self.cases.append(Case(position, row.id, row.passed, checked, unmet, row.reason(), hash(row.trace.input)))
+        if not self.cases:
+            raise RulewrightError("It holds no results.", code="results.empty", where=name)
+
+    @property
+    def has_ids(self) -> bool:
+        return any(case.id is not None for case in self.cases)
+
+    @property
+    def unchecked(self) -> int:
+        return sum(not case.checked for case in self.cases)
+
+    def duplicate_ids(self) -> list[str]:
+        return [id for id, count in Counter(case.id for case in self.cases).items() if id is not None and count > 1]
+
+    def keyed(self, by_position: bool) -> dict[tuple[str | None, int], Case]:
+        """Each case under its id, and how many times that id has come. Cases without one count among themselves."""
+        times: Counter[str | None] = Counter()
+        cases = {}
+        for case in self.cases:
+            if case.checked or by_position:  # A bad record keeps its place, so that those after it still line up.
+                id = None if by_position else case.id
+                times[id] += 1
+                if case.checked:
+                    cases[id, times[id]] = case
+        return cases
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    label: str
+    before: Case | None
+    after: Case | None
+
+    @property
+    def change(self) -> Change:
+        if self.before is None or self.after is None:
+            return "new" if self.before is None else "missing"
+        if self.before.passed:
+            return "still_passing" if self.after.passed else "regressed"
+        return "fixed" if self.after.passed else "still_failing"
+
+
+def pairs(baseline: Side, candidate: Side, by_position: bool) -> Iterator[Pair]:
+    before, after = baseline.keyed(by_position), candidate.keyed(by_position)
+    for key in before | after:
+        id, time = key
+        label = f"#{time}" if id is None else id if time == 1 else f"{id} #{time}"
+        yield Pair(label, before.get(key), after.get(key))

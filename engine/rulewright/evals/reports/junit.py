@@ -1,0 +1,70 @@
+"""JUnit XML: one test case for each trace."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from xml.sax.saxutils import escape, quoteattr
+
+from rulewright.evals.comparing import Comparison
+from rulewright.evals.summary import Evaluation
+from rulewright.evals.writing import FilePath, replacing
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_ELEMENTS = {"pass": None, "fail": "failure", "undecided": "error", "unchecked": "error"}
+_CHANGES = {"regressed": "failure", "still_failing": "skipped", "missing": "skipped", "new": "skipped"}
+
+
+class _Test(NamedTuple):
+    name: str
+    element: str | None
+    message: str
+    details: str = ""
+
+
+def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
+    def tests() -> Iterator[_Test]:
+        times: dict[str, int] = {}  # CI servers keep only one of the tests that share a name.
+        for row in evaluation.results:
+            name = row.label
+            if name in evaluation.duplicate_ids:
+                times[name] = times.get(name, 0) + 1
+                name += f" #{times[name]}" if times[name] > 1 else ""
+            yield _Test(name, _ELEMENTS[row.status], row.reason(), "\n".join(row.details()))
+
+    counts = evaluation.counts
+    totals = {"failures": counts["fail"], "errors": counts["undecided"] + counts["unchecked"], "skipped": 0}
+    _write(path, evaluation.pack.name, {"tests": evaluation.total, **totals}, tests())
+
+
+def write_comparison(comparison: Comparison, path: FilePath) -> None:
+    tests = [
+        _Test(
+            pair.label,
+            _CHANGES.get(pair.change),
+            f"{pair.change.replace('_', ' ').capitalize()}. {pair.after.reason if pair.after else ''}".strip(),
+        )
+        for pair in comparison.pairs
+    ]
+    if not comparison.passed and not comparison.regressed:
+        tests.append(_Test("every case is compared", "error", " ".join(comparison.notes)))
+    elements = [test.element for test in tests]
+    names = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+    totals = {total: elements.count(element) for total, element in names.items()}
+    _write(path, "regressions", {"tests": len(tests), **totals}, tests)
+
+
+def _write(path: FilePath, suite: str, totals: dict[str, int], tests: Iterable[_Test]) -> None:
+    counts = " ".join(f'{name}="{count}"' for name, count in totals.items())
+    with replacing(path) as file:
+
+        def line(xml: str) -> None:
+            file.write(_NOT_XML.sub("\ufffd", xml).encode() + b"\n")
+
+        line('<?xml version="1.0" encoding="UTF-8"?>')
+        line(f"<testsuites><testsuite name={quoteattr(suite)} {counts}>")
+        for name, element, message, details in tests:
+            body = f"<system-out>{escape(details)}</system-out>" if details else ""
+            if element:
+                body = f"<{element} message={quoteattr(message)}>{escape(details or message)}</{element}>"
+            line(f"<testcase classname={quoteattr(suite)} name={quoteattr(name)}>{body}</testcase>")
+        line("</testsuite></testsuites>")
