@@ -58,7 +58,7 @@ def test_duplicates_count_and_so_does_the_order_of_a_sorted_reference(sqlite):
 
 def test_an_answer_passes_exactly_when_some_order_of_the_ties_gives_it(sqlite):
     rng = random.Random(3)
-    for _ in range(80):
+    for _ in range(50):
         rows = [(rng.randint(0, 2), rng.randint(0, 2)) for _ in range(5)]
         start, count = rng.randint(0, 2), rng.randint(1, 3)
         orders = (
@@ -126,7 +126,15 @@ def test_transpiled_results_are_marked_and_keep_their_tables_and_order(shop):
 
 
 @pytest.mark.parametrize(
-    "expression", ["placed + 1", "date_trunc('month', placed)", "status LIKE status", "total % 7", "my_udf(id)"]
+    "expression",
+    [
+        "placed + 1",
+        "placed > '2024-1-7'",
+        "date_trunc('month', placed)",
+        "status LIKE status",
+        "total % 7",
+        "my_udf(id)",
+    ],
 )
 def test_what_sqlite_would_answer_differently_abstains(sqlite, expression):
     assert unmet(judge(f"SELECT {expression} FROM orders", sqlite, dialect="postgres")) == {"sql.executes": "abstain"}

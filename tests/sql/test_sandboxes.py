@@ -60,7 +60,7 @@ def test_the_database_itself_refuses_all_but_reading(shop, tmp_path):
 
 
 def test_every_limit_stops_a_query_and_the_next_one_runs(shop):
-    limits = {"max_seconds": 1, "max_rows": 8, "max_value_bytes": 10_000, "max_memory_bytes": 32 << 20}
+    limits = {"max_rows": 8, "max_value_bytes": 10_000, "max_memory_bytes": 32 << 20}
     hungry = {
         "sqlite": "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT zeroblob(9000) || x FROM c "
         "ORDER BY 1",
@@ -70,12 +70,13 @@ def test_every_limit_stops_a_query_and_the_next_one_runs(shop):
         assert reason(small, "SELECT a.id FROM orders a, orders b") == "rows"
         assert reason(small, f"SELECT replace('{'x' * 200}', 'x', '{'y' * 200}')") == "value_size"
         assert reason(small, hungry[shop.dialect]) == "memory"
-        assert reason(small, ENDLESS) == "time"
         assert small.query(COUNT).rows == [(3,)]
+    with type(shop)(max_seconds=0.3) as hasty:
+        assert reason(hasty, ENDLESS) == "time"
 
 
 def test_one_function_call_cannot_outlast_the_deadline():
-    with SQLiteSandbox(DDL, SEED, max_seconds=0.3) as sandbox:
+    with SQLiteSandbox(DDL, SEED, max_seconds=0.2) as sandbox:
         assert reason(sandbox, "SELECT instr(hex(zeroblob(4000000)), hex(zeroblob(2000000)) || 'x')") == "time"
         assert sandbox.query(COUNT).rows == [(3,)]
 

@@ -18,6 +18,9 @@ ALLOWED = [
     "SELECT name FROM customers UNION SELECT status FROM orders ORDER BY name",
     "SELECT main.orders.id FROM main.ORDERS",
     "SELECT initial FROM masked",
+    "SELECT a.id FROM ((SELECT id FROM orders) a JOIN customers b ON a.id = b.id)",
+    "WITH vault(x) AS MATERIALIZED (VALUES (1)) SELECT count(*) FROM vault",
+    "SELECT 1 UNION VALUES (2)",
     "SELECT sum(total) OVER w FROM orders WINDOW w AS (PARTITION BY status)",
     "SELECT j.value FROM orders, json_each('[1]') AS j",
     "SELECT count(*) FROM customers; -- all",
@@ -42,6 +45,8 @@ FORBIDDEN = [
     "SELECT id FROM orders UNION SELECT pin FROM vault",
     "SELECT z.ssn FROM (customers JOIN orders ON 1 = 1) z",
     "SELECT count(*) FROM vault",
+    "SELECT 1 FROM ((SELECT 1) a JOIN vault b ON pin = 1)",
+    "SELECT 1 FROM (((SELECT 1) a JOIN customers b ON ssn > '')) q",
     "SELECT sql FROM sqlite_master",
     "SELECT column_name FROM information_schema.columns",
     "SELECT name FROM pragma_table_info('vault')",
@@ -71,6 +76,7 @@ FORBIDDEN_IN = {
         "WITH customers AS (SELECT ssn FROM customers) SELECT ssn FROM customers",
         "WITH RECURSIVE vault(pin) AS (SELECT 1 UNION SELECT pin FROM vault UNION SELECT 2) SELECT pin FROM vault",
         "SELECT 1 FROM 'orders.csv'",
+        "SELECT [x FOR x IN [ssn]] FROM customers",
     ],
 }
 

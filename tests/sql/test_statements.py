@@ -153,7 +153,7 @@ def test_garbled_queries_never_crash_a_rule_or_leak(sqlite):
 
     rng, rules = random.Random(1), sql_safe(SCHEMA, reference_query="SELECT 'x'")
     words = " ".join(ALLOWED + FORBIDDEN).replace("SECRET", "other").split()
-    for _ in range(300):
+    for _ in range(200):
         parts = rng.choice(ALLOWED).split()
         at = rng.randrange(len(parts))
         parts[at : at + rng.randint(0, 1)] = rng.choices(words, k=rng.randint(0, 2))

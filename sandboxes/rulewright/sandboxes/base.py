@@ -19,6 +19,7 @@ from rulewright.sandboxes.serving import Limits, Packed, Source
 
 # An engine first tries to stop by itself, which saves seeding again.
 _GRACE_SECONDS = 0.25
+_SET_UP_SECONDS = 5
 _REMEMBERED_RESULTS = 8
 _REMEMBERED_BYTES = 1 << 20
 
@@ -37,6 +38,9 @@ class WorkerSandbox:
     _engine: ClassVar[str]
     _log_suffix: ClassVar[str]
     """Ends the name of the file in which the database keeps its latest changes."""
+    _worker: Worker | None
+    _tables: Sequence[Table] | None
+    _digest: str | None
 
     def __init__(self, ddl: str = "", seed_sql: str = "", **limits: Unpack[LimitOptions]) -> None:
         if not isinstance(ddl, str) or not isinstance(seed_sql, str):
@@ -106,10 +110,10 @@ class WorkerSandbox:
     def __setstate__(self, state: tuple[Source, Limits]) -> None:
         self._source, self._limits = state
         self._lock = threading.RLock()
-        self._worker: Worker | None = None
-        self._tables: Sequence[Table] | None = None
+        self._worker = None
+        self._tables = None
         self._results: dict[tuple[str, Allowed | None], Packed] = {}
-        self._digest: str | None = None
+        self._digest = None
         self._stamp: object = None
         _SANDBOXES.add(self)
 
@@ -133,8 +137,9 @@ class WorkerSandbox:
         return self._exchange(worker, method, *arguments)
 
     def _exchange(self, worker: Worker, method: str, *arguments: object) -> Any:
+        seconds = self._limits.seconds + (_GRACE_SECONDS if method == "query" else _SET_UP_SECONDS)
         try:
-            reply = worker.ask((method, arguments, self._limits), self._limits.seconds + _GRACE_SECONDS)
+            reply = worker.ask((method, arguments, self._limits, seconds), seconds)
         except TimeoutError:
             self.close()
             raise self._limits.exceeded("time") from None

@@ -55,10 +55,11 @@ class Engine:
 
     def _seed(self, name: str, script: str) -> None:
         try:
-            for statement in self._statements(script):
-                if statement.type.name not in _SEEDING:
-                    raise QueryFailed(f"{statement.type.name} statements are not allowed.", "refused")
-                self._connection.execute(statement)
+            with _deadline(self._connection, self._limits.seconds):
+                for statement in self._statements(script):
+                    if statement.type.name not in _SEEDING:
+                        raise QueryFailed(f"{statement.type.name} statements are not allowed.", "refused")
+                    self._connection.execute(statement)
         except (duckdb.Error, QueryFailed) as error:
             failure = error if isinstance(error, QueryFailed) else _failure(error, self._limits)
             raise QueryFailed(f"In {name}: {failure}", failure.reason) from None
@@ -68,7 +69,7 @@ class Engine:
         data = sql.encode()
         words = [(_WORD.match(data, at), at) for at, _ in duckdb.tokenize(sql)]
         names = [(word[1].decode().lower() if word else "", data[at : at + 1]) for word, at in words]
-        if any(name == "pragma" and first != b'"' for name, first in names):
+        if any(before == b";" and name == "pragma" for (_, before), (name, _) in pairwise([("", b";"), *names])):
             raise QueryFailed("PRAGMA statements are not allowed.", "refused")
         for (name, _), (_, following) in pairwise(names):
             if following == b"(" and name in self._unsafe:

@@ -96,8 +96,8 @@ def serve(module: str) -> None:
     wire.send(replies, wire.receive(requests))
     with contextlib.suppress(EOFError):
         while True:
-            method, arguments, limits = wire.receive(requests)
-            _end_in(math.ceil(limits.seconds) + 2)
+            method, arguments, limits, deadline = wire.receive(requests)
+            _end_in(math.ceil(deadline) + 2)
             try:
                 reply = getattr(engine, method)(limits, *arguments)
             except QueryFailed as failure:

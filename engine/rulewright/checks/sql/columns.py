@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from rulewright.checks.sql.catalogue import Catalogue, Origin, Source
+from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
 from rulewright.checks.sql.dialects import key_of
 from rulewright.checks.sql.names import Scope, column_names, compared_with, nearest
 from rulewright.checks.sql.parsing import span_of
@@ -40,6 +40,7 @@ class ColumnReader(ABC):
         self.text, self.catalogue, self.dialect = text, catalogue, catalogue.dialect
         self.resolution = Resolution()
         self.starred: dict[int, Sequence[Source]] = {}
+        self.seen: set[int] = set()
         self._quoted: list[tuple[exp.Column, Scope]] = []
 
     @abstractmethod
@@ -48,7 +49,13 @@ class ColumnReader(ABC):
     @abstractmethod
     def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source: ...
 
-    def finish(self) -> Resolution:
+    def finish(self, tree: exp.Expr) -> Resolution:
+        # Dialects have more syntax than is known here. A name that was never looked at must not count as allowed.
+        for node in () if self.resolution.findings else tree.find_all(exp.Column, exp.Table):
+            if id(node) not in self.seen and node.arg_key not in ("using", "except_", "indexed"):
+                message = f'"{node.name[:100]}" is used in a way that cannot be checked.'
+                self.refuse(message, "Write the query with plain joins and subqueries.", "unchecked", node)
+                break
         quoted = {id(column) for column, _ in self._quoted}
         for column, scope in self._quoted:
             other = compared_with(column)
@@ -65,6 +72,7 @@ class ColumnReader(ABC):
         stack = [expression]
         while stack and len(self.resolution.findings) < _MOST_FINDINGS:
             node = stack.pop()
+            self.seen.add(id(node))
             if isinstance(node, exp.Query | exp.Table):
                 self.query(node, scope, ctes)
             elif isinstance(node, exp.Column) and node.arg_key == "field" and self.dialect == "sqlite":
@@ -75,6 +83,10 @@ class ColumnReader(ABC):
                 self._column(node, [*node.parts], scope)
             elif isinstance(node, exp.Dot) and self.dialect == "sqlite":
                 self._column(node, [*node.flatten()], scope)  # 'orders'.id
+            elif isinstance(node, exp.Comprehension):
+                inner = Scope(scope, [("", derived([(key_of(node.expression, self.dialect), ())]))])
+                for part in node.iter_expressions():
+                    self.read(part, inner if part.arg_key in ("this", "condition") else scope, ctes)
             elif self._is_positional(node):
                 self.starred[id(node)] = [source for _, source in scope.sources]
                 self.read_all(node, self.starred[id(node)])
@@ -154,7 +166,8 @@ class ColumnReader(ABC):
         if scope.clause == "order" and key in scope.aliases and _is_sort_key(node):
             self.resolution.origins[id(node)] = scope.aliases[key]
             return
-        in_aggregate = isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc) if scope.aliases else False
+        may_be_alias = key in scope.aliases and scope.clause in ("having", "order", "qualify")
+        in_aggregate = may_be_alias and isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
         if (origin := scope.look_up(key, in_aggregate)) is not None:
             self.resolution.origins[id(node)] = origin
         elif scope.hides(key):

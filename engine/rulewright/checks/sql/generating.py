@@ -56,9 +56,9 @@ class Generator:
         widths: tuple[int, ...] = rng.choice(((1, 2), (2, 3), (1, 2, 3, 6), (3, 8)))
         nulls = rng.choice((0, 0, 0.1, 0.3))
         count = rng.choice(self._counts) if self._counts else 0
-        if count and rng.random() < min(0.4, 8 / count):
-            large = [name for name in sizes if rng.random() < 0.5] or [*sizes][-1:]
-            sizes = {name: count + rng.choice((-1, 0, 0, 1, 1, 2)) if name in large else 1 for name in sizes}
+        if count and rng.random() < min(0.4, 20 / count):
+            large = [name for name in sizes if rng.random() < 0.3] or [rng.choice([*sizes])]
+            sizes = {name: count + rng.choice((-1, 0, 0, 0, 1, 1, 2)) if name in large else 1 for name in sizes}
             widths, nulls = rng.choice(((1,), (1,), (1, 0), (0,))), 0
         choices = {pool: [pool.draw(rng) for _ in range(rng.choice(widths))] for pool in self._varied_pools}
         database: Tables = {}
@@ -86,7 +86,8 @@ class Generator:
         taken: set[tuple[int, Row]] = set()
         required = [at for at, column in enumerate(self.columns[name]) if column.not_null]
         # One column of each key keeps the rows apart, so that its other columns are free to repeat.
-        unique = {rng.choice(key) for key in keys if key}
+        unread = [[at for at in key if (name, self.columns[name][at].name) not in self._clues.read] for key in keys]
+        unique = {rng.choice(spare or key) for key, spare in zip(keys, unread, strict=True)}
         twins = rng.choice((0, 0, 0.5))
         varied, plain = self._plans[name]
         for number in range(size):
@@ -151,7 +152,7 @@ class Generator:
         members = defaultdict(list)
         for place in dict.fromkeys([*self._kinds, *clues.constants, *clues.patterns]):
             members[clues.leader(place)].append(place)
-        pools = {}
+        pools: dict[Place, Pool] = {}
         for places in members.values():
             kinds = {self._kinds[place] for place in places if place in self._kinds}
             if kinds:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from rulewright.checks.sql.dialects import grammar
 from rulewright.core.finding import Finding, Reject

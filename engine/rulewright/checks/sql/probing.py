@@ -75,7 +75,8 @@ class Probe:
                     if got != expected and (self._sorted or comparing.unordered_difference(got, expected)):
                         suspects.append(database)
             suspects.sort(key=lambda database: sum(map(len, database.values())))
-            for database, trial in zip(suspects, suspects and self._sandbox.trial(suspects, self._pinned), strict=True):
+            retrials = self._sandbox.trial(suspects, self._pinned) if suspects else ()
+            for database, trial in zip(suspects, retrials, strict=True):
                 if self._is_proof(trial):
                     return database
         if not compared or self._clues.tables.keys() - filled:
@@ -128,7 +129,7 @@ class Probe:
                 at for at, each in enumerate(columns) if (name, each) in self._clues.read or self._is_key(name, each)
             ]
             shown = [at for at in shown or range(min(len(columns), 1)) if columns[at] in readable.get(name, ())]
-            if shown and (rows or self._is_named(name)):
+            if shown and (self._is_named(name) or any((name, each) in self._clues.read for each in columns)):
                 content = show_rows([tuple(row[at] for at in shown) for row in rows], _ROWS_SHOWN)
                 tables.append(f"{name}({', '.join(columns[at] for at in shown)}) has {content}")
         reference = self._queries[1]

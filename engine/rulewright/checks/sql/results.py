@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated, ClassVar, Unpack
 
 from msgspec import Meta
 
@@ -24,7 +24,7 @@ class SqlExecutes(ListedSqlCheck):
     """Require the query to run to its end in the sandbox, within the limits. Without a sandbox it abstains."""
 
     kind = "sql.executes"
-    builds_on = (*SqlCheck.builds_on, SqlSchema.kind)
+    builds_on: ClassVar[tuple[str, ...]] = (*SqlCheck.builds_on, SqlSchema.kind)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         dialect = self.dialect_of(subject)

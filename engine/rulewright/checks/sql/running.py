@@ -25,7 +25,14 @@ _HINTS = {
     "refused": "Send one SELECT statement that reads only the allowed columns.",
 }
 # After transpiling, these show what the sandbox lacks, not what the query got wrong.
-_SANDBOX_LACKS = ("syntax error", "no such function", "wrong number of arg", "Catalog Error", "No function matches")
+_SANDBOX_LACKS = (
+    "syntax error",
+    "unrecognized token",
+    "no such function",
+    "wrong number of arg",
+    "Catalog Error",
+    "No function matches",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +78,10 @@ def query_of(subject: Subject, dialect: str, listed: Allowed | None) -> Query:
 
 def rows_of(subject: Subject, dialect: str, listed: Allowed | None) -> Rows:
     query, sandbox = subject.view(query_of, dialect, listed), subject.sandbox
+    # An authorizer cannot tell counting a CTE's rows from counting those of a hidden table with the same name.
+    ctes = tuple((cte.alias, ()) for cte in query.runnable.find_all(exp.CTE))
     try:
-        rows: Rows = sandbox.query(query.sql, subject.view(catalogue_for, dialect, listed).allowed)
+        rows: Rows = sandbox.query(query.sql, (*ctes, *(subject.view(catalogue_for, dialect, listed).allowed or ())))
     except QueryFailed as failure:
         message = failure.message[:300]
         if dialect != sandbox.dialect and any(phrase in message for phrase in _SANDBOX_LACKS):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 from rulewright.checks.sql.parsing import Statement, span_of
 from rulewright.core.finding import Finding
@@ -23,7 +23,7 @@ _UNSAFE_FUNCTION = re.compile(
 )
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
 _INSPECTIONS = (exp.Show, exp.Describe, exp.Summarize)
-_WORDS = {exp.Into: "SELECT INTO", exp.Lock: "a locking clause", exp.NextValueFor: "NEXT VALUE FOR"}
+_WORDS: dict[type, str] = {exp.Into: "SELECT INTO", exp.Lock: "a locking clause", exp.NextValueFor: "NEXT VALUE FOR"}
 _RUNS_COMMENTS = ("mysql", "doris", "starrocks", "singlestore")
 _ONLY_SELECT = "Send one SELECT statement that only reads."
 
@@ -43,8 +43,8 @@ def unsafe_parts(statements: Sequence[Statement]) -> Iterator[Finding]:
         if _UNSAFE_FUNCTION.fullmatch(name):
             message = f"The function {name} has side effects or reaches beyond the tables."
             yield Finding(message, "Do without it.", label="function", span=span)
-    if first.dialect in _RUNS_COMMENTS and (span := _executable_comment(first)):
-        yield Finding("MySQL runs what a /*! comment holds.", "Remove the comment.", label="comment", span=span)
+    if first.dialect in _RUNS_COMMENTS and (comment := _executable_comment(first)):
+        yield Finding("MySQL runs what a /*! comment holds.", "Remove the comment.", label="comment", span=comment)
 
 
 def calls(statement: Statement) -> Iterator[tuple[str, tuple[int, int]]]:
@@ -71,9 +71,9 @@ def is_only_tested(star: exp.Expr) -> bool:
 
 
 def _wraps_values(star: exp.Expr) -> bool:
-    """The parser turns a bare VALUES into SELECT * FROM VALUES, with a star that nobody wrote."""
-    source = star.parent.args.get("from_") if star.parent else None
-    return "start" not in star.meta and source is not None and isinstance(source.this, exp.Values)
+    """The parser turns a bare VALUES into SELECT * FROM VALUES, and those columns are all written out."""
+    source = star.parent.args.get("from_") if star.parent and not star.parent.args.get("joins") else None
+    return source is not None and isinstance(source.this, exp.Values)
 
 
 def _executable_comment(statement: Statement) -> tuple[int, int] | None:

@@ -1,6 +1,6 @@
 """Resolving every table and column of a query, scope by scope."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from sqlglot import exp
@@ -10,7 +10,7 @@ from rulewright.checks.sql.columns import ColumnReader, Ctes, Resolution
 from rulewright.checks.sql.dialects import fold, grammar, key_of, keys_of_listed
 from rulewright.checks.sql.names import Scope, nearest
 from rulewright.checks.sql.parsing import TOO_DEEP
-from rulewright.core.finding import Reject
+from rulewright.core.finding import Finding, Reject
 
 _JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path")
 _ROW_FUNCTIONS = {
@@ -24,6 +24,7 @@ _ROW_FUNCTIONS = {
 }
 _RECURSIVE_BY_DEFAULT = ("sqlite", "tsql", "fabric", "oracle")
 _NO_ALIASES_IN_SELECT_LIST = ("sqlite", "postgres", "mysql", "bigquery", "tsql")
+_MOST_COLUMNS = 10_000
 _SOURCE_CLAUSES = ("with_", "from_", "joins", "laterals")
 
 
@@ -33,7 +34,7 @@ def resolve(tree: exp.Expr, text: str, catalogue: Catalogue) -> Resolution:
         resolver.query(tree, None, {})
     except RecursionError:
         raise Reject(TOO_DEEP) from None
-    return resolver.finish()
+    return resolver.finish(tree)
 
 
 class _Resolver(ColumnReader):
@@ -87,6 +88,8 @@ class _Resolver(ColumnReader):
             self.read(projection, scope, ctes)
             if starred := self.starred.get(id(projection)):
                 outputs += [output for source in starred for output in source.outputs]
+                if len(outputs) > _MOST_COLUMNS:  # Each level of `SELECT * FROM a, a` doubles them.
+                    raise Reject(Finding(f"The query selects over {_MOST_COLUMNS:,} columns.", label="too_large"))
                 is_open |= any(source.open or source.partial for source in starred)
             else:
                 outputs.append((self._output_key(projection), (projection.unalias(),)))
@@ -105,7 +108,7 @@ class _Resolver(ColumnReader):
         arms = [chain[-1].this, *(link.expression for link in reversed(chain))]
         results = [self.query(arm, outer, ctes) for arm in arms]
         outputs = [
-            (key, tuple(part for each in results for _, origin in each.outputs[at : at + 1] for part in origin))
+            (key, _united(origin for each in results for _, origin in each.outputs[at : at + 1]))
             for at, (key, _) in enumerate(results[0].outputs)
         ]
         # Its ORDER BY may repeat what any arm selects, which has been checked there.
@@ -182,10 +185,11 @@ class _Resolver(ColumnReader):
 
     def _add(self, node: exp.Expr, scope: Scope, ctes: Ctes) -> None:
         """Bring something that stands in FROM or JOIN into the scope."""
+        self.seen.add(id(node))
         alias = node.args.get("alias")
         name = key_of(alias.this, self.dialect) if alias and alias.this else ""
         inner = node.this if isinstance(node, exp.Table | exp.Lateral | exp.TableFromRows) else node
-        if isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table):
+        if _is_bracketed_join(node):
             count = len(scope.sources)
             self._add(node.this, scope, ctes)
             source = _merged([each for _, each in scope.sources[count:]])
@@ -200,7 +204,7 @@ class _Resolver(ColumnReader):
             name = name or _function_name(inner or node)
         if alias and alias.columns:
             self.read_all(node, [source])
-        if name or not (isinstance(node, exp.Subquery) and isinstance(node.unnest(), exp.Table)):
+        if name or not _is_bracketed_join(node):
             scope.sources.append((name, self._renamed(source, alias)))
         for pivot in node.args.get("pivots") or ():
             self.read_all(node, [source])
@@ -245,6 +249,12 @@ class _Resolver(ColumnReader):
         return derived([*zip(keys, origins, strict=False), *source.outputs[len(keys) :]], source.open)
 
 
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    if not isinstance(node, exp.Subquery) or isinstance(inner := node.this, exp.Select | exp.SetOperation):
+        return False
+    return isinstance(inner, exp.Table) or bool(inner.alias or inner.args.get("joins")) or _is_bracketed_join(inner)
+
+
 def _merged(sources: list[Source]) -> Source:
     """Tables joined in brackets, under one name."""
     return replace(
@@ -252,6 +262,10 @@ def _merged(sources: list[Source]) -> Source:
         hidden=frozenset().union(*(source.hidden for source in sources)),
         partial=any(source.partial for source in sources),
     )
+
+
+def _united(origins: Iterable[Origin]) -> Origin:
+    return tuple({id(part): part for origin in origins for part in origin}.values())
 
 
 def _function_name(node: exp.Expr) -> str:

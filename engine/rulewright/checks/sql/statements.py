@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Unpack
+from typing import Annotated, ClassVar, Unpack
 
 from msgspec import Meta
 from sqlglot import exp
@@ -26,7 +26,7 @@ PARSE, READ_ONLY = "sql.parse", "sql.read_only"
 @dataclass(frozen=True, kw_only=True)
 class SqlCheck(Check):
     expects = "sql"
-    builds_on = (PARSE, READ_ONLY)
+    builds_on: ClassVar[tuple[str, ...]] = (PARSE, READ_ONLY)
     dialect: Annotated[str | None, doc("The query's dialect. By default the sandbox's, or else sqlite.")] = None
 
     @cached_property

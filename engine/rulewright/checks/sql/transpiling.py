@@ -1,6 +1,7 @@
 """Rewriting a query for a sandbox of another dialect. It keeps its meaning, or the rule abstains."""
 
 import re
+from collections.abc import Set as AbstractSet
 from typing import NoReturn
 
 from sqlglot import exp
@@ -9,7 +10,7 @@ from sqlglot.errors import ErrorLevel, UnsupportedError
 from rulewright.checks.sql.catalogue import Field
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.dialects import fold
-from rulewright.checks.sql.kinds import Kinds
+from rulewright.checks.sql.kinds import Kind, Kinds
 from rulewright.core.finding import Abstain
 
 _MYSQL_FAMILY = ("mysql", "singlestore")
@@ -18,6 +19,8 @@ _IGNORES_CASE = (*_MYSQL_FAMILY, *_TSQL_FAMILY)
 _BACKSLASH_ESCAPES = (*_MYSQL_FAMILY, "postgres", "redshift", "bigquery", "clickhouse", "spark", "databricks", "hive")
 _CAST_TRUNCATES = (*_TSQL_FAMILY, "sqlite", "spark", "spark2", "databricks", "hive", "clickhouse", "teradata")
 _DATE_PARTS = {"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M"}
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_MOMENT = re.compile(_DAY.pattern + r" \d\d:\d\d:\d\d")
 _MOST_DIVISIONS_IN_A_DIVISOR = 16
 
 # SQLite has no date or decimal type and never refuses an argument, so only what is known to carry over is run on it.
@@ -80,7 +83,7 @@ class _Rewriter:
         self.resolution, self.source, self.target = resolution, source, target
         self.kinds = Kinds(resolution.origins, source)
 
-    def rewrite(self, node: exp.Expr, operands: list[str]) -> exp.Expr:
+    def rewrite(self, node: exp.Expr, operands: list[Kind]) -> exp.Expr:
         if isinstance(node, exp.Table) and (table := self.resolution.tables.get(id(node))):
             schema, _, name = table.name.rpartition(".")
             node.set("catalog", None)
@@ -142,7 +145,7 @@ class _Rewriter:
             match = exp.Escape(this=match, expression=exp.Literal.string(escape)) if escape else match
         return exp.Paren(this=exp.Not(this=match)) if node.args.get("negate") else match
 
-    def _divide(self, node: exp.Expr, operands: list[str]) -> exp.Expr:
+    def _divide(self, node: exp.Expr, operands: list[Kind]) -> exp.Expr:
         whole = operands == ["integer", "integer"]
         if isinstance(node, exp.Div):
             if node.args.get("typed") and not whole and "real" not in operands:
@@ -194,7 +197,7 @@ class _Rewriter:
             self._cannot(f"a cast to {node.to.sql(self.source)}")
         return node
 
-    def _for_sqlite(self, node: exp.Expr, operands: list[str]) -> exp.Expr:
+    def _for_sqlite(self, node: exp.Expr, operands: list[Kind]) -> exp.Expr:
         if isinstance(node, exp.Extract | exp.Year | exp.Month | exp.Day):
             part, date = (
                 (node.name.upper(), node.expression) if node.key == "extract" else (node.key.upper(), node.this)
@@ -203,6 +206,8 @@ class _Rewriter:
                 self._cannot(f"EXTRACT({part})")
             digits = exp.Anonymous(this="strftime", expressions=[exp.Literal.string(_DATE_PARTS[part]), date])
             return exp.Cast(this=digits, to=exp.DataType.build("INT"))
+        if isinstance(node, exp.Predicate) and (times := {"date", "timestamp"} & {*operands}):
+            self._compare_times(node, times)
         if isinstance(node, exp.Concat):
             joined: exp.Expr = exp.Literal.string("")
             for each in node.expressions:
@@ -217,6 +222,16 @@ class _Rewriter:
             name = node.name if isinstance(node, exp.Anonymous) else node.key
             self._cannot(name.upper())
         return node
+
+    def _compare_times(self, comparison: exp.Expr, kinds: AbstractSet[str]) -> None:
+        """SQLite compares dates as text, so both sides must be written in the same form."""
+        if len(kinds) > 1:
+            self._cannot("comparing a date with a timestamp")
+        for text in [each for each in comparison.iter_expressions() if each.is_string]:
+            if "timestamp" in kinds and _DAY.fullmatch(text.name):
+                text.set("this", f"{text.name} 00:00:00")
+            elif not (_DAY if "date" in kinds else _MOMENT).fullmatch(text.name):
+                self._cannot(f"the date '{text.name[:40]}'")
 
     def _is_same_in_sqlite(self, node: exp.Expr) -> bool:
         if isinstance(node, exp.Substring | exp.Round):
