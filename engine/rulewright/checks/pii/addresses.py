@@ -32,7 +32,7 @@ def emails(text: str) -> Iterator[Span]:
         if not domain or _FILE_ENDING.fullmatch(domain["ending"] or ""):
             continue
         mailbox = _MAILBOX_BACKWARDS.match(text[max(at - 65, 0) : at][::-1])
-        name = mailbox[0][::-1].lstrip(".-") if mailbox else ""
+        name = mailbox[0][::-1].lstrip("._-") if mailbox else ""
         if name and not (name == "git" and text.startswith(":", domain.end())):
             yield at - len(name), domain.end()
 

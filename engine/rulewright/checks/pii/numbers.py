@@ -12,7 +12,7 @@ _DATE = r"(?:(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d|[0-3]?\d[-./][0-3]?\d[-./](?
 _ONLY_A_DATE = re.compile(rf"{_DATE}(?: \d\d?)?")
 _NOT_A_PHONE = re.compile(
     rf"{_DATE}(?!\d).*|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d+|\d\d?\.\d\d ?- ?\d\d?\.\d\d"
-    r"|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]000)+|\d{5}-\d{4}"
+    r"|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]000)+|\d{5}-\d{4}|(?:97[89]-)?\d-\d+-\d+-\d"
 )
 _NOT_DIGITS = re.compile(r"\D")
 
@@ -84,6 +84,9 @@ def social_security_numbers(text: str, run: Span) -> Iterator[Span]:
 def phones(text: str, run: Span) -> Iterator[Span]:
     start = run[0] - len(lead := text[max(run[0] - 2, 0) : run[0]]) + len(lead.rstrip("+("))
     for match in _PHONE.finditer(text, start, run[1]):
+        if cues.is_part_of_more(text, *match.span(), cues.PHONE) and " " in match[0]:
+            # Its last group may belong to what follows, as in "020 7946 0958 9am".
+            match = _PHONE.match(text, match.start(), match.start() + match[0].rindex(" ")) or match
         if not cues.is_part_of_more(text, *match.span(), cues.PHONE) and _is_phone(text, match):
             yield _with_extension(text, match.start() + (match[0][0] == "(" and ")" not in match[0]), match.end())
     for match in _NORTH_AMERICAN.finditer(text, start, run[1]):

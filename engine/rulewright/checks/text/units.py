@@ -23,7 +23,7 @@ def _skeleton_of(character: str) -> str:
     category = unicodedata.category(character)
     if in_script(character, SOUTHEAST_ASIAN) and category[0] in "LM":
         return _UNSPACED
-    if category[0] == "M" or character in APOSTROPHES + HYPHENS + "ー·ℹ" or is_invisible(character):
+    if category[0] == "M" or character in APOSTROPHES + HYPHENS + "·ℹ" or is_invisible(character):
         return ""
     if category[0] in "LN":
         return " a " if in_script(character, HAN_AND_KANA) else "0" if category[0] == "N" else "a"
@@ -48,7 +48,7 @@ _SENTENCE_END = re.compile(
     r"|\n[ \t\r]*+(?=\n|(?:[-*+•]|#{1,6}|\d{1,3}[.)])[ \t])"
 )
 _NO_END = re.compile(
-    r"(?:\b(?:(?i:mrs?|ms|dr|prof|st|mt|vs|cf|fig|approx|e\.g|i\.e|p\.s)|[A-HJ-Z])|(?:^|\n)[ \t#*]*\d{1,3})\Z"
+    r"(?:\b(?:(?i:mrs?|ms|dr|prof|st|mt|vs|cf|fig|approx|e\.g|i\.e|p\.s)|(?<!\.)[A-HJ-Z])|(?:^|\n)[ \t#*]*\d{1,3})\Z"
 )
 _MAY_GO_ON = re.compile(r"(?i:\b(?:etc|inc|ltd|co|corp|jr|sr|no|[a-z]\.[a-z]|jan|feb|aug|sept?|oct|nov|dec))\Z")
 _NEXT = re.compile(r"\s*+(.?)")
