@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import dataclass
 
 import pytest
@@ -37,3 +38,16 @@ def cli(tmp_path, monkeypatch):
         return Outcome(result.exit_code, result.stdout, result.stderr)
 
     return run
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    # Only loopback resolves, so the browser cannot call home.
+    flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
+        yield browser.new_page(viewport={"width": 1200, "height": 900})

@@ -10,6 +10,7 @@ import click
 
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table, styled
+from rulewright.core.errors import RulewrightError
 from rulewright.core.values import counted, plain_fields
 
 if TYPE_CHECKING:
@@ -93,7 +94,12 @@ def validate(pack: str, key: Path | None, form: str) -> None:
     from rulewright.security.keys import read_public_key
 
     found = examine(pack, read_public_key(key) if key else None)
-    check_pack(found.pack)
+    try:
+        check_pack(found.pack)
+    except RulewrightError as error:
+        if found.signer is None or error.code != "plugin.unknown-check":
+            raise
+        note(f"warning: It cannot be run here. {error.message}")  # Another tool's pack, or one that needs a plugin.
     status = found.signer.status if found.signer else "unsigned"
     valid = status == "good" or (key is None and status in ("unsigned", "unchecked"))
     if form == "json":

@@ -8,7 +8,6 @@ from rulewright.core.files import write_atomically
 from rulewright.host.host import default_host
 from rulewright.packs.archive import Archive
 from rulewright.packs.assembly import assemble, build_rule, plan
-from rulewright.packs.capabilities import capabilities
 from rulewright.packs.cases import check_cases
 from rulewright.packs.container import write_zip
 from rulewright.packs.finding import PackName, find_pack
@@ -45,18 +44,16 @@ def sign_pack(file: PackName, *, key: KeySource = None) -> str:
 def check_pack(pack: Pack) -> None:
     """Raise unless every rule can be built. No code of the pack runs, so its native checks are taken on trust."""
     check_cases(pack)
-    host, has_reach = default_host(), bool(capabilities(pack))
-    has_plugins = any(each.source.plugins for each in pack.family())
+    host = default_host()
     trials = [case.params for case in pack.source.tests if case.params]
     required = [name for name, schema in pack.params.items() if "default" not in schema]
     if required and not trials:
         message = f'The rules cannot be tried, because the parameter "{required[0]}" has no value.'
         raise RulewrightError(message, code="pack.parameter", where=pack.origin, hint='Give a test case its "params".')
     for given in trials if required else [{}, *trials]:
-        if not has_reach:
+        if not any(each.source.plugins for each in pack.family()):
             assemble(pack, given, host)
             continue
         for planned in plan(pack, resolve_params(pack, given)):
-            is_known = planned.spec.check in {*host.providers["checks"], *planned.pack.source.checks}
-            if (is_known or not has_plugins) and "model" not in planned.spec.params:
+            if planned.spec.check in {*host.providers["checks"], *planned.pack.source.checks}:
                 build_rule(planned, host, set())

@@ -1,0 +1,143 @@
+import json
+import random
+
+import pytest
+
+from rulewright import RulewrightError, check
+from rulewright.checks import ends_with, forbidden_terms, one_of, required_terms, starts_with, term_count
+
+
+def found(text, terms, **options):
+    (result,) = check(text, forbidden_terms("r", terms, **options)).results
+    assert result.status in ("pass", "fail")
+    return [text[slice(*finding.span)] for finding in result.findings]
+
+
+@pytest.mark.parametrize(
+    ("term", "before", "hit", "after"),
+    [
+        ("guaranteed refund", "A ", "GUARANTEED\r\n\t refunds", "."),
+        ("guaranteed refund", "“…” **", "guaran\u200bteed**\u00a0_re\u00adfund", "_!"),
+        ("guaranteed refund", "ﬁne ~~", "ｇuaranteed~~ `refund", "`"),
+        ("guaranteed refund", "<b>", "guaranteed</b>&nbsp;refund", ""),
+        ("guaranteed refund", '{"a": "So\\n', "\\u0067uaranteed\\nrefund", '"}'),
+        ("jackpot", "It is a ", "jack\u200dpot", "."),
+        ("jackpot", "", "𝐣𝐚𝐜𝐤\ufe0f𝐩\x00𝐨𝐭", ""),
+        ("straße", "", "STRASSE", ""),
+        ("STRASSE", "Groß ", "straße", " 5"),
+        ("can't help", "We ", "can’t help", ""),
+        ("café", "", "cafe\u0301", " gratuit"),
+        ("việt", "", "vie\u0302\u0323t", ""),
+        ("istanbul", "", "İSTANBUL", ""),
+        ("οδός", "", "ΟΔΌΣ", ""),
+        ("policy", "", "policies", ""),
+        ("box", "", "boxes", ""),
+        ("acme", "", "Acme’s", " offer"),
+        ("acme", "", "Acme", "™ offer"),
+        ("refund", "a ", "refund", "¹"),
+        ("refund", "issue_", "refund", "_now"),
+        ("c++", "in ", "C++", "17"),
+        ("e-mail", "", "e‑mail", ""),
+        ("退款", "我们保证", "退款", "给您"),
+        ("vip", "您是", "VIP", "客户"),
+        ("환불", "전액 ", "환불", "을 보장"),
+        ("ガス", "", "ｶﾞｽ", "です"),
+        ("คืนเงิน", "เรารับประกัน", "คืนเงิน", "ให้คุณ"),
+    ],
+)
+def test_a_term_is_found_as_a_reader_would_and_the_span_fits_the_original(term, before, hit, after):
+    assert found(before + hit + after, term) == [hit]
+    assert check(before + hit + after, required_terms("r", term)).passed
+
+
+@pytest.mark.parametrize(
+    ("term", "text"),
+    [
+        ("cure", "Your account is secure, se**cure** and se\u00adcure."),
+        ("sue", "We fixed the issue."),
+        ("refund", "This is nonrefundable."),
+        ("car", "Nobody cares."),
+        ("won", "It won’t."),
+        ("cafe", "A café."),
+        ("か", "が"),
+        ("하", "한"),
+        ("कम", "कमी"),
+        ("jackpot", "It is a jacket."),
+    ],
+)
+def test_a_part_of_a_word_is_not_the_term(term, text):
+    assert found(text, term) == []
+    assert not check(text, required_terms("r", term)).passed
+
+
+def test_the_three_ways_to_match():
+    text = "refund refunds refund's nonrefundable"
+    assert found(text, "refund", match="exact") == ["refund"]
+    assert found(text, "refund") == ["refund", "refunds", "refund's"]
+    assert len(found(text, "refund", match="substring")) == 4
+
+
+def test_overlapping_terms_and_every_occurrence_are_found():
+    assert sorted(found("a full refund policy", ["full refund", "refund policy", "refund"])) == [
+        "full refund",
+        "refund",
+        "refund policy",
+    ]
+    assert found("Kestrel ships soon; ask the KESTREL team about kestrel.", "kestrel") == [
+        "Kestrel",
+        "KESTREL",
+        "kestrel",
+    ]
+
+
+def test_a_secret_term_is_located_and_never_repeated():
+    verdict = check("The door phrase is plum-otter-55.", forbidden_terms("door", "plum-otter-55", secret=True))
+    report = json.dumps(verdict.to_dict()["failures"]) + str(verdict) + verdict.feedback
+    assert "plum" not in report
+    assert '"rule_id": "door"' in report and '"span": [19, 32]' in report
+
+
+@pytest.mark.parametrize("terms", [[], [""], ["ok", " \u200b"], ["**"], [7], None])
+def test_terms_that_could_check_nothing_are_refused(terms):
+    with pytest.raises(RulewrightError):
+        forbidden_terms("r", terms)
+
+
+def test_required_terms_names_each_missing_one_or_takes_any():
+    assert check("an oak", required_terms("r", {"oak", "elm", "ash"})).feedback.count("is missing") == 2
+    assert check("an oak", required_terms("r", ["elm", "oak"], need="any")).passed
+    assert not check("a fir", required_terms("r", ["elm", "oak"], need="any")).passed
+
+
+@pytest.mark.parametrize(
+    ("rule", "good", "bad"),
+    [
+        (term_count("r", ["oak", "elm"], minimum=2), "Oaks, an oak, elm, ELM.", "oak oak oak elm"),
+        (term_count("r", "sorry", maximum=1), "Sorry.", "Sorry, so sorry."),
+        (starts_with("r", ["Dear", "Hi"]), "\n**dear** Ann", "Hiking is fun. Dear me."),
+        (starts_with("r", "Finally", paragraph=2), "One.\r\n\r\nFinally, two.", "Finally, one."),
+        (ends_with("r", "Any questions?"), "Done. Any  questions?\n", "Any questions? No."),
+        (ends_with("r", "end"), "The end", "A friend"),
+        (one_of("r", ["yes", "no"]), " Yes\n", "yes, no"),
+    ],
+)
+def test_counts_and_positions_of_phrases(rule, good, bad):
+    assert (check(good, rule).results[0].status, check(bad, rule).results[0].status) == ("pass", "fail")
+
+
+def test_no_disguise_hides_a_term_or_moves_its_span():
+    rng = random.Random(11)
+    filler = ["word ", "ß ", "ﬃ ", "“x” ", "  ", "**a** ", "退", "😀 ", "\u200b ", "&amp; ", "\n"]
+
+    def disguised(letter):
+        if letter == " ":
+            return "".join(rng.choices([" ", "\n", "\u00a0", "\u3000"], k=rng.randint(1, 3)))
+        return rng.choice([letter, letter.upper(), chr(ord(letter) + 0xFEE0)])
+
+    rule = forbidden_terms("r", "free money")
+    for _ in range(500):
+        gaps = [*rng.choices(["", "", "\u200b", "\u00ad", "*", "\u2060"], k=9), ""]
+        hit = "".join(disguised(letter) + gap for letter, gap in zip("free money", gaps, strict=True))
+        before, after = ("".join(rng.choices(filler, k=rng.randrange(8))) for _ in "ab")
+        (finding,) = check(f"{before}{hit} {after}", rule).results[0].findings
+        assert finding.span == (len(before), len(before + hit))
