@@ -121,7 +121,7 @@ class Reference:
 
     @property
     def data(self) -> Any:
-        """The data, as a new copy each time, so that no reader can change what another sees. It raises as `text` does."""
+        """A new copy of the data, so that no reader can change what another sees. It raises as `text` does."""
         return strictjson.parse(self.text)
 
     def to_dict(self) -> dict[str, Any]:

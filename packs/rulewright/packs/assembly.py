@@ -10,11 +10,13 @@ import msgspec
 from rulewright.core.check import Check
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import decode
+from rulewright.core.references import Feed
 from rulewright.core.rule import Rubric, Rule, RuleOptions
+from rulewright.feeds.declared import require_feeds
 from rulewright.host.host import Host, default_host
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import look_up, resolve_params, substitute
-from rulewright.packs.source import RuleSpec, SandboxSpec
+from rulewright.packs.source import FeedSpec, RuleSpec, SandboxSpec
 from rulewright.runtime.build import build_check, compile_selectors, rubric
 
 _SANDBOX_DATA = {"ddl", "seed_sql"}
@@ -60,10 +62,10 @@ def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planne
     declared = {spec.id for each in pack.family() for spec in each.source.rules}
     left_out = declared - {each.spec.id for each in planned}
     rules = [build_rule(each, host, left_out) for each in planned]
-    family = list(pack.family())[::-1]
+    family, feeds = list(pack.family())[::-1], build_feeds(pack)
     try:
         return replace(
-            rubric(pack.name, *rules, version=pack.source.version),
+            rubric(pack.name, *rules, version=pack.source.version, references=feeds),
             digest=pack.digest,
             params=params,
             host=None if host is default_host() else host,
@@ -98,6 +100,34 @@ def build_sandbox(spec: SandboxSpec, host: Host) -> Any:
         return host.load("sandboxes", spec.kind)(**spec.params)
     except TypeError as error:
         raise RulewrightError(f'The sandbox "{spec.kind}" cannot be made: {error}.', code="pack.sandbox") from error
+
+
+def build_feeds(pack: Pack) -> list[Feed]:
+    """Its feeds, and those of the packs that it extends. Nothing is fetched."""
+    feeds: dict[str, Feed] = {}
+    for each in pack.family():
+        for index, spec in enumerate(each.source.references):
+            try:
+                feed = _feed(spec, each)
+                if feeds.setdefault(feed.id, feed) != feed:
+                    message = f'Another feed of this pack, or of one that it extends, has the id "{feed.id}".'
+                    raise RulewrightError(message, code="pack.duplicate-id")
+            except RulewrightError as error:
+                error.where = each.locate(("references", index))
+                raise
+    return list(feeds.values())
+
+
+def _feed(spec: FeedSpec, pack: Pack) -> Feed:
+    fields = msgspec.structs.asdict(spec)
+    try:
+        substitute(fields, {})
+    except RulewrightError:
+        raise RulewrightError("A feed cannot depend on a parameter.", code="feed.invalid") from None
+    file = fields.pop("file")
+    feed = Feed(**fields, document=pack.files[file] if file else None)
+    require_feeds([feed])
+    return feed
 
 
 def _inherited(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterator[Planned]:

@@ -1,17 +1,19 @@
 """Running a pack's own test cases. Authors, `vet`, the registry and our own suite all use this one runner."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.references import Feed, Reference, Snapshot
 from rulewright.core.rule import Rubric
 from rulewright.core.verdict import Verdict
+from rulewright.feeds.declared import require_schema
 from rulewright.host.host import Host
 from rulewright.llm.judging import JudgeConfig
-from rulewright.packs.assembly import assemble, build_sandbox
+from rulewright.packs.assembly import assemble, build_feeds, build_sandbox
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import Case
 from rulewright.runtime.setting import Setting, as_text
@@ -60,7 +62,9 @@ def run_cases(pack: Pack, host: Host, make_rubric: MakeRubric | None = None) -> 
 
 
 def check_cases(pack: Pack) -> None:
-    """Refuse a case that could not fail, or that names a rule which the pack does not have."""
+    """Refuse a case that could not fail, or that names a rule or a feed which the pack does not have."""
+    feeds = {feed.id: feed for feed in build_feeds(pack)}
+    _check_carried(pack, feeds)
     ids = {spec.id for each in pack.family() for spec in each.source.rules}
     for index, case in enumerate(pack.source.tests):
         where = pack.locate(("tests", index))
@@ -72,6 +76,16 @@ def check_cases(pack: Pack) -> None:
             raise RulewrightError('The case has no "output".', code="pack.case", where=where)
         for id in {*(case.fails or ()), *case.judge} - ids:
             raise RulewrightError(f'No rule has the id "{id}".', code="pack.case", where=where, hint=suggest(id, ids))
+        for id, data in case.references.items():
+            if id not in feeds:
+                hint = suggest(id, feeds)
+                raise RulewrightError(f'No feed has the id "{id}".', code="pack.case", where=where, hint=hint)
+            try:
+                if data is not None:
+                    require_schema(feeds[id], strictjson.dump(data), set())
+            except RulewrightError as error:
+                error.where = pack.locate(("tests", index, "references", id))
+                raise
 
 
 def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
@@ -81,7 +95,7 @@ def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
 
         trace = next(iter(load_traces([{"messages": case.trace} if isinstance(case.trace, list) else case.trace])))
     setting = Setting(
-        rubric,
+        replace(rubric, references=()),  # A case never fetches.
         input=trace.input if trace and case.input is None else case.input,
         context=case.context,
         sandbox=case.sandbox and build_sandbox(case.sandbox, host),
@@ -89,6 +103,7 @@ def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
         judge=JudgeConfig(provider="fixed", options=case.judge) if case.judge else None,
         now=case.now or _CLOCK,
     )
+    setting.references = Snapshot(_reference(feed, case) for feed in build_feeds(pack))
     output = (trace and trace.output) or "" if case.output is None else case.output
     try:
         return setting.check(
@@ -97,6 +112,29 @@ def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
     finally:
         if case.sandbox and hasattr(setting.sandbox, "close"):
             setting.sandbox.close()
+
+
+def _check_carried(pack: Pack, feeds: Mapping[str, Feed]) -> None:
+    """A feed inside the pack that does not verify now never will."""
+    for index, spec in enumerate(pack.source.references):
+        if spec.file and (problem := _carried(feeds[spec.id], None).problem):
+            message = f"{spec.file} cannot be used. {problem}"
+            raise RulewrightError(message, code="feed.invalid", where=pack.locate(("references", index)))
+
+
+def _reference(feed: Feed, case: Case) -> Reference:
+    if (data := case.references.get(feed.id)) is not None:
+        return Reference(id=feed.id, status="supplied", content=strictjson.dump(data))
+    if feed.document is not None and feed.id not in case.references:
+        return _carried(feed, case.now)
+    return Reference(id=feed.id, status="unusable", problem='The case gives it no data under "references".')
+
+
+def _carried(feed: Feed, now: datetime | None) -> Reference:
+    """A feed that travels inside the pack. It ages only for a case that sets the clock."""
+    from rulewright.feeds.resolve import resolve_feed
+
+    return resolve_feed(feed if now else replace(feed, max_age=None), now)
 
 
 def _artifact(pack: Pack, name: str) -> Any:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from rulewright.core.parameters import Text, doc
+from rulewright.core.references import PUBLIC_KEY
 from rulewright.core.rule import OnFail, Scope, Severity
 from rulewright.packs.records import Record
 
@@ -37,6 +38,21 @@ class SandboxSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     params: dict[str, Any] = field(default={}, name="with")
 
 
+class FeedSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
+    id: Annotated[Text, doc("The id that the feed's publisher signed.")]
+    key: Annotated[str, Meta(pattern=PUBLIC_KEY), doc("The publisher's Ed25519 public key, as base64 or PEM text.")]
+    url: Annotated[Text | None, doc("https:, or http: on the user's machine.")] = None
+    file: Annotated[Text | None, doc("A signed feed in the pack's folder. It travels inside the pack.")] = None
+    path: Annotated[Text | None, doc("A signed feed on the user's machine.")] = None
+    schema: Annotated[dict[str, Any] | None, doc("A JSON Schema for the data.")] = None
+    token: Annotated[Text | None, doc("env:NAME or keyring:SERVICE/NAME, sent as a bearer token.")] = None
+    max_age: Annotated[int | float | str | None, doc("Seconds, or such as 12h. Default: 1d, unless pinned.")] = None
+    pin: Annotated[Text | None, doc("The digest of the one release to accept.")] = None
+    cache: Annotated[bool, doc("Keep the last good copy on disk.")] = False
+    last_known_good: Annotated[int | float | str | None, doc("How long that copy may stand in for the source.")] = None
+    timeout: Annotated[int | float | str, doc("The longest that the download may take.")] = 10
+
+
 class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: str | None = None
     output: Annotated[Any, doc("Text, or data that is checked as JSON.")] = None
@@ -47,6 +63,7 @@ class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     sandbox: SandboxSpec | None = None
     trace: Annotated[list[Any] | dict[str, Any] | None, doc("Chat messages, or one record of a log.")] = None
     artifacts: Annotated[tuple[str, ...], doc("Files in the pack's folder.")] = ()
+    references: Annotated[dict[str, Any], doc("Data by feed id, in place of fetching; null for an unusable feed.")] = {}
     judge: Annotated[dict[str, bool], doc("The judge's answer for each judged rule, in place of a model.")] = {}
     expect: Annotated[Expectation | None, doc('The outcome; "block" is any that does not pass.')] = None
     fails: Annotated[tuple[str, ...] | None, doc("Exactly the rules that fail, warnings too.")] = None
@@ -68,6 +85,7 @@ class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
     plugins: Annotated[tuple[str, ...], doc("Python files with hooks. They run natively, and need --allow-code.")] = ()
     sandbox: Annotated[SandboxSpec | None, doc("The database to use when the caller gives none.")] = None
     extract: Annotated[tuple[dict[str, Any], ...], doc("How to read artifacts.")] = ()
+    references: Annotated[tuple[FeedSpec, ...], doc("Signed feeds that the rules look facts up in.")] = ()
     rules: tuple[RuleSpec, ...] = ()
     tests: tuple[Case, ...] = ()
 
@@ -78,4 +96,6 @@ class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def file_names(self) -> list[str]:
         """The files that the pack refers to."""
-        return [*self.checks.values(), *self.plugins, *(name for case in self.tests for name in case.artifacts)]
+        feeds = [spec.file for spec in self.references if spec.file]
+        artifacts = [name for case in self.tests for name in case.artifacts]
+        return [*self.checks.values(), *self.plugins, *feeds, *artifacts]
