@@ -101,6 +101,8 @@ def test_a_signed_packs_extractor_runs_only_with_a_grant_and_only_for_that_pack(
     assert check(None, pack, artifact=Artifact.from_bytes(b"Hello", media_type="text/vtt")).passed
     assert "no more" in str(check(None, pack, artifact=text_file("Hello\n\ncrash", "film.vtt")).abstentions[0])
     assert outcome(forbidden_terms("terms", ["spoiler"]), film)[0] == "abstain"
+    (tmp_path / "film.vtt").write_bytes(film.data)
+    assert "film.vtt, cue 2" in cli("check", "./dist/acme-films.rlpack", "film.vtt", "--allow-code").out
 
 
 def test_the_command_checks_a_file_or_a_reply_with_its_files(cli, tmp_path):

@@ -159,6 +159,8 @@ UNREADABLE = {
     "It is damaged (": damaged_page,
     "scanned": lambda: files.picture(files.drawn("Invoice"), "scan.pdf", "PDF"),
     "is missing": lambda: repacked(plain(), {SHEET: None}),
+    "header1.xml is missing": lambda: repacked(files.letter(), {"word/header1.xml": None}),
+    "notesslide1.xml is missing": lambda: repacked(files.deck(), {"ppt/notesSlides/notesSlide1.xml": None}),
     "not valid XML": lambda: repacked(plain(), {SHEET: lambda xml: xml[:-30]}),
     "document type": lambda: repacked(plain(), {SHEET: lambda xml: b'<!DOCTYPE a [<!ENTITY b "c">]>' + xml}),
     "macros": lambda: repacked(plain(), {"xl/vbaProject.bin": b"x"}),
@@ -188,6 +190,12 @@ def test_a_required_term_in_an_unreadable_file_names_the_cause():
 def test_a_part_that_no_reader_knows_is_still_read():
     artifact = repacked(plain(), {"xl/pivotCache/records1.xml": b'<records><s v="india"/><x>juliett</x></records>'})
     assert places("india", artifact) == places("juliett", artifact) == ["xl/pivotcache/records1.xml"]
+
+
+def test_a_number_in_the_properties_is_read():
+    book = files.book_of([["a"]])
+    book.properties.description = "4111-1111-1111-1111"
+    assert "a.xlsx, properties" in outcome(pii_free(), files.saved(book, "a.xlsx"))[1]
 
 
 def test_the_zero_that_a_library_stores_for_a_formula_is_not_its_value():

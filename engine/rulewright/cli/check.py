@@ -9,6 +9,7 @@ from rulewright.cli import options
 from rulewright.cli.output import note, show_json
 from rulewright.core.files import decode, read_bytes
 from rulewright.core.limits import limit
+from rulewright.core.rule import Rubric
 
 
 @click.command()
@@ -49,7 +50,7 @@ def check(
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     name = "<stdin>" if str(file) == "-" else str(file)
     artifacts = [Artifact.from_path(path) for path in attached]
-    if file.is_file() and str(file) != "-" and not _is_reply(file):
+    if file.is_file() and str(file) != "-" and not _is_reply(file, rules):
         output, artifacts = "", [Artifact.from_path(file), *artifacts]
     else:
         output = _read_output(file, name)
@@ -69,10 +70,12 @@ def check(
     sys.exit(0 if verdict.passed else 1)
 
 
-def _is_reply(file: Path) -> bool:
-    from rulewright.core.artifacts import UNKNOWN, media_type_of
+def _is_reply(file: Path, rules: Rubric) -> bool:
+    from rulewright.core.artifacts import UNKNOWN, Artifact
 
-    return media_type_of(file.name, read_bytes(file, 16)) in ("text/plain", "application/json", UNKNOWN)
+    head = Artifact.from_bytes(read_bytes(file, 16), name=file.name)
+    claimed = any(spec.artifact and head.matches(spec.artifact) for spec in rules.extract)
+    return not claimed and head.media_type in ("text/plain", "application/json", UNKNOWN)
 
 
 def _read_output(file: Path, name: str) -> str:

@@ -33,6 +33,7 @@ def cell_position(address: str) -> tuple[int, int]:
     return int(address[len(letters) :]), _column(letters)
 
 
+@functools.lru_cache(maxsize=4096)  # Cells that are alike then share one object.
 def number(stored: str) -> Decimal:
     """To the 15 digits that a spreadsheet shows: 0.30000000000000004 is 0.3."""
     if len(stored) < 16 and "E" not in stored and "e" not in stored and stored[-1:].isdigit():
@@ -57,6 +58,7 @@ def shown_as(format_id: int, code: str | None, from_1904: bool) -> Show | None:
     return functools.partial(_masked, mask) if is_mask else None
 
 
+@functools.lru_cache(maxsize=4096)
 def _moment(epoch: datetime, has_date: bool, days: Decimal) -> str | Decimal:
     try:
         moment = epoch + timedelta(seconds=round(days * 86_400))

@@ -5,18 +5,19 @@ from decimal import Decimal, InvalidOperation
 from xml.etree.ElementTree import Element
 
 from rulewright.core.artifacts import Cell, Chart, Table
-from rulewright.media.cells import cell_position, number
+from rulewright.media.cells import cell_position, number, shown_as
 from rulewright.media.content import Content, cell_text
 from rulewright.media.paragraphs import Flow, shown_text
 
 _RANGE = re.compile(r"(?:'((?:[^']|'')+)'|([^'!\[(]+))!\$?([A-Z]{1,3})\$?(\d{1,7})(?::\$?([A-Z]{1,3})\$?(\d{1,7}))?")
+_CELL_BYTES = 16
 
 
 def read_chart(root: Element, where: str, content: Content, sheets: dict[str, Table]) -> None:
     heading = root.find("chart/title/tx")
     title = "" if heading is None else shown_text(heading) or _name(heading, sheets, content)
     Flow(content, where).read(root)
-    series = []
+    series: list[tuple[str, list[tuple[str, Cell]]]] = []
     for index, element in enumerate(root.iter("ser"), 1):
         name = _name(element.find("tx"), sheets, content) or f"Series {index}"
         labels, values = (
@@ -45,14 +46,16 @@ def _points(element: Element | None, sheets: dict[str, Table], content: Content)
     if named and (sheet := sheets.get((named[2] or named[1].replace("''", "'")).lower())):
         top, left = cell_position(named[3] + named[4])
         bottom, right = cell_position(named[5] + named[6]) if named[5] else (top, left)
-        content.spend((bottom - top + 1) * (right - left + 1))
+        content.spend((bottom - top + 1) * (right - left + 1) * _CELL_BYTES)
         cells = (sheet.rows.get(y, {}).get(x, "") for y in range(top, bottom + 1) for x in range(left, right + 1))
         return {index: cell for index, cell in enumerate(cells) if cell != ""}
     is_numeric = any(child.tag.startswith("num") for child in element)
+    show = shown_as(0, element.findtext(".//formatCode"), False) if element.tag == "cat" else None
     points: dict[int, Cell] = {}
     for point in element.iter("pt"):
         if (value := point.find("v")) is not None and (index := int(point.get("idx", 0))) not in points:
-            points[index] = _numeric(value.text or "") if is_numeric else value.text or ""
+            cell = _numeric(value.text or "") if is_numeric else value.text or ""
+            points[index] = show(cell) if show and isinstance(cell, Decimal) else cell
             value.text = value.text if sheets else None
     return points
 

@@ -104,6 +104,7 @@ class Content:
         body_length = self._text.tell()
         for where, text in self._asides:
             self._write(where, text, "\n|\n")
+        self._asides.clear()
         return Extraction(
             artifact=self.artifact,
             extractor=extractor,

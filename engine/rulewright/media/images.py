@@ -50,7 +50,7 @@ class ReadsPictures:
         exif, has_location = _exif(image), _has_location(image)
         notes = {name: value for name, value in image.info.items() if name == "comment" or isinstance(value, str)}
         for name, value in (exif | notes).items():
-            if not name.startswith(("XML:", "Raw profile")):
+            if not str(name).startswith(("XML:", "Raw profile")):
                 content.aside(f"{where}, metadata".removeprefix(", "), _as_text(value))
         for words in re.findall(rb">([^<>]+)<", _xmp(image)):
             content.aside(f"{where}, metadata".removeprefix(", "), _as_text(words).strip())

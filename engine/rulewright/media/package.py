@@ -60,6 +60,9 @@ class Package:
             found[each.get("Id", "")] = Link(each.get("Type", "").rpartition("/")[2], target, external)
         return found
 
+    def __contains__(self, part: str) -> bool:
+        return part in self._members
+
     def read(self, part: str) -> bytes:
         with self._open(part) as stream:
             return stream.read()

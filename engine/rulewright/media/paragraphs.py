@@ -18,9 +18,32 @@ _WORDED = {
     *("userId", "prompt", "promptTitle", "error", "errorTitle", "v", "caption", "connection", "command", "userName"),
 }
 _NAMED = {"author", "cmAuthor", "definedName", "section", "cacheField", "property", "scenario"}
-_VALUED = {"docVar", "alias", "default", "listEntry", "tag", "tblCaption", "tblDescription", "filter", "inputCells"}
-_NOT_WORDS = re.compile(r"\s*(?:-?\d{0,11}|[\d, ]+,[\d, ]+|true|false|\{[\dA-F-]{36}\}|[\dT:.-]{19,27}Z?)\s*", re.I)
-_SETTINGS = {"align", "attrName", "formatCode", "ClientData", "revision"}
+_VALUED = {
+    "lvlText",
+    "docVar",
+    "alias",
+    "default",
+    "listEntry",
+    "tag",
+    "tblCaption",
+    "tblDescription",
+    "filter",
+    "inputCells",
+}
+_NOT_WORDS = re.compile(r"-?\d{0,3}|true|false|\{[\dA-F-]{36}\}|\d{4}-\d\d-\d\dT[\d:.]+Z?", re.I)
+_GEOMETRY_AND_SETTINGS = {
+    "align",
+    "attrName",
+    "formatCode",
+    "ClientData",
+    "revision",
+    "posOffset",
+    "from",
+    "to",
+    "pctWidth",
+    "pctHeight",
+    "sqref",
+}
 
 
 class Flow:
@@ -119,7 +142,7 @@ def _count(element: Element, path: str, default: int) -> int:
 
 def leftovers(element: Element, where: str, content: Content, *, every_attribute: bool = False) -> None:
     """Whatever else reads as words: alternative text, authors, prompts, and elements that no reader took."""
-    if element.tag in _SETTINGS:
+    if element.tag in _GEOMETRY_AND_SETTINGS:
         return
     if element.tag == "p":
         content.aside(where, take_text(element, where, content))

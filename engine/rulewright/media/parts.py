@@ -39,6 +39,8 @@ class Parts:
                 self._content.aside(_within(where, "link"), target)
             elif target in self._package.unread:
                 self._read(target, kind, where)
+            elif target not in self._package and kind != "hyperlink" and not target.endswith("null"):
+                self._content.gap(where, f"It is damaged: {target} is missing.")
 
     def finish(self, main: str, root: Element) -> None:
         leftovers(root, "markup", self._content)

@@ -75,9 +75,9 @@ class _Parser(HTMLParser):
         """The element that hides what is being read, once for each of its kind that is open."""
 
     def read(self, text: str) -> None:
-        self.feed(text)
-        self._content.aside(f"line {self.getpos()[0]}", self.rawdata)  # What an unclosed tag or comment swallowed.
-        self.close()
+        self.feed(f"{text}\n")
+        # What an unclosed tag or comment swallowed. `close()` would parse it again from every "<", in quadratic time.
+        self._content.aside(f"line {self.getpos()[0]}", self.rawdata)
         self._flush()
         while self._grids:
             self._close_table()

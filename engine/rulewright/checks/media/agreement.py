@@ -43,6 +43,7 @@ _UNITS = {
 _HEDGE = re.compile(r"(?:about|around|roughly|approx\w*\.?|nearly|almost|some|[~≈]) ?\W?\Z", re.I)
 _COUNTED = re.compile(r" [^\W\d]+(?: [^\W\d]+)?")
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
+_DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"\w+")
 _REACH = 300
 _LONGEST_LABEL = 4
@@ -63,7 +64,7 @@ class _Labelled(NamedTuple):
 class _Known:
     """The figures of some files, and the rows that each label heads."""
 
-    def __init__(self, subject: Subject, files: list[Extraction]) -> None:
+    def __init__(self, files: list[Extraction]) -> None:
         self.rows: dict[tuple[str, ...], list[_Labelled]] = {}
         self.counts = {len(names) for file in files for names in (file.tables, file.charts, *file.outline.values())}
         self.in_rows: list[Decimal] = []
@@ -71,7 +72,7 @@ class _Known:
         for file in files:
             for table in file.tables:
                 for mark in decimal_marks(table):
-                    for section in subject.view(sections, table, mark, frozenset()):
+                    for section in sections(table, mark):
                         self._add_rows(file, section)
                         self.counts |= {len(section.header), sum(row.role == "data" for row in section.rows)}
                         self.elsewhere += _values(" | ".join(section.names))
@@ -85,13 +86,13 @@ class _Known:
         units = [
             (at, power) for at, name in section.header.items() for power, unit in _UNITS.items() if unit.search(name)
         ]
+        words: set[str] = set()
         for row in section.rows:
             values = [
                 *row.figures.values(),
                 *(row.figures[at].scaleb(power) for at, power in units if at in row.figures),
             ]
-            words = (cell for at, cell in row.cells.items() if at not in row.figures and isinstance(cell, str))
-            self.elsewhere += (value for cell in words for value in _values(cell))
+            words.update(cell for at, cell in row.cells.items() if at not in row.figures and isinstance(cell, str))
             if row.role == "data" and len(row.label) > 1 and row.figures:
                 self.in_rows += values
                 self.rows.setdefault(tuple(_WORD.findall(name_form(row.label))), []).append(
@@ -99,6 +100,7 @@ class _Known:
                 )
             else:
                 self.elsewhere += values
+        self.elsewhere += (value for cell in filter(_DIGIT.search, words) for value in _values(cell))
 
     def named_in(self, sentence: str) -> list[tuple[str, ...]]:
         words = _WORD.findall(fold_term(sentence))
@@ -126,7 +128,7 @@ class FiguresAgree(ArtifactCheck):
             return
         if not (matches := [match for match in _FIGURE.finditer(text) if match["digits"]]):
             return
-        known = _Known(subject, files)
+        known = _Known(files)
         allowed = sorted(Decimal(str(each)) for each in self.allow)
         own_figures: dict[tuple[str, ...], list[Decimal]] = {}
         for match in matches:

@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 from rulewright.checks.media.base import name_form
 from rulewright.checks.media.figures import Mark, figure, means_nothing
 from rulewright.core.artifacts import Cell, Table
-from rulewright.core.subject import Subject
 from rulewright.media.content import cell_text
 
 Role = Literal["data", "title", "subtotal", "named total", "total", "grand total"]
@@ -28,6 +27,8 @@ _ROLES: dict[Role, re.Pattern[str]] = {
     "total": re.compile(rf"{_TOTAL}(?: (?:due|amount|to pay|payable))?\W*(?:\(.*\))?\W*"),
     "named total": re.compile(rf"(?!sum ){_TOTAL} .*|.* {_TOTAL}\W*(?:\(.*\))?"),
 }
+_TOTAL_IN_WORDS = re.compile(r"(?:grand )?total\W+[\d.,]+\W*$", re.I)
+_STATISTIC = re.compile(r"(?:average|avg|mean|median)\W*", re.I)
 _MAY_BE_TOTAL = re.compile("tota|sum|somme|gesamt|razem|итого|всего|[计計]", re.I)
 _MISTYPED_NUMBER = re.compile(
     r"\W{0,3}\d(?!\d*[-/.]\d+[-/.]\d|\d{3}-\d\d\b|\d{3}\b.*[A-Za-z]|\d*(?:st|nd|rd|th|Q)\b)|#\w"
@@ -72,9 +73,9 @@ def total_role(label: str, others: frozenset[str] = frozenset()) -> Role:
     return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(form)), "data")
 
 
-def sections(_: Subject, table: Table, mark: Mark, totals: frozenset[str]) -> list[Section]:
-    """For `subject.view`. `totals` are further labels of total rows."""
-    return [section for rows in _side_by_side(table) for section in _stacked(table, rows, mark, totals)]
+def sections(table: Table, mark: Mark = ".", totals: frozenset[str] = frozenset()) -> Iterator[Section]:
+    """`totals` are further labels of total rows. This is not kept as a view: it is half the size of the table."""
+    return (section for rows in _side_by_side(table) for section in _stacked(table, rows, mark, totals))
 
 
 def _side_by_side(table: Table) -> Iterator[dict[int, dict[int, Cell]]]:
@@ -103,10 +104,10 @@ def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals:
         label, role = _label(cells, figures, totals)
         closed = bool(section.rows) and section.rows[-1].role not in ("data", "title")
         first = not section.header or len(cells) > len(section.header)
-        if len(cells) > 1 and _is_header(cells, figures, section, first, first or closed or number > previous + 1):
+        if len(cells) > 1 and _is_header(cells, figures, first, first or closed or number > previous + 1):
             header = {column: cell_text(cell) for column, cell in cells.items()}
-            if header == section.header and not closed:
-                pass  # Repeated on each printed page.
+            if header == section.header:
+                pass  # Repeated for each group, or each printed page.
             elif not has_data:
                 above = section.header if number == previous + 1 and not first else {}
                 section.header, section.rows = above | header, []
@@ -121,9 +122,10 @@ def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals:
         elif len(cells) == 1 and not figures and None not in cells.values():
             if not has_data and not section.header:
                 section.names.append(label)
-            is_total = has_data and role in ("total", "grand total")
-            section.rows.append(Row(number, role if is_total else "title", label, cells, figures))
+            is_total = has_data and (role in ("total", "grand total") or _TOTAL_IN_WORDS.match(label))
+            section.rows.append(Row(number, "total" if is_total else "title", label, cells, figures))
         else:
+            role = "title" if role == "data" and _STATISTIC.fullmatch(label) else role
             section.rows.append(Row(number, role, label, cells, figures))
             has_data = True
         previous = number
@@ -131,10 +133,10 @@ def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals:
 
 
 def _label(cells: dict[int, Cell], figures: dict[int, Decimal], totals: frozenset[str]) -> tuple[str, Role]:
-    """The words before the row's figures. A leading serial number is passed over."""
+    """The words before the row's figures. If there are none, the first words after them."""
     label = ""
     for position, (column, cell) in enumerate(cells.items()):
-        if column in figures and (position or label):
+        if column in figures and label:
             break
         if isinstance(cell, str) and column not in figures:
             if (role := total_role(cell, totals)) != "data" and not (role == "named total" and (label or position)):
@@ -147,15 +149,17 @@ def _is_word(cell: Cell, value: Decimal | None) -> bool:
     return value is None and cell is not None and not means_nothing(cell)
 
 
-def _is_header(cells: dict[int, Cell], figures: dict[int, Decimal], above: Section, first: bool, fresh: bool) -> bool:
+def _is_header(cells: dict[int, Cell], figures: dict[int, Decimal], first: bool, fresh: bool) -> bool:
+    """`first` if no header above is as wide, and `fresh` if a new table could begin here. Years can be headers."""
     if len(figures) == len(cells) and len(cells) < 3:
         return False
     if figures:
-        years = list(figures.values())
-        if not fresh or not all(1900 <= year <= 2100 and year % 1 == 0 for year in years):
+        numbers = list(figures.values())
+        are_periods = first and len(numbers) > 2 and numbers[0] == 1
+        if not fresh or not (are_periods or all(1900 <= year <= 2100 and year % 1 == 0 for year in numbers)):
             return False
-        steps = {later - earlier for earlier, later in itertools.pairwise(years)}
-        if steps not in ({1}, {-1}) and (steps or (above.header and not first)):
+        steps = {later - earlier for earlier, later in itertools.pairwise(numbers)}
+        if steps not in ({1}, {-1}) and (steps or not first):
             return False
     words = [cell for column, cell in cells.items() if column not in figures]
     mistyped = not first and any(_MISTYPED_NUMBER.match(cell_text(cell)) for cell in words)

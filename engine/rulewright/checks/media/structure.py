@@ -69,7 +69,7 @@ class RequiredParts(ArtifactCheck):
         for part in ("sheets", "columns", "slides", "headings"):
             if not (wanted := getattr(self, part)):
                 continue
-            present = [name for file in files for name in _names(subject, file, part)]
+            present = [name for file in files for name in _names(file, part)]
             forms = set(map(name_form, present))
             if part == "headings":
                 forms |= {
@@ -92,10 +92,10 @@ class RequiredParts(ArtifactCheck):
                 yield finding_in(file, "", f"It has {counted(count, part[:-1])}.", f"Give it {bound}.", "pages")
 
 
-def _names(subject: Subject, file: Extraction, part: str) -> list[str]:
+def _names(file: Extraction, part: str) -> list[str]:
     if part != "columns":
         return file.outline.get(part, [])
-    found = (section for table in file.tables for section in subject.view(sections, table, ".", frozenset()))
+    found = (section for table in file.tables for section in sections(table))
     return [name for section in found for name in section.headers()]
 
 

@@ -50,6 +50,10 @@ class TableTotals(ArtifactCheck):
     tolerance: Annotated[float, Meta(ge=0), doc("The largest difference allowed, for rounded figures.")] = 0
     required: Annotated[bool, doc("Abstain if there is no total to check.")] = True
 
+    @property
+    def _named(self) -> list[str | Equation]:
+        return [*self.columns, *self.equations]
+
     def validate(self) -> None:
         for equation in self.equations:
             if not equation.add and not equation.multiply:
@@ -57,12 +61,12 @@ class TableTotals(ArtifactCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         files, checked, doubts = self.files(subject), 0, list[str]()
-        unmet: dict[str | Equation, None] = dict.fromkeys((*self.columns, *self.equations))
+        unmet: dict[str | Equation, None] = dict.fromkeys(self._named)
         for file in files:
             for table in file.tables:
                 marks = [self.decimal_mark] if self.decimal_mark else decimal_marks(table)
                 # Where 1,234 can be read in two ways, the sums themselves show which one was meant.
-                outcome = min((self._audit(subject, table, mark, unmet) for mark in marks), key=Outcome.distance)
+                outcome = min((self._audit(table, mark, unmet) for mark in marks), key=Outcome.distance)
                 checked += outcome.checked
                 doubts += [f"{file.place(where)}: {reason}" for where, reason in outcome.unknown[:10]]
                 for where, stated, expected, basis in outcome.wrong:
@@ -82,12 +86,12 @@ class TableTotals(ArtifactCheck):
         if self.required and not checked:
             raise Abstain('There is no total to check: no table has a row or a column labelled "Total".')
 
-    def _audit(self, subject: Subject, table: Table, mark: Mark, unmet: dict[str | Equation, None]) -> Outcome:
+    def _audit(self, table: Table, mark: Mark, unmet: dict[str | Equation, None]) -> Outcome:
         outcome = Outcome()
         with decimal.localcontext(decimal.Context(prec=400)):  # Whatever the caller's precision is, nothing rounds.
-            for section in subject.view(sections, table, mark, frozenset(map(name_form, self.labels))):
+            for section in sections(table, mark, frozenset(map(name_form, self.labels))):
                 auditor = Auditor(section, outcome, decimal.Decimal(str(self.tolerance)))
-                for wanted in (*self.columns, *self.equations):
+                for wanted in self._named:
                     before = outcome.checked
                     if isinstance(wanted, str):
                         auditor.down(list(filter(None, [section.column(wanted)])), named=True)
@@ -96,7 +100,7 @@ class TableTotals(ArtifactCheck):
                     if outcome.checked > before:
                         unmet.pop(wanted, None)
                 if not self.columns:
-                    auditor.down(auditor.additive(), named=False)
+                    auditor.down(auditor.totalled(), named=False)
                 for formula in () if self.equations else auditor.evident_formulas():
                     auditor.across(formula)
         return outcome
