@@ -1,0 +1,87 @@
+"""The HTML report: one file that holds its data, script and style, and loads nothing."""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from typing import Any
+
+from rulewright.core.limits import MIB
+from rulewright.evals.comparing import Comparison
+from rulewright.evals.results import TraceResult, encode
+from rulewright.evals.summary import Evaluation, percent
+from rulewright.evals.writing import FilePath, replacing
+
+MOST_BYTES = 64 * MIB
+"""Of traces in one page. Past it, the page keeps those that matter most, and says how many it left out."""
+
+_SCRIPTS = ("elements.js", "trace.js", "overview.js", "list.js")
+_URGENCY = {"regressed": 0, "missing": 1, "fixed": 1, "new": 2, "still_failing": 2, "still_passing": 3}
+
+
+def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
+    head = {"title": str(evaluation.pack), "line": evaluation.summary(), "figure": percent(evaluation.pass_rate)}
+    rows = evaluation.results
+    kept = _fitting((int(row.passed), len(encode(row))) for row in rows)
+    _write(path, evaluation.to_dict() | head, [(row for index, row in enumerate(rows) if index in kept)])
+
+
+def write_comparison(comparison: Comparison, path: FilePath) -> None:
+    sizes = [[len(encode(row)) for row in side.rows] for side in comparison.sides]
+    places = [[case and case.position for case in (pair.before, pair.after)] for pair in comparison.pairs]
+    kept = _fitting(
+        (_URGENCY[pair.change], sum(size[at] for size, at in zip(sizes, both, strict=True) if at is not None))
+        for pair, both in zip(comparison.pairs, places, strict=True)
+    )
+    shown = [(pair, places[index]) for index, pair in enumerate(comparison.pairs) if index in kept]
+    wanted = [{at for _, both in shown if (at := both[side]) is not None} for side in (0, 1)]
+    head = {
+        "title": f"{comparison.sides[0].name} → {comparison.sides[1].name}".encode(errors="replace").decode(),
+        "line": comparison.significance(),
+        "figure": f"{percent(comparison.baseline_pass_rate)} → {percent(comparison.candidate_pass_rate)}",
+        "passed": comparison.passed,
+        "total": len(comparison.pairs),
+        "counts": comparison.counts,
+        "rules": comparison.rules,
+        "notes": comparison.notes,
+        "pairs": [[pair.label, pair.change, *both] for pair, both in shown],
+    }
+    _write(path, head, [_in_place(side.rows, at) for side, at in zip(comparison.sides, wanted, strict=True)])
+
+
+def _in_place(rows: Iterable[TraceResult], wanted: set[int]) -> Iterator[TraceResult | None]:
+    return (row if index in wanted else None for index, row in enumerate(rows))
+
+
+def _fitting(cases: Iterable[tuple[int, int]]) -> set[int]:
+    """The indexes of the cases that fit in a page, given each one's rank and size."""
+    kept, room = set(), MOST_BYTES
+    for index, (_, size) in sorted(enumerate(cases), key=lambda case: case[1][0]):
+        if size <= room:
+            kept.add(index)
+            room -= size
+    return kept
+
+
+def _write(path: FilePath, head: dict[str, Any], runs: list[Iterable[TraceResult | None]]) -> None:
+    folder = files(__package__)
+    script = "\n".join(folder.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
+    style = folder.joinpath("style.css").read_text("utf-8")
+    policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}"
+    opening = folder.joinpath("page.html").read_text("utf-8").format(policy=policy, style=style)
+    with replacing(path) as file:
+        file.write(opening.encode() + b'<script type="application/json" id="head">' + _inert(head) + b"</script>\n")
+        for rows in runs:
+            file.write(b'<script type="application/json" class="run">[')
+            file.writelines(b",\n" * (index > 0) + _inert(row) for index, row in enumerate(rows))
+            file.write(b"]</script>\n")
+        file.write(f"<script>{script}</script>\n".encode())
+
+
+def _inert(value: Any) -> bytes:
+    """JSON that cannot end its element."""
+    return encode(value).replace(b"<", b"\\u003c")
+
+
+def _allowed(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
