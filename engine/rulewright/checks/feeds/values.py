@@ -1,0 +1,134 @@
+"""Checks that a value is in a feed, or is the value that the feed gives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Unpack
+
+from rulewright.checks.feeds.entries import MISSING, Entries, choices, dig, identity, index, keys_of, reader, shown
+from rulewright.core.check import Check
+from rulewright.core.finding import Abstain, Finding, Reject
+from rulewright.core.jsonspans import pointer
+from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.subject import Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedContains(Check):
+    """Require a value to be in a feed.
+
+    The value is the whole reply, or each match of the rule's `at`. For a list, every item has to be in the feed, and
+    an empty list fails. Values are compared exactly, as JSON.
+    """
+
+    kind = "feed.contains"
+    feed: Annotated[Text, doc("The feed's id.")]
+    path: Annotated[Text | None, doc("Keys, joined by dots, that lead to a list or an object in the feed.")] = None
+    key: Annotated[Text | None, doc("For records, the field that holds the value. Default: the items or keys.")] = None
+
+    @cached_property
+    def _entries(self) -> Callable[[Subject], Entries]:
+        return reader(self.feed, self.path, lambda part: index(part, self.feed, self.key))
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        entries, value = self._entries(subject), _value_of(subject)
+        if value == []:
+            yield Finding("The list is empty.", f'Give a value from the feed "{self.feed}".', label="missing")
+        for place, item in enumerate(value) if isinstance(value, list) else [(None, value)]:
+            if identity(item) not in entries:
+                yield _unknown(self.feed, item, entries, None if place is None else pointer([place]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedEquals(Check):
+    """Require a value to equal the one in a feed.
+
+    With `by`, the output is an object that names an entry of the feed, such as a product by its SKU. Values are
+    compared exactly, as JSON: 1.10 equals 1.1, and does not equal "1.1".
+    """
+
+    kind = "feed.equals"
+    feed: Annotated[Text, doc("The feed's id.")]
+    path: Annotated[Text | None, doc("Keys, joined by dots, that lead to the value, or with by to the entries.")] = None
+    field: Annotated[Text | None, doc("The output's field to compare. Default: the whole value.")] = None
+    by: Annotated[Text | None, doc("The output's field that names the entry.")] = None
+    key: Annotated[Text | None, doc("The field that names a record. Default: as by, or an object's keys.")] = None
+    feed_field: Annotated[Text | None, doc("The record's field to compare with. Default: as field.")] = None
+
+    def validate(self) -> None:
+        if self.by is not None and self.field is None:
+            raise bad_parameter('With "by", the parameter "field" has to say which field to compare.')
+        if self.by is None and (self.key or self.feed_field):
+            raise bad_parameter('"key" and "feed_field" describe records, so they need the parameter "by".')
+
+    @cached_property
+    def _part(self) -> Callable[[Subject], Any]:
+        def prepare(part: Any) -> Any:
+            return (
+                index(part, self.feed, self.key or (self.by if isinstance(part, list) else None)) if self.by else part
+            )
+
+        return reader(self.feed, self.path, prepare)
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        expected = self._part(subject)
+        output = subject.json if self.field else _value_of(subject)
+        if self.by is not None:
+            expected = self._look_up(expected, output)
+        if identity(_field_of(output, self.field)) != identity(expected):
+            message = f'The value is not the one in the feed "{self.feed}".'
+            place = pointer(keys_of(output, self.field)) or None
+            yield Finding(message, f"Use {shown(expected)}.", label="differs", path=place)
+
+    def _look_up(self, entries: Entries, output: Any) -> Any:
+        name, field = _field_of(output, self.by), self.feed_field or self.field
+        if identity(name) not in entries:
+            raise Reject(_unknown(self.feed, name, entries, pointer(keys_of(output, self.by))))
+        found = entries[identity(name)]
+        values = [dig(entry, field) if self.feed_field or isinstance(entry, dict) else entry for entry in found]
+        if any(value is MISSING for value in values):
+            raise Abstain(f'The entry in the feed "{self.feed}" has no field "{field}".')
+        if len(set(map(identity, values))) > 1:
+            raise Abstain(f'The feed "{self.feed}" has the entry more than once, with different values of "{field}".')
+        return values[0]
+
+
+def _value_of(subject: Subject) -> Any:
+    return subject.json if subject.is_json else subject.text.strip()
+
+
+def _field_of(output: Any, field: str | None) -> Any:
+    if (value := dig(output, field)) is MISSING:
+        place = pointer(keys_of(output, field))
+        raise Reject(Finding(f'The field "{field}" is missing.', "Add it.", label="missing", path=place))
+    return value
+
+
+def _unknown(feed: str, value: Any, entries: Entries, path: str | None) -> Finding:
+    """The value is not repeated, since it may be personal data."""
+    is_unquoted = not isinstance(value, str) and shown(value) in entries
+    hint = "Give it as a string, in quotes." if is_unquoted else choices(entries)
+    return Finding(f'The value is not in the feed "{feed}".', hint, label="unknown", path=path)
+
+
+def feed_contains(
+    id: str, feed: str, path: str | None = None, *, key: str | None = None, **options: Unpack[RuleOptions]
+) -> Rule:
+    """Require a value to be in a feed."""
+    return make_rule(id, FeedContains, options, feed=feed, path=path, key=key)
+
+
+def feed_equals(
+    id: str,
+    feed: str,
+    path: str | None = None,
+    *,
+    field: str | None = None,
+    by: str | None = None,
+    key: str | None = None,
+    feed_field: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require a value to equal the one in a feed."""
+    return make_rule(id, FeedEquals, options, feed=feed, path=path, field=field, by=by, key=key, feed_field=feed_field)
