@@ -4,6 +4,7 @@ import sys
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -190,9 +191,11 @@ def from_trace(
 
         traces = [fetch_langfuse_trace(langfuse, **server)]
     traces = (each for each in traces if trace_id in (None, each.id))
-    if out and not is_log(out) and len(traces := list(traces)) > 1:
-        hint = "Name a .jsonl file to get a log, or choose one trace with --id."
-        raise RulewrightError(f"There are {len(traces):,} traces.", code="usage", where="--out", hint=hint)
+    if out and not is_log(out):
+        traces = list(islice(traces, 2))
+        if len(traces) > 1:
+            hint = "Name a .jsonl file to get a log, or choose one trace with --id."
+            raise RulewrightError("There is more than one trace.", code="usage", where="--out", hint=hint)
     outcomes: Counter[str] = Counter()
     for trace in traces:
         made = make_receipt(trace, rules, include_content=include_content, **given)

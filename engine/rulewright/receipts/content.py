@@ -10,10 +10,11 @@ from weakref import WeakKeyDictionary
 import msgspec
 
 from rulewright.core.files import read_bytes, write_atomically
+from rulewright.core.references import Reference
 from rulewright.core.rule import Rubric, Rule, RuleOptions
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
-from rulewright.packs.records import Record, encode_stored, read_record, read_stored
+from rulewright.packs.records import Record, read_record, read_stored
 from rulewright.receipts.encoding import decode, encode, opaque
 from rulewright.receipts.record import VERSION, Part
 from rulewright.receipts.sealing import canonical
@@ -29,7 +30,7 @@ NO_OUTPUT = "output.missing"
 _params: "WeakKeyDictionary[Rubric, tuple[Any, bytes]]" = WeakKeyDictionary()
 
 
-class _ContentFile(Record):
+class _ContentFile(Record, frozen=True):
     format: Literal["rulewright.content"]
     format_version: int
     content: dict[Part, Any]
@@ -39,7 +40,8 @@ def save_content(result: "Verdict | Run | Decision", path: str | os.PathLike[str
     """Write what a replay needs to a private file, so that the receipt itself can stay free of content."""
     content = content_of(result if isinstance(result, Verdict) else result.verdict)
     file = _ContentFile(format="rulewright.content", format_version=VERSION, content=content)
-    write_atomically(Path(path), encode_stored(file), mode=0o600)
+    # Unsorted, unlike our other files: a rule may read a context in the order of its keys.
+    write_atomically(Path(path), msgspec.json.format(msgspec.json.encode(file)) + b"\n", mode=0o600)
 
 
 def read_content(path: str | os.PathLike[str]) -> dict[Part, Any]:
@@ -53,7 +55,7 @@ def content_of(verdict: Verdict) -> dict[Part, Any]:
     values: dict[Part, Any] = {
         "input": subject.input,
         "context": subject.context or None,
-        "output": None if ran_on_nothing(verdict) else verdict.output,
+        "output": None if _ran_on_nothing(verdict) else verdict.output,
         "trace": subject.trace,
         "sandbox": subject.sandbox,
         "artifacts": subject.artifacts or None,
@@ -64,8 +66,10 @@ def content_of(verdict: Verdict) -> dict[Part, Any]:
     return parts if params is None else {"params": params, **parts}
 
 
-def ran_on_nothing(verdict: Verdict) -> bool:
-    return len(verdict.results) > len(verdict.rubric.rules) and verdict.results[0].rule_id == NO_OUTPUT
+def _ran_on_nothing(verdict: Verdict) -> bool:
+    """A trace with no reply is missing its output too, but its rules did run, on the empty text."""
+    has_fault = len(verdict.results) > len(verdict.rubric.rules)
+    return has_fault and verdict.results[0].rule_id == NO_OUTPUT and verdict.subject.trace is None
 
 
 def params_of(rubric: Rubric) -> tuple[Any, bytes]:
@@ -86,8 +90,6 @@ def restore(part: Part, stored: Any) -> Any:
     if part == "trace":
         return _record(value, Trace, part)
     if part == "feeds":
-        from rulewright.core.references import Reference
-
         return _record(value, dict[str, Reference], part)
     return _record(value, {"output": str, "context": dict, "params": dict}.get(part, Any), part)
 
@@ -124,7 +126,7 @@ def _artifacts(artifacts: "Sequence[Artifact]") -> Any:
     return [encode(each.to_dict()) | {"sha256": each.sha256 or opaque(each)} for each in artifacts]
 
 
-def _feeds(references: Mapping[str, Any]) -> Any:
+def _feeds(references: Mapping[str, Reference]) -> Any:
     return encode({id: msgspec.to_builtins(each) for id, each in references.items()})
 
 

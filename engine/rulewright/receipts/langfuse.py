@@ -1,6 +1,5 @@
 """Fetching one trace through Langfuse's public API."""
 
-import ipaddress
 import json
 import os
 from typing import Any
@@ -10,6 +9,7 @@ import httpx
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
+from rulewright.core.references import is_loopback
 from rulewright.core.trace import Trace
 from rulewright.security.credentials import resolve
 from rulewright.traces.loading import load_traces
@@ -103,7 +103,7 @@ def _address(host: str | None) -> httpx.URL:
         raise RulewrightError("No Langfuse server is named, and there is no default.", code="langfuse.host", hint=hint)
     try:
         url = httpx.URL(host.strip())
-        local = url.scheme == "http" and (url.host == "localhost" or ipaddress.ip_address(url.host).is_loopback)
+        local = url.scheme == "http" and is_loopback(url.host)
         if url.host and not url.userinfo and (url.scheme == "https" or local):
             return url
     except (httpx.InvalidURL, ValueError):

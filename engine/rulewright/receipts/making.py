@@ -5,22 +5,24 @@ import secrets
 from typing import Any, get_args
 
 from rulewright.core import strictjson
-from rulewright.core.errors import RulewrightError
+from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.finding import Finding
+from rulewright.core.rule import Rubric
 from rulewright.core.run import Run
 from rulewright.core.trace import Trace
-from rulewright.core.verdict import Verdict
+from rulewright.core.verdict import Result, Verdict
 from rulewright.packs.records import describe_place, read_record
-from rulewright.receipts.content import content_of, params_of
+from rulewright.receipts.content import NO_OUTPUT, content_of, params_of
 from rulewright.receipts.record import FORMAT, VERSION, Kind, Outcome, Part, Receipt
 from rulewright.receipts.sealing import canonical, fingerprint_of, salted, signed_message
 from rulewright.runtime.build import Rules
-from rulewright.runtime.checking import check
 from rulewright.runtime.gating import Decision
-from rulewright.runtime.setting import Context, as_context
+from rulewright.runtime.setting import Context, Setting, as_context, as_text
 from rulewright.security.keys import KeySource, given_key
 
 PARTS: tuple[Part, ...] = get_args(Part)
+
+_TRACE_OPTIONS = {"context", "sandbox", "judge", "artifact", "extract", "now"}
 
 
 def make_receipt(
@@ -33,8 +35,9 @@ def make_receipt(
 ) -> Receipt:
     """A receipt for a verdict, a run or a gate's decision; or for a trace, which is first checked against `rules`.
 
-    `key` is a private key's PEM file or text; without it, RULEWRIGHT_SIGNING_KEY signs if it is set. `options` are
-    those of `check`, for a trace. The receipt holds no content, and no finding's message, unless `include_content`.
+    `key` is a private key's PEM file or text; without it, RULEWRIGHT_SIGNING_KEY signs if it is set. A trace also takes
+    `context`, `sandbox`, `judge`, `artifact`, `extract` and `now`, as `check` does. The receipt holds no content, and
+    no finding's message, unless `include_content`.
     """
     signing = given_key(key)
     kind, verdict = _verdict_of(result, rules, options)
@@ -108,8 +111,7 @@ def _verdict_of(result: object, rules: Rules | None, options: dict[str, Any]) ->
     if isinstance(result, Trace):
         if rules is None:
             raise _bad_call("A trace has no verdict yet.", "Pass the rules too: make_receipt(trace, rules).")
-        parts = parts_of_trace(result, options.pop("context", None))
-        return "trace", check(rules=rules, trace=result, **(parts | options))
+        return "trace", _check_trace(result, rules, options)
     if not isinstance(result, Verdict | Run | Decision):
         raise _bad_call(
             f"A receipt is for a Verdict, a Run, a gate's Decision or a Trace, not {type(result).__name__}."
@@ -124,7 +126,23 @@ def _verdict_of(result: object, rules: Rules | None, options: dict[str, Any]) ->
 
 def parts_of_trace(trace: Trace, context: Context) -> dict[str, Any]:
     """What a trace gives the rules beside its steps. Its own context goes over the one that all traces share."""
-    return {"output": trace.output or "", "input": trace.input, "context": {**as_context(context), **trace.context}}
+    known = {**as_context(context), **as_context(trace.context)}
+    return {"output": "" if trace.output is None else as_text(trace.output), "input": trace.input, "context": known}
+
+
+def faults_of_trace(trace: Trace, rubric: Rubric) -> tuple[Result, ...]:
+    """A ban is met by the empty text, so a trace with no reply must not pass rules that read one."""
+    if trace.output is None and any(rule.check.reads_text for rule in rubric.rules):
+        return (Result(NO_OUTPUT, "abstain", "error", (Finding("The trace has no reply to check."),)),)
+    return ()
+
+
+def _check_trace(trace: Trace, rules: Rules, options: dict[str, Any]) -> Verdict:
+    for name in options.keys() - _TRACE_OPTIONS:
+        raise _bad_call(f'There is no option "{name}" for a trace.', suggest(name, _TRACE_OPTIONS))
+    parts = parts_of_trace(trace, options.pop("context", None))
+    setting = Setting(rules, input=parts["input"], context=parts["context"], **options)
+    return setting.check(parts["output"], trace=trace, faults=faults_of_trace(trace, setting.rubric))
 
 
 def _bad_call(message: str, hint: str | None = None) -> RulewrightError:

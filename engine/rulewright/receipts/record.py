@@ -26,13 +26,13 @@ Sha256 = Annotated[str, msgspec.Meta(pattern="^sha256:[0-9a-f]{64}$")]
 Salted = Annotated[str, msgspec.Meta(pattern="^hmac-sha256:[0-9a-f]{64}$")]
 
 
-class PackUsed(Record):
+class PackUsed(Record, frozen=True):
     name: Text
     version: str
     digest: Sha256 | None
 
 
-class Digests(Record):
+class Digests(Record, frozen=True):
     params: Salted | None
     input: Salted | None
     context: Salted | None
@@ -43,13 +43,13 @@ class Digests(Record):
     feeds: Salted | None
 
 
-class FindingRecord(Record, omit_defaults=True):
+class FindingRecord(Record, frozen=True, omit_defaults=True):
     label: str | None
     span: Annotated[list[Count], msgspec.Meta(min_length=2, max_length=2)] | None
     message: str | None = None
 
 
-class ResultRecord(Record):
+class ResultRecord(Record, frozen=True):
     rule_id: Text
     check: str | None
     status: Status
@@ -61,13 +61,13 @@ class ResultRecord(Record):
         return Result(self.rule_id, self.status, self.severity, (), self.on_fail)
 
 
-class RunRecord(Record):
+class RunRecord(Record, frozen=True):
     stop_reason: StopReason
     attempts: Count
     shipped_iteration: Count | None
 
 
-class Receipt(Record, omit_defaults=True, kw_only=True):
+class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
     """Which rules ran on which output, with what result."""
 
     format: Literal["rulewright.receipt"]

@@ -10,7 +10,7 @@ import msgspec
 from rulewright.core.rule import Rubric, Rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
-from rulewright.receipts.making import results_of
+from rulewright.receipts.making import faults_of_trace, results_of
 from rulewright.receipts.record import Receipt, ResultRecord
 from rulewright.runtime.build import FunctionCheck
 from rulewright.runtime.evaluate import evaluate
@@ -50,6 +50,8 @@ def result_differences(receipt: Receipt, rubric: Rubric, rules: tuple[Rule, ...]
     ids = {rule.id for rule in rules}
     narrowed = replace(rubric, rules=rules, order=tuple(rule for rule in rubric.order if rule.id in ids))
     recorded, cut = _by_rule(receipt), _was_cut(receipt)
+    if receipt.kind == "trace" and subject.trace and receipt.passed and faults_of_trace(subject.trace, rubric):
+        yield "output.missing: the trace has no final reply, and the receipt leaves that out."
     verdict = evaluate(narrowed, subject)
     for again, result in zip(results_of(verdict), verdict.results, strict=True):
         then = recorded[result.rule_id]
