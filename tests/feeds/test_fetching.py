@@ -217,6 +217,13 @@ def test_the_last_good_copy_stands_in_for_a_window_after_the_last_contact(server
     assert "window has ended" in refusal(feed)
 
 
+def test_a_copy_fetched_with_one_credential_does_not_stand_in_for_another(server, monkeypatch):
+    monkeypatch.setenv("RATES_TOKEN", "hush")
+    assert look_up(server.feed(last_known_good="1h", token="env:RATES_TOKEN"))[0] == "pass"
+    server.behave = lambda h: h.answer(401)
+    assert "HTTP 401" in refusal(server.feed(last_known_good="1h"))
+
+
 def test_a_forgery_never_replaces_the_last_good_copy(server):
     feed = server.feed(last_known_good="1h")
     look_up(feed)

@@ -92,7 +92,8 @@ def _is_cached(feed: Feed) -> bool:
 def _slot(feed: Feed) -> str:
     # A pinned release has a slot of its own: it neither holds the live feed back nor counts as a rollback of it.
     release = feed.pin if feed.document is None else hash(feed.document)
-    return hashlib.sha256(repr((feed.id, feed.url, feed.path, feed.key, release)).encode()).hexdigest()[:32]
+    source = feed.url, feed.token, feed.path  # One URL may give each token its own data.
+    return hashlib.sha256(repr((feed.id, feed.key, source, release)).encode()).hexdigest()[:32]
 
 
 def _file(feed: Feed) -> Path:

@@ -92,5 +92,6 @@ def _models(pack: Pack) -> set[str]:
             followed.add(name)
             for source in (each.source for each in family):
                 given.append(source.params.get(name, {}).get("default"))
-                given += [other.params.get(name) for other in (*source.parents, *source.tests)]
+                given += [link.params.get(name) for link in source.parents]
+                given += [case.params.get(name) for case in source.tests]
     return {value for value in given if isinstance(value, str)}
