@@ -4,7 +4,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -85,6 +84,17 @@ def test_the_defaults_let_a_million_rows_be_scanned():
     seed = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT 1000) INSERT INTO t SELECT x FROM c"
     with SQLiteSandbox("CREATE TABLE t (x INT)", seed) as sandbox:
         assert sandbox.query("SELECT count(a.x + b.x) FROM t a, t b").rows == [(1_000_000,)]
+
+
+def test_large_sorts_and_sets_make_no_temporary_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("SQLITE_TMPDIR", str(tmp_path))
+    os.utime(tmp_path, (0, 0))  # SQLite unlinks such a file at once, so only the folder's time shows it.
+    seed = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c LIMIT 300) INSERT INTO t SELECT x FROM c"
+    with SQLiteSandbox("CREATE TABLE t (x INT)", seed, max_memory_bytes=64 << 20) as sandbox:
+        assert len(sandbox.query("SELECT 1 FROM t GROUP BY x || hex(zeroblob(20000))").rows) == 300
+        assert sandbox.query("SELECT count(DISTINCT x || hex(zeroblob(20000))) FROM t").rows == [(300,)]
+        assert reason(sandbox, "SELECT 1 FROM t GROUP BY x || hex(zeroblob(500000))") == "memory"
+    assert tmp_path.stat().st_mtime == 0
 
 
 def test_the_authorizer_holds_a_query_to_the_allowed_columns(sqlite):
@@ -187,14 +197,17 @@ def test_a_forked_child_starts_its_own_worker(sqlite):
     assert sqlite.query("SELECT 8").rows == [(8,)] and sqlite._worker is worker
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.skipif(sys.platform != "linux", reason="looks into a Linux pipe")
 def test_a_worker_that_dies_is_no_pass_and_not_the_agents_fault():
+    import fcntl
+    import termios
+
     with SQLiteSandbox(DDL, SEED) as sandbox, ThreadPoolExecutor(1) as pool:
         sandbox.tables()
         process = sandbox._worker._process
         process.send_signal(signal.SIGSTOP)
         pending = pool.submit(judge, ENDLESS, sandbox)
-        while not any(type(each).__name__ == "Timer" for each in threading.enumerate()):
+        while not any(fcntl.ioctl(process.stdin, termios.FIONREAD, bytes(4))):  # Until the query has been sent.
             assert not pending.done()
             time.sleep(0.01)
         process.kill()

@@ -1,9 +1,10 @@
 """The parent's side of a worker process: starting it, asking it, and killing it at a deadline."""
 
 import os
+import select
 import subprocess
 import sys
-import threading
+import time
 import weakref
 from typing import IO, Any, cast
 
@@ -36,31 +37,35 @@ class Worker:
 
     def ask(self, message: object, seconds: float) -> Any:
         """The reply to `message`. Past the deadline the worker is killed, and this raises TimeoutError."""
-        overdue = threading.Event()
-
-        def kill() -> None:
-            overdue.set()
-            self._process.kill()
-
-        deadline = threading.Timer(seconds, kill)
-        deadline.start()
+        replies = cast(IO[bytes], self._process.stdout)
         try:
             wire.send(cast(IO[bytes], self._process.stdin), message)
-            reply = wire.receive(cast(IO[bytes], self._process.stdout))
+            if not _has_data_within(replies, seconds):
+                raise TimeoutError
+            return wire.receive(replies)
         except BaseException as error:
             self.stop()  # After Ctrl-C too: its late reply must never be taken for the next query's.
-            if not isinstance(error, EOFError | OSError):
+            if isinstance(error, TimeoutError) or not isinstance(error, EOFError | OSError):
                 raise
-            if overdue.is_set():
-                raise TimeoutError from None
             message = f"The sandbox's worker process ended unexpectedly, with status {self._process.returncode}."
             raise RulewrightError(message, code="sandbox.worker", hint="The next query starts a new one.") from None
-        finally:
-            deadline.cancel()
-            deadline.join()
-        if overdue.is_set():
-            self.stop()
-        return reply
+
+
+def _has_data_within(pipe: IO[bytes], seconds: float) -> bool:
+    """Also true if the other end has closed."""
+    if sys.platform == "win32":  # It has no poll() for pipes.
+        import _winapi
+        import msvcrt
+
+        end = time.monotonic() + seconds
+        while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(pipe.fileno()))[0]:
+            if time.monotonic() > end:
+                return False
+            time.sleep(0.001)
+        return True
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    return bool(poller.poll(min(seconds * 1000, 2**31 - 1)))
 
 
 def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:

@@ -15,6 +15,7 @@ from rulewright.sandboxes.sqlite_guards import ReadGuard, while_seeding
 _STEPS_BETWEEN_CLOCK_READS = 20_000
 _TRIAL_STEPS = 500_000
 _PAGE_BYTES = 4096
+_SORTER_SPILLS_AT = 512 << 20
 _FAULTS_OF_THE_FILE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
 
 
@@ -30,6 +31,10 @@ class Engine:
             # The first use of a table-valued function looks like a change of schema to the authorizer.
             with contextlib.suppress(sqlite3.OperationalError):
                 connection.execute("SELECT 1 FROM json_each('1'), json_tree('1')").close()
+            has_temporary = connection.execute("SELECT 1 FROM sqlite_temp_master").fetchall()
+            self._sorts_in_one_block = not (source.path or has_temporary) and limits.memory_bytes < _SORTER_SPILLS_AT
+            if self._sorts_in_one_block:
+                connection.execute(f"PRAGMA cache_size = -{_SORTER_SPILLS_AT >> 10}")
             connection.execute("PRAGMA query_only = ON")
             connection.execute(f"PRAGMA hard_heap_limit = {held + limits.memory_bytes}")
         except sqlite3.Error as error:
@@ -63,6 +68,8 @@ class Engine:
         guard = ReadGuard(allowed, self._names, self._inner)
         self._connection.set_authorizer(guard)
         try:
+            if self._sorts_in_one_block:
+                self._choose_temporary_store(sql, guard)
             with self._deadline(limits), contextlib.closing(self._connection.execute(sql)) as cursor:
                 if cursor.description is None:
                     raise QueryFailed("Only a read-only query is allowed.", "refused")
@@ -71,6 +78,20 @@ class Engine:
             if _code(error) in _FAULTS_OF_THE_FILE:
                 raise
             raise (QueryFailed(guard.refusal, "refused") if guard.refusal else _failure(error, limits)) from None
+
+    def _choose_temporary_store(self, sql: str, guard: ReadGuard) -> None:
+        """SQLite sorts much faster when it thinks that it may spill to a file. Let it, where it never will.
+
+        The sorter spills only past the heap limit. Other temporary tables spill early, so they stay in memory.
+        """
+        try:
+            steps = {step[1] for step in self._connection.execute(f"EXPLAIN {sql}")}
+        except sqlite3.Error:
+            steps = set()  # Running it gives the real message.
+        only_sorts = "SorterOpen" in steps and steps.isdisjoint(("OpenEphemeral", "OpenAutoindex", "VOpen"))
+        self._connection.set_authorizer(None)
+        self._connection.execute(f"PRAGMA temp_store = {'FILE' if only_sorts else 'MEMORY'}")
+        self._connection.set_authorizer(guard)
 
     def trial(self, limits: Limits, databases: Sequence[Database], queries: Sequence[str]) -> list[Trial]:
         trials = []

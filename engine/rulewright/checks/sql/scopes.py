@@ -135,7 +135,8 @@ class _Resolver(ColumnReader):
             return key_of(projection.unnest().this, self.dialect)
         if self.dialect == "postgres" and isinstance(projection, exp.Func):
             return fold(projection.this.name if isinstance(projection, exp.Cast) else _function_name(projection))
-        return fold(projection.sql(self.dialect, copy=True)) if isinstance(projection, exp.AggFunc) else ""
+        is_inner = projection.parent is not None and projection.parent.parent is not None
+        return fold(projection.sql(self.dialect)) if is_inner and isinstance(projection, exp.AggFunc) else ""
 
     def _define(self, clause: exp.With | None, outer: Scope | None, ctes: Ctes) -> Ctes:
         if not clause:
