@@ -28,9 +28,9 @@ def returning(request):
     return call
 
 
-@pytest.mark.parametrize("decorator", [observe, observe()])
-def test_the_default_pack_halts_a_contradiction(decorator):
-    @decorator
+@pytest.mark.parametrize("bare", [True, False])
+def test_the_default_pack_halts_a_contradiction(bare):
+    @(observe if bare else observe())
     def answer(query, reply, context=POLICY):
         """Answer."""
         return reply

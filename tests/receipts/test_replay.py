@@ -79,6 +79,12 @@ def test_check_keeps_content_in_the_receipt_or_beside_it(cli, tmp_path):
     assert cli("receipt", "replay", "r.json", "--content", "c.json").code == 3
 
 
+def test_a_checked_file_replays_without_an_output(cli, tmp_path, pack):
+    (tmp_path / "report.csv").write_text("note\nguaranteed\n")
+    assert cli("check", pack, "report.csv", "--receipt", "r.json").code == 1
+    assert cli("receipt", "replay", "r.json", "--pack", pack, "--artifact", "report.csv").code == 0
+
+
 def test_check_refuses_receipt_options_that_would_lose_something(cli, tmp_path, keys):
     (tmp_path / "reply.txt").write_text("Hello.")
     assert cli("check", "support/reply", "reply.txt", "--receipt", "reply.txt").code == 2
@@ -92,7 +98,7 @@ def test_a_signed_but_untrue_receipt_is_caught(failed, keys, pack):
     document = honest.to_dict()
     length, promises, tone = document["results"]
     moved = promises | {"findings": [{"label": None, "span": [0, 1]}]}
-    cut = promises | {"status": "skip", "findings": [{"label": "cut", "span": None}]}
+    cut = promises | {"status": "skip", "findings": [{"label": "blocked", "span": None}]}
 
     def lie(outcome, *results):
         return resealed(document | {"outcome": outcome, "results": list(results)}, keys.signing)

@@ -7,9 +7,11 @@ import click
 
 from rulewright.cli import options
 from rulewright.cli.output import note, show_json
+from rulewright.cli.receipt import include_content_option, is_log, refuse_overwriting, signing_key_option
 from rulewright.core.files import decode, read_bytes
 from rulewright.core.limits import limit
 from rulewright.core.rule import Rubric
+from rulewright.core.verdict import Verdict
 
 
 @click.command()
@@ -21,6 +23,10 @@ from rulewright.core.rule import Rubric
 @click.option("--input", "prompt", help="What the agent was asked, for rules that read it.")
 @click.option("--artifact", "attached", multiple=True, type=options.FILE, help="A file that came with the reply.")
 @click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
+@click.option("--receipt", type=options.NEW_FILE, help="Write a receipt to this file, or add one to a .jsonl log.")
+@signing_key_option
+@include_content_option
+@click.option("--save-content", type=options.NEW_FILE, help="Write what a replay of the receipt needs to this file.")
 @options.allow_code_option
 @options.allow_unsigned_option
 @options.format_option
@@ -33,6 +39,10 @@ def check(
     prompt: str | None,
     attached: tuple[Path, ...],
     unwrap: bool,
+    receipt: Path | None,
+    key: Path | None,
+    include_content: bool,
+    save_content: Path | None,
     allow_code: bool,
     allow_unsigned: bool,
     form: str,
@@ -47,13 +57,18 @@ def check(
     from rulewright.core.artifacts import Artifact
     from rulewright.runtime import checking
 
+    if receipt is None and (key or include_content or save_content):
+        raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
+    inputs = [Path(pack), file, context, db, key, *attached]
+    refuse_overwriting(receipt, inputs)
+    refuse_overwriting(save_content, [*inputs, receipt])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     name = "<stdin>" if str(file) == "-" else str(file)
     artifacts = [Artifact.from_path(path) for path in attached]
     if file.is_file() and str(file) != "-" and not _is_reply(file, rules):
         output, artifacts = "", [Artifact.from_path(file), *artifacts]
     else:
-        output = _read_output(file, name)
+        output = read_output(file, name)
     verdict = checking.check(
         output,
         rules,
@@ -63,11 +78,24 @@ def check(
         artifact=artifacts,
         unwrap=unwrap,
     )
+    if receipt:
+        _write_receipt(verdict, receipt, key, include_content, save_content)
     if form == "json":
         show_json(verdict)
     else:
         show_verdict(verdict, name)
     sys.exit(0 if verdict.passed else 1)
+
+
+def _write_receipt(verdict: Verdict, path: Path, key: Path | None, include_content: bool, beside: Path | None) -> None:
+    from rulewright.receipts.content import save_content
+    from rulewright.receipts.making import make_receipt
+
+    made = make_receipt(verdict, key=key, include_content=include_content)
+    if beside:
+        save_content(verdict, beside)
+    (made.append_to if is_log(path) else made.save)(path)
+    note(f"Wrote {'a signed' if made.signer else 'an unsigned'} receipt to {path}.")
 
 
 def _is_reply(file: Path, rules: Rubric) -> bool:
@@ -78,7 +106,7 @@ def _is_reply(file: Path, rules: Rubric) -> bool:
     return not claimed and head.media_type in ("text/plain", "application/json", UNKNOWN)
 
 
-def _read_output(file: Path, name: str) -> str:
+def read_output(file: Path, name: str) -> str:
     most = limit("output_bytes")
     if str(file) != "-":
         data = read_bytes(file, most)

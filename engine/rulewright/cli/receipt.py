@@ -94,7 +94,7 @@ def replay(
     form: str,
     **grants: bool,
 ) -> None:
-    """Run a receipt's rules again on its content, offline, and report any difference.
+    """Run the rules again, offline, and report any difference.
 
     Content that the receipt includes need not be given. For a log, every receipt is replayed.
     Exit status: 0 confirmed, 1 it differs or is incomplete, and otherwise as for verify.
@@ -167,8 +167,9 @@ def from_trace(
     allow_unsigned: bool,
     **server: Any,
 ) -> None:
-    """Check each trace in the logs, or one from Langfuse, against PACK, and make its receipt.
+    """Make receipts from logs or from Langfuse.
 
+    Each trace is checked against PACK.
     Exit status: 0 every trace passed, 1 some did not, 2 bad set-up or a record that could not be read.
     """
     from rulewright.cli.output import show_error

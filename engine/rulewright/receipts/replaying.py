@@ -173,6 +173,8 @@ def _gather(receipt: Receipt, given: Mapping[str, Any], stored: Mapping[Part, An
     if receipt.kind == "trace" and "trace" in parts:
         implied = parts_of_trace(parts["trace"], parts.pop("context", None))
         parts = {**implied, "context": implied["context"] or None, **parts}
+    if _matches(receipt, "output", ""):  # Only files were checked.
+        parts.setdefault("output", "")
     return parts
 
 

@@ -31,14 +31,14 @@ def rule_differences(receipt: Receipt, rubric: Rubric) -> Iterator[str]:
 
 def not_replayable(receipt: Receipt, rubric: Rubric) -> dict[str, str]:
     """The ids of the results that cannot be had again, with the reasons."""
-    recorded = _by_rule(receipt)
+    recorded, cut = _by_rule(receipt), _was_cut(receipt, rubric)
     reasons: dict[str, str] = {}
     for rule in rubric.order:
         if receipt.digests.output is None:
             reasons[rule.id] = "there was no output"
         elif reason := _not_deterministic(rule):
             reasons[rule.id] = reason
-        elif _was_cut(receipt) and recorded[rule.id].status == "skip":
+        elif cut and recorded[rule.id].status == "skip":
             reasons[rule.id] = "the stream was cut before it was decided"
         elif behind := [id for id in rubric.needs.get(rule.id, ()) if id in reasons]:
             reasons[rule.id] = f'it builds on "{behind[0]}"'
@@ -49,7 +49,7 @@ def not_replayable(receipt: Receipt, rubric: Rubric) -> dict[str, str]:
 def result_differences(receipt: Receipt, rubric: Rubric, rules: tuple[Rule, ...], subject: Subject) -> Iterator[str]:
     ids = {rule.id for rule in rules}
     narrowed = replace(rubric, rules=rules, order=tuple(rule for rule in rubric.order if rule.id in ids))
-    recorded, cut = _by_rule(receipt), _was_cut(receipt)
+    recorded, cut = _by_rule(receipt), _was_cut(receipt, rubric)
     if receipt.kind == "trace" and subject.trace and receipt.passed and faults_of_trace(subject.trace, rubric):
         yield "output.missing: the trace has no final reply, and the receipt leaves that out."
     verdict = evaluate(narrowed, subject)
@@ -77,10 +77,16 @@ def _not_deterministic(rule: Rule) -> str | None:
     return None
 
 
-def _was_cut(receipt: Receipt) -> bool:
-    """Only a receipt that did not pass can plead a cut, or the plea would hide any failure."""
-    labels = (finding.label for each in receipt.results if each.status == "skip" for finding in each.findings)
-    return "cut" in labels and receipt.outcome == "fail"
+def _was_cut(receipt: Receipt, rubric: Rubric) -> bool:
+    """A cut stream skips rules that nothing holds back. A receipt that passed cannot plead that, to hide a failure."""
+    recorded = _by_rule(receipt)
+    return receipt.outcome == "fail" and any(
+        recorded[rule.id].status == "skip"
+        and not rule.check.judged
+        and all(finding.label != "when" for finding in recorded[rule.id].findings)
+        and all(recorded[id].status == "pass" for id in rubric.needs.get(rule.id, ()))
+        for rule in rubric.rules
+    )
 
 
 def _by_rule(receipt: Receipt) -> dict[str, ResultRecord]:
