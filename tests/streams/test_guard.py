@@ -57,6 +57,12 @@ def test_a_prefix_that_the_full_text_clears_never_cuts(read):
     assert stream.verdict.passed and not stream.cut
 
 
+def test_a_later_json_block_does_not_change_how_earlier_text_is_read():
+    text = r"Type \u0073cam to get ```json " + r'"\u0073cam"```'
+    assert [each.span for each in check(text, SCAM).failures[0].findings] == [(31, 40)]
+    assert "".join(guard_stream(iter(text), SCAM)) == text[:31]
+
+
 def test_redaction_covers_every_occurrence(read):
     text = "Kestrel ships soon; ask the KESTREL team about kestrel."
     pieces, stream, _ = read(text, forbidden_terms("names", ["kestrel"]), mode="redact", mask="[X]")

@@ -1,11 +1,14 @@
 import asyncio
+import itertools
 
 import pytest
 from tests.engine.agents import scripted
+from tests.llm.mock_server import MockServer, Raw, chunk
 from tests.streams.sources import AsyncSource, Source
 
 from rulewright import AgentResponse, Budget, RulewrightError, averify, rule, verify
 from rulewright.checks import forbidden_terms, required_terms, valid_json, word_count
+from rulewright.llm import LLM
 
 SCAM = forbidden_terms("words", ["scam"])
 
@@ -98,6 +101,16 @@ def test_a_listener_that_raises_closes_the_stream(loop):
     with pytest.raises(BrokenPipeError):
         loop([["Good ", "day"]], SCAM, on_event=leave)
     assert loop.sources[0].closed
+
+
+def test_a_cut_hangs_up_on_the_models_server(loop):
+    endless = Raw(chunks=(chunk({"content": text}) for text in itertools.cycle(["It is a sc", "am, and "])))
+    with MockServer(endless, "It is fine.") as server:
+        asking = LLM("mock", base_url=server.url, max_retries=0), "task", SCAM
+        options = {"streaming": "cut", "on_event": loop.show}
+        run = asyncio.run(averify(*asking, **options)) if loop.is_async else verify(*asking, **options)
+        assert server.hung_up.wait(10)
+    assert run.passed and loop.screens == {1: "It is a ", 2: "It is fine."}
 
 
 def test_an_unknown_way_of_streaming_is_refused(loop):

@@ -31,11 +31,8 @@ class Draft:
         self.streamed = self.truncated = False
         self.constraints: Mapping[str, Any] | None = None
         self._room = limit("output_bytes")
-
-    @property
-    def overflowed(self) -> bool:
+        self.overflowed = False
         """The reply is past the size limit, so there is no point in reading an endless stream further."""
-        return self._room < 0
 
     def open(self, reply: Any) -> Iterator[Any] | AsyncIterator[Any] | None:
         """The reply's chunks if it is a stream. A whole reply is left for `add`."""
@@ -47,15 +44,19 @@ class Draft:
 
     def add(self, piece: object, *, whole: bool) -> str:
         """Take in the whole reply or one chunk of it, and return its text."""
+        text = piece if isinstance(piece, str) else self._text_of(piece, whole)
+        self.chunks.append(text)
+        self._room -= len(text)
+        self.overflowed = self._room < 0
+        return text
+
+    def _text_of(self, piece: object, whole: bool) -> str:
         if isinstance(piece, AgentResponse):
             self._note(piece)
             piece = "" if piece.content is None and piece.artifacts else piece.content
         if not whole and not isinstance(piece, str):
             raise RulewrightError(f"A stream's chunks are strings, not {type(piece).__name__}.", code="output.type")
-        text = as_text(piece)
-        self.chunks.append(text)
-        self._room -= len(text)
-        return text
+        return as_text(piece)
 
     def check(self, setting: Setting, *, trace: Trace | None, unwrap: bool = False) -> Verdict:
         faults = (_TRUNCATED,) if self.truncated else ()

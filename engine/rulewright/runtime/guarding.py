@@ -67,12 +67,11 @@ class _Passage:
 
     def feed(self, chunk: Chunk) -> str:
         draft = self.draft
-        if self.observes and draft.overflowed:
-            shown = draft.add(chunk, whole=False)
-            draft.chunks.pop()  # The verdict is "too large" already, so nothing more is kept.
-            return shown
+        was_too_large = draft.overflowed
         text = draft.add(chunk, whole=False)
-        if draft.overflowed and not self.observes:
+        if was_too_large:
+            draft.chunks.pop()  # Only an observer reads on, and its verdict is settled, so nothing more is kept.
+        elif draft.overflowed and not self.observes:
             self.stopped = True
             return ""
         shown = self.filter.feed(text)

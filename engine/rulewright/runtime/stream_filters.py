@@ -70,6 +70,7 @@ class _Following(Filter):
                 self._lanes.append(WindowLane(watch, rule, self._subject, self._hits))
             elif isinstance(watch, Ceiling):
                 self._lanes.append(CeilingLane(watch, rule, self._subject, self._hits))
+        self._slowest: Lane | None = None
         self._taken: list[str] = []
         self._waiting: list[str] = []
         self._size = self._at = 0
@@ -77,9 +78,17 @@ class _Following(Filter):
     def feed(self, chunk: str) -> str:
         self._waiting.append(chunk)
         settled = self._size = size = self._size + len(chunk)
+        slowest = self._slowest
+        if slowest is not None:
+            before, settled = slowest.settled, slowest.feed(chunk, size)
+            if settled == before:  # Nothing can be released, so the others need not look yet.
+                for lane in self._lanes:
+                    if lane is not slowest:
+                        lane.unread.append(chunk)
+                return ""
         for lane in self._lanes:
-            if (reached := lane.feed(chunk, size)) < settled:
-                settled = reached
+            if lane is not slowest and (reached := lane.feed(chunk, size)) < settled:
+                settled, self._slowest = reached, lane
         return self._release(settled)
 
     def flush(self) -> str:
@@ -110,10 +119,11 @@ class Cutter(_Following):
             return "" if self._holds else self._take(settled)
         # Waiting until every rule is past it makes this the first finding, wherever the chunks were cut.
         shown = "" if self._holds else self._take(first)
-        self.cut, self.withheld = self._verdict([hit for hit in self._hits if hit.start == first]), True
+        self.cut, self.withheld = self._verdict(first), True
         return shown
 
-    def _verdict(self, hits: list[Hit]) -> Verdict:
+    def _verdict(self, first: int) -> Verdict:
+        hits = [hit for hit in self._hits if hit.start == first]
         text = "".join(self._taken + self._waiting)[: max(hit.end for hit in hits)]
         results = []
         for rule in self._rubric.rules:

@@ -30,29 +30,28 @@ class Hit(NamedTuple):
 class Lane:
     def __init__(self, rule: Rule, subject: Callable[[str], Subject], hits: list[Hit]) -> None:
         self.rule, self._subject, self._hits = rule, subject, hits
+        self._alone = as_rubric(rule)
         self.settled = 0
         """Every finding that starts before this offset is in `hits`."""
+        self.unread: list[str] = []
         self._window = ""
-        self._unread: list[str] = []
         self._due = 0
         self._stuck = False
 
     def feed(self, chunk: str, size: int, last: bool = False) -> int:
         """Take the chunk that brings the stream to `size` characters, and return `settled`."""
-        if self._stuck:
+        if self._stuck or (size < self._due and not last):
+            self.unread.append(chunk)
             return self.settled
-        if size < self._due and not last:
-            self._unread.append(chunk)
-            return self.settled
-        if self._unread:
-            chunk, self._unread = "".join(self._unread) + chunk, []
+        if self.unread:
+            chunk, self.unread = "".join(self.unread) + chunk, []
         self._window += chunk
         try:
             self._advance(size)
         except Exception:
             self._stuck = True  # The rest is held, and the verdict on the whole text says what is wrong.
         # Looking at a long window less often keeps the time linear, however much is held.
-        if size - self.settled > _SHORT or len(self._window) > 8 * _SHORT:
+        if size - self.settled > _SHORT or len(self._window) > 3 * _SHORT:
             self._due = size + len(self._window) // 8
         return self.settled
 
@@ -60,7 +59,7 @@ class Lane:
         raise NotImplementedError
 
     def _findings(self, text: str) -> tuple[Finding, ...]:
-        result = evaluate(as_rubric(self.rule), self._subject(text)).results[0]
+        result = evaluate(self._alone, self._subject(text)).results[0]
         if result.status not in ("pass", "fail"):
             raise _Undecided
         return result.findings
@@ -108,7 +107,7 @@ class CeilingLane(Lane):
     def feed(self, chunk: str, size: int, last: bool = False) -> int:
         if size > self._safe and not self._passed:
             return super().feed(chunk, size, last)
-        self._unread.append(chunk)
+        self.unread.append(chunk)
         self.settled = size
         return size
 

@@ -55,15 +55,17 @@ def _harmless(terms: Terms) -> re.Pattern[str] | None:
     if terms.match == "substring" or "" in heads or len(heads) > _MOST_HEADS:
         return None
     begins = _either(sorted(heads)) if heads else "(?!)"
-    return re.compile(rf'((?:[ \n":“”{PLAIN_MARKS}]++|(?!{begins})[a-z0-9]++)*+)', re.I | re.A)
+    between = rf'[ \n":“”{PLAIN_MARKS}]*+'
+    return re.compile(rf"({between}(?:(?!{begins})[a-zA-Z0-9]++{between})*+)")
 
 
 def _either(heads: list[str]) -> str:
-    """A pattern for any of these sorted strings, or for as much of one as comes before the end."""
+    """A pattern for any of these sorted strings in either case, or for as much of one as comes before the end."""
     if not heads[0]:
         return ""
     groups = itertools.groupby(heads, key=lambda head: head[0])
-    return rf"(?:{'|'.join(first + _either([head[1:] for head in group]) for first, group in groups)}|\Z)"
+    branches = (f"[{first}{first.upper()}]{_either([head[1:] for head in group])}" for first, group in groups)
+    return rf"(?:{'|'.join(branches)}|\Z)"
 
 
 def _lasting(text: str) -> int:

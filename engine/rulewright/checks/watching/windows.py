@@ -32,7 +32,7 @@ class ReadingWindow(Window):
         if self._harmless and (plain := self._harmless.fullmatch(text, text.rfind(" ", 0, start) + 1)):
             return plain.end(1), False
         begin = _fresh_start(text, start)
-        piece = text[begin:]
+        piece = text[begin:].replace("’", "'").replace("“", '"').replace("”", '"')
         if not _READS_DIFFERENTLY.search(piece):
             at, suspect = self.pending(piece)
             return begin + at, suspect
@@ -42,11 +42,12 @@ class ReadingWindow(Window):
         return len(text) - (len(piece) - reading.original(at, at + 1)[0] if at < len(reading.text) else 0), suspect
 
     def tail(self, text: str, start: int) -> str:
-        if self.context:
-            reading = self._read(text[:start])
-            at = len(reading.text) - self.context
-            start = reading.original(at, at + 1)[0] if at > 0 else 0
-        return _from(text, _fresh_start(text, start))
+        back = self.context * 5 // 4
+        while True:
+            kept = _from(text, _fresh_start(text, max(start - back, 0)))
+            if back >= start or len(self._read(kept[: len(kept) - len(text) + start]).text) >= self.context:
+                return kept
+            back *= 2  # Much of it was markup, or invisible.
 
 
 def _fresh_start(text: str, before: int) -> int:

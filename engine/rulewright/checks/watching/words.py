@@ -11,18 +11,18 @@ _TO_LAST_UNSPACED = re.compile(rf".*[{UNSPACED}]", re.S)
 _IN_ADDRESS = re.compile(r"@|[a-z]:|[/\\]{2}|www", re.I)
 _LONGEST_UNSPACED_MAILBOX = 16
 
-_PLAIN_WORD = rf"[a-zA-Z{PLAIN_MARKS}]*+"
-_IMPERSONAL = re.compile(rf"((?:{_PLAIN_WORD}(?<![A-Z]{{2}})[ \n])*+){_PLAIN_WORD}")
-_DIGIT_OR_QUOTE = re.compile(r'[\d"]|[A-Z]{2} ')
+_IMPERSONAL = re.compile(rf"([a-zA-Z \n{PLAIN_MARKS}]*[ \n](?<![A-Z]{{2}} )|)[a-zA-Z{PLAIN_MARKS}]*+")
+_DIGIT = re.compile(r"\d")
 _BETWEEN_DIGITS = r"[\s()./-]{0,3}+"
 _NUMBER = re.compile(rf"[+(]{{0,2}}\d(?P<long>(?:{_BETWEEN_DIGITS}\d){{6}})?(?:{_BETWEEN_DIGITS}\d)*+")
 _MAY_GO_ON = re.compile(rf"{_BETWEEN_DIGITS}\Z")
 # What follows a number can make it a phone number: "... is my work mobile".
-_LAST_WORDS_BACKWARDS = re.compile(r"(?:\s*+(?:\w++|\S)){0,5}")
-_OPEN_IBAN = re.compile(r"(?:[A-Z]{2} |(?:[A-Za-z]{2}|[A-Z]{2} )\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){0,30}+[\s.-]{0,2})\Z")
+_MAY_BE_EXPLAINED = re.compile(r"(?:\s*+(?:(?<=\s)\w++|[a-z]++|\S)){0,5}+\s*+\Z", re.I)
+_COUNTRY = re.compile(r"[A-Z]{2} ")
+_CHECK_DIGITS = re.compile(r"\d(?:(?<=[A-Za-z]{2}\d)|(?<=[A-Z]{2} \d))\d")
+_OPEN_IBAN = re.compile(r"(?:[A-Za-z]{2}|[A-Z]{2} )\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){0,30}+[\s.-]{0,2}\Z")
 _OPEN_MAILBOX = re.compile(r'"[^"\n]{0,62}\Z')
-_LONGEST_IBAN = 100
-_MAY_BE_PERSONAL = re.compile(rf"@|\d(?:{_BETWEEN_DIGITS}\d){{6}}|\d(?<=[A-Za-z]{{2}}\d)\d|[A-Z]{{2}} \d\d")
+_LONGEST_OPENING = 100
 _MAY_BE_IP = re.compile(r"\d\.\d+\.\d|:\w*:")
 
 _PRIVATE_KEY = re.compile(
@@ -37,7 +37,7 @@ _MAY_BE_LINK = re.compile(r"[.。:/\\]\S")
 
 
 class _WordWindow(ReadingWindow):
-    context = 128
+    context = 104
 
 
 class LinkWindow(_WordWindow):
@@ -52,17 +52,25 @@ class PiiWindow(_WordWindow):
 
     def pending(self, text: str) -> tuple[int, bool]:
         at = end = _last_word(text)
-        if not end:
+        if end <= 1:
             return 0, False
         if not text[end - 1].isspace():
             at = max(end - _LONGEST_UNSPACED_MAILBOX, 0)
-        suspect = self._ip and _MAY_BE_IP.search(text) is not None
-        if not _DIGIT_OR_QUOTE.search(text):
-            return at, suspect or "@" in text
-        for pattern in (_OPEN_IBAN, _OPEN_MAILBOX):
-            if opened := pattern.search(text, max(end - _LONGEST_IBAN, 0), end):
-                at = min(at, opened.start())
-        return _before_open_numbers(text[:end], at), suspect or _MAY_BE_PERSONAL.search(text) is not None
+        if '"' in text and (mailbox := _OPEN_MAILBOX.search(text, max(end - _LONGEST_OPENING, 0), end)):
+            at = min(at, mailbox.start())
+        if _COUNTRY.fullmatch(text, max(end - 3, 0), end):
+            at = min(at, end - 3)
+        suspect = "@" in text or (self._ip and _MAY_BE_IP.search(text) is not None)
+        if not _DIGIT.search(text, 0, end):
+            return at, suspect
+        if _CHECK_DIGITS.search(text):
+            suspect, iban = True, _OPEN_IBAN.search(text, max(end - _LONGEST_OPENING, 0), end)
+            at = min(at, iban.start()) if iban else at
+        for number in _NUMBER.finditer(text, 0, end):
+            if number.end() > at or _is_open(text, number, end):
+                return min(at, number.start()), suspect
+            suspect = suspect or number["long"] is not None
+        return at, suspect
 
 
 class SecretWindow(_WordWindow):
@@ -91,12 +99,6 @@ def _last_word(text: str) -> int:
     return unspaced.end() if unspaced else start
 
 
-def _before_open_numbers(text: str, at: int) -> int:
-    """`at`, or the start of an earlier number that runs past it, may go on, or waits for the words after it."""
-    recent = _LAST_WORDS_BACKWARDS.match(text[::-1])
-    horizon = len(text) - (recent.end() if recent else 0)
-    for number in _NUMBER.finditer(text):
-        end = number.end()
-        if end > at or (number["long"] and end >= horizon) or _MAY_GO_ON.match(text, end):
-            return min(at, number.start())
-    return at
+def _is_open(text: str, number: re.Match[str], end: int) -> bool:
+    """The number may go on, or is waiting for the words after it."""
+    return (_MAY_BE_EXPLAINED if number["long"] else _MAY_GO_ON).match(text, number.end(), end) is not None
