@@ -26,9 +26,9 @@ def refused(code, call, *arguments, **options):
     return caught.value
 
 
-def resign(folder, key, **changes):
+def resign(folder, signer, **changes):
     index = read_index((folder / INDEX).read_bytes(), "acme/desk", "index")
-    (folder / INDEX).write_bytes(sign_index(replace(index, **changes), key))
+    (folder / INDEX).write_bytes(sign_index(replace(index, **changes), signer))
 
 
 @pytest.fixture

@@ -4,6 +4,9 @@ from .coherence.contradiction import no_contradiction as no_contradiction
 from .coherence.sides import no_collapsed_conflict as no_collapsed_conflict
 from .coherence.sides import no_oversimplification as no_oversimplification
 from .expr.expressions import expr as expr
+from .feeds.citations import feed_citations as feed_citations
+from .feeds.values import feed_contains as feed_contains
+from .feeds.values import feed_equals as feed_equals
 from .grounding.entailment import entailment as entailment
 from .grounding.facts import grounded_facts as grounded_facts
 from .json.documents import json_field_enum as json_field_enum

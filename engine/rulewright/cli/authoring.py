@@ -50,7 +50,7 @@ def test(pack: str, allow_code: bool, form: str) -> None:
     found = find_pack(pack, allow_unsigned=True)
     if found.standing == "unverified":
         note(f"{pack} is unsigned, or its signature could not be checked.")
-    results = list(run_cases(found, permitted_host(found, allow_code=allow_code)))
+    results = list(run_cases(found, permitted_host(found, allow_code=allow_code, offline=True)))
     passed = bool(results) and all(result.passed for result in results)
     if form == "json":
         cases = [{"passed": result.passed, **plain_fields(result)} for result in results]

@@ -13,6 +13,7 @@ from rulewright.core.rule import Rubric, Rule, RuleOptions
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
+    from rulewright.core.references import Feed
     from rulewright.host.host import Host
 
 Rules = Rubric | Rule | Sequence[Rule]
@@ -75,7 +76,7 @@ def build_check(kind: str, params: Mapping[str, Any], host: "Host | None" = None
     return cls(**bind(cls, kind, params))
 
 
-def rubric(name: str, *rules: Rule, version: str = "1", references: Sequence[Any] = ()) -> Rubric:
+def rubric(name: str, *rules: Rule, version: str = "1", references: "Sequence[Feed]" = ()) -> Rubric:
     """Name a list of rules. `references` are the feeds that they read."""
     if not isinstance(name, str) or not name.strip():
         raise RulewrightError("A rubric's first argument is its name.", code="rubric.name")
@@ -95,6 +96,10 @@ def rubric(name: str, *rules: Rule, version: str = "1", references: Sequence[Any
                 raise RulewrightError(message, code="rubric.after", where=where, hint=suggest(needed, earlier))
         compile_selectors(each)
         earlier[each.id] = each
+    if references:
+        from rulewright.feeds.declared import require_feeds
+
+        require_feeds(references)
     needs = {each.id: needed for each in rules if (needed := _prerequisites(each, rules))}
     return Rubric(
         name=name,

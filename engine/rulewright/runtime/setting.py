@@ -40,7 +40,12 @@ class Setting:
         self.rubric = rubric = as_rubric(rules)
         if now is not None and (not isinstance(now, datetime) or now.utcoffset() is None):
             raise RulewrightError("now must be a datetime with a time zone.", code="clock.naive")
-        self.input, self.context, self.now = detach(input), as_context(context), now
+        try:
+            self.input, self.context, self.now = detach(input), as_context(context), now
+        except RecursionError:
+            raise RulewrightError(
+                "The context or the input contains itself, or nests too deep.", code="context.type"
+            ) from None
         self.sandbox = rubric.sandbox if sandbox is None else sandbox
         self.artifacts = as_tuple(artifact)
         self.extract = as_tuple(extract) or rubric.extract

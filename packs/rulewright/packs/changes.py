@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 from rulewright.core import strictjson
 from rulewright.packs.assembly import plan
 from rulewright.packs.capabilities import capabilities, in_words
@@ -24,8 +26,17 @@ def changes(earlier: Pack, later: Pack) -> Iterator[str]:
             continue
         for verb, what in _differences(old, after[id]):
             yield f"The rule {id} was {verb}: {what}."
+    feeds = _feeds(later)
+    for id, feed in _feeds(earlier).items():
+        for name, value in feed.items():
+            if id in feeds and value != feeds[id][name]:
+                yield f"The feed {id} was changed: {_went(name, value, feeds[id][name])}."
     for capability in sorted(set(capabilities(later)) - set(capabilities(earlier))):
         yield f"It newly asks to {in_words(capability)}."
+
+
+def _feeds(pack: Pack) -> dict[str, dict[str, Any]]:
+    return {spec.id: msgspec.structs.asdict(spec) for each in pack.family() for spec in each.source.references}
 
 
 def _rules(pack: Pack) -> dict[str, tuple[RuleSpec, bytes | None]]:

@@ -34,10 +34,13 @@ def load_with_typed_params(
     return _load(pack, read_typed(pack, typed), allow_code)
 
 
-def permitted_host(pack: Pack, *, allow_code: bool) -> Host:
-    """The plugins that the pack may use, after making sure that it has been granted all that it asks for."""
+def permitted_host(pack: Pack, *, allow_code: bool, offline: bool = False) -> Host:
+    """The plugins that the pack may use, after making sure that it has been granted all that it asks for.
+
+    `offline` is for running its cases, which fetch no feed and so need no grant for one.
+    """
     if capabilities(pack):
-        require_grants(pack, read_trust().grants.get(pack.digest, ()), allow_code=allow_code)
+        require_grants(pack, read_trust().grants.get(pack.digest, ()), allow_code=allow_code, offline=offline)
     return host_for(pack)
 
 

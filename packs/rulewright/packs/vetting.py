@@ -69,7 +69,7 @@ def vet(examined: Examined, *, earlier: Pack | None = None, allow_code: bool = F
         if CODE in asked and not allow_code:  # Not even if it was granted: vetting should be safe to try.
             report.warnings.append("Its cases were not run, because they need its native code (--allow-code).")
         else:
-            _try_out(pack, permitted_host(pack, allow_code=allow_code), report)
+            _try_out(pack, permitted_host(pack, allow_code=allow_code, offline=True), report)
     except RulewrightError as error:
         (report.warnings if error.code == "grant.missing" else report.errors).append(f"Its cases were not run. {error}")
     return report

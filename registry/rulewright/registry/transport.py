@@ -1,6 +1,5 @@
 """Choosing a registry, and what the client needs from one."""
 
-import ipaddress
 import os
 from collections.abc import Callable
 from contextlib import closing
@@ -11,6 +10,7 @@ from urllib.request import url2pathname
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import home, nearest
+from rulewright.core.references import is_loopback
 from rulewright.packs.settings import read_settings
 
 Location = str | os.PathLike[str] | None
@@ -59,13 +59,6 @@ def locate(registry: Location) -> str:
 
 def is_safe(scheme: str, host: str) -> bool:
     return scheme == "https" or (scheme == "http" and is_loopback(host))
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def is_url(location: str) -> bool:

@@ -12,8 +12,9 @@ from typing import Any
 import httpx
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.references import is_loopback
 from rulewright.registry.logins import find_api_key
-from rulewright.registry.transport import Conflict, Progress, is_loopback, is_safe, too_large
+from rulewright.registry.transport import Conflict, Progress, is_safe, too_large
 
 _TRIES = 4
 _REDIRECTS = 5

@@ -6,11 +6,34 @@ from collections.abc import Callable
 from rulewright.checks.expr.evaluating import why_false
 from rulewright.checks.expr.program import compile_expression
 from rulewright.core.subject import Subject
+from rulewright.core.trace import Step
+
+
+def _calls(subject: Subject) -> list[Step]:
+    return subject.trace.tool_calls if subject.trace else []
+
+
+def _is_given(value: object) -> bool:
+    return value is not None and value != ""
+
+
+# Whether something was given at all. An expression cannot ask that, since reading what is missing abstains.
+_NAMED: dict[str, Callable[[Subject], bool]] = {
+    "has_input": lambda subject: _is_given(subject.input),
+    "has_context": lambda subject: any(map(_is_given, subject.context.values())),
+    "has_source": lambda subject: any(
+        map(_is_given, (subject.context.get("source"), *(call.result for call in _calls(subject))))
+    ),
+    "has_tool_calls": lambda subject: bool(_calls(subject)),
+    "has_tool_timings": lambda subject: any(call.start is not None for call in _calls(subject)),
+}
 
 
 @functools.lru_cache(maxsize=1024)
 def compile_condition(source: str) -> Callable[[Subject], bool]:
     """A function that decides `source`, once for each subject. Where it cannot, it raises: it never says False."""
+    if named := _NAMED.get(source.strip()):
+        return named
     program = compile_expression(source)
 
     def holds(subject: Subject) -> bool:

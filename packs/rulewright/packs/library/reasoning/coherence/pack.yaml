@@ -13,23 +13,23 @@ params:
 rules:
   - id: coherence.contradiction
     check: coherence.contradiction
-    when: any(context.values())
+    when: has_context
     with: {nli: {param: nli}, model: {param: model}}
   - id: coherence.unmarked_inference
     check: coherence.unmarked_inference
-    when: any(context.values())
+    when: has_context
     severity: warning
   - id: coherence.overconfidence
     check: coherence.overconfidence
-    when: any(context.values())
+    when: has_context
     severity: warning
   - id: coherence.collapsed_conflict
     check: coherence.collapsed_conflict
-    when: any(context.values())
+    when: has_context
     severity: warning
   - id: coherence.oversimplification
     check: coherence.oversimplification
-    when: bool(input)
+    when: has_input
     severity: warning
 
 tests:

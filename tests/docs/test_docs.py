@@ -1,0 +1,48 @@
+"""The docs' examples run, their links lead somewhere, and the generated pages are current."""
+
+import re
+import runpy
+import shlex
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- (not run|file: \S+) -->\n+)?^```(\w*)\n(.*?)^```", re.M | re.S)
+COMMAND = re.compile(r'^\$ (?:echo "(.*)" \| )?rulewright (.*)', re.M)
+# On the other pages, a console block shows a command for the reader's own files.
+WALKTHROUGHS = ("README.md", "packs.md", "registry.md")
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_a_pages_examples_run_in_an_empty_folder(path, cli, tmp_path, monkeypatch):
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    for mark, language, text in BLOCK.findall(path.read_text(encoding="utf-8")):
+        if mark.startswith("file: "):
+            (tmp_path / mark[6:]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / mark[6:]).write_text(text, encoding="utf-8")
+        elif language == "python" and not mark:
+            exec(compile(text, path.name, "exec"), vars(module))
+        elif language == "console" and not mark and path.name in WALKTHROUGHS:
+            for given, arguments in COMMAND.findall(text):
+                done = cli(*shlex.split(arguments), input=given)
+                shows_output = not all(line.startswith("$") for line in text.splitlines())
+                assert done.out in text if shows_output else done.code == 0, done.out + done.err
+
+
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
+    for path in [*PAGES, *(ROOT / "docs" / "reference").iterdir()]:
+        prose = re.sub(r"```.*?```|`[^`]*`", "", path.read_text(encoding="utf-8"), flags=re.S)
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", prose):
+            assert (path.parent / target).exists(), f"{path.name} links to {target}"
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [path.name for path in PAGES[1:] if f"docs/{path.name}" not in readme] == []
+
+
+def test_the_generated_references_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "Run: python docs/generate.py"
