@@ -1,6 +1,7 @@
 """Cutting logs into batches, and checking one. The same code runs in this process and on any worker."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +16,7 @@ from rulewright.core.trace import Trace
 from rulewright.core.verdict import Result, Verdict
 from rulewright.evals.results import encode
 from rulewright.evals.rows import RowMaker
-from rulewright.runtime.setting import Setting, as_context, as_text
+from rulewright.runtime.setting import Setting, as_text
 from rulewright.traces.grouping import Outcome
 from rulewright.traces.shares import FileShare, Share, split_logs
 
@@ -71,21 +72,21 @@ class Job:
 
     def run(self, batch: Batch) -> Iterator[bytes]:
         for outcome in batch.outcomes():
-            if isinstance(outcome, Trace):
-                try:
-                    yield encode(self.rows.row(outcome.id, self._check(outcome), outcome))
-                except (RulewrightError, RecursionError) as error:
-                    message = getattr(error, "message", "The trace is nested too deeply.")
-                    yield encode(self.rows.unchecked(RulewrightError(message, where=_place(outcome))))
-            else:
-                yield encode(self.rows.unchecked(outcome))
+            yield self._line(outcome) if isinstance(outcome, Trace) else encode(self.rows.unchecked(outcome))
+
+    def _line(self, trace: Trace) -> bytes:
+        try:
+            return encode(self.rows.row(trace.id, self._check(trace), trace))
+        except Exception as error:  # One odd trace must not cost the results of the others.
+            message = f"The trace cannot be checked ({type(error).__name__}: {str(error)[:300]})."
+            return encode(self.rows.unchecked(RulewrightError(message, where=_place(trace))))
 
     @cached_property
     def _needs_reply(self) -> bool:
         return any(rule.check.reads_text for rule in self.rubric.rules)
 
     def _check(self, trace: Trace) -> Verdict:
-        context = {**self.context, **as_context(trace.context)}
+        context = {**self.context, **trace.context}
         setting = Setting(
             self.rubric, input=trace.input, context=context, sandbox=self.sandbox, judge=self.judge, now=self.now
         )
@@ -135,12 +136,17 @@ def _is_streamed(share: Share, size: int) -> bool:
 
 
 def _weight(outcome: Outcome) -> int:
-    steps = outcome.steps if isinstance(outcome, Trace) else ()
-    return max(BATCH_BYTES // BATCH_TRACES, sum(100 + len(step.text or "") for step in steps))
+    """Roughly the bytes that it would take in a log."""
+    size = 0
+    if isinstance(outcome, Trace):
+        parts = [outcome.context.get("source"), *(step.text or step.result for step in outcome.steps)]
+        with suppress(RecursionError):
+            size = sum(100 + len(str(part)) for part in parts)
+    return max(size, BATCH_BYTES // BATCH_TRACES)
 
 
 def _place(item: FilePart | Outcome) -> str:
     if isinstance(item, FilePart):
         lines = item.share.lines
         return f"{item.share.path}:{lines[0]}-{lines[-1]}" if lines else str(item.share.path)
-    return (item.source or item.id if isinstance(item, Trace) else item.where) or "a trace"
+    return str((item.source or item.id if isinstance(item, Trace) else item.where) or "a trace")

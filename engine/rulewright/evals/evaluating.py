@@ -49,17 +49,17 @@ def evaluate(
     rubric, clock = setting.rubric, now or datetime.now(UTC)
     job = Job(rubric, setting.context, sandbox, judge, setting.references, clock, unwrap, RowMaker(rubric))
     with contextlib.closing(run_batches(job, batches(shares), workers, scheduler)) as checked:
-        return Evaluation(rubric, _lines(checked, on_progress), min_pass_rate=min_pass_rate, out=out, keep=keep)
+        lines = _lines(checked, on_progress or (lambda count, done: None))
+        return Evaluation(rubric, lines, min_pass_rate=min_pass_rate, out=out, keep=keep)
 
 
-def _lines(checked: Checked, on_progress: OnProgress | None) -> Iterator[bytes]:
-    count = 0
+def _lines(checked: Checked, on_progress: OnProgress) -> Iterator[bytes]:
+    count, done = 0, None
     for batch, lines in checked:
         for line in lines:
-            count += 1
             yield line
-        if on_progress:
-            on_progress(count, batch.done)
+            on_progress(count := count + 1, done)
+        on_progress(count, done := batch.done)
 
 
 def _validate(min_pass_rate: float, workers: int | None, scheduler: str | None) -> None:

@@ -144,7 +144,7 @@ class ResultsFile:
 
 
 class ResultsInMemory:
-    """Results held compressed, in about a twentieth of the size of their file."""
+    """Results held in compressed blocks."""
 
     def __init__(self, lines: Iterable[bytes]) -> None:
         rest = iter(lines)

@@ -106,9 +106,10 @@ def _sensitive_values(verdict: Verdict, steps: Sequence[Step]) -> Iterator[str]:
         texts = {None: verdict.output} | {f"step {index}": step.text for index, step in enumerate(steps)}
         for finding in sensitive:
             if finding.span and (text := texts.get(finding.where)):
-                yield text[slice(*finding.span)][:LONGEST_STEP_TEXT]
-                if finding.span[1] - finding.span[0] > LONGEST_STEP_TEXT:
-                    yield text[finding.span[0] : min(finding.span[1], LONGEST_TEXT)]
+                # In pieces, so that a long value is still found in a text that is cut inside it.
+                value = text[slice(*finding.span)][: LONGEST_TEXT + _PAST_THE_CUT]
+                for at in range(0, len(value), _PAST_THE_CUT):
+                    yield value[: at + _PAST_THE_CUT][-_PAST_THE_CUT:]
 
 
 def _result(result: Result, show: Show) -> RuleResult:
@@ -117,7 +118,7 @@ def _result(result: Result, show: Show) -> RuleResult:
             message=show(each.message, LONGEST_STEP_TEXT) or "",
             hint=show(each.hint, LONGEST_STEP_TEXT),
             path=show(each.path, LONGEST_STEP_TEXT),
-            label=each.label,
+            label=each.label and str(each.label),
             span=each.span,
             where=each.where,
             sensitive=each.sensitive,

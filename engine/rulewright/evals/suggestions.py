@@ -42,7 +42,7 @@ class Suggestion:
 
 
 def instruction(rule: Rule, found: StoredFinding) -> str | None:
-    """What to tell the model. The rule's own words come first, since a finding's can repeat text from a log."""
+    """What to tell the model. A finding is the last resort, since it is about one trace and may quote it."""
     if rule.check.kind in _NOT_UP_TO_THE_MODEL:
         return None
     if written := rule.description:

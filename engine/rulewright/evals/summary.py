@@ -122,7 +122,9 @@ class Evaluation:
     def summary(self) -> str:
         rate = f"{self.counts['pass']:,} of {counted(self.total, 'trace')} passed ({percent(self.pass_rate)})"
         outcome = "Passed" if self.passed else "Did not pass"
-        return f"{outcome} {self.pack.name}: {rate}; {self.min_pass_rate * 100:g}% must. Health: {self.health}."
+        return (
+            f"{outcome} {self.pack.name}: {rate}, with {self.min_pass_rate * 100:g}% required. Health: {self.health}."
+        )
 
     def to_dict(self) -> dict[str, Any]:
         names = ("passed", "pack", "total", "counts", "pass_rate", "min_pass_rate", "health", "errors", "notes")

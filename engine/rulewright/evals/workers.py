@@ -8,7 +8,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -21,13 +21,15 @@ Checked = Generator[tuple[Batch, Iterable[bytes]], None, None]
 
 _SECONDS_ALONE = 0.5
 """About what starting processes costs. A run that ends sooner starts none."""
-_SECONDS_TO_CONNECT = 30
+_SECONDS_TO_CONNECT = 10
+_SECONDS_WITHOUT_WORKERS = 60
 _CANNOT_TRAVEL = "eval.cannot-send"
 
 
 class Pool(NamedTuple):
     executor: Executor
     slots: Callable[[], int]
+    """How many batches it can run at once, as of now."""
     lost: tuple[type[BaseException], ...]
     """What a future raises when its worker died."""
 
@@ -68,13 +70,13 @@ def _spread(job: Job, batches: Iterator[Batch], open_pool: OpenPool, *, or_here:
                 futures: deque[Future[list[bytes]]] = deque()
                 try:
                     while True:
-                        room = 1 if suspects else 2 * pool.slots() + 1
+                        room = 1 if suspects else 2 * pool.slots() + 2
                         waiting.extend(islice(batches, max(room - len(waiting), 0)))
                         if not waiting:
                             return
                         for batch in islice(waiting, len(futures), max(room, len(futures))):
                             futures.append(pool.executor.submit(_run, payload, _pickled(batch)))
-                        lines = futures.popleft().result()
+                        lines = _result(futures.popleft(), pool)
                         suspects = max(suspects - 1, 0)
                         yield waiting.popleft(), lines
                 except pool.lost:
@@ -87,6 +89,21 @@ def _spread(job: Job, batches: Iterator[Batch], open_pool: OpenPool, *, or_here:
         if not or_here or error.code != _CANNOT_TRAVEL:
             raise
     yield from _here(job, chain(waiting, batches))
+
+
+def _result(future: Future[list[bytes]], pool: Pool) -> list[bytes]:
+    while not wait([future], _SECONDS_WITHOUT_WORKERS).done:
+        if not pool.slots():
+            hint = "Start some with `dask worker ADDRESS`."
+            raise RulewrightError("The cluster has no worker.", code="eval.scheduler", hint=hint)
+    try:
+        return future.result()
+    except Exception as error:
+        if isinstance(error, (RulewrightError, CancelledError, *pool.lost)):
+            raise
+        message = f"A batch could not be run ({type(error).__name__}: {error})."
+        hint = "A Dask scheduler and its workers all need this version of Rulewright."
+        raise RulewrightError(message, code="eval.worker", hint=hint) from error
 
 
 @contextlib.contextmanager
@@ -114,11 +131,10 @@ def _cluster(address: str) -> Iterator[Pool]:
         raise RulewrightError(message, code="eval.scheduler", where=address, hint=hint) from error
     with client:
         try:
-            client.wait_for_workers(1, timeout=_SECONDS_TO_CONNECT)
             executor = client.get_executor(pure=False)
-            yield Pool(executor, lambda: max(sum(client.nthreads().values()), 1), (distributed.KilledWorker,))
+            yield Pool(executor, lambda: sum(client.nthreads().values()), (distributed.KilledWorker,))
         except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
-            message = f"The Dask cluster has no worker, or has gone away ({error or type(error).__name__})."
+            message = f"The Dask scheduler has gone away ({type(error).__name__}: {error})."
             raise RulewrightError(message, code="eval.scheduler", where=address, hint=hint) from error
 
 

@@ -23,12 +23,16 @@ function select(each, entry) {
   const side = (row, at) => el("div.side", el("h3", at ? "Candidate " : "Baseline ", row && badge(row.status)), traceView(row));
   const body = comparing ? el("div.beside", each.rows.map(side)) : el("div", traceView(each.rows[0]));
   byId("detail").replaceChildren(el("h2", each.label, " ", badge(each.status)), body);
+  for (const text of byId("detail").querySelectorAll("pre:has(mark)")) {
+    text.scrollTop = text.querySelector("mark").offsetTop - text.offsetTop - text.clientHeight / 2;
+  }
 }
 
 function showPage() {
   const from = page * PAGE;
   const entries = matching.slice(from, from + PAGE).map((each) => {
-    const entry = button("case", () => select(each, entry), el("b", each.label), badge(each.status), el("span.quiet", unmetIds(each).join(", ")));
+    const rules = el("span.quiet", unmetIds(each).join(", "));
+    const entry = button("case", () => select(each, entry), el("b", each.label), badge(each.status), rules);
     return entry;
   });
   byId("list").replaceChildren(...entries);

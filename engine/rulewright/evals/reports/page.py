@@ -7,6 +7,7 @@ from importlib.resources import files
 from typing import Any
 
 from rulewright.core.limits import MIB
+from rulewright.core.values import counted
 from rulewright.evals.comparing import Comparison
 from rulewright.evals.results import TraceResult, encode
 from rulewright.evals.summary import Evaluation, percent
@@ -20,7 +21,8 @@ _URGENCY = {"regressed": 0, "missing": 1, "fixed": 1, "new": 2, "still_failing":
 
 
 def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
-    head = {"title": str(evaluation.pack), "line": evaluation.summary(), "figure": percent(evaluation.pass_rate)}
+    line = f"Of {counted(evaluation.total, 'trace')}, {evaluation.min_pass_rate * 100:g}% must pass."
+    head = {"title": str(evaluation.pack), "line": line, "figure": percent(evaluation.pass_rate)}
     rows = evaluation.results
     kept = _fitting((int(row.passed), len(encode(row))) for row in rows)
     _write(path, evaluation.to_dict() | head, [(row for index, row in enumerate(rows) if index in kept)])

@@ -106,5 +106,5 @@ function traceView(row) {
   const reply = output ? marked(output, findings.filter((each) => !each.where)) : el("span.quiet", "(none)");
   const beside = grounds && block(source ? "Source" : "Source: tool results", withNearest(grounds, findings));
   const texts = [input && block("Input", input), el("div.beside", block("Reply", reply), beside)];
-  return [place, texts, steps.length > 0 && graph(steps, findings), el("h4", "Findings"), findingList(row)];
+  return [place, texts, el("h4", "Findings"), findingList(row), steps.length > 0 && graph(steps, findings)];
 }
