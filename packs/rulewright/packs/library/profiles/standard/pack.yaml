@@ -49,22 +49,20 @@ rules:
   - id: reply.grounded
     check: grounding.facts
     if_param: grounding
-    when: >-
-      bool(context.get("source"))
-      or (trace is not None and any(call["result"] not in (None, "") for call in trace["tool_calls"]))
+    when: has_source
     with: {trust_input: {param: trust_input}, allow: {param: allow}}
   - id: tools.loops
     check: trajectory.no_loops
-    when: trace is not None and len(trace["tool_calls"]) > 0
+    when: has_tool_calls
   - id: tools.errors
     check: trajectory.no_tool_errors
     severity: warning
-    when: trace is not None and len(trace["tool_calls"]) > 0
+    when: has_tool_calls
     with: {allow_recovered: true}
   - id: tools.latency
     check: trajectory.latency
     if_param: max_tool_seconds
-    when: trace is not None and any(call["start"] is not None for call in trace["tool_calls"])
+    when: has_tool_timings
     with: {of: tool, max_seconds: {param: max_tool_seconds}}
 
 tests:
