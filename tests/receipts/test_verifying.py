@@ -117,7 +117,7 @@ def test_reformatting_changes_nothing(cli, tmp_path, keys):
     document = document.to_dict()
     assert document["content"]["context"]["é😀"][2:4] == [{"$integer": str(2**70)}, {"$decimal": "19.990"}]
     for text in (
-        json.dumps(document, sort_keys=True),
+        json.dumps(document | {"format_version": 1.0}, sort_keys=True),
         json.dumps(document, indent=0, ensure_ascii=False),
         "\ufeff" + json.dumps(document, indent="\t").replace("\n", "\r\n") + "\n\n",
         json.dumps(document).replace("[0.1,", "[0.10000000000000001,").replace(" 1.0]", " 1]"),

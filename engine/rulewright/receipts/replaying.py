@@ -132,10 +132,11 @@ def _rubric(
     pack = find_pack(name, allow_unsigned=allow_unsigned)
     if difference := _other_pack(receipt, pack.name, pack.source.version, pack.digest):
         return difference
-    if "params" not in stored:
+    if "params" not in stored and receipt.digests.params is not None:
         return load_pack(name, allow_code=allow_code, allow_unsigned=allow_unsigned)
     # Not as keywords of load_pack, where a stored "allow_code" would be a grant.
-    return assemble(pack, restore("params", stored["params"]), permitted_host(pack, allow_code=allow_code))
+    params = restore("params", stored.get("params", {}))
+    return assemble(pack, params, permitted_host(pack, allow_code=allow_code, offline=True))
 
 
 def _other_pack(receipt: Receipt, name: str, version: str, digest: str | None) -> str | None:

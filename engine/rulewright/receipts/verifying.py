@@ -98,15 +98,22 @@ def _read(data: bytes) -> tuple[dict[str, Any], Receipt]:
     document = strictjson.load(text, "") if text.strip() else None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise RulewrightError("This is not a Rulewright receipt." if text.strip() else "It is empty.")
-    require_version(document.get("format_version"), VERSION, "")
+    # To RFC 8785 every number is a double: 1.0 is 1, and digits past a double's precision do not count.
+    document = json.loads(text, parse_float=_whole_if_it_is)
     if "content" in document:
-        document = json.loads(text)  # To RFC 8785, a fraction is a double, however many digits a tool prints.
+        document["content"] = json.loads(text)["content"]
+    require_version(document.get("format_version"), VERSION, "")
     receipt = read_record(document, Receipt, functools.partial(describe_place, "receipt"), "receipt.invalid")
     try:
         datetime.fromisoformat(receipt.clock)
     except ValueError:
         raise RulewrightError("Its clock is not a date and time.") from None
     return document, receipt
+
+
+def _whole_if_it_is(literal: str) -> float:
+    number = float(literal)
+    return int(number) if number.is_integer() else number
 
 
 def _tampering(receipt: Receipt, fingerprint: str, trusted: Sequence[str]) -> str | None:
