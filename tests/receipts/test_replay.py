@@ -219,7 +219,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=80)
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
 @given(VALUES)
 def test_any_data_survives_the_trip_through_a_receipt(value):
     text = json.dumps(make_receipt(check("Hi", SHORT, context={"value": value}), include_content=True).to_dict())

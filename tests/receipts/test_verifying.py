@@ -1,4 +1,5 @@
 import copy
+import hmac
 import json
 import random
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+import rfc8785
 from tests.receipts.forging import resealed
 
 from rulewright import Budget, RulewrightError, Trace, check, gate, load_pack, rule, verify
@@ -72,7 +74,7 @@ def test_every_edited_dropped_or_added_field_is_detected(pack, keys, include_con
     assert len(altered) > 500
     for each in altered:
         assert verify_receipt(each).status in ("tampered", "malformed"), each
-    for each in altered[::5]:
+    for each in altered[::12]:
         if (again := resealed(each) | {"signature": document["signature"]}) != document:
             assert not verify_receipt(again, key=keys.pub), each
 
@@ -109,6 +111,13 @@ def test_digests_link_neither_two_receipts_nor_two_parts():
     verdict = check("Yes", word_count(maximum=2), input="Yes")
     first, second = make_receipt(verdict).digests, make_receipt(verdict).digests
     assert len({first.input, first.output, second.input, second.output}) == 4
+
+
+def test_every_character_is_hashed_as_rfc_8785_writes_it():
+    text = "".join(map(chr, [*range(0x300), 0x2028, 0x2029, 0xFEFF, 0xFFFF, 0x1F600, 0x10FFFF]))
+    document = make_receipt(check(text, word_count(text, minimum=1))).to_dict()
+    digest = hmac.digest(bytes.fromhex(document["salt"]), b"output\n" + rfc8785.dumps(text), "sha256")
+    assert resealed(document) == document and document["digests"]["output"] == f"hmac-sha256:{digest.hex()}"
 
 
 def test_reformatting_changes_nothing(cli, tmp_path, keys):

@@ -65,7 +65,7 @@ def make_receipt(
         strictjson.load(strictjson.dump(document), "the receipt's content")  # Too deep now is too deep to verify.
     if signing:
         document["signer"] = signing.public
-    document["fingerprint"] = fingerprint_of(document)
+    document["fingerprint"] = fingerprint_of(document, simple=not include_content)
     if signing:
         document["signature"] = signing.sign(signed_message(document["fingerprint"]))
     return read_record(document, Receipt, functools.partial(describe_place, "the receipt"), "receipt.invalid")

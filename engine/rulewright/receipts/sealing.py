@@ -4,16 +4,18 @@ import hmac
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 import rfc8785
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest
 
 
-def canonical(value: Any) -> bytes:
+def canonical(value: Any, *, simple: bool = False) -> bytes:
+    """RFC 8785. `simple` promises ASCII keys and only small integers, for which sorted JSON is the same."""
     try:
-        return rfc8785.dumps(value)
-    except (rfc8785.CanonicalizationError, UnicodeError) as error:
+        return msgspec.json.encode(value, order="sorted") if simple or type(value) is str else rfc8785.dumps(value)
+    except (rfc8785.CanonicalizationError, UnicodeError, TypeError) as error:
         raise RulewrightError(f"It has no RFC 8785 form: {error}.", code="receipt.invalid") from None
 
 
@@ -24,8 +26,9 @@ def salted(salt: str, part: str, data: bytes) -> str | None:
     return "hmac-sha256:" + hmac.digest(bytes.fromhex(salt), f"{part}\n".encode() + data, "sha256").hex()
 
 
-def fingerprint_of(document: Mapping[str, Any]) -> str:
-    return digest(canonical({key: value for key, value in document.items() if key not in ("fingerprint", "signature")}))
+def fingerprint_of(document: Mapping[str, Any], *, simple: bool = False) -> str:
+    body = {key: value for key, value in document.items() if key not in ("fingerprint", "signature")}
+    return digest(canonical(body, simple=simple))
 
 
 def signed_message(fingerprint: str) -> bytes:
