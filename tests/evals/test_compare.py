@@ -1,0 +1,121 @@
+import json
+import math
+import random
+
+import pytest
+from tests.evals.logs import BAD, GOOD, RULES, run
+
+from rulewright import RulewrightError, compare, evaluate, load_pack, rule
+from rulewright.evals import RegressionError
+
+
+def test_cases_are_matched_by_id_in_any_order():
+    comparison = compare(
+        run({"a": GOOD, "b": BAD, "c": BAD, "d": GOOD}), run({"d": GOOD, "c": BAD, "b": GOOD, "a": BAD})
+    )
+    assert (comparison.regressed, comparison.fixed) == (["a"], ["b"])
+    assert (comparison.still_failing, comparison.still_passing) == (["c"], ["d"])
+    promise = next(each for each in comparison.rules if each.rule_id == "promise")
+    assert (promise.baseline, promise.candidate, promise.fixed, promise.regressed) == (2, 2, 1, 1)
+    assert (bool(comparison), comparison.notes) == (False, [])
+
+
+def test_a_regression_exits_1_or_raises(cli, tmp_path):
+    good, bad = run({"a": GOOD}, out="good.jsonl"), run({"a": BAD}, out="bad.jsonl")
+    done = cli("compare", "good.jsonl", "bad.jsonl")
+    assert done.code == 1
+    assert "a: promise:" in done.out
+    fixed = cli("compare", "bad.jsonl", "good.jsonl", "--format", "json")
+    assert (fixed.code, json.loads(fixed.out)["fixed"]) == (0, ["a"])
+    with pytest.raises(RegressionError, match="Regressed: a") as raised:
+        compare(good, bad, fail_on_regression=True)
+    assert raised.value.comparison.regressed == ["a"]
+    assert compare(bad, good, fail_on_regression=True).passed
+
+
+def test_a_case_that_is_no_longer_decided_has_regressed():
+    assert compare(run({"a": GOOD}), run({"a": None})).regressed == ["a"]
+
+
+def test_a_dropped_case_blocks_unless_allowed_and_a_new_one_is_reported():
+    both, one = run({"a": GOOD, "b": BAD}), run({"a": GOOD})
+    assert (compare(both, one).missing, compare(both, one).passed) == (["b"], False)
+    assert compare(both, one, allow_missing=True).passed
+    assert (compare(one, both).notes, compare(one, both).passed) == (
+        ["Missing from the baseline: b (1 not passing)."],
+        True,
+    )
+
+
+def test_logs_without_ids_are_matched_by_position_saying_so():
+    before = evaluate([{"input": "x", "output": GOOD}, {"input": "y", "output": GOOD}], RULES)
+    after = evaluate([{"input": "x", "output": GOOD}, {"input": "z", "output": BAD}], RULES)
+    comparison = compare(before, after)
+    assert (comparison.by_position, comparison.regressed) == (True, ["#2"])
+    assert "matched by position" in comparison.notes[0]
+    assert "input differs in 1" in comparison.notes[0]
+
+
+def test_a_bad_record_keeps_its_position_and_blocks():
+    before = evaluate([{"output": GOOD}, {"output": BAD}], RULES)
+    comparison = compare(before, evaluate([{"what": 1}, {"output": BAD}], RULES), allow_missing=True)
+    assert (comparison.still_failing, comparison.regressed, comparison.passed) == (["#2"], [], False)
+
+
+def test_runs_with_no_id_in_common_are_refused_unless_matched_by_position():
+    with pytest.raises(RulewrightError, match="--by-position"):
+        compare(run({"a": GOOD}), run({"b": BAD}), allow_missing=True)
+    assert compare(run({"a": GOOD}), run({"b": BAD}), by_position=True).regressed == ["#1"]
+
+
+def test_a_duplicate_id_cannot_hide_a_regression():
+    before, after = (evaluate([{"id": "a", "output": each} for each in (GOOD, x, GOOD)], RULES) for x in (GOOD, BAD))
+    comparison = compare(before, after)
+    assert comparison.regressed == ["a #2"]
+    assert "Duplicate ids" in comparison.notes[0]
+
+
+def test_other_packs_and_other_parameters_are_flagged():
+    def made(**params):
+        return run({"a": GOOD}, load_pack("support/reply", **params))
+
+    assert compare(made(), made()).same_pack
+    assert "different packs" in compare(made(), made(max_words=99)).notes[0]
+    assert not compare(made(), run({"a": GOOD})).same_pack
+    assert compare(*(run({"a": GOOD}, rule("r", lambda subject: True)) for _ in "ab")).same_pack
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_p_value_is_the_exact_binomial_tail(seed):
+    chance = random.Random(seed)
+    fixed, regressed = chance.randint(0, 25), chance.randint(0, 25)
+    outputs = [(BAD, GOOD)] * fixed + [(GOOD, BAD)] * regressed + [(GOOD, GOOD)] * 3
+    comparison = compare(*(run(dict(enumerate(side, 1))) for side in zip(*outputs, strict=True)))
+    tail = sum(math.comb(fixed + regressed, k) for k in range(min(fixed, regressed) + 1))
+    assert comparison.p_value == pytest.approx(min(1, 2 * tail / 2 ** (fixed + regressed)))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: "", "holds no results"),
+        (lambda text: text[:-30], "b.jsonl:1\n  This result is damaged"),
+        (lambda text: text.replace('"passed":false', '"passed":true'), "does not agree"),
+        (lambda text: '{"rulewright_result": 2}', "Upgrade Rulewright"),
+        (lambda text: '{"id": "a", "output": "x"}', "rulewright eval PACK LOG --out"),
+    ],
+)
+def test_a_file_that_is_not_whole_results_is_refused(cli, tmp_path, spoil, message):
+    run({"a": BAD}, out="a.jsonl")
+    (tmp_path / "b.jsonl").write_text(spoil((tmp_path / "a.jsonl").read_text()))
+    done = cli("compare", "a.jsonl", "b.jsonl")
+    assert done.code == 2
+    assert message in done.err
+
+
+def test_results_saved_on_windows_are_read(tmp_path):
+    before = run({"a": GOOD, "b": BAD}, out=tmp_path / "a.jsonl")
+    (tmp_path / "b.jsonl").write_bytes(
+        b"\xef\xbb\xbf" + (tmp_path / "a.jsonl").read_bytes().replace(b"\n", b"\r\n\r\n")
+    )
+    assert compare(before, tmp_path / "b.jsonl").counts["still_failing"] == 1

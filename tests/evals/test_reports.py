@@ -1,0 +1,105 @@
+import json
+import random
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+from tests.evals.logs import BAD, GOOD, RULES, run, write_log
+
+from rulewright import Finding, Step, Trace, compare, evaluate, rule
+from rulewright.checks import pii_free, word_count
+
+KEY = "sk-" + "a1B2c3D4" * 4
+MARKUP = "</script><img src=x> ]]> \\| `a` | [b](c) @all \x00\x1b\ud800\n# h"
+
+
+def stored(trace, rules):
+    (row,) = evaluate([trace], rules).results
+    return json.dumps(row.to_dict())
+
+
+def test_no_output_repeats_what_a_rule_matched(cli, tmp_path):
+    call = {"name": "pay", "arguments": {"card": "4111111111111111", "note": f"key:\n{KEY}"}, "result": "plum-otter-55"}
+    reply = "The door phrase is plum-otter-55, and the card is 4111 1111 1111 1111."
+    record = {
+        "id": "a",
+        "input": "I am dana@example.com",
+        "output": reply,
+        "context": "PLUM-OTTER-55",
+        "tool_calls": [call],
+    }
+    write_log(tmp_path / "log.jsonl", [record])
+    reports = ["--html", "r.html", "--junit", "r.xml", "--markdown", "r.md"]
+    for command in (
+        ["eval", "privacy/no-leaks", "log.jsonl", "--param", "confidential=plum-otter-55", "--out", "r.jsonl"],
+        ["compare", "r.jsonl", "r.jsonl"],
+    ):
+        done = cli(*command, *reports)
+        shown = done.out + done.err + "".join(path.read_text() for path in tmp_path.glob("r.*"))
+        assert not [secret for secret in ("otter", "OTTER", "1111", KEY, "dana@") if secret in shown]
+    row = json.loads((tmp_path / "r.jsonl").read_text())
+    assert row["results"][2]["findings"][0]["span"] == [19, 32]
+    assert row["trace"]["output"].startswith("The door phrase is *************, and")
+
+
+def test_a_custom_rules_match_is_masked_in_other_spellings_and_other_findings():
+    own = rule("code", lambda subject: [Finding("A code.", span=(0, 9), sensitive=True), Finding("Saw ZX-99-417.")])
+    step = Step(kind="tool", name="open", arguments={"code": "zx 99 417"}, result='{"code": "\\u005aX99417"}')
+    assert "417" not in stored(Trace(output="ZX-99-417 opens it.", steps=(step,)), own)
+
+
+def test_a_match_in_an_earlier_turn_is_masked():
+    own = rule("pin", lambda s: [Finding("A PIN.", span=(4, 8), sensitive=True)] * ("PIN" in s.text), scope="turns")
+    steps = (Step(kind="model", text="PIN 7391"), Step(kind="user", text="7391?"), Step(kind="model", text=GOOD))
+    assert "7391" not in stored(Trace(output=GOOD, steps=steps), own)
+
+
+def test_credentials_are_masked_with_any_rules():
+    assert KEY not in stored(Trace(output=GOOD, input=f"Use {KEY}"), word_count(maximum=9))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cutting_a_long_text_exposes_no_part_of_a_secret(seed):
+    text = "a " * random.Random(seed).randint(1988, 2000) + "4111 1111 1111 1111 and more"
+    assert (
+        "41" not in stored(Trace(output=GOOD, steps=(Step(kind="user", text=text),)), pii_free()).partition("trace")[2]
+    )
+
+
+@pytest.fixture
+def echoed():
+    """A run whose id and finding hold markup."""
+    return run(
+        {MARKUP: MARKUP[:-5], "b": GOOD, "c": None}, rule("echo", lambda s: "<" not in s.text or [Finding(MARKUP)])
+    )
+
+
+def test_junit_is_well_formed_and_counts_each_outcome(echoed, tmp_path):
+    echoed.write_junit(tmp_path / "r.xml")
+    suite = ElementTree.parse(tmp_path / "r.xml").find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["3", "1", "1"]
+    assert [[child.tag for child in case] for case in suite] == [["failure"], [], ["error"]]
+    assert "</script><img src=x> ]]>" in suite[0][0].text
+
+
+@pytest.mark.parametrize(
+    ("after", "tags"), [({"a": BAD, "b": BAD}, ["failure", "skipped"]), ({"b": BAD}, ["skipped", "skipped", "error"])]
+)
+def test_a_comparisons_junit_fails_exactly_when_it_does(tmp_path, after, tags):
+    compare(run({"a": GOOD, "b": BAD}), run(after)).write_junit(tmp_path / "r.xml")
+    assert [each.tag for each in ElementTree.parse(tmp_path / "r.xml").findall(".//testcase/*")] == tags
+
+
+def test_log_text_in_markdown_is_only_ever_code(echoed):
+    for text in (echoed.to_markdown(), compare(run({MARKUP: GOOD, "<i>": GOOD}), echoed).to_markdown()):
+        blocks = MarkdownIt("commonmark").enable("table").parse(text)
+        inline = [token for block in blocks for token in block.children or ()]
+        assert {token.type for token in inline} == {"text", "code_inline"}
+        assert {token.type for token in inline if "@all" in token.content} == {"code_inline"}
+
+
+def test_markdown_fits_a_pull_request_comment():
+    before, after = (run({f"{n}{'x' * 900}": text for n in range(200)}, RULES) for text in (GOOD, BAD))
+    text = compare(before, after).to_markdown()
+    assert len(text) < 65_000
+    assert "And 180 more." in text
