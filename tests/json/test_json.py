@@ -105,6 +105,9 @@ def test_values_are_judged_exactly(schema, good, bad):
         ({"pattern": "(?=a)"}, "look-around"),
         ({"$ref": "#/$defs/absent"}, "absent"),
         ({"$schema": "http://json-schema.org/draft-07/schema#", "prefixItems": [False]}, "ignores"),
+        ({"prefixItems": [{}], "additionalItems": False}, "ignores"),
+        ({"then": False}, "ignores"),
+        ({"$schema": "http://json-schema.org/draft-04/schema#", "const": 1}, "ignores"),
         ('{"type": "object"}', "expected"),
     ],
 )
@@ -153,3 +156,11 @@ def test_a_field_enum_compares_exactly(text, passed):
     assert check(text, json_field_enum("r", "order.state", ["open", 1])).results[0].status == (
         "pass" if passed else "fail"
     )
+
+
+def test_a_deep_failure_of_a_recursive_union_is_reported_without_trying_every_explanation():
+    branches = [{"properties": {"op": {"const": op}, "arg": {"$ref": "#"}}, "type": "object"} for op in "abc"]
+    value = "leaf"
+    for _ in range(12):
+        value = {"op": "a", "arg": value}
+    assert "does not match" in check(value, json_schema("r", {"oneOf": [*branches, {"type": "null"}]})).feedback

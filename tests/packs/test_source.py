@@ -72,9 +72,10 @@ def test_parameters_come_from_defaults_then_settings_then_arguments(tmp_path, mo
     params = load_pack("support/reply", required="ticket", forbidden=()).params
     assert (params["min_words"], params["max_words"], params["required"]) == (2, 60, ["ticket"])
     assert load_pack("support/reply", min_words=3).params["min_words"] == 3
-    (tmp_path / "pyproject.toml").write_text("[tool.rulewright]\nparam = {}\n")
-    with pytest.raises(RulewrightError, match='Did you mean "params"'):
-        load_pack("support/reply")
+    for typo in ("param = {}", "params.max_word = 5", 'packs."suport/reply".max_words = 5'):
+        (tmp_path / "pyproject.toml").write_text(f"[tool.rulewright]\n{typo}\n")
+        with pytest.raises(RulewrightError, match="Did you mean"):
+            load_pack("support/reply")
 
 
 @pytest.mark.parametrize(

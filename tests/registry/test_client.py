@@ -242,3 +242,16 @@ def test_an_expiry_is_renewed_by_each_change(project, folder, tmp_path):
 )
 def test_an_unsafe_location_is_refused_before_any_connection(location):
     refused("registry.location", search, registry=location)
+
+
+def test_a_revoked_key_vouches_for_no_successor_and_its_versions_cannot_be_signed_again(project, become, tmp_path):
+    become("author")
+    push(built(tmp_path, name="acme/till"), key=KEY)
+    rotate("acme/desk", OTHER_KEY, key=KEY, revoke=True)
+    refused("registry.immutable", push, built(tmp_path), key=OTHER_KEY)
+    push(built(tmp_path, "2.0.0"), key=OTHER_KEY)
+    become("user")
+    refused("trust.key-changed", pull, "acme/desk", confirm=lambda question: True)
+    become("newcomer")
+    pull("acme/desk", trust=OTHER_FINGERPRINT)
+    refused("trust.revoked", pull, "acme/till", trust=FINGERPRINT)

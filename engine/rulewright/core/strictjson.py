@@ -24,7 +24,7 @@ def parse(text: str) -> Any:
     if value is None:
         value = _parse_carefully(text)
     deepest = limit("json_depth")
-    if text.count("[") + text.count("{") > deepest and _deeper_than(value, deepest):
+    if text.count("[") + text.count("{") > deepest and deeper_than(value, deepest):
         _too_deep()
     return value
 
@@ -129,7 +129,7 @@ def _constant(literal: str) -> NoReturn:
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_number, parse_constant=_constant)
 
 
-def _deeper_than(value: Any, deepest: int) -> bool:
+def deeper_than(value: Any, deepest: int) -> bool:
     level = [value]
     for _ in range(deepest):
         level = [

@@ -77,7 +77,7 @@ class Verdict:
         lines: dict[str, str] = {}  # Keyed by finding: one cause can fail many rules, and is said once.
         for result in sorted(self.failures, key=lambda result: not result.blocks):
             optional = "" if result.blocks else " (optional)"
-            for line in _shown(each for each in result.findings if not isinstance(each, Note)):
+            for line in _shown(result.findings):
                 lines.setdefault(line, f"- {result.rule_id}{optional}: {line}")
         if not lines:
             return ""
@@ -126,7 +126,7 @@ class Verdict:
 
 
 def _shown(findings: Iterable[Finding]) -> list[str]:
-    lines = list(dict.fromkeys(map(str, findings)))
+    lines = list(dict.fromkeys(str(each) for each in findings if not isinstance(each, Note)))
     if len(lines) > _FINDINGS_SHOWN:
         return [*lines[:_FINDINGS_SHOWN], f"And {counted(len(lines) - _FINDINGS_SHOWN, 'more finding')}."]
     return lines

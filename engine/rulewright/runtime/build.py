@@ -100,7 +100,7 @@ def rubric(name: str, *rules: Rule, version: str = "1", references: "Sequence[Fe
         from rulewright.feeds.declared import require_feeds
 
         require_feeds(references)
-    needs = {each.id: needed for each in rules if (needed := _prerequisites(each, rules))}
+    needs = {each.id: ids for each in rules if (ids := _prerequisites(each, rules))}
     return Rubric(
         name=name,
         rules=rules,

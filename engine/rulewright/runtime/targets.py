@@ -81,7 +81,7 @@ def _in_reply(subject: Subject, finding: Finding) -> Finding:
 def _in_json(subject: Subject, path: str, finding: Finding) -> Finding:
     path += finding.path or ""
     spans = subject.view(_spans)
-    return replace(finding, path=path, span=spans and spans.of(path, finding.span))
+    return replace(finding, path=path, span=spans.of(path, finding.span) if spans else None)
 
 
 def _in_file(extraction: "Extraction", finding: Finding) -> Finding:

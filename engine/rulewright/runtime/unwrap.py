@@ -9,6 +9,7 @@ from rulewright.core.finding import Finding, Reject
 
 _TAG = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|analysis)"
 _OPENS_REASONING = re.compile(rf"\s*<{_TAG}>", re.I)
+_REASONING = re.compile(rf"<{_TAG}>", re.I)
 _CLOSES_REASONING = re.compile(rf"</{_TAG}>", re.I)
 _OPENS_FENCE = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[ \t\r]*+\n")
 
@@ -16,6 +17,7 @@ _BRACKET = re.compile(r"[\[\]{}]")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]')
 _JSON_START = re.compile(r'[\[{"\d-]|(?:true|false|null)\Z')
 _STRAY_JSON = re.compile(r'[\]}]|"\s*:\s*\Z|\A\s*,\s*"')
+_YAML_KEY = re.compile(r"^[ \t-]*+[a-z_]\w*+: ", re.M)
 
 _VERBS = (
     "select|with|values|insert|update|delete|drop|create|alter|replace|merge|truncate|attach|detach|pragma|vacuum"
@@ -41,10 +43,10 @@ def unwrap(text: str, expects: Literal["json", "sql"]) -> str:
 def _after_reasoning(text: str, expects: str) -> str:
     if not _OPENS_REASONING.match(text):
         # Some chat templates put the opening tag in the prompt. A tag inside the payload's own string is data.
-        closing = _CLOSES_REASONING.search(text)
-        if not closing or _is_quoted(text[: closing.start()].rpartition("\n")[2], expects):
+        tag = _CLOSES_REASONING.search(text) or _REASONING.search(text)
+        if not tag or _is_quoted(text[: tag.start()].rpartition("\n")[2], expects):
             return text
-        return text[closing.end() :]
+        return text[tag.end() :] if tag[0][1] == "/" else ""
     at = 0
     while _OPENS_REASONING.match(text, at):
         closing = _CLOSES_REASONING.search(text, at)
@@ -92,7 +94,10 @@ def _json_payloads(text: str) -> list[str]:
         edges = [0, *(edge for region in regions for edge in region), len(passage)]
         if any(_STRAY_JSON.search(passage[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)):
             return []  # These are the insides of a broken document, not a payload.
-        found += [passage[start:end] for start, end in regions if _is_payload(passage, start, end)]
+        payloads = [passage[start:end] for start, end in regions if _is_payload(passage, start, end)]
+        if payloads and len(_YAML_KEY.findall(passage)) > 1 and len(_YAML_KEY.findall("".join(payloads))) == 0:
+            return []  # One value of a YAML document.
+        found += payloads
     return found
 
 
@@ -113,9 +118,13 @@ def _bracketed(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_payload(text: str, start: int, end: int) -> bool:
-    """Tell data from a citation such as [1], a Markdown link or a {placeholder}."""
+    """Tell data from a citation such as [1], a Markdown link, code such as row["id"], or a {placeholder}."""
     region = text[start:end]
-    if text.startswith("(", end):
+    if region[-1] not in "]}" and end == len(text) and not region[1:].lstrip()[:1].isalpha():
+        return True  # It was cut off, and may have been the real one.
+    if text.startswith("(", end) or (region[0] == "[" and text[start - 1 : start].isalnum()):
+        return False
+    if re.fullmatch(r"\[\d{1,3}\]", region) and not text[:start].rstrip().endswith(":") and text[:start].strip():
         return False
     if '"' in region or "{" in region[1:] or (region[0] == "{" and ":" in region):
         return True

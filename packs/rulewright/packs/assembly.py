@@ -1,5 +1,6 @@
 """From a Pack and the values of its parameters to a Rubric."""
 
+import pickle
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ from rulewright.packs.source import FeedSpec, RuleSpec, SandboxSpec
 from rulewright.runtime.build import build_check, compile_selectors, rubric
 
 _SANDBOX_DATA = {"ddl", "seed_sql"}
+_BUILT: dict[tuple[Pack, Host, bytes], Rule] = {}
+_MOST_BUILT = 256
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> lis
 def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planned], host: Host) -> Rubric:
     declared = {spec.id for each in pack.family() for spec in each.source.rules}
     left_out = declared - {each.spec.id for each in planned}
-    rules = [build_rule(each, host, left_out) for each in planned]
+    rules = [_reused_rule(each, host, left_out) for each in planned]
     family, feeds = list(pack.family())[::-1], build_feeds(pack)
     try:
         return replace(
@@ -75,6 +78,19 @@ def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planne
     except RulewrightError as error:
         error.where = pack.origin
         raise
+
+
+def _reused_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
+    """A program may load a pack for each call with one parameter changed. The other rules need not be built again."""
+    try:
+        spelt = pickle.dumps((planned.spec, sorted(left_out)))
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return build_rule(planned, host, left_out)
+    if (rule := _BUILT.get(key := (planned.pack, host, spelt))) is None:
+        if len(_BUILT) >= _MOST_BUILT:
+            _BUILT.clear()
+        rule = _BUILT[key] = build_rule(planned, host, left_out)
+    return rule
 
 
 def build_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:

@@ -29,6 +29,8 @@ def is_built_in(name: PackName) -> bool:
 
 
 def find_pack(name: PackName, *, allow_unsigned: bool = False) -> Pack:
+    if not isinstance(name, str | os.PathLike):
+        raise RulewrightError(f"A pack is given by its name or path, not by {name!r}.", code="pack.not-found")
     return _find(str(name) if _is_name(name) else Path(name), None, allow_unsigned=allow_unsigned, within=())
 
 

@@ -46,6 +46,7 @@ def permitted_host(pack: Pack, *, allow_code: bool, offline: bool = False) -> Ho
 
 def _load(pack: Pack, params: Mapping[str, Any], allow_code: bool) -> Rubric:
     settings = read_settings()
+    settings.refuse_near_misses(pack.name, pack.params)
     shared = {name: value for name, value in settings.params.items() if name in pack.params}
     given = {**shared, **settings.packs.get(pack.name, {}), **params}
     return assemble(pack, given, permitted_host(pack, allow_code=allow_code))

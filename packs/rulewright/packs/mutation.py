@@ -31,7 +31,7 @@ class Mutant:
 
 def mutants(pack: Pack) -> list[Mutant]:
     """For each of the pack's own rules: dropping it, and moving each of its bounds by one step."""
-    found = {}
+    found: dict[tuple[str, str], Mutant] = {}
     for case in pack.source.tests:
         for planned in plan(pack, resolve_params(pack, case.params)):
             if planned.pack is pack:

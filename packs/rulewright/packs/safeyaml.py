@@ -58,7 +58,7 @@ class _Reader:
         return value, self._lines
 
     def _value(self, event: Any, place: Place) -> Any:
-        self._lines.setdefault(place, event.start_mark.line + 1)
+        self._lines.setdefault(place, _line(event))
         counted = self._values
         self._values += 1
         if len(place) > self._deepest:
@@ -89,7 +89,7 @@ class _Reader:
                 self._refuse(key, "A key must be plain text; merge keys are not allowed.")
             if key.value in mapping:
                 self._refuse(key, f'The key "{key.value}" is given twice.', "Keep one of them.")
-            self._lines[*place, key.value] = key.start_mark.line + 1
+            self._lines[*place, key.value] = _line(key)
             mapping[key.value] = self._value(next(self._events), (*place, key.value))
         return mapping
 
@@ -117,6 +117,8 @@ class _Reader:
         return float(text)
 
     def _refuse(self, event: Any, message: str, hint: str | None = None) -> NoReturn:
-        raise RulewrightError(
-            message, code="yaml.invalid", where=f"{self._where}:{event.start_mark.line + 1}", hint=hint
-        )
+        raise RulewrightError(message, code="yaml.invalid", where=f"{self._where}:{_line(event)}", hint=hint)
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1

@@ -1,7 +1,9 @@
 """The project's settings, in `[tool.rulewright]` of the nearest pyproject.toml."""
 
+import difflib
 import functools
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,16 @@ class Settings(Record, frozen=True, kw_only=True):
     packs: dict[str, dict[str, Any]] = {}
     """Parameters by pack name."""
 
+    def refuse_near_misses(self, pack: str, params: Collection[str]) -> None:
+        """A name may be meant for another pack, so only one that is all but this pack's is taken for a typo."""
+        for given, known in ((self.packs, [pack]), (self.params, params)):
+            for name in given.keys() - known:
+                if meant := difflib.get_close_matches(name, set(known) - given.keys(), 1, cutoff=0.93):
+                    hint = f'Did you mean "{meant[0]}"?'
+                    raise RulewrightError(
+                        f'"{name}" is not known.', code="settings", where="[tool.rulewright]", hint=hint
+                    )
+
 
 def read_settings() -> Settings:
     path = nearest("pyproject.toml")
@@ -28,7 +40,8 @@ def _read(path: Path, text: str) -> Settings:
     if "rulewright" not in text:
         return Settings()
     try:
-        table = tomllib.loads(text).get("tool", {}).get("rulewright", {})
+        tools = tomllib.loads(text).get("tool")
+        table = tools.get("rulewright", {}) if isinstance(tools, dict) else {}
     except tomllib.TOMLDecodeError as error:
         raise RulewrightError(f"This is not valid TOML: {error}.", code="settings", where=str(path)) from None
     return read_record(

@@ -14,13 +14,14 @@ from rulewright.security.keys import fingerprint
 Standing = Literal["trusted", "new", "rotated", "changed"]
 
 
-def key_standing(index: Index, known: Collection[str]) -> Standing:
+def key_standing(index: Index, known: Collection[str], revoked: Collection[str] = ()) -> Standing:
     """How the index's key relates to the keys that we know for its namespace."""
     if index.key in known:
         return "trusted"
     if not known:
         return "new"
-    return "rotated" if any(key in known for key in index.keys) else "changed"
+    # A revoked key may have been stolen, so its word for a successor is worth nothing.
+    return "rotated" if any(key in known and key not in revoked for key in index.keys) else "changed"
 
 
 def revocations(index: Index, known: Collection[str]) -> set[str]:

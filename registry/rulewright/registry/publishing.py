@@ -62,6 +62,9 @@ def push(
         if published.digest != release.digest or version in index.tags:
             message = f"Version {version} is already published, with other content."
             raise RulewrightError(message, code="registry.immutable", where=index.name, hint="Raise the version.")
+        if index.revoked and published.bundle != release.bundle:
+            message = f"Version {version} is already published under an earlier key, and cannot be signed again."
+            raise RulewrightError(message, code="registry.immutable", where=index.name, hint="Raise the version.")
         index = replace(index, versions={**index.versions, version: published})
         for name in [tags] if isinstance(tags, str) else tags:
             index = _tagged(index, name, version)

@@ -61,6 +61,8 @@ def pull(
     with changing_trust() as store:
         for each in fetched:
             store.add_key(namespace_of(each.index.name), each.index.key)
+            if each.index.revoked:
+                store.revoked.setdefault(namespace_of(each.index.name), set()).update(each.index.revoked)
             remember_serial(store, source, each.index)
         if asked := capabilities(pack):
             store.grants[pack.digest] = set(asked)
@@ -80,7 +82,9 @@ def _confirm_publisher(
     if index.key in store.keys_for(index.name):
         return
     # A lockfile's key shows that a key has changed, but it trusts nothing: anyone can commit one.
-    standing = decisions.key_standing(index, {*store.keys.get(namespace, ()), *locked_keys})
+    standing = decisions.key_standing(
+        index, {*store.keys.get(namespace, ()), *locked_keys}, store.revoked_for(index.name)
+    )
     message = {
         "rotated": f'The publisher of "{namespace}" has rotated its key to {key}. A stolen key could do that too.',
         "changed": f"The key of {index.name} has changed to {key}, and no key that you know vouches for it.",

@@ -29,6 +29,8 @@ def sync(*, registry: Location = None, progress: Progress | None = None) -> Inst
             index = _sync_one(sources[entry.registry], entry, trust, progress)
             seen.append((sources[entry.registry], index))
             warnings += yank_warning(index, entry.version)
+            if (trusted := trust.keys_for(entry.name)) and not trusted & set(index.keys):
+                warnings.append(f"{entry.name} is locked to another key than those you trust for its namespace.")
             if entry.direct and not set(entry.capabilities) <= trust.grants.get(entry.digest, set()):
                 warnings.append(f"{entry.name} needs a grant before it loads: rulewright trust grant {entry.name}")
     with changing_trust() as store:

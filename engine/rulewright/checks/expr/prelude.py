@@ -38,6 +38,8 @@ def _describe(value: Any) -> Any:
 def _step(site: int, operation: Any, *operands: Any) -> Any:
     try:
         value = operation(*operands)
+        if isinstance(value, Decimal) and not value.is_finite():
+            raise ValueError("a number must be finite")
     except Exception:
         _fault.append((site, operands))
         raise
@@ -94,6 +96,22 @@ def _not_bool(value: Any) -> Any:
     if isinstance(value, bool):
         raise TypeError("true and false are not numbers")
     return value
+
+
+def _ordered(left: Any, right: Any) -> Any:
+    if isinstance(left, str) and isinstance(right, str):
+        if all(each.lstrip("-").replace(".", "", 1).isdigit() for each in (left, right)):
+            raise TypeError("numbers in quotes would be compared letter by letter")
+        return left
+    _not_bool(right)
+    return _not_bool(left)
+
+
+def _items(field: Any) -> Any:
+    """An empty string must not pass for an empty list."""
+    if field == "":
+        raise TypeError("a string is not a list")
+    return iter(field)
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -22,10 +22,10 @@ _COMPARISONS: dict[type, str] = {
     ast.NotIn: "not _among(_0, _1)",
     ast.Is: "_0 is _1",
     ast.IsNot: "_0 is not _1",
-    ast.Lt: "_not_bool(_0) < _not_bool(_1)",
-    ast.LtE: "_not_bool(_0) <= _not_bool(_1)",
-    ast.Gt: "_not_bool(_0) > _not_bool(_1)",
-    ast.GtE: "_not_bool(_0) >= _not_bool(_1)",
+    ast.Lt: "_ordered(_0, _1) < _1",
+    ast.LtE: "_ordered(_0, _1) <= _1",
+    ast.Gt: "_ordered(_0, _1) > _1",
+    ast.GtE: "_ordered(_0, _1) >= _1",
 }
 
 
@@ -246,7 +246,13 @@ class Rewriter:
     def _clauses(self, node: Comprehension, guard: str) -> tuple[str, list[Part]]:
         clauses, sources = [], []
         for each in node.generators:
-            sources.append(self._step(each.iter, "iter(_0)", [self._value(each.iter)]))
+            sources.append(
+                self._step(
+                    each.iter,
+                    "_items(_0)" if isinstance(each.iter, ast.Subscript) else "iter(_0)",
+                    [self._value(each.iter)],
+                )
+            )
             self._bind(each.target, sources[-1].origins)
             conditions = "".join(f" if {self._value(condition).code}" for condition in each.ifs)
             clauses.append(f"for {ast.unparse(each.target)} in {sources[-1].code}{guard}{conditions}")

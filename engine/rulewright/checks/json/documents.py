@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated, Any, Unpack
 
 from rulewright.core import strictjson
@@ -47,10 +47,10 @@ class JsonSchema(Check):
 
     @cached_property
     def _findings(self) -> Any:
-        from rulewright.checks.json.schemas import compile_schema, schema_findings
+        from rulewright.checks.json.schemas import compile_schema, has_recursive_union, schema_findings
 
         validator = compile_schema(self.schema, strict=self.strict, formats=self.formats, supplied=self.schemas)
-        return lambda value: schema_findings(validator, value)
+        return partial(schema_findings, validator, recursive_union=has_recursive_union(self.schema))
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         findings: Iterator[Finding] = self._findings(subject.json)

@@ -1,5 +1,6 @@
 """Compiling a JSON Schema that can reach nothing outside itself, and wording its errors."""
 
+import graphlib
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from rulewright.core.errors import suggest
 from rulewright.core.finding import Finding
 from rulewright.core.jsonspans import pointer
 from rulewright.core.parameters import bad_parameter
+from rulewright.core.strictjson import deeper_than, dump
 
 _ONE_SCHEMA = (
     "additionalItems additionalProperties contains contentSchema else if items not propertyNames then "
@@ -24,12 +26,16 @@ _PLAIN = (
     "discriminator"
 )
 _KEYWORDS = frozenset(f"{_ONE_SCHEMA} {_NAMED_SCHEMAS} {_PLAIN}".split())
-_SINCE_2019 = frozenset(
-    {"prefixItems", "dependentRequired", "dependentSchemas", "minContains", "maxContains", "$dynamicRef"}
-    | {"unevaluatedItems", "unevaluatedProperties"}
-)
+# For each draft, the keywords that came after it.
+_LATER = {"2020-12": {"$recursiveRef"}, "2019-09": {"prefixItems", "$dynamicRef"}}
+_LATER["draft-07"] = {"$recursiveRef", "dependentRequired", "dependentSchemas", "minContains", "maxContains"}
+_LATER["draft-07"] |= {"unevaluatedItems", "unevaluatedProperties", *_LATER["2019-09"]}
+_LATER["draft-06"] = {"if", "then", "else", *_LATER["draft-07"]}
+_LATER["draft-04"] = {"const", "contains", "propertyNames", *_LATER["draft-06"]}
+_ONLY_WITH = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 _ANNOTATIONS = {"$ref", "$schema", "$id", "$comment", "$defs", "definitions", "title", "description", "default"}
 _LONGEST_MESSAGE = 300
+_DEEPEST_EXPLAINED = 6
 
 
 def compile_schema(
@@ -42,8 +48,8 @@ def compile_schema(
 
     if strict:
         for each in (schema, *(supplied or {}).values()):
-            old = isinstance(each, dict) and "/draft-0" in str(each.get("$schema"))
-            _refuse_ignored_keywords(each, (), old)
+            named = str(each.get("$schema")) if isinstance(each, dict) else ""
+            _refuse_ignored_keywords(each, (), next((draft for draft in _LATER if draft in named), "2020-12"))
     try:
         return jsonschema_rs.validator_for(
             schema,
@@ -60,11 +66,11 @@ def compile_schema(
         raise bad_parameter(f"The schema is not valid{place and f' at {place}'}: {cause}.", hint) from None
 
 
-def _refuse_ignored_keywords(schema: Any, path: tuple[str | int, ...], old_draft: bool) -> None:
+def _refuse_ignored_keywords(schema: Any, path: tuple[str | int, ...], draft: str) -> None:
     """A validator skips what it does not know, so a misspelt keyword would let everything through."""
     if isinstance(schema, list):
         for index, item in enumerate(schema):
-            _refuse_ignored_keywords(item, (*path, index), old_draft)
+            _refuse_ignored_keywords(item, (*path, index), draft)
     if not isinstance(schema, dict):
         return
     for keyword, value in schema.items():
@@ -72,22 +78,44 @@ def _refuse_ignored_keywords(schema: Any, path: tuple[str | int, ...], old_draft
         if keyword not in _KEYWORDS and not str(keyword).startswith("x-"):
             hint = f"{suggest(keyword, _KEYWORDS)} To allow unknown keywords, set strict to false."
             raise bad_parameter(f"The schema has an unknown keyword at {pointer(here)}.", hint)
-        if old_draft and (keyword in _SINCE_2019 or ("$ref" in schema and keyword not in _ANNOTATIONS)):
-            hint = "Remove $schema to use draft 2020-12, or set strict to false."
+        if (
+            keyword in _LATER[draft]
+            or (keyword in _ONLY_WITH and _ONLY_WITH[keyword] not in schema)
+            or (keyword == "additionalItems" and not isinstance(schema.get("items"), list))
+            or (draft.startswith("draft") and "$ref" in schema and keyword not in _ANNOTATIONS)
+        ):
+            hint = "It belongs to another draft, or needs another keyword beside it. Fix that, or set strict to false."
             raise bad_parameter(f"The schema's draft ignores the keyword at {pointer(here)}.", hint)
         if keyword in _ONE_SCHEMA.split():
-            _refuse_ignored_keywords(value, here, old_draft)
+            _refuse_ignored_keywords(value, here, draft)
         elif keyword in _NAMED_SCHEMAS.split() and isinstance(value, dict):
             for name, member in value.items():
-                _refuse_ignored_keywords(member, (*here, name), old_draft)
+                _refuse_ignored_keywords(member, (*here, name), draft)
 
 
-def schema_findings(validator: jsonschema_rs.Validator, value: Any) -> Iterator[Finding]:
+def has_recursive_union(schema: Any) -> bool:
+    """Explaining a failure of such a schema takes time that is exponential in the depth of the value."""
+    if not isinstance(schema, dict) or not re.search('"(?:one|any)Of"', dump(schema)):
+        return False
+    parts = {"#": schema}
+    for section in ("$defs", "definitions"):
+        parts |= {f"#/{section}/{name}": part for name, part in schema.get(section, {}).items()}
+    references = {name: re.findall(r'"\$ref": "([^"]*)"', dump(part)) for name, part in parts.items()}
+    try:
+        graphlib.TopologicalSorter(references).prepare()
+    except graphlib.CycleError:
+        return True
+    return False
+
+
+def schema_findings(
+    validator: jsonschema_rs.Validator, value: Any, *, recursive_union: bool = False
+) -> Iterator[Finding]:
     """Every error, by path. Strings are never repeated, since they may be long or private."""
     if validator.is_valid(value):
         return
     found = False
-    for error in validator.iter_errors(value):
+    for error in () if recursive_union and deeper_than(value, _DEEPEST_EXPLAINED) else validator.iter_errors(value):
         found = True
         keyword = str(error.schema_path[-1]) if error.schema_path else "schema"
         yield Finding(_describe(error), label=keyword, path=pointer(error.instance_path))
@@ -98,8 +126,6 @@ def schema_findings(validator: jsonschema_rs.Validator, value: Any) -> Iterator[
 def _describe(error: jsonschema_rs.ValidationError) -> str:
     message = error.message
     if options := getattr(error.kind, "options", None):  # The library lists only the first few.
-        from rulewright.core.strictjson import dump
-
         return f"The value must be one of {dump(options)[1:-1][:1000]}."
     if branches := getattr(error.kind, "context", None):
         depth = len(error.instance_path)
