@@ -52,8 +52,9 @@ WORKLOADS = {"stream": Workload("1,000 chunks of 4 characters: 50 terms, PII, wo
 
 def growth(tool, make_chunks):
     """CPU seconds for 2,000 and for 20,000 chunks: the best of five alternating rounds."""
-    runs = [partial(guard, tool, usual_rules(tool, count), make_chunks(count)) for count in (2000, 20_000)]
-    rounds = [[cpu_seconds(run) for run in runs] for _ in range(5)]
+    short, long = (partial(guard, tool, usual_rules(tool, count), make_chunks(count)) for count in (2000, 20_000))
+    # Ten short streams to a round, or the short one's best time would owe more to luck than the long one's.
+    rounds = [(statistics.mean(cpu_seconds(short) for _ in range(10)), cpu_seconds(long)) for _ in range(5)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 

@@ -15,8 +15,9 @@ _PRINTED = string.ascii_letters + string.digits + string.punctuation
 _OPENS_MARKUP = re.compile(r"[\\&<~]")
 _MAY_BEGIN_WORD = re.compile(r"(?<![a-z0-9])[^ ]|[^ a-z0-9]")
 _ANY = re.compile(r"[^ ]")
-_HEAD = re.compile(r"[a-z0-9]{0,5}")
-_MOST_HEADS = 500
+_HEAD = re.compile(r"[a-z0-9 ]{0,14}")
+_MOST_HEADS = 200
+"""The short cut for a longer list takes too long to compile."""
 
 
 class TermWindow(ReadingWindow):
@@ -50,22 +51,24 @@ term_window = functools.lru_cache(maxsize=64)(TermWindow)
 
 
 def _harmless(terms: Terms) -> re.Pattern[str] | None:
-    """Plain words of which none begins as a term does. For a long list, there are too few to be worth it."""
-    heads = {head[0] for form in terms.forms if form[0].isascii() and (head := _HEAD.match(form))}
-    if terms.match == "substring" or "" in heads or len(heads) > _MOST_HEADS:
+    """Plain words of which none begins as a term does, and then perhaps the first letters of one."""
+    heads = sorted({head[0] for form in terms.forms if form[0].isascii() and (head := _HEAD.match(form))})
+    if terms.match == "substring" or not 0 < len(heads) <= _MOST_HEADS or not heads[0]:
         return None
-    begins = _either(sorted(heads)) if heads else "(?!)"
     between = rf'[ \n":“”{PLAIN_MARKS}]*+'
-    return re.compile(rf"({between}(?:(?!{begins})[a-zA-Z0-9]++{between})*+)")
+    whole, unfinished = _either(heads, ""), _either(heads, r"\Z")
+    return re.compile(rf"({between}(?:(?!{whole})[a-zA-Z0-9]++{between})*+){unfinished}")
 
 
-def _either(heads: list[str]) -> str:
-    """A pattern for any of these sorted strings in either case, or for as much of one as comes before the end."""
+def _either(heads: list[str], then: str) -> str:
+    """A pattern for one of these sorted strings in any case and `then`, or as much of one as comes before the end."""
     if not heads[0]:
-        return ""
-    groups = itertools.groupby(heads, key=lambda head: head[0])
-    branches = (f"[{first}{first.upper()}]{_either([head[1:] for head in group])}" for first, group in groups)
-    return rf"(?:{'|'.join(branches)}|\Z)"
+        return then
+    branches = [r"\Z"]
+    for first, group in itertools.groupby(heads, key=lambda head: head[0]):
+        atom = r"[ \n]++" if first == " " else f"[{first}{first.upper()}]"
+        branches.append(atom + _either([head[1:] for head in group], then))
+    return f"(?:{'|'.join(branches)})"
 
 
 def _lasting(text: str) -> int:

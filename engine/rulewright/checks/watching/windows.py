@@ -21,7 +21,7 @@ class ReadingWindow(Window):
     """How many characters, as read, the check looks back from the start of a finding."""
 
     def __init__(self, read: Callable[[str], Reading], harmless: re.Pattern[str] | None = None) -> None:
-        """`harmless` is a short cut: it matches whole plain words without a finding, and its group what is settled."""
+        """`harmless` is a short cut: it matches plain words, and its group those that are settled with no finding."""
         self._read, self._harmless = read, harmless
 
     def pending(self, text: str) -> tuple[int, bool]:
