@@ -1,0 +1,115 @@
+"""The OpenAI Agents SDK: a copy of the agent, and of each that it hands off to, runs with mocked function tools."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+from agents import Agent, FunctionTool, Handoff, ItemHelpers, ModelBehaviorError, RunConfig, RunHooks, Runner
+from agents.tool import maybe_invoke_function_tool_failure_error_function
+
+from rulewright.core.trace import Step
+from rulewright.testing.adapters.dispatch import cannot_swap, not_an_agent
+from rulewright.testing.session import Session
+from rulewright.traces.fields import decoded
+from rulewright.traces.recorder import add_step, end_step
+
+
+async def arun(session: Session, agent: Any, options: dict[str, Any]) -> tuple[Any, Any]:
+    swapper = _Swapper(session)
+    hooks = _recording(session, swapper, options.get("hooks") or RunHooks())
+    options = {"run_config": RunConfig(tracing_disabled=True), **options, "hooks": hooks}
+    result = await Runner.run(swapper.agent(agent), session.input, **options)
+    if result.interruptions:
+        add_step("state", "interrupted")
+    reply = result.final_output
+    return str(reply) if isinstance(reply, int | float) else reply, result
+
+
+class _Swapper:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        self.invokers: list[Any] = []
+
+    def agent(self, original: Any) -> Any:
+        if id(original) in self._copies:
+            return self._copies[id(original)][1]
+        if not isinstance(original, Agent):
+            raise not_an_agent(original)
+        owner = f'agent "{original.name}"'
+        for server in original.mcp_servers:
+            raise cannot_swap(f'The MCP server "{server.name}"', owner)
+        if original.prompt is not None:
+            raise cannot_swap("Any tool of the stored prompt", owner)
+        if getattr(original, "capabilities", None):
+            raise cannot_swap("A sandbox capability", owner)
+        swapped = copy.copy(original)
+        self._copies[id(original)] = self._copies[id(swapped)] = original, swapped
+        swapped.tools = [self._tool(tool, owner) for tool in original.tools]
+        swapped.handoffs = [self._handoff(each) for each in original.handoffs]
+        return swapped
+
+    def _handoff(self, original: Any) -> Any:
+        if not isinstance(original, Handoff):
+            return self.agent(original)
+
+        async def hand_off(context: Any, arguments: str) -> Any:
+            return self.agent(await original.on_invoke_handoff(context, arguments))
+
+        return replace(original, on_invoke_handoff=hand_off)
+
+    def _tool(self, original: Any, owner: str) -> Any:
+        if not isinstance(original, FunctionTool):
+            raise cannot_swap(f'The {type(original).__name__} "{original.name}"', owner)
+        name, swapped = self._session.name_of(original.qualified_name, original.name), copy.copy(original)
+
+        async def invoke(context: Any, given: str) -> Any:
+            try:
+                if not isinstance(arguments := decoded(given or "{}"), dict):
+                    self._session.refused(name, given, "The arguments are not a JSON object.")
+                    raise ModelBehaviorError(f"Invalid JSON input for tool {original.name}")
+                return await self._session.acall(name, arguments)
+            except Exception as error:
+                # As the real tool would, tell the model or end the run.
+                handles = hasattr(original.on_invoke_tool, "__agents_bind_function_tool__")
+                told = handles and await maybe_invoke_function_tool_failure_error_function(
+                    function_tool=original, context=context, error=error
+                )
+                if not told:
+                    raise
+                return told
+
+        swapped.on_invoke_tool = invoke
+        self.invokers.append(invoke)
+        return swapped
+
+
+def _recording(session: Session, swapper: _Swapper, given: Any) -> Any:
+    """Hooks that record, and then call the user's own."""
+    steps: list[Step] = []
+
+    async def on_llm_start(context: Any, agent: Any, *more: Any) -> None:
+        steps.append(session.begin_model(str(getattr(agent.model, "model", agent.model) or "")))
+        await given.on_llm_start(context, agent, *more)
+
+    async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
+        step = steps.pop()
+        step.text = "".join(ItemHelpers.extract_last_text(item) or "" for item in response.output) or None
+        if response.usage.total_tokens:
+            step.prompt_tokens, step.completion_tokens = response.usage.input_tokens, response.usage.output_tokens
+        end_step(step)
+        await given.on_llm_end(context, agent, response)
+
+    async def on_handoff(context: Any, from_agent: Any, to_agent: Any) -> None:
+        add_step("state", to_agent.name)
+        await given.on_handoff(context, from_agent, to_agent)
+
+    async def on_tool_start(context: Any, agent: Any, tool: Any) -> None:
+        if getattr(tool, "on_invoke_tool", None) not in swapper.invokers:
+            raise session.fail(f'"{tool.name}" was added during the run, so it could not be swapped for a mock.')
+        await given.on_tool_start(context, agent, tool)
+
+    hooks = RunHooks()
+    vars(hooks).update({name: getattr(given, name) for name in dir(hooks) if name.startswith("on_")})
+    vars(hooks).update({hook.__name__: hook for hook in (on_llm_start, on_llm_end, on_handoff, on_tool_start)})
+    return hooks

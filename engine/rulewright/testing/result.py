@@ -1,0 +1,149 @@
+"""What an agent did in one run, and assertions about it. Each assertion is a rule that a pack can hold too."""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rulewright.checks.text.patterns import regex
+from rulewright.checks.trajectory.calls import tool_call_count, tool_called, tool_not_called
+from rulewright.checks.trajectory.sequences import tool_order
+from rulewright.core.errors import RulewrightError
+from rulewright.core.rule import Rule
+from rulewright.core.trace import Step, Trace
+from rulewright.core.verdict import Verdict
+from rulewright.runtime.build import Rules
+from rulewright.runtime.checking import check
+from rulewright.testing.mocks import written
+from rulewright.traces.snapshots import snapshot
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class AgentResult:
+    """One run. Each question has a form that gives a boolean, and an `assert_` form that shows the whole run."""
+
+    output: str
+    trace: Trace
+    raw: Any = field(default=None, compare=False)
+    """What the function or the framework returned."""
+
+    @property
+    def tool_calls(self) -> list[Step]:
+        return self.trace.tool_calls
+
+    def check(self, rules: Rules, **options: Any) -> Verdict:
+        """The verdict of `rules` on this run. The options are those of `rulewright.check`."""
+        return check(self.output, rules, **{"input": self.trace.input, "trace": self.trace, **options})
+
+    def tool_was_called(self, name: str) -> bool:
+        return self.check(tool_called("tool_was_called", name)).passed
+
+    def tool_not_called(self, name: str) -> bool:
+        return self.check(tool_not_called("tool_not_called", name)).passed
+
+    def tool_called_with(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> bool:
+        """Whether some call had these arguments. It may have had others too."""
+        return self.check(_called_with(name, arguments, named)).passed
+
+    def tool_called_before(self, first: str, second: str) -> bool:
+        """Whether both were called, and `first` before any call of `second`."""
+        return self.check(tool_order("tool_called_before", [first, second])).passed
+
+    def tool_call_count(self, name: str, n: int) -> bool:
+        """Whether the tool was called exactly `n` times."""
+        return self.check(tool_call_count("tool_call_count", name, n, n)).passed
+
+    def output_contains(self, text: str) -> bool:
+        """Whether the output has exactly this text, in this letter case."""
+        return self.check(_contains(text)).passed
+
+    def output_matches(self, pattern: str | re.Pattern[str]) -> bool:
+        """Whether a regular expression, in RE2 syntax, matches anywhere in the output."""
+        return self.check(_matches(pattern)).passed
+
+    def assert_passes(self, rules: Rules, **options: Any) -> None:
+        """Apply a pack, a rubric or rules. The options are those of `rulewright.check`."""
+        __tracebackhide__ = True
+        if not (verdict := self.check(rules, **options)):
+            raise self._failure(verdict, "\n".join(verdict.details()))
+
+    def assert_tool_was_called(self, name: str) -> None:
+        __tracebackhide__ = True
+        self.assert_passes(tool_called("tool_was_called", name))
+
+    def assert_tool_not_called(self, name: str) -> None:
+        __tracebackhide__ = True
+        self.assert_passes(tool_not_called("tool_not_called", name))
+
+    def assert_tool_called_with(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        __tracebackhide__ = True
+        self.assert_passes(_called_with(name, arguments, named))
+
+    def assert_tool_called_before(self, first: str, second: str) -> None:
+        __tracebackhide__ = True
+        self.assert_passes(tool_order("tool_called_before", [first, second]))
+
+    def assert_tool_call_count(self, name: str, n: int) -> None:
+        __tracebackhide__ = True
+        self.assert_passes(tool_call_count("tool_call_count", name, n, n))
+
+    def assert_output_contains(self, text: str) -> None:
+        __tracebackhide__ = True
+        if not (verdict := self.check(_contains(text))):
+            raise self._failure(verdict, f'fail output_contains: The output does not contain "{text}".')
+
+    def assert_output_matches(self, pattern: str | re.Pattern[str]) -> None:
+        __tracebackhide__ = True
+        self.assert_passes(_matches(pattern))
+
+    def __repr__(self) -> str:
+        calls = ", ".join(f"{call.name}({written(call.arguments)})" for call in self.tool_calls)
+        return f"<AgentResult: {calls or 'no calls'}; output {self.output!r}>"
+
+    def __str__(self) -> str:
+        return trajectory(self.trace, self.output)
+
+    def _failure(self, verdict: Verdict, what: str) -> "RulesNotMet":
+        error = RulesNotMet(f"{what}\n\n{self}")
+        error.verdict = verdict
+        return error
+
+
+class RulesNotMet(AssertionError):
+    verdict: Verdict
+
+
+def trajectory(trace: Trace, output: str | None) -> str:
+    """Every step in full, numbered as findings number them."""
+    lines = ["Trajectory:"]
+    for index, step in enumerate(trace.steps):
+        lines.append(f"{index:>3} {step.kind:<6}{textwrap.indent(_described(step), ' ' * 10).strip()}".rstrip())
+    return "\n".join(lines if output is None else [*lines, f"Output: {output or '(empty)'}"])
+
+
+def _described(step: Step) -> str:
+    if step.kind == "tool":
+        outcome = f"raised {step.error}" if step.error else f"-> {written(step.result)}"
+        return f"{step.name}({written(step.arguments)}) {outcome}"
+    return ": ".join(part for part in (step.name, step.text, step.error) if part)
+
+
+def _called_with(name: str, arguments: Mapping[str, Any] | None, named: Mapping[str, Any]) -> Rule:
+    if not isinstance(arguments, Mapping | None) or not (arguments or named):
+        hint = "Give a dict or keywords; or, for any call, use tool_was_called."
+        raise RulewrightError("tool_called_with needs arguments to look for.", code="testing.assertion", hint=hint)
+    return tool_called("tool_called_with", name, snapshot({**(arguments or {}), **named}))
+
+
+def _contains(text: str) -> Rule:
+    if not isinstance(text, str) or not text:
+        raise RulewrightError(f"output_contains needs some text, not {text!r}.", code="testing.assertion")
+    return regex("output_contains", re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text))
+
+
+def _matches(pattern: str | re.Pattern[str]) -> Rule:
+    if isinstance(pattern, re.Pattern):
+        letters = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x"}
+        pattern = "".join(f"(?{letter})" for flag, letter in letters.items() if pattern.flags & flag) + pattern.pattern
+    return regex("output_matches", pattern)

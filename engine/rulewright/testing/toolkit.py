@@ -1,0 +1,100 @@
+"""`MockToolkit`: mocked tools, and running an agent with them."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Self
+
+from rulewright.core.errors import RulewrightError
+from rulewright.core.trace import Trace
+from rulewright.testing import mocks
+from rulewright.testing.adapters.dispatch import arun_agent, run_agent
+from rulewright.testing.callables import Agent, arun_function, run_function
+from rulewright.testing.result import AgentResult
+from rulewright.testing.session import Session
+
+if TYPE_CHECKING:
+    from rulewright.traces.shares import Logs
+
+_NOT_GIVEN: Any = object()
+
+
+class MockToolkit:
+    """Tools with scripted results. Runs are independent: each starts every sequence from its beginning."""
+
+    def __init__(self) -> None:
+        self._mocks: dict[str, mocks.Mock] = {}
+
+    @classmethod
+    def from_trace(cls, trace: "Trace | Logs", *, match_arguments: bool = True) -> Self:
+        """Replay the tool results and errors of a Trace, or of a log that holds one trace.
+
+        Each recorded call answers once, a call with the same arguments; without `match_arguments`, the next call.
+        """
+        toolkit, calls = cls(), _one_trace(trace).tool_calls
+        for name in dict.fromkeys(call.name for call in calls):
+            toolkit._mocks[name] = mocks.replaying(name, [each for each in calls if each.name == name], match_arguments)
+        return toolkit
+
+    def mock(
+        self,
+        name: str,
+        return_value: Any = _NOT_GIVEN,
+        *,
+        sequence: Sequence[Any] | None = None,
+        side_effect: Any = None,
+        conditional: mocks.Conditions | None = None,
+    ) -> Self:
+        """Give a tool one behaviour, in place of any that it had. With none, it returns None.
+
+        `sequence` has a result for each call. `side_effect` is a function of the argument dict, or an exception.
+        `conditional` maps predicates of the argument dict to results; the first that is true wins. An exception in a
+        sequence or among the conditional results is raised.
+        """
+        if not isinstance(name, str) or not name.strip():
+            raise RulewrightError(f"A mock's first argument is the tool's name, not {name!r}.", code="testing.mock")
+        given = [] if return_value is _NOT_GIVEN else [mocks.returning(return_value)]
+        given += [] if sequence is None else [mocks.in_sequence(name, sequence)]
+        given += [] if side_effect is None else [mocks.with_effect(name, side_effect)]
+        given += [] if conditional is None else [mocks.on_conditions(name, conditional)]
+        if len(given) > 1:
+            raise mocks.bad_mock(name, "Give only one of return_value, sequence, side_effect and conditional.")
+        self._mocks[name] = given[0] if given else mocks.returning(None)
+        return self
+
+    def run_callable(self, agent: Agent, text: Any, *, async_tools: bool = True) -> AgentResult:
+        """Call `agent(text, tools)`, where `tools[name]` takes a dict of arguments.
+
+        An async agent is run to its end. It awaits its tools, unless `async_tools` is false.
+        """
+        __tracebackhide__ = True
+        return run_function(Session(self._mocks, text), agent, async_tools)
+
+    async def arun_callable(self, agent: Agent, text: Any, *, async_tools: bool = True) -> AgentResult:
+        """`run_callable`, in the running event loop."""
+        __tracebackhide__ = True
+        return await arun_function(Session(self._mocks, text), agent, async_tools)
+
+    def run(self, agent: Any, text: Any, **options: Any) -> AgentResult:
+        """Run an agent of LangGraph, CrewAI, the OpenAI Agents SDK or Semantic Kernel with the mocks for its tools.
+
+        `options` go to the framework's own call. A plain function is run as by `run_callable`.
+        """
+        __tracebackhide__ = True
+        return run_agent(Session(self._mocks, text), agent, options)
+
+    async def arun(self, agent: Any, text: Any, **options: Any) -> AgentResult:
+        """`run`, in the running event loop."""
+        __tracebackhide__ = True
+        return await arun_agent(Session(self._mocks, text), agent, options)
+
+
+def _one_trace(given: "Trace | Logs") -> Trace:
+    if isinstance(given, Trace):
+        return given
+    from rulewright.traces.loading import load_traces
+
+    traces = list(islice(load_traces(given), 2))
+    if len(traces) != 1:
+        message = f"A toolkit replays one trace, and the log has {'several' if traces else 'none'}."
+        raise RulewrightError(message, code="testing.replay", hint="Pass one of those that load_traces gives.")
+    return traces[0]
