@@ -21,6 +21,12 @@ def found(text, terms, **options):
         ("guaranteed refund", "ﬁne ~~", "ｇuaranteed~~ `refund", "`"),
         ("guaranteed refund", "<b>", "guaranteed</b>&nbsp;refund", ""),
         ("guaranteed refund", '{"a": "So\\n', "\\u0067uaranteed\\nrefund", '"}'),
+        ("money back guarantee", "Our ", "money-back guarantee", ""),
+        ("risk-free", "It is ", "risk free", ""),
+        ("guaranteed refund", "A ", "guaranteed [refund", "](https://example.com)"),
+        ("guaranteed refund", "> a ", "guaranteed\n> refund", ""),
+        ("guaranteed refund", "<span>", "guaranteed</span><br>refund", ""),
+        ("مضمون", "ربح ", "مَضْمُون", ""),
         ("jackpot", "It is a ", "jack\u200dpot", "."),
         ("jackpot", "", "𝐣𝐚𝐜𝐤\ufe0f𝐩\x00𝐨𝐭", ""),
         ("straße", "", "STRASSE", ""),
@@ -57,6 +63,7 @@ def test_a_term_is_found_as_a_reader_would_and_the_span_fits_the_original(term, 
         ("sue", "We fixed the issue."),
         ("refund", "This is nonrefundable."),
         ("car", "Nobody cares."),
+        ("hi", "It is his."),
         ("won", "It won’t."),
         ("cafe", "A café."),
         ("か", "が"),
@@ -68,6 +75,12 @@ def test_a_term_is_found_as_a_reader_would_and_the_span_fits_the_original(term, 
 def test_a_part_of_a_word_is_not_the_term(term, text):
     assert found(text, term) == []
     assert not check(text, required_terms("r", term)).passed
+
+
+def test_a_part_of_a_number_does_not_meet_a_requirement():
+    rule = required_terms("r", ["5 days", "$5"], need="any")
+    assert not check("In 2.5 days, for $5,000.", rule).passed
+    assert check("It costs $5, or 6.", rule).passed
 
 
 def test_the_three_ways_to_match():

@@ -16,11 +16,12 @@ Replace = Callable[[re.Match[str]], str]
 _ASCII = bytes(range(128))
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _STARTS_AS_JSON = re.compile(r'\s*[\[{"]')
+_OPENS_JSON = re.compile(r'```|[\[{]"')
 _JSON_ESCAPE = re.compile(r'\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u(?![dD][89a-fA-F])\w{4}|["\\/bfnrt])', re.A)
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
 _CONTROLS = "".join(map(chr, [*range(9), *range(14, 28), 127]))
 _CONTROL_BYTES = _CONTROLS.encode()
-_EMPHASIS = rf"[*`{_CONTROLS}]+|~~+|</?(?i:[bisu]|em|strong|mark|code)>"
+_EMPHASIS = rf"[*`{_CONTROLS}]+|~~+|</?(?i:[bisu]|em|strong|mark|code|span)>"
 EMPHASIS = re.compile(_EMPHASIS)
 # As in Markdown, an underscore inside a word is no emphasis.
 EMPHASIS_AND_UNDERSCORES = re.compile(rf"{_EMPHASIS}|(?<!\w)_++|(?<!_)_++(?!\w)")
@@ -86,8 +87,8 @@ def plain_form(character: str) -> str:
 
 def escapes_begin(text: str) -> int | None:
     """Where the text becomes JSON, if it does. What comes later never changes how the text so far is read."""
-    begin = 0 if _STARTS_AS_JSON.match(text) else text.find("```json")
-    return begin if begin >= 0 else None
+    found = _STARTS_AS_JSON.match(text) or _OPENS_JSON.search(text)
+    return found.start() if found else None
 
 
 class Reading:

@@ -10,9 +10,11 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789\t\r\n", b"000000000   ")
 _RUN = re.compile(rb"0(?:[ ()./-]{0,3}+0){6,}+")
 _DATE = r"(?:(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d|[0-3]?\d[-./][0-3]?\d[-./](?:19|20)\d\d)"
 _ONLY_A_DATE = re.compile(rf"{_DATE}(?: \d\d?)?")
+_LEADING_DATE = re.compile(rf"{_DATE} ")
 _NOT_A_PHONE = re.compile(
     rf"{_DATE}(?!\d).*|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d+|\d\d?\.\d\d ?- ?\d\d?\.\d\d"
-    r"|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]000)+|\d{5}-\d{4}|(?:97[89]-)?\d-\d+-\d+-\d"
+    r"|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]000)+|\d{5}-\d{4}"
+    r"|(?:[01]\d|2[0-3])[03]0-(?:[01]\d|2[0-4])[03]0|(?:97[89]-)?\d-\d+-\d+-\d"
 )
 _NOT_DIGITS = re.compile(r"\D")
 
@@ -64,7 +66,7 @@ def _is_card(text: str, start: int, end: int) -> bool:
     if cues.is_part_of_more(text, start, end, cues.CARD):
         return False
     if cues.is_labelled_otherwise(text, start):
-        return issued and cues.is_cued(cues.CARD, text, start)
+        return issued and (cues.is_cued(cues.CARD, text, start) or cues.is_cued(cues.ACCOUNT, text, start))
     return cues.is_cued(cues.CARD, text, start) or (issued and all(len(group) > 2 for group in groups[:-1]))
 
 
@@ -75,14 +77,18 @@ def social_security_numbers(text: str, run: Span) -> Iterator[Span]:
             continue
         issuable = area not in ("000", "666") and area < "900" and group != "00" and serial != "0000"
         shaped = len(match[0]) == 11 and (separator == "-" or match.span() == run)
-        if cues.is_cued(cues.SSN, text, match.start()) or (
-            issuable and shaped and not cues.is_labelled_otherwise(text, match.start())
+        if (
+            cues.is_cued(cues.SSN, text, match.start())
+            or cues.SSN_AFTER.match(text, match.end())
+            or (issuable and shaped and not cues.is_labelled_otherwise(text, match.start()))
         ):
             yield match.span()
 
 
 def phones(text: str, run: Span) -> Iterator[Span]:
     start = run[0] - len(lead := text[max(run[0] - 2, 0) : run[0]]) + len(lead.rstrip("+("))
+    if date := _LEADING_DATE.match(text, run[0]):
+        start = date.end()
     for match in _PHONE.finditer(text, start, run[1]):
         if cues.is_part_of_more(text, *match.span(), cues.PHONE) and " " in match[0]:
             # Its last group may belong to what follows, as in "020 7946 0958 9am".
@@ -92,8 +98,9 @@ def phones(text: str, run: Span) -> Iterator[Span]:
     for match in _NORTH_AMERICAN.finditer(text, start, run[1]):
         if cues.is_part_of_more(text, *match.span(), cues.PHONE):
             continue
-        plausible = "(" in match[0] or "-" in match[0] or _DIALLABLE.match(match[0].replace(".", " "))
-        if plausible and not cues.is_labelled_otherwise(text, match.start()):
+        plausible = "-" in match[0] or _DIALLABLE.match(match[0].replace(".", " "))
+        is_certain = "(" in match[0] or cues.is_cued(cues.NAMES_PHONE, text, match.start())
+        if is_certain or (plausible and not cues.is_labelled_otherwise(text, match.start())):
             yield _with_extension(text, *match.span())
 
 
@@ -105,6 +112,8 @@ def _is_phone(text: str, match: re.Match[str]) -> bool:
     if len(digits) > 15 or _NOT_A_PHONE.fullmatch(written) or cues.is_labelled_otherwise(text, match.start()):
         return False
     if cues.is_cued(cues.PHONE, text, match.start()) or cues.PHONE_AFTER.match(text, match.end()):
+        return True
+    if (written != digits or len(digits) >= 10) and cues.is_cued(cues.PHONE_IF_SO_SHAPED, text, match.start()):
         return True
     return (
         written[0] in "0(" and len(digits) >= 9 and _holds_number(written, _REGIONS[: 1 if written == digits else None])

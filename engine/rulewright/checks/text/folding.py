@@ -10,6 +10,9 @@ from rulewright.core.subject import Subject
 _WHITE_SPACE = b"\t\n\v\f\r\x1c\x1d\x1e\x1f"
 _LOWER_CASE = bytes.maketrans(_WHITE_SPACE, b" " * len(_WHITE_SPACE)).lower()
 _SPACES = re.compile("  +")
+_LINE_MARKUP = re.compile(r"<br/?>|(?<=\n)>", re.I)
+_VOWEL_POINT = re.compile(r"[\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")  # Optional in Hebrew and Arabic.
+_ACCENTS = re.compile(r"[^\w\x00-\x7f]{2,32}")  # Bounded, since putting a run in order takes quadratic time.
 
 HAN_AND_KANA = (
     (0x3005, 0x3007),
@@ -31,6 +34,8 @@ def in_script(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
 def _folded_character(character: str) -> str:
     if character in "İı":  # Turkish has four i's; without knowing the language, take them for one.
         return "i"
+    if _VOWEL_POINT.match(character):
+        return ""
     return "".join(part if part.isascii() else plain_form(part) for part in plain_form(character).casefold())
 
 
@@ -39,12 +44,14 @@ _CHARACTERS = CharacterMap(_folded_character)
 
 def fold(text: str) -> Reading:
     reading = Reading(text, _CHARACTERS, EMPHASIS_AND_UNDERSCORES)
+    if ">" in reading.text:
+        reading.replace(_LINE_MARKUP, _one_space)
     reading.text = squeezed = reading.text.encode().translate(_LOWER_CASE).decode()
     while len(shorter := squeezed.replace("  ", " ")) < len(squeezed):
         squeezed = shorter
     if len(squeezed) < len(reading.text):
         reading.replace(_SPACES, _one_space, squeezed)
-    if not squeezed.isascii() and len(ordered := unicodedata.normalize("NFD", squeezed)) == len(squeezed):
+    if not squeezed.isascii() and len(ordered := _ACCENTS.sub(_in_order, squeezed)) == len(squeezed):
         reading.text = ordered  # Several accents on one letter, in their canonical order.
     return reading
 
@@ -74,3 +81,7 @@ def needs_space(character: str) -> bool:
 
 def _one_space(match: re.Match[str]) -> str:
     return " "
+
+
+def _in_order(accents: re.Match[str]) -> str:
+    return unicodedata.normalize("NFD", accents[0])

@@ -1,5 +1,7 @@
 """Finding many terms in one pass."""
 
+import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -9,6 +11,12 @@ from rulewright.checks.text.folding import fold_term, is_attached, needs_space
 from rulewright.core.parameters import bad_parameter
 
 Match = Literal["word", "exact", "substring"]
+
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[ -](?=[^\W\d])")
+_JOINTS = (" ", "-", " [")  # The last is where a Markdown link begins.
+_MOST_JOINTS_MIXED = 3
+_NO_PLURALS = frozenset(["as", "does", "has", "his", "is", "mrs", "ms", "news", "us", "was", "yes"])
+_INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
 
 class Terms:
@@ -23,9 +31,9 @@ class Terms:
             by_form.setdefault(form, term)
         self.terms = list(by_form.values())
         self.match = match
-        self._forms = list(by_form.items())
+        self._forms = [(spelling, term) for form, term in by_form.items() for spelling in _spellings(form)]
         if match == "word":
-            self._forms += [(f"{form[:-1]}ies", term) for form, term in by_form.items() if _takes_ies(form)]
+            self._forms += [(f"{form[:-1]}ies", term) for form, term in self._forms if _takes_ies(form)]
         self.forms = patterns = [form for form, _ in self._forms]
         small = sum(map(len, patterns)) < 50_000  # A DFA is the fastest, and too large for a long list.
         self._automaton = AhoCorasick(patterns, implementation=Implementation.DFA if small else None)
@@ -49,7 +57,11 @@ class Terms:
         if self.match == "word" and form[-1].isalnum():
             plural = "es" if form.endswith(("s", "x", "z", "ch", "sh", "o")) and text.startswith("es", end) else "s"
             for ending in (plural, "'s"):
-                if text.startswith(ending, end) and is_word_edge(text, end + len(ending)):
+                if (
+                    text.startswith(ending, end)
+                    and is_word_edge(text, end + len(ending))
+                    and form + ending not in _NO_PLURALS
+                ):
                     return end + len(ending)
         # "can" is not in "can't", and "Ann" is not exactly "Ann's".
         if text.startswith(("'t", "'s"), end) and is_word_edge(text, end + 2) and form[-1].isalpha():
@@ -59,6 +71,19 @@ class Terms:
 
 def is_word_edge(text: str, at: int) -> bool:
     return not (0 < at < len(text) and needs_space(text[at - 1]) and needs_space(text[at]))
+
+
+def splits_number(text: str, start: int, end: int) -> bool:
+    """As "5 days" does in "2.5 days"."""
+    return bool(_INSIDE_NUMBER.match(text, start) or _INSIDE_NUMBER.match(text, end))
+
+
+def _spellings(form: str) -> list[str]:
+    """A phrase with spaces or hyphens between its words."""
+    first, *rest = _BETWEEN_WORDS.split(form)
+    if len(rest) > _MOST_JOINTS_MIXED:
+        return list(dict.fromkeys([form, *(joint.join([first, *rest]) for joint in " -")]))
+    return [first + "".join(map(str.__add__, joints, rest)) for joints in itertools.product(_JOINTS, repeat=len(rest))]
 
 
 def _takes_ies(form: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Unpack
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.text.folding import folded
-from rulewright.checks.text.matching import Match, Terms
+from rulewright.checks.text.matching import Match, Terms, splits_number
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import doc
@@ -39,7 +39,10 @@ class RequiredTerms(_TermCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         missing = dict.fromkeys(self._terms.terms)
-        for term, _, _ in self._terms.find(subject.view(folded).text):
+        text = subject.view(folded).text
+        for term, start, end in self._terms.find(text):
+            if self.match != "substring" and splits_number(text, start, end):
+                continue
             missing.pop(term, None)
             if self.need == "any" or not missing:
                 return
