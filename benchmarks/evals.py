@@ -6,6 +6,7 @@ python benchmarks/evals.py [--traces 10000 100000] [--pack support/reply]
 import argparse
 import filecmp
 import json
+import os
 import random
 import subprocess
 import sys
@@ -38,18 +39,18 @@ def write_log(path: Path, count: int) -> None:
             file.write(json.dumps({"id": f"chat-{number}", "messages": messages, "context": {"source": facts}}) + "\n")
 
 
-def measure(pack: str, log: Path, out: Path, workers: int) -> tuple[float, float]:
-    """The seconds of the whole command, start-up included, and the most memory that any of its processes held."""
+def measure(pack: str, log: Path, out: Path, workers: int) -> tuple[float, float, float]:
+    """The whole command's seconds and CPU seconds, and the most memory that any of its processes held."""
     command = [sys.executable, "-m", "rulewright", "eval", pack, str(log), "--out", str(out), f"--workers={workers}"]
-    began, peak = time.perf_counter(), 0
+    began, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while True:
         with suppress(psutil.Error):
             peak = max(peak, *(each.memory_info().rss for each in (process, *process.children(recursive=True))))
         with suppress(psutil.TimeoutExpired):
-            if process.wait(0.2) not in (0, 1):
+            if process.wait(1) not in (0, 1):
                 sys.exit("The command failed.")
-            return time.perf_counter() - began, peak / 1e6
+            return time.perf_counter() - began, sum(os.times()[2:4]) - cpu, peak / 1e6
 
 
 def main() -> None:
@@ -57,14 +58,19 @@ def main() -> None:
     parser.add_argument("--traces", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--pack", default="support/reply")
     options = parser.parse_args()
-    print("traces   workers  traces/s  speed-up  peak MB of a process")
+    print("traces   workers  traces/s  speed-up  traces/CPU s  peak MB of a process")
     with tempfile.TemporaryDirectory() as folder:
         log, outs = Path(folder, "log.jsonl"), [Path(folder, f"{workers}.jsonl") for workers in (1, 2)]
+        # An installed package has its bytecode; without it, every worker would compile all that it imports.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=folder)
+        write_log(log, 600)
+        measure(options.pack, log, outs[0], 2)
         for count in options.traces:
             write_log(log, count)
             runs = [measure(options.pack, log, out, workers) for workers, out in enumerate(outs, 1)]
-            for workers, (seconds, peak) in enumerate(runs, 1):
-                print(f"{count:<8} {workers:<8} {count / seconds:<9.0f} {runs[0][0] / seconds:<9.2f} {peak:.0f}")
+            for workers, (seconds, cpu, peak) in enumerate(runs, 1):
+                speeds = f"{count / seconds:<9.0f} {runs[0][0] / seconds:<9.2f} {count / cpu:<13.0f}"
+                print(f"{count:<8} {workers:<8} {speeds} {peak:.0f}", flush=True)
             if not filecmp.cmp(*outs, shallow=False) or outs[0].read_bytes().count(b"\n") != count:
                 sys.exit("The results differ between one worker and two, or some are missing.")
 

@@ -1,6 +1,7 @@
 import multiprocessing
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -125,3 +126,11 @@ def test_a_cluster_without_workers_is_an_error_and_not_a_wait(monkeypatch):
     monkeypatch.setattr("rulewright.evals.workers._SECONDS_WITHOUT_WORKERS", 0.1)
     with dask_cluster(0) as cluster, pytest.raises(RulewrightError, match="no worker"):
         evaluate(many(2), RULES, scheduler=cluster.scheduler_address)
+
+
+def test_a_scheduler_that_does_not_answer_is_an_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("rulewright.evals.workers._SECONDS_TO_CONNECT", 0.1)
+    with socket.socket() as deaf, pytest.raises(RulewrightError, match="Cannot reach"):
+        deaf.bind(("127.0.0.1", 0))
+        evaluate(many(2), RULES, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import io
 import pickle
 import sys
@@ -127,8 +128,11 @@ def _cluster(address: str) -> Iterator[Pool]:
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
-        message = f"Cannot reach the Dask scheduler: {error}."
-        raise RulewrightError(message, code="eval.scheduler", where=address, hint=hint) from error
+        client, cause = None, str(error)
+    if client is None:
+        gc.collect()  # Left to the interpreter's exit, the half-made client waits there and prints a traceback.
+        message = f"Cannot reach the Dask scheduler: {cause}."
+        raise RulewrightError(message, code="eval.scheduler", where=address, hint=hint)
     with client:
         try:
             executor = client.get_executor(pure=False)
