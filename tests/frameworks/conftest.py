@@ -1,11 +1,24 @@
 import pytest
-from tests.llm.mock_server import MockServer
+from tests.llm.mock_server import MockServer, Raw, Reply
+
+
+class UniqueIds(MockServer):
+    """Like a real model, it never uses a call's id twice."""
+
+    def answer(self, body):
+        item = super().answer(body)
+        if not isinstance(item, Reply):
+            return item
+        whole = item.whole()
+        for call in whole["choices"][0]["message"].get("tool_calls", ()):
+            call["id"] += f"_{len(self.requests)}"
+        return Raw(whole)
 
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     """The scripted model. A client that a framework makes for itself goes there too."""
-    with MockServer() as server:
+    with UniqueIds() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "none")
         monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))

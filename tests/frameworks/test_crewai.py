@@ -86,3 +86,10 @@ def test_tools_that_crewai_adds_later_are_refused_by_name(clerk, server):
         with pytest.raises(RulewrightError, match='agent "Clerk": What "mcps" adds'):
             shop().run(agent, "Hi")
     assert server.requests == []
+
+
+def test_a_model_that_calls_tools_in_prose_is_mocked_too(clerk, server, ran, monkeypatch):
+    monkeypatch.setattr(type(clerk.llm), "supports_function_calling", lambda self: False)
+    server.will('Thought: Look.\nAction: lookup_order\nAction Input: {"order_id": "A-1"}', "Final Answer: Found.")
+    result = shop().run(clerk, "Where is A-1?")
+    assert (result.output, result.tool_called_with("lookup_order", order_id="A-1"), ran) == ("Found.", True, [])

@@ -1,9 +1,11 @@
 import asyncio
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, TypedDict
 
 import pytest
 from tests.frameworks.shared import LOOK_UP, REFUND, AdapterPromises, framework, shop
+from tests.llm.mock_server import Reply
 
 from rulewright import RulewrightError
 from rulewright.testing import MockError, MockToolkit
@@ -70,14 +72,14 @@ def test_a_plain_function_is_stopped_before_it_runs(model, server, ran):
         """Send it."""
         ran.append("send_parcel")
 
-    server.will(type(REFUND)(tool_calls=[("send_parcel", {})]))
+    server.will(Reply(tool_calls=[("send_parcel", {})]))
     with pytest.raises(MockError, match='"send_parcel" is not a LangChain tool'):
         shop().mock("send_parcel").run(loop(model, [send_parcel], lambda state: send_parcel()), "Send it")
     assert ran == []
 
 
 def test_a_call_that_a_node_answers_itself_fails_by_name(model, tools, server):
-    answer = {"role": "tool", "content": "done", "tool_call_id": "call_1"}
+    answer = {"role": "tool", "content": "done", "tool_call_id": "call_1_1"}
     server.will(REFUND, "Refunded.")
     with pytest.raises(MockError, match='"issue_refund" was answered by the graph'):
         shop().run(loop(model, tools, lambda state: {"messages": [answer]}), "Refund A-1")
@@ -120,11 +122,35 @@ def test_a_side_effect_may_call_the_real_tool(agent, tools, server, ran):
     assert (result.tool_calls[0].result, ran) == ("real order", ["lookup_order"])
 
 
+def test_a_run_inside_a_mock_is_mocked_too(agent, server, ran):
+    server.will(LOOK_UP, REFUND, "Inner.", "Outer.")
+    result = shop().mock("lookup_order", side_effect=lambda _: shop().run(agent, "Hi").output).run(agent, "Hi")
+    assert (result.tool_calls[0].result, ran) == ("Inner.", [])
+
+
+def test_a_node_that_outlives_a_cancelled_run_reaches_no_real_tool(tools, ran):
+    begun, over, got = threading.Event(), threading.Event(), []
+
+    def node(state):
+        begun.set()
+        over.wait(30)
+        got.append(tools[0].invoke({"order_id": "A-1"}))
+
+    async def cancel():
+        task = asyncio.create_task(shop().arun(single(node), "Hi"))
+        await asyncio.to_thread(begun.wait, 30)
+        task.cancel()
+        await asyncio.wait([task])
+        over.set()
+
+    asyncio.run(cancel())
+    assert (got, ran) == ([{"total": 20}], [])
+
+
 def test_the_users_checkpointer_is_left_empty(model, tools, server):
     saver = framework("langgraph.checkpoint.memory").InMemorySaver()
-    server.will(REFUND)
     graph = loop(model, tools, prebuilt.ToolNode(tools), checkpointer=saver)
-    server.will("Refunded.")
+    server.will(REFUND, "Refunded.")
     assert shop().run(graph, "Refund A-1").output == "Refunded."
     assert list(saver.list(None)) == []
 

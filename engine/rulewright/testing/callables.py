@@ -62,7 +62,7 @@ class Tools(Mapping[str, Callable[..., Any]]):
 
 def run_function(session: Session, agent: Agent, async_tools: bool = True) -> AgentResult:
     __tracebackhide__ = True
-    with session.running():
+    with session:
         tools = Tools(session)
         reply = _started(agent, session.input, tools)
         if inspect.iscoroutine(reply) and in_event_loop():
@@ -74,7 +74,7 @@ def run_function(session: Session, agent: Agent, async_tools: bool = True) -> Ag
 
 async def arun_function(session: Session, agent: Agent, async_tools: bool = True) -> AgentResult:
     __tracebackhide__ = True
-    with session.running():
+    with session:
         tools = Tools(session)
         reply = _started(agent, session.input, tools)
         if _is_async(reply):

@@ -3,7 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -31,29 +31,26 @@ class Session:
         self.problems: list[str] = []
         self._alter = alter or (lambda result: result)
         self._asked: dict[str, tuple[str, Any]] = {}
-        self._lock = threading.Lock()
+        self._lock, self._undo = threading.Lock(), ExitStack()
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """The whole run. It ends in a MockError if there was a problem, whatever the agent made of that."""
+    def __enter__(self) -> None:
+        self._outer_steps = attempt_steps.get()
+        self._undo.callback(self.recording.close)
+        self._undo.callback(attempt_steps.reset, attempt_steps.set(None))
+        self._undo.callback(answering.reset, answering.set(False))
+        self._undo.enter_context(self.recording.active())
+        add_step("user", text=written(self.input))
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        """The run ends in a MockError if there was a problem, whatever the agent made of that."""
         __tracebackhide__ = True
-        outer, token = attempt_steps.get(), attempt_steps.set(None)
-        try:
-            with self.recording.active():
-                add_step("user", text=written(self.input))
-                yield
-        except Exception as error:
-            if not self.problems:
-                error.add_note(trajectory(self.recording.trace(), None))
-                raise
+        self._undo.close()
+        if self._outer_steps is not None:
+            self._outer_steps += self.recording.steps
+        if self.problems and isinstance(error, Exception | None):
             raise self._failure() from None if isinstance(error, MockError) else error
-        finally:
-            attempt_steps.reset(token)
-            self.recording.close()
-            if outer is not None:
-                outer += self.recording.steps
-        if self.problems:
-            raise self._failure()
+        if isinstance(error, Exception):
+            error.add_note(trajectory(self.recording.trace(), None))
 
     def finish(self, reply: Any, raw: Any) -> AgentResult:
         """Record the agent's reply as its last turn, unless a model step has just said the same."""

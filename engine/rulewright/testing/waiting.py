@@ -5,6 +5,7 @@ import atexit
 import contextvars
 import threading
 from collections.abc import Awaitable, Coroutine
+from concurrent.futures import Future
 from typing import TypeVar
 
 from rulewright.core.errors import RulewrightError
@@ -24,6 +25,7 @@ def in_event_loop() -> bool:
 
 def wait_for(awaitable: Awaitable[T], hint: str) -> T:
     """Every call in a thread uses one loop, because an agent's HTTP client keeps connections that belong to it."""
+    __tracebackhide__ = True
     if in_event_loop():
         if isinstance(awaitable, Coroutine):
             awaitable.close()
@@ -32,12 +34,19 @@ def wait_for(awaitable: Awaitable[T], hint: str) -> T:
         _local.runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         atexit.register(_local.runner.get_loop().close)
     runner: asyncio.Runner = _local.runner
-    return runner.run(_alone(awaitable), context=contextvars.copy_context())
+    outcome: Future[T] = Future()  # An error that came this way has none of the loop's frames in its traceback.
+    runner.run(_alone(awaitable, outcome), context=contextvars.copy_context())
+    if (error := outcome.exception()) is not None:
+        raise error
+    return outcome.result()
 
 
-async def _alone(awaitable: Awaitable[T]) -> T:
+async def _alone(awaitable: Awaitable[T], outcome: Future[T]) -> None:
+    __tracebackhide__ = True
     try:
-        return await awaitable
+        outcome.set_result(await awaitable)
+    except Exception as error:
+        outcome.set_exception(error)
     finally:  # A task that is left behind must not wake up in another test.
         left = asyncio.all_tasks() - {asyncio.current_task()}
         for task in left:

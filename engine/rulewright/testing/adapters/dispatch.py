@@ -41,7 +41,7 @@ def run_agent(session: Session, agent: Any, options: dict[str, Any]) -> AgentRes
     __tracebackhide__ = True
     if (adapter := adapter_of(agent)) is None:
         return run_function(session, agent, **options)
-    with session.running():
+    with session:
         if hasattr(adapter, "run"):
             return session.finish(*adapter.run(session, agent, options))
         return session.finish(*wait_for(adapter.arun(session, agent, options), USE_ARUN))
@@ -51,7 +51,7 @@ async def arun_agent(session: Session, agent: Any, options: dict[str, Any]) -> A
     __tracebackhide__ = True
     if (adapter := adapter_of(agent)) is None:
         return await arun_function(session, agent, **options)
-    with session.running():
+    with session:
         if hasattr(adapter, "arun"):
             return session.finish(*await adapter.arun(session, agent, options))
         return session.finish(*await asyncio.to_thread(adapter.run, session, agent, options))

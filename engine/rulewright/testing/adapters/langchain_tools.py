@@ -1,15 +1,18 @@
 """Sending every LangChain tool call to the mocks.
 
 A graph's nodes can hold tools in closures and globals, where no copy of the graph reaches. So the tools' classes are
-patched while any graph is being tested, and the tools themselves are never changed.
+wrapped, and the tools themselves never changed. The wrappers do nothing outside a run. They are not taken off, because
+a node's thread can outlive a run that failed or was cancelled.
 """
 
+import functools
+import inspect
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-from unittest.mock import patch
+from weakref import WeakSet
 
 from langchain_core.tools import BaseTool
 
@@ -18,27 +21,24 @@ from rulewright.testing.session import Session, answering
 _here: ContextVar[Session | None] = ContextVar("session", default=None)
 _sessions: list[Session] = []
 _lock = threading.Lock()
-_patches = ExitStack()
+_wrapped: WeakSet[type] = WeakSet()
 _BASE = {name: vars(BaseTool)[name] for name in ("run", "arun", "invoke", "ainvoke")}
 
 
 @contextmanager
 def intercepting(session: Session) -> Iterator[None]:
     with _lock:
-        if not _sessions:
-            for cls in tool_classes():
-                for method in _BASE.keys() & vars(cls).keys():
-                    _patches.enter_context(patch.object(cls, method, _diverted(method, vars(cls)[method])))
-        _sessions.append(session)
+        for cls in tool_classes().difference(_wrapped):
+            _wrapped.add(cls)
+            for method in _BASE.keys() & vars(cls).keys():
+                setattr(cls, method, _diverted(method, vars(cls)[method]))
+    _sessions.append(session)
     token = _here.set(session)
     try:
         yield
     finally:
         _here.reset(token)
-        with _lock:
-            _sessions.remove(session)
-            if not _sessions:
-                _patches.close()
+        _sessions.remove(session)
 
 
 def tool_classes() -> set[type]:
@@ -52,13 +52,16 @@ def _diverted(method: str, original: Any) -> Any:
     """The base class's own method runs, on a stand-in, so validation and error handling are the real ones."""
 
     def diverted(tool: Any, *args: Any, **kwargs: Any) -> Any:
-        if answering.get():
+        if answering.get() or not (_here.get() or _sessions):
             return original(tool, *args, **kwargs)
         if method.endswith("run"):
             tool = _stand_in(tool, args[0] if args else kwargs["tool_input"])
         return _BASE[method](tool, *args, **kwargs)
 
-    return diverted
+    async def awaited(tool: Any, *args: Any, **kwargs: Any) -> Any:
+        return await diverted(tool, *args, **kwargs)
+
+    return functools.wraps(original)(awaited if inspect.iscoroutinefunction(original) else diverted)
 
 
 def _stand_in(tool: Any, given: Any) -> Any:

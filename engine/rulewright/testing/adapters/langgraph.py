@@ -18,7 +18,7 @@ from rulewright.testing.adapters.dispatch import USE_ARUN, cannot_swap, not_an_a
 from rulewright.testing.adapters.langchain_tools import intercepting, tool_classes
 from rulewright.testing.session import Session
 from rulewright.testing.waiting import wait_for
-from rulewright.traces.recorder import add_step, end_step
+from rulewright.traces.recorder import add_step, current, end_step
 
 
 def run(session: Session, graph: Any, options: dict[str, Any]) -> tuple[Any, Any]:
@@ -92,6 +92,8 @@ class _Recorder:
         return handler
 
     def _start(self, _: Any, messages: Any, *, run_id: Any, **more: Any) -> None:
+        if current().recording not in (None, self._session.recording):
+            return  # A run inside a mock inherits this one's callbacks.
         parameters = more.get("invocation_params") or {}
         for tool in parameters.get("tools") or ():
             if isinstance(tool, Mapping) and tool.get("type") not in (None, "function", "custom"):
