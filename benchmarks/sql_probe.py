@@ -14,6 +14,7 @@ from pathlib import Path
 
 import sqlglot
 from sql_accuracy import questions
+from sql_equivalents import why_equivalent
 from sqlglot import exp
 
 from rulewright import check
@@ -40,8 +41,6 @@ EDITS = {
     "NOT dropped": (r"\bNOT\b", ""),
     "a number plus one": (r"(?<![\w.])\d+(?![\w.])", lambda number: str(int(number[0]) + 1)),
 }
-# DISTINCT before LIMIT 1 or on a key, and a LEFT JOIN that WHERE turns back into a JOIN, mostly change nothing.
-OFTEN_HARMLESS = ("DISTINCT added", "JOIN to LEFT JOIN")
 MIRRORED = {exp.GT: exp.LT, exp.LT: exp.GT, exp.GTE: exp.LTE, exp.LTE: exp.GTE, exp.EQ: exp.EQ, exp.And: exp.And}
 
 
@@ -93,13 +92,19 @@ def main():
     args = parser.parse_args()
     golds = {(q.get("gold_sql") or q["gold_sqls"][0], sandbox): None for q, sandbox in questions(args.data)}
     made, lucky, caught, alarms, edit_times, rewrite_times = 0, Counter(), Counter(), 0, [], []
+    harmless, harmless_caught = Counter(), 0
     for gold, sandbox in list(golds)[:: args.every]:
         for name, sql in edits(gold):
             made += 1
             if (verdict := probe(sql, gold, sandbox, edit_times)) is not None:
                 lucky[name] += 1
                 caught[name] += bool(verdict.failures)
-                if args.show and not verdict.failures:
+                if why := why_equivalent(name, sql, sandbox.tables()):
+                    harmless[why] += 1
+                    harmless_caught += bool(verdict.failures)
+                if args.show and why and verdict.failures:
+                    print(f"caught, though equivalent ({why}): {sql}\n  {verdict}")
+                elif args.show and not why and not verdict.failures:
                     print(f"missed ({name}, {verdict.results[0].status}): {sql}")
         for sql in rewrites(gold):
             if (verdict := probe(sql, gold, sandbox, rewrite_times)) is not None and not verdict.passed:
@@ -111,8 +116,11 @@ def main():
         print(f"| {name} | {count} | {caught[name]} |")
     print(f"{lucky.total()} of {made} edits ({lucky.total() / made:.1%}) give the same rows on the sample data.")
     print(f"The probe catches {caught.total()} of those ({caught.total() / lucky.total():.1%}).")
-    hits, total = (sum(n for name, n in each.items() if name not in OFTEN_HARMLESS) for each in (caught, lucky))
-    print(f"Without {' and '.join(OFTEN_HARMLESS)}, it catches {hits} of {total} ({hits / total:.1%}).")
+    print(f"{harmless.total()} are equivalent by their form, and it fails {harmless_caught} of those:")
+    for why, count in harmless.most_common():
+        print(f"  {count} {why}")
+    hits, total = caught.total() - harmless_caught, lucky.total() - harmless.total()
+    print(f"Of the others it catches {hits} of {total} ({hits / total:.1%}).")
     print(f"It blocks {alarms} of {len(rewrite_times)} equivalent rewrites.")
     medians = [statistics.median(times) * 1e3 for times in (edit_times, rewrite_times)]
     print("Median time: {:.0f} ms on edits, {:.0f} ms on rewrites, where it tries every database.".format(*medians))

@@ -14,6 +14,11 @@ LUCKY = [
     ("SELECT id FROM customers WHERE name LIKE 'A%'", "SELECT id FROM customers WHERE name LIKE '%A%'"),
     ("SELECT id FROM orders ORDER BY total", "SELECT id FROM orders ORDER BY items"),
     ("SELECT id FROM orders ORDER BY id LIMIT 5", "SELECT id FROM orders ORDER BY id LIMIT 6"),
+    ("SELECT id FROM orders", "SELECT id FROM orders LIMIT 10"),
+    ("SELECT total FROM orders", "SELECT round(total, 2) FROM orders"),
+    ("SELECT id FROM customers WHERE length(name) > 9", "SELECT id FROM customers WHERE length(name) >= 9"),
+    tuple(f"SELECT id FROM orders WHERE strftime('%m', placed) {sign} '07'" for sign in (">", ">=")),
+    tuple(f"SELECT id FROM orders WHERE placed > date('2031-06-01', '-{days} days')" for days in (7, 30)),
     ("SELECT id FROM masked WHERE id > 9", "SELECT id FROM masked WHERE id >= 9"),
     (
         f"SELECT c.id {JOINED} GROUP BY c.id HAVING count(*) > 12",
@@ -26,6 +31,7 @@ LUCKY = [
 ]
 EQUIVALENT = [
     ("SELECT id FROM orders WHERE items > 2", "SELECT id FROM orders WHERE items >= 3"),
+    ("SELECT id FROM orders LIMIT 3", "SELECT id FROM orders ORDER BY id DESC LIMIT 3"),
     ("SELECT DISTINCT id FROM orders", "SELECT id FROM orders"),
     ("SELECT count(*) FROM customers", "SELECT count(name) FROM customers"),
     ("SELECT id FROM orders", f"SELECT o.id {JOINED}"),

@@ -4,6 +4,8 @@ import random
 import pytest
 from tests.sql.shop import judge, unmet
 
+from rulewright.sandboxes import SQLiteSandbox
+
 BY_TOTAL = "SELECT id FROM orders ORDER BY total DESC"
 PARCELS = "WITH parcels(id, depot) AS (VALUES (1, 'north'), (2, 'north'), (3, 'east')) "
 
@@ -99,6 +101,9 @@ def test_feedback_gives_away_neither_hidden_columns_nor_the_reference(sqlite, sq
         ("postgres", "status ILIKE 'P%'", "TRUE"),
         ("postgres", "concat(status, NULL, 'x')", "'paidx'"),
         ("postgres", "EXTRACT(YEAR FROM placed)", "2025"),
+        ("postgres", "items + 1 = '8'", "TRUE"),
+        ("postgres", "CAST('n' AS TEXT) || items + 1", "'n8'"),
+        ("mysql", "'a' = 'A'", "TRUE"),
         ("mysql", "items / 2", "3.5"),
         ("mysql", "items / (id - 3)", "NULL"),
         ("mysql", "status LIKE 'P%'", "TRUE"),
@@ -114,6 +119,13 @@ def test_feedback_gives_away_neither_hidden_columns_nor_the_reference(sqlite, sq
 )
 def test_a_transpiled_query_keeps_its_meaning(shop, dialect, expression, value):
     assert outcome(f"SELECT {expression} FROM orders WHERE id = 3", f"SELECT {value}", shop, dialect=dialect) == "pass"
+
+
+def test_a_boolean_is_compared_with_its_spellings_as_in_postgres():
+    with SQLiteSandbox("CREATE TABLE t (paid BOOLEAN)", "INSERT INTO t VALUES (1), (0), (0)") as sandbox:
+        for spelling, count in (("t", 1), ("FALSE", 2)):
+            sql = f"SELECT count(*) FROM t WHERE paid = '{spelling}'"
+            assert judge(sql, sandbox, None, reference_query=f"SELECT {count}", dialect="postgres").passed
 
 
 def test_transpiled_results_are_marked_and_keep_their_tables_and_order(shop):
@@ -133,6 +145,8 @@ def test_transpiled_results_are_marked_and_keep_their_tables_and_order(shop):
         "date_trunc('month', placed)",
         "status LIKE status",
         "total % 7",
+        "total || '%'",
+        "status = 0",
         "my_udf(id)",
     ],
 )

@@ -61,6 +61,11 @@ FORBIDDEN_IN = {
         "SELECT customers.'ssn' FROM customers",
         "SELECT 1 WHERE ('SECRET-1', 4242) IN vault",
         "SELECT _rowid_ FROM customers",
+        'SELECT id FROM customers WHERE id = "customer_id"',
+        'SELECT id FROM customers WHERE "status" = name',
+        "SELECT (SELECT c.ssn FROM json_each('[1]') c) FROM customers c",
+        "SELECT (SELECT c.ssn FROM orders c) FROM customers c",
+        "SELECT current_user FROM customers",
         "SELECT value FROM customers, json_each(json_array(ssn))",
     ],
     "duckdb": [
@@ -108,6 +113,25 @@ def test_a_double_quoted_word_is_a_string_where_it_is_compared_with_a_column(sql
     assert judge(f"SELECT id FROM customers WHERE {condition}", sqlite, reference_query="SELECT 1").passed
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT t.name FROM customers t JOIN orders t ON t.customer_id = 1",
+        "SELECT t.id FROM orders t WHERE EXISTS (SELECT 1 FROM customers t WHERE t.total > 1)",
+        'SELECT id FROM customers WHERE name = "Status"',
+    ],
+)
+def test_names_are_looked_up_as_sqlite_does(sqlite, sql):
+    assert unmet(judge(sql, sqlite)) == {}
+
+
+@pytest.mark.parametrize(
+    "sql", ['SELECT id FROM customers WHERE name = "ssn"', "SELECT name AS ssn FROM customers GROUP BY ssn"]
+)
+def test_without_a_sandbox_a_word_that_sqlite_may_take_for_a_column_abstains(sql):
+    assert check(sql, sql_schema("r", SCHEMA)).results[0].status == "abstain"
+
+
 def test_an_unknown_name_comes_with_the_nearest_allowed_ones_and_its_place(sqlite):
     sql = "SELECT c.nmae, ssnn FROM customers c, ordrs"
     table, column = judge(sql, sqlite).failures[0].findings
@@ -128,6 +152,15 @@ def test_an_unknown_name_comes_with_the_nearest_allowed_ones_and_its_place(sqlit
         ("SELECT id FROM other.customers", "fail"),
         ('WITH "Vault" AS (SELECT 1 AS pin) SELECT pin FROM vault', "fail"),
         ('SELECT "Name" FROM customers', "fail"),
+        ("SELECT upper(city) AS a, lower(city) AS b FROM customers GROUP BY a, b", "pass"),
+        ("SELECT name AS ssn FROM customers ORDER BY ssn", "pass"),
+        ("SELECT name AS ssn FROM customers ORDER BY ssn || ''", "abstain"),
+        ("SELECT name AS ssn FROM customers GROUP BY name, ssn", "abstain"),
+        ("SELECT name AS ssn FROM customers GROUP BY 1, ssn", "abstain"),
+        ("SELECT name AS ssn, name AS n FROM customers GROUP BY n, ssn", "abstain"),
+        ("SELECT count(*) AS ssn FROM customers GROUP BY ssn", "abstain"),
+        ("SELECT count(*) AS ssn FROM customers GROUP BY id HAVING ssn > ''", "abstain"),
+        ("SELECT (SELECT max(initial) FROM customers) FROM masked", "abstain"),
         ("SELECT * FROM customers", "abstain"),
         ("SELECT row_to_json(c) FROM customers c", "abstain"),
     ],

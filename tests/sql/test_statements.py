@@ -176,3 +176,19 @@ def test_the_example_passes_after_feedback(capsys):
         verify_sql.main()
     out = capsys.readouterr().out
     assert "sql.no_star" in out and "Passed after 2 attempts" in out
+
+
+@pytest.mark.parametrize(
+    "dialect, sql",
+    [
+        ("tsql", "SELECT id FROM orders WITH (UPDLOCK)"),
+        ("tsql", "SELECT id FROM orders SHUTDOWN"),
+        ("mysql", "SELECT @last := id FROM orders"),
+    ],
+)
+def test_lock_hints_assignments_and_one_word_statements_are_not_read_only(dialect, sql):
+    assert unmet(judge(sql, None, dialect=dialect, execute=False)) == {"sql.read_only": "fail"}
+
+
+def test_harmless_hints_and_quoted_keywords_are_read_only():
+    assert judge("SELECT id AS [commit] FROM orders WITH (NOLOCK)", None, dialect="tsql", execute=False).passed

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 from typing import Any
 
@@ -21,7 +21,9 @@ Place = tuple[str, str]
 
 _PATTERNS = (exp.Like, exp.ILike, exp.Glob)
 _COUNTS = (exp.Count, exp.CountIf, exp.RowNumber, exp.Rank, exp.DenseRank)
+_NOT_CONSTANT = (exp.Column, exp.Query, exp.AggFunc, exp.Rand)
 _MOST_CONSTANTS = 40
+_LONGEST_TEXT = 1000
 
 
 class Clues:
@@ -34,6 +36,8 @@ class Clues:
         self.constrained: set[Place] = set()
         self.constants: dict[Place, list[Any]] = defaultdict(list)
         self.patterns: dict[Place, list[str]] = defaultdict(list)
+        self.formulas: dict[Place, list[exp.Expr]] = defaultdict(list)
+        """Constants that only the database can work out, such as date('now', '-7 days')."""
         self.row_counts: list[int] = []
         """Numbers of rows at which an answer changes, from LIMIT and from comparisons with COUNT."""
         self.minds_case = False
@@ -67,7 +71,7 @@ class Clues:
                 numbers = [each for each in (row_limit(node), offset and offset.expression) if each and each.is_int]
                 self.row_counts += [sum(int(each.to_py()) for each in numbers)] if numbers else []
 
-    def _compare(self, node: exp.Expr, sides: Iterable[exp.Expr], resolution: Resolution) -> None:
+    def _compare(self, node: exp.Expr, sides: Sequence[exp.Expr], resolution: Resolution) -> None:
         leaves = [leaf for side in sides for leaf in _leaves(side, resolution)]
         places = list(dict.fromkeys(_place(leaf) for leaf in leaves if isinstance(leaf, Field)))
         constants = [leaf for leaf in leaves if isinstance(leaf, str | int | float)][:_MOST_CONSTANTS]
@@ -78,8 +82,12 @@ class Clues:
             # In `price * 2 > 100`, the value that matters is 50.
             for one, other in permutations([*numbers[:2], 2], 2):
                 constants += [one - other, one + other, one * other, one / other if other and one < 1e300 else 0]
+        if any(isinstance(side, exp.Length) for side in sides):
+            constants += ["x" * int(each) for each in numbers if 0 <= each <= _LONGEST_TEXT]
+        formulas = [side for side in sides if isinstance(side, exp.Func) and not side.find(*_NOT_CONSTANT)]
         for place in places:
             self._unite(place, places[0])
+            self.formulas[place] += formulas[:2]
             if isinstance(node, _PATTERNS):
                 self.patterns[place] += [each for each in constants if isinstance(each, str)]
             else:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
-from rulewright.checks.sql.dialects import key_of
-from rulewright.checks.sql.names import Scope, column_names, compared_with, nearest
+from rulewright.checks.sql.dialects import fold, key_of
+from rulewright.checks.sql.kinds import Kinds
+from rulewright.checks.sql.names import Scope, column_names, compared_with, must_be_alias, nearest
 from rulewright.checks.sql.parsing import span_of
 from rulewright.checks.sql.safety import is_only_tested
 from rulewright.core.finding import Finding
@@ -17,6 +18,7 @@ from rulewright.sandboxes.protocol import Table
 Ctes = Mapping[str, Callable[[], Source | None]]
 
 _MOST_FINDINGS = 50
+_ALIASES_WIN = ("bigquery", "clickhouse")
 
 
 @dataclass(slots=True)
@@ -58,12 +60,25 @@ class ColumnReader(ABC):
                 break
         quoted = {id(column) for column, _ in self._quoted}
         for column, scope in self._quoted:
-            other = compared_with(column)
-            if other and any(id(each) not in quoted for each in other.find_all(exp.Column)):
+            if self._is_string(column, quoted):
                 self.resolution.strings[id(column)] = column
+                if any(source.partial for source in scope.visible()):
+                    self._doubt(column)
             else:
                 self._unknown(column, column.name, list(scope.visible()), " For text, use single quotes.")
         return self.resolution
+
+    def _is_string(self, word: exp.Column, quoted: set[int]) -> bool:
+        other = compared_with(word)
+        if not other or all(id(each) in quoted for each in other.find_all(exp.Column)):
+            return False
+        # Another table's column, where no text belongs, comes from a forgotten join: id = "customer_id".
+        is_name = any(fold(word.name) in source.columns for source in self.catalogue.sources.values())
+        is_number = Kinds(self.resolution.origins, self.dialect).of(other) in ("integer", "real")
+        return not (is_name and (is_number or (word.arg_key == "this" and not isinstance(word.parent, exp.If))))
+
+    def _doubt(self, node: exp.Expr) -> None:
+        self.resolution.doubts.append(f'"{node.name[:100]}" may also be the name of a column that is not listed')
 
     def refuse(self, message: str, hint: str, label: str, node: exp.Expr) -> None:
         self.resolution.findings.append(Finding(message, hint, label=label, span=span_of(node)))
@@ -105,7 +120,7 @@ class ColumnReader(ABC):
                 message = f'This reads every column of "{source.name or "a table"}", and not all of them are allowed.'
                 self.refuse(message, nearest("", column_names([source]), "columns"), "column", node)
             elif source.partial:
-                self.resolution.doubts.append(f'It reads every column of "{source.name}"')
+                self.resolution.doubts.append(f'It reads every column of "{source.name}", and some may be unlisted')
 
     def read_join_columns(self, join: exp.Join, left: Sequence[Source], right: Sequence[Source]) -> None:
         """USING and NATURAL compare columns that no expression names, and that SQLite's authorizer never sees."""
@@ -122,7 +137,7 @@ class ColumnReader(ABC):
                     self.refuse(message, "Join with ON.", "column", join.this)
                     return
             if any(each.partial for each in (*left, *right)):
-                self.resolution.doubts.append("A NATURAL JOIN compares every column that two tables share")
+                self.resolution.doubts.append("A NATURAL JOIN may compare columns that are not listed")
 
     def _is_positional(self, node: exp.Expr) -> bool:
         numbered = self.dialect == "snowflake" and isinstance(node, exp.Parameter) and node.name.isdigit()
@@ -150,6 +165,8 @@ class ColumnReader(ABC):
         for at, key in enumerate(keys[:-1]):
             if source := scope.named(key):
                 name = keys[at + 1]
+                if self.dialect == "sqlite":
+                    source = scope.qualified(key, name) or source
                 disguised = at > 0 and scope.hides(keys[0])
                 if disguised or name in source.hidden or not (name in source.columns or source.open):
                     self._unknown(node, parts[at + 1].name, [source])
@@ -170,6 +187,8 @@ class ColumnReader(ABC):
         in_aggregate = may_be_alias and isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
         if (origin := scope.look_up(key, in_aggregate)) is not None:
             self.resolution.origins[id(node)] = origin
+            if scope.may_mask(key) and not self._is_surely_alias(node, key, scope):
+                self._doubt(node)
         elif scope.hides(key):
             self._unknown(node, node.name, list(scope.visible()))
         elif key in scope.aliases:
@@ -181,6 +200,11 @@ class ColumnReader(ABC):
             self._quoted.append((node, scope))
         else:
             self._unknown(node, node.name, list(scope.visible()))
+
+    def _is_surely_alias(self, node: exp.Expr, key: str, scope: Scope) -> bool:
+        if key not in scope.aliases or self.dialect == "sqlite":  # SQLite lets any column go ungrouped.
+            return False
+        return self.dialect in _ALIASES_WIN or must_be_alias(node, scope.aliases)
 
     def _is_double_quoted(self, column: exp.Column) -> bool:
         return bool(column.this.args.get("quoted")) and self.text[column.this.meta.get("start", 0)] == '"'

@@ -9,6 +9,7 @@ from sqlglot.dialects import DIALECT_MODULE_NAMES
 from rulewright.core.errors import suggest
 from rulewright.core.parameters import bad_parameter
 
+TSQL_FAMILY = ("tsql", "fabric")
 _OTHER_SPELLINGS = {"postgresql": "postgres", "sqlite3": "sqlite", "mariadb": "mysql", "mssql": "tsql"}
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 

@@ -1,9 +1,12 @@
 """Making up small databases that keep to a schema's types, keys and NOT NULLs."""
 
+import contextlib
 import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+from sqlglot import exp
 
 from rulewright.checks.sql.clues import Clues, Place
 from rulewright.checks.sql.kinds import Kind
@@ -15,6 +18,7 @@ Tables = dict[str, list[Row]]
 
 _SAMPLE_ROWS = 4
 _MOST_ROWS = 250
+_MOST_FORMULAS = 6
 _TRIES_FOR_A_KEY = 5
 
 
@@ -36,7 +40,7 @@ class Generator:
             for name, columns in self.columns.items()
             for column in columns
         }
-        self._pools = self._make_pools(samples)
+        self._pools = self._make_pools(samples, sandbox)
         self._links = {
             name: [(self._at(name, link.columns), link.table, self._at(link.table, link.references)) for link in links]
             for name, links in clues.links.items()
@@ -147,7 +151,7 @@ class Generator:
         positions = {column.name: at for at, column in enumerate(self.columns[table])}
         return [positions[name] for name in names if name in positions]
 
-    def _make_pools(self, samples: dict[Place, list[Any]]) -> dict[Place, Pool]:
+    def _make_pools(self, samples: dict[Place, list[Any]], sandbox: Any) -> dict[Place, Pool]:
         clues = self._clues
         members = defaultdict(list)
         for place in dict.fromkeys([*self._kinds, *clues.constants, *clues.patterns]):
@@ -159,10 +163,20 @@ class Generator:
                 # Joined columns of different kinds can only meet on values that suit them all.
                 kind = "integer" if "integer" in kinds else min(kinds)
                 constants = [each for place in places for each in clues.constants.get(place, ())]
+                formulas = [each for place in places for each in clues.formulas.get(place, ())]
+                constants += _values(formulas[:_MOST_FORMULAS], sandbox)
                 patterns = [each for place in places for each in clues.patterns.get(place, ())]
                 real = [each for place in places for each in samples.get(place, ())]
                 pools |= dict.fromkeys(places, Pool(kind, constants, patterns, real, clues.minds_case))
         return pools
+
+
+def _values(formulas: Iterable[exp.Expr], sandbox: Any) -> Iterator[Any]:
+    for formula in formulas:
+        with contextlib.suppress(QueryFailed):
+            for (value,) in sandbox.query(f"SELECT {formula.sql(sandbox.dialect)}").rows[:1]:
+                if value is not None:
+                    yield value if isinstance(value, int | float) else str(value)
 
 
 def _samples(table: Table, sandbox: Any) -> list[tuple[str, list[Any]]]:

@@ -1,7 +1,7 @@
 """Looking up a column's name in nested scopes, and saying what is wrong with one."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -35,6 +35,22 @@ class Scope:
 
     def named(self, key: str) -> Source | None:
         return next((source for scope in self.outward() for name, source in scope.sources if name == key), None)
+
+    def qualified(self, name: str, key: str) -> Source | None:
+        """SQLite lets tables share a name, and takes the nearest of them that has the column."""
+        namesakes = (source for scope in self.outward() for each, source in scope.sources if each == name)
+        return next((s for s in namesakes if key in s.columns or key in s.hidden or s.partial), None)
+
+    def may_mask(self, key: str) -> bool:
+        """True if a bare name is found only past a table that may have an unlisted column of that name."""
+        for scope in self.outward():
+            if any(key in source.columns for _, source in scope.sources):
+                return False
+            if any(source.partial for _, source in scope.sources):
+                return True
+            if key in scope.aliases:
+                return False
+        return False
 
     def hides(self, key: str) -> bool:
         return any(fold(key) in source.hidden for source in self.visible())
@@ -76,6 +92,21 @@ def column_names(sources: Iterable[Source]) -> Iterator[str]:
         for key, origin in source.outputs:
             real = origin[0] if origin else None
             yield real.column.name if isinstance(real, Field) and fold(real.column.name) == key else key
+
+
+def must_be_alias(term: exp.Expr, aliases: Mapping[str, Origin]) -> bool:
+    """True for a GROUP BY term that cannot be a column, since what it names in the select list would be ungrouped."""
+    group = term.parent
+    if not isinstance(group, exp.Group) or any(each.is_int or each.find(exp.Tuple) for each in group.expressions):
+        return False
+    others = [each for each in group.iter_expressions() if each is not term]
+    keys = [*others, *(part for each in others for part in aliases.get(fold(each.name), ()))]
+    grouped = {fold(each.name) for other in others for each in other.find_all(exp.Column)}
+    meant = [part for part in aliases.get(fold(term.name), ()) if isinstance(part, exp.Expr)]
+    if any(part.find(exp.AggFunc, exp.Anonymous, exp.Query) for part in meant):
+        return False
+    loose = (node for part in meant for node in part.dfs(prune=keys.__contains__) if node not in keys)
+    return any(isinstance(node, exp.Column) and fold(node.name) not in grouped for node in loose)
 
 
 def compared_with(node: exp.Expr) -> exp.Expr | None:

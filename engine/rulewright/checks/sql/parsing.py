@@ -1,6 +1,7 @@
 """From text to statements."""
 
 import contextlib
+import logging
 import sqlite3
 from dataclasses import dataclass
 from itertools import groupby
@@ -23,6 +24,10 @@ _QUERY_STARTS = {"SELECT", "WITH", "VALUES", "(", "FROM", "TABLE", "PIVOT", "UNP
 _SYNTAX_ERRORS = ("syntax error", "unrecognized token", "incomplete input", "should come after", "clause is required")
 _SEND_ONE = "Send one SELECT statement and nothing else."
 TOO_DEEP = Finding("The query is nested too deeply to check.", "Write it more simply.", label="too_deep")
+_COLUMNS_IN_SQLITE = (exp.CurrentUser, exp.CurrentRole)
+
+# Without a handler, Python prints sqlglot's warnings, and the agent's query with them, on the user's terminal.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +40,8 @@ class Statement:
     tokens: list[Token]
     tree: exp.Expr | None
     """None if its first word already shows that it is no query."""
+    nodes: tuple[exp.Expr, ...] = ()
+    """Every node of the tree, which is slow to walk."""
 
     @property
     def verb(self) -> str:
@@ -84,9 +91,13 @@ def _statement(text: str, dialect: str, tokens: list[Token]) -> Statement:
     except RecursionError:
         raise Reject(TOO_DEEP) from None
     tree = trees[0]
-    if tree is None or len(trees) > 1 or any(not select.expressions for select in tree.find_all(exp.Select)):
+    nodes = tuple(tree.bfs()) if tree and len(trees) == 1 else ()
+    if not nodes or any(isinstance(node, exp.Select) and not node.expressions for node in nodes):
         raise Reject(_invalid("it selects nothing", dialect))
-    return Statement(text, dialect, tokens, tree)
+    for node in nodes if dialect == "sqlite" else ():
+        if isinstance(node, _COLUMNS_IN_SQLITE):
+            node.replace(exp.column(node.sql_name().lower()))
+    return Statement(text, dialect, tokens, tree, nodes)
 
 
 def _misparsed(error: ParseError, tokens: list[Token], dialect: str) -> Finding:

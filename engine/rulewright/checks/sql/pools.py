@@ -15,6 +15,8 @@ _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
 _NUMBER = re.compile(r"-?\d{1,15}(\.\d{1,15})?")
 _FIRST_DAY = datetime(2020, 1, 1)
 _PLAIN_VALUES = 5
+_LONG_FRACTION = 7.515625
+"""Rounding changes it, and a float holds it exactly."""
 
 
 def kind_of(declared: str, samples: Sequence[Any], dialect: str) -> Kind:
@@ -68,7 +70,7 @@ class Pool:
         self._numeric = kind != "text" or (bool(samples) and all(_NUMBER.fullmatch(str(each)) for each in samples))
         self._plain = self._fitting(map(self.fresh, range(_PLAIN_VALUES)))
         if kind in ("integer", "real"):
-            self._samples += self._fitting([0, -1, 10])
+            self._samples += self._fitting([0, -1, 10, _LONG_FRACTION])
 
     def fresh(self, number: int) -> Any:
         """A different value for each number, as far as the kind has any."""
@@ -95,8 +97,10 @@ class Pool:
 
 
 def _moment(value: Any) -> datetime | None:
-    """A date or a time, also from its first part: 2024, or 2024-03."""
+    """A date or a time, also from a part of one: 2024, 2024-03 or 07."""
     text = str(value)
+    if len(text) <= 2 and text.isdecimal() and 1 <= int(text) <= 31:  # Compared with a month or a day of the month.
+        return _FIRST_DAY.replace(month=int(text) if int(text) <= 12 else 1, day=int(text))
     with contextlib.suppress(ValueError):
         return datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), "")).replace(tzinfo=None)
     return None

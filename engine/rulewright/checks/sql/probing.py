@@ -28,6 +28,8 @@ class Probe:
         self._queries = candidate, reference
         self._width, self._sandbox, self._tolerance = width, sandbox, tolerance
         self._sorted = ordering.is_sorted(reference.runnable)
+        parts = (part for query in self._queries for part in query.runnable.find_all(exp.Query))
+        self._cuts_ties = any(part.args.get("limit") and (part.args.get("order") or part.parent) for part in parts)
 
     def findings(self, allowed: Catalogue) -> Iterator[Finding]:
         if not hasattr(self._sandbox, "trial"):
@@ -91,6 +93,9 @@ class Probe:
         if trial.refused or len(results) < len(trial.results):
             return False
         got, got_rising, got_falling, expected, rising, falling = comparing.snapped(results, self._tolerance)
+        sizes = {*map(len, (got, got_rising, got_falling))}, {*map(len, (expected, rising, falling))}
+        if not self._cuts_ties and len(sizes[0]) == len(sizes[1]) == 1 and sizes[0] != sizes[1]:
+            return True  # Whichever rows an unsorted LIMIT takes, their number is wrong.
         pairs = ((got, got_rising), (got, got_falling), (expected, rising), (expected, falling))
         if any(comparing.unordered_difference(*pair) for pair in pairs):
             return False

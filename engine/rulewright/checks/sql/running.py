@@ -52,9 +52,19 @@ def statements_of(subject: Subject, dialect: str) -> list[Statement]:
     return parse(subject.text, dialect)
 
 
+def unsafe_parts_of(subject: Subject, dialect: str) -> list[Finding]:
+    return list(unsafe_parts(subject.view(statements_of, dialect)))
+
+
+def statement_of(subject: Subject, dialect: str) -> Statement:
+    """The one read-only query that the subject must be."""
+    for finding in subject.view(unsafe_parts_of, dialect):
+        raise Reject(finding)
+    return subject.view(statements_of, dialect)[0]
+
+
 def tree_of(subject: Subject, dialect: str) -> exp.Expr:
-    """The tree of the one read-only query that the subject must be."""
-    return _only_query(subject.view(statements_of, dialect))
+    return statement_of(subject, dialect).nodes[0]
 
 
 def resolution_of(subject: Subject, dialect: str, listed: Allowed | None) -> Resolution:
@@ -79,7 +89,8 @@ def query_of(subject: Subject, dialect: str, listed: Allowed | None) -> Query:
 def rows_of(subject: Subject, dialect: str, listed: Allowed | None) -> Rows:
     query, sandbox = subject.view(query_of, dialect, listed), subject.sandbox
     # An authorizer cannot tell counting a CTE's rows from counting those of a hidden table with the same name.
-    ctes = tuple((cte.alias, ()) for cte in query.runnable.find_all(exp.CTE))
+    nodes = query.statement.nodes if query.runnable is query.tree else query.runnable.bfs()
+    ctes = tuple((cte.alias, ()) for cte in nodes if isinstance(cte, exp.CTE))
     try:
         rows: Rows = sandbox.query(query.sql, (*ctes, *(subject.view(catalogue_for, dialect, listed).allowed or ())))
     except QueryFailed as failure:
@@ -98,9 +109,11 @@ def rows_of(subject: Subject, dialect: str, listed: Allowed | None) -> Rows:
 def parse_reference(text: str, dialect: str) -> tuple[Statement, exp.Expr]:
     try:
         statements = parse(text, dialect)
-        return statements[0], _only_query(statements)
     except Reject as wrong:
         raise _broken_reference(wrong.finding.message) from None
+    for finding in unsafe_parts(statements):
+        raise _broken_reference(finding.message)
+    return statements[0], statements[0].nodes[0]
 
 
 def run_reference(text: str, dialect: str, sandbox: Any) -> tuple[Query, Rows]:
@@ -128,13 +141,6 @@ def _prepare_reference(text: str, catalogue: Catalogue, target: str) -> Query:
 
 def _broken_reference(why: str) -> RulewrightError:
     return RulewrightError(f"The reference query is broken. {why}", code="sql.reference")
-
-
-def _only_query(statements: list[Statement]) -> exp.Expr:
-    for finding in unsafe_parts(statements):
-        raise Reject(finding)
-    assert statements[0].tree is not None
-    return statements[0].tree
 
 
 def _prepare(statement: Statement, tree: exp.Expr, resolution: Resolution, catalogue: Catalogue, target: str) -> Query:

@@ -7,6 +7,7 @@ from itertools import pairwise
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
+from rulewright.checks.sql.dialects import TSQL_FAMILY
 from rulewright.checks.sql.parsing import Statement, span_of
 from rulewright.core.finding import Finding
 
@@ -22,8 +23,11 @@ _UNSAFE_FUNCTION = re.compile(
     r"|(en|dis)able_(logging|profiling)"
 )
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
-_INSPECTIONS = (exp.Show, exp.Describe, exp.Summarize)
+_WRITES_OR_INSPECTS = (*_WRITES, exp.Show, exp.Describe, exp.Summarize)
 _WORDS: dict[type, str] = {exp.Into: "SELECT INTO", exp.Lock: "a locking clause", exp.NextValueFor: "NEXT VALUE FOR"}
+_LOCK_HINTS = {"UPDLOCK", "XLOCK", "TABLOCK", "TABLOCKX", "HOLDLOCK", "SERIALIZABLE", "REPEATABLEREAD"}
+# T-SQL needs no semicolon between statements, so the parser takes one of a single word for an alias.
+_ONE_WORD_STATEMENTS = {"SHUTDOWN", "CHECKPOINT", "RECONFIGURE", "COMMIT", "ROLLBACK", "REVERT", "SETUSER"}
 _RUNS_COMMENTS = ("mysql", "doris", "starrocks", "singlestore")
 _ONLY_SELECT = "Send one SELECT statement that only reads."
 
@@ -36,8 +40,7 @@ def unsafe_parts(statements: Sequence[Statement]) -> Iterator[Finding]:
     if first.tree is None:
         yield Finding(f"{first.verb} is not a read-only query.", _ONLY_SELECT, label="write", span=first.span)
         return
-    for node in first.tree.find_all(*_WRITES, *_INSPECTIONS):
-        what = _WORDS.get(type(node), node.key.upper())
+    for what in _effects(first):
         yield Finding(f"The statement uses {what}, so it is not a plain read-only query.", _ONLY_SELECT, label="write")
     for name, span in calls(first):
         if _UNSAFE_FUNCTION.fullmatch(name):
@@ -47,9 +50,22 @@ def unsafe_parts(statements: Sequence[Statement]) -> Iterator[Finding]:
         yield Finding("MySQL runs what a /*! comment holds.", "Remove the comment.", label="comment", span=comment)
 
 
+def _effects(statement: Statement) -> Iterator[str]:
+    for node in statement.nodes:
+        if isinstance(node, _WRITES_OR_INSPECTS):
+            yield _WORDS.get(type(node), node.key.upper())
+        elif isinstance(node, exp.PropertyEQ) and isinstance(node.this, exp.Parameter):
+            yield "an assignment to a variable"
+        elif isinstance(node, exp.WithTableHint):
+            yield from (name for hint in node.expressions if (name := hint.name.upper()) in _LOCK_HINTS)
+    for token in statement.tokens if statement.dialect in TSQL_FAMILY else ():
+        if (word := statement.text[token.start : token.end + 1].upper()) in _ONE_WORD_STATEMENTS:
+            yield word
+
+
 def calls(statement: Statement) -> Iterator[tuple[str, tuple[int, int]]]:
     """Each name that is followed by a bracket, as it was written: the tree renames many functions."""
-    aliases = statement.tree.find_all(exp.TableAlias) if statement.tree else ()
+    aliases = (node for node in statement.nodes if isinstance(node, exp.TableAlias))
     declared = {alias.this.meta.get("start") for alias in aliases if alias.this}
     for token, following in pairwise(statement.tokens):
         named = token.token_type != TokenType.STRING and token.start not in declared
@@ -57,9 +73,9 @@ def calls(statement: Statement) -> Iterator[tuple[str, tuple[int, int]]]:
             yield token.text.lower(), (token.start, token.end + 1)
 
 
-def stars(tree: exp.Expr) -> Iterator[tuple[int, int] | None]:
+def stars(statement: Statement) -> Iterator[tuple[int, int] | None]:
     """Where a query asks for every column. COUNT(*) and EXISTS (SELECT * ...) ask for none."""
-    for star in tree.find_all(exp.Star, exp.Columns):
+    for star in (node for node in statement.nodes if isinstance(node, exp.Star | exp.Columns)):
         node = star.parent if isinstance(star.parent, exp.Column) else star
         if not (isinstance(node.parent, exp.Count | exp.Columns) or is_only_tested(node) or _wraps_values(star)):
             yield span_of(node)

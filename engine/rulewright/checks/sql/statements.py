@@ -71,7 +71,7 @@ class SqlReadOnly(SqlCheck):
     builds_on = (PARSE,)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        yield from safety.unsafe_parts(subject.view(running.statements_of, self.dialect_of(subject)))
+        yield from subject.view(running.unsafe_parts_of, self.dialect_of(subject))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +86,7 @@ class SqlSchema(ListedSqlCheck):
             raise Abstain("There is no schema to hold the query to. Give one, or a sandbox (--db on the command line).")
         yield from resolution.findings
         if resolution.doubts:
-            raise Abstain(f"{resolution.doubts[0]}, and only a sandbox can tell whether all of those are allowed.")
+            raise Abstain(f"{resolution.doubts[0]}. Only a sandbox can tell; an empty one made from the DDL will do.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +96,7 @@ class SqlNoStar(SqlCheck):
     kind = "sql.no_star"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        for span in safety.stars(subject.view(running.tree_of, self.dialect_of(subject))):
+        for span in safety.stars(running.statement_of(subject, self.dialect_of(subject))):
             yield Finding("The query selects *.", "Name the columns that you need.", label="star", span=span)
 
 

@@ -9,18 +9,19 @@ from sqlglot.errors import ErrorLevel, UnsupportedError
 
 from rulewright.checks.sql.catalogue import Field
 from rulewright.checks.sql.columns import Resolution
-from rulewright.checks.sql.dialects import fold
+from rulewright.checks.sql.dialects import TSQL_FAMILY, fold
 from rulewright.checks.sql.kinds import Kind, Kinds
 from rulewright.core.finding import Abstain
 
 _MYSQL_FAMILY = ("mysql", "singlestore")
-_TSQL_FAMILY = ("tsql", "fabric")
-_IGNORES_CASE = (*_MYSQL_FAMILY, *_TSQL_FAMILY)
+_IGNORES_CASE = (*_MYSQL_FAMILY, *TSQL_FAMILY)
 _BACKSLASH_ESCAPES = (*_MYSQL_FAMILY, "postgres", "redshift", "bigquery", "clickhouse", "spark", "databricks", "hive")
-_CAST_TRUNCATES = (*_TSQL_FAMILY, "sqlite", "spark", "spark2", "databricks", "hive", "clickhouse", "teradata")
+_CAST_TRUNCATES = (*TSQL_FAMILY, "sqlite", "spark", "spark2", "databricks", "hive", "clickhouse", "teradata")
 _DATE_PARTS = {"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M"}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _MOMENT = re.compile(_DAY.pattern + r" \d\d:\d\d:\d\d")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_TRUTHS = {"t": 1, "true": 1, "1": 1, "f": 0, "false": 0, "0": 0}
 _MOST_DIVISIONS_IN_A_DIVISOR = 16
 
 # SQLite has no date or decimal type and never refuses an argument, so only what is known to carry over is run on it.
@@ -99,11 +100,15 @@ class _Rewriter:
             return self._divide(node, operands)
         elif isinstance(node, exp.Cast):
             return self._cast(node, operands[0])
-        elif isinstance(node, exp.Avg) and self.source in (*_TSQL_FAMILY, "redshift") and operands != ["real"]:
+        elif isinstance(node, exp.Avg) and self.source in (*TSQL_FAMILY, "redshift") and operands != ["real"]:
             self._cannot("AVG of whole numbers")
         elif isinstance(node, exp.Add | exp.Sub) and {"text", "date", "timestamp"} & {*operands}:
             if self.target == "sqlite" or self.source == "sqlite":
                 self._cannot("arithmetic on dates or text")
+        elif isinstance(node, exp.Predicate) and self.source in _IGNORES_CASE and {*operands} == {"text"}:
+            if not node.find(exp.Collate):
+                node.set("this", exp.Collate(this=exp.Paren(this=node.this), expression=exp.var("NOCASE")))
+            return self._for_sqlite(node, operands) if self.target == "sqlite" else node
         elif self.target == "sqlite":
             return self._for_sqlite(node, operands)
         return node
@@ -129,7 +134,7 @@ class _Rewriter:
 
     def _like(self, node: exp.Expr, escape: str) -> exp.Expr:
         written = node.expression
-        if not isinstance(node, exp.Like | exp.ILike) or (self.source in _TSQL_FAMILY and "[" in written.name):
+        if not isinstance(node, exp.Like | exp.ILike) or (self.source in TSQL_FAMILY and "[" in written.name):
             self._cannot("this kind of pattern")
         any_case = isinstance(node, exp.ILike) or self.source in (*_IGNORES_CASE, "sqlite")
         parts = {"this": node.this, "expression": written}
@@ -208,6 +213,12 @@ class _Rewriter:
             return exp.Cast(this=digits, to=exp.DataType.build("INT"))
         if isinstance(node, exp.Predicate) and (times := {"date", "timestamp"} & {*operands}):
             self._compare_times(node, times)
+        elif isinstance(node, exp.Predicate) and "text" in operands and {"integer", "real", "boolean"} & {*operands}:
+            self._compare_text(node, operands)
+        if isinstance(node, exp.DPipe | exp.Concat) and {"real", "boolean"} & {*operands}:
+            self._cannot("writing a fraction or a boolean as text")
+        if isinstance(node, exp.DPipe):  # It binds tighter than arithmetic in SQLite alone.
+            return exp.DPipe(this=exp.Paren(this=node.this), expression=exp.Paren(this=node.expression))
         if isinstance(node, exp.Concat):
             joined: exp.Expr = exp.Literal.string("")
             for each in node.expressions:
@@ -233,13 +244,25 @@ class _Rewriter:
             elif not (_DAY if "date" in kinds else _MOMENT).fullmatch(text.name):
                 self._cannot(f"the date '{text.name[:40]}'")
 
+    def _compare_text(self, comparison: exp.Expr, operands: list[Kind]) -> None:
+        """Others convert text to the type that it is compared with. To SQLite, it is often just unequal."""
+        for part, kind in zip(list(comparison.iter_expressions()), operands, strict=False):
+            if kind == "text":
+                spelt = part.name.lower() if part.is_string else ""
+                is_truth = "boolean" in operands and self.source not in _MYSQL_FAMILY
+                if not _NUMBER.fullmatch(number := str(_TRUTHS.get(spelt)) if is_truth else spelt):
+                    self._cannot("comparing text with a number or a boolean")
+                part.replace(exp.Literal.number(number))
+
     def _is_same_in_sqlite(self, node: exp.Expr) -> bool:
         if isinstance(node, exp.Substring | exp.Round):
             # SQLite counts a negative position from the end, and ignores negative places.
             numbers = [each for each in node.iter_expressions() if each.arg_key != "this"]
             return all(each.is_int and int(each.to_py()) >= (each.arg_key == "start") for each in numbers)
+        if isinstance(node, exp.Trim) and node.expression and self.source in _MYSQL_FAMILY:
+            return node.expression.is_string and len(node.expression.name) == 1  # MySQL trims a word, not its letters.
         if isinstance(node, exp.Length):
-            return self.source not in _TSQL_FAMILY
+            return self.source not in TSQL_FAMILY
         if isinstance(node, exp.TsOrDsToDate):
             return not node.args.get("format")
         if isinstance(node, exp.StrPosition):
