@@ -71,6 +71,10 @@ def measure(name, pythons):
             server.communicate()
 
 
+def milliseconds(seconds):
+    return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
+
+
 def install_rival(folder):
     subprocess.run(["uv", "venv", "-q", "-p", sys.executable, folder], check=True)
     subprocess.run(["uv", "pip", "install", "-q", "--compile-bytecode", "-p", folder, "rubricloop==0.2.0"], check=True)
@@ -92,7 +96,7 @@ def main():
         for name in args.names:
             title, target, (theirs, ours) = measure(name, pythons)
             print(
-                f"| {title} | {theirs * 1e3:.3g} ms | {ours * 1e3:.3g} ms | {theirs / ours:.1f} | {target} |",
+                f"| {title} | {milliseconds(theirs)} | {milliseconds(ours)} | {theirs / ours:.1f} | {target} |",
                 flush=True,
             )
 

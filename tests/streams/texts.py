@@ -45,6 +45,14 @@ FILLER = (
 )
 TERMS = (
     *(
+        "guaranteed-refund",
+        "guaranteed [refund",
+        "guaranteed\n> refund",
+        "guaranteed<br>refund",
+        "sc\u064eam",
+        "<span>",
+    ),
+    *(
         "scam",
         "Scams",
         "scamper",
@@ -84,6 +92,7 @@ TERMS = (
     ),
 )
 PERSONAL = (
+    *("1,078-05-1120", "078051120 is her SSN", "Account number:", "2026-03-01 020 7946 0958", "5550132,42", 'x{"'),
     *(
         "bob@example.com",
         "bob",
