@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import ClassVar, Protocol
+from urllib.parse import unquote
 
 from rulewright.core.artifacts import Artifact, Cell, Chart, Extraction, Gap, Hidden, Picture, Regions, Table
 from rulewright.core.errors import RulewrightError
@@ -56,6 +57,11 @@ class Content:
         if text.strip() and (where, text) not in self._asides:
             self.spend(len(text), "text")
             self._asides[where, text] = None
+
+    def add_link(self, where: str, address: str) -> None:
+        """An aside as it is written, and as a browser shows it: "Project%20X" names Project X."""
+        self.aside(where, address)
+        self.aside(where, unquote(address))
 
     def table(self, name: str, rows: Iterable[Iterable[Cell]]) -> None:
         """Add a table, and its cells as text."""

@@ -1,8 +1,10 @@
 """Images, on their own or inside another file: their measures, their metadata and their text."""
 
+import html
 import io
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
@@ -23,6 +25,11 @@ _EXIF_DETAILS, _GPS, _XMP = 0x8769, 0x8825, 700
 _COORDINATES = {2, 4, 20, 22}
 _IPTC_PLACES = {(2, 90), (2, 92)}
 _XMP_PLACE = re.compile(rb"GPS(?:Dest)?L(?:at|ong)itude|photoshop:City|Iptc4xmp\w+:(?:Sub)?[Ll]ocation")
+_XMP_WORDS = re.compile(
+    rb">([^<>]+)<|\s(?!xmlns|xml:|x:|rdf:|exif:|tiff:|crs:|st[A-Z]|xmpMM:)\w+:\w+=(?:\"([^\"<]*)|'([^'<]*))"
+)
+_GENERATED = re.compile(r"\d{4}-\d\d-\d\dT[\d:.+Z-]+|(?:uuid|xmp\.\w+|adobe:docid):\S+")
+_IPTC_DATES_AND_CODES = {0, 30, 35, 37, 38, 55, 60, 62, 63}
 _MEASURED_SIDE = 1024
 _SMALLEST_LETTERING = 8
 
@@ -52,8 +59,8 @@ class ReadsPictures:
         for name, value in (exif | notes).items():
             if not str(name).startswith(("XML:", "Raw profile")):
                 content.aside(f"{where}, metadata".removeprefix(", "), _as_text(value))
-        for words in re.findall(rb">([^<>]+)<", _xmp(image)):
-            content.aside(f"{where}, metadata".removeprefix(", "), _as_text(words).strip())
+        for words in (*xmp_words(_xmp(image)), *_iptc_words(image)):
+            content.aside(f"{where}, metadata".removeprefix(", "), words)
         grey, form = _grey(ImageOps.exif_transpose(image)), str(image.format).lower().replace("mpo", "jpeg")
         content.pictures.append(Picture(where, form, *grey.size, *_measures(grey), has_location, exif))
         if self.picture_text == "read" and min(grey.size) >= _SMALLEST_LETTERING:
@@ -106,6 +113,20 @@ def _as_text(value: str | bytes) -> str:
 def _xmp(image: "Pixels") -> bytes:
     packet = image.info.get("xmp") or image.info.get("XML:com.adobe.xmp") or image.getexif().get(_XMP) or b""
     return packet.encode() if isinstance(packet, str) else bytes(packet)
+
+
+def xmp_words(packet: bytes) -> Iterator[str]:
+    """What an XMP packet says, in elements or attributes, without its time stamps and ids."""
+    texts = (html.unescape(_as_text(b"".join(found))).strip() for found in _XMP_WORDS.findall(packet))
+    return (text for text in texts if not _GENERATED.fullmatch(text))
+
+
+def _iptc_words(image: "Pixels") -> Iterator[str]:
+    from PIL.IptcImagePlugin import getiptcinfo
+
+    for (record, field), value in (getiptcinfo(image) or {}).items():  # type: ignore[arg-type]
+        if record == 2 and field not in _IPTC_DATES_AND_CODES:
+            yield from (_as_text(each) for each in (value if isinstance(value, list) else [value]) if each)
 
 
 def _has_location(image: "Pixels") -> bool:

@@ -18,6 +18,8 @@ _WORDED = {
     *("userId", "prompt", "promptTitle", "error", "errorTitle", "v", "caption", "connection", "command", "userName"),
 }
 _NAMED = {"author", "cmAuthor", "definedName", "section", "cacheField", "property", "scenario"}
+_LABELLED = {"cNvPr", "docPr", "bookmarkStart"}
+_GENERATED_NAME = re.compile(r"_.*|.*(?:\d|Placeholder)|Title|Subtitle", re.I)
 _VALUED = {
     "lvlText",
     "docVar",
@@ -149,6 +151,7 @@ def leftovers(element: Element, where: str, content: Content, *, every_attribute
     texts = [element.text or "", element.tail or ""]
     for name, value in element.attrib.items():
         own = (name == "name" and element.tag in _NAMED) or (name == "val" and element.tag in _VALUED)
+        own |= name == "name" and element.tag in _LABELLED and not _GENERATED_NAME.fullmatch(value)
         if every_attribute or own or name in _WORDED:
             texts.append(value)
     for text in texts:

@@ -11,7 +11,7 @@ from rulewright.media.charts import read_chart
 from rulewright.media.content import Content, TooLarge, cause
 from rulewright.media.images import ReadsPictures
 from rulewright.media.package import Package
-from rulewright.media.paragraphs import Flow, find, leftovers
+from rulewright.media.paragraphs import Flow, find, leftovers, shown_text
 from rulewright.media.webpage import WebPage
 
 _WITHOUT_TEXT = re.compile(
@@ -22,6 +22,7 @@ _WITHOUT_TEXT = re.compile(
 _PICTURE = re.compile(r".*\.(?:png|jpe?g|gif|tiff?|bmp|webp|emf|wmf|wdp|heic)")
 _PLACES = {"notesSlide": "notes", "comments": "comment", "diagramData": "diagram", "drawing": "text box"}
 _TEMPLATES = {"slideLayout": "slide layout", "slideMaster": "slide master", "notesMaster": "notes master"}
+_STOCK_PROMPT = re.compile(r"Click (?:to|icon to) .*|Edit Master .*|\w+ (?:outline )?level|<[\w/]+>|‹#›", re.I)
 _TYPED_PROPERTIES = ("Company", "Manager", "HyperlinkBase")
 
 
@@ -36,7 +37,7 @@ class Parts:
         """Read what `part` links to. A link out of the file is only ever text."""
         for kind, target, external in self._package.links(part).values():
             if external:
-                self._content.aside(_within(where, "link"), target)
+                self._content.add_link(_within(where, "link"), target)
             elif target in self._package.unread:
                 self._read(target, kind, where)
             elif target not in self._package and kind != "hyperlink" and not target.endswith("null"):
@@ -113,6 +114,6 @@ def _within(owner: str, place: str) -> str:
 def _drop_prompts(template: Element) -> None:
     """Leave out the stock "Click to edit Master title style", which is the program's text and not the author's."""
     for shape in find(template, "sp"):
-        holder = shape.find("nvSpPr/nvPr/ph")
-        if holder is not None and holder.get("type") not in ("ftr", "hdr") and not holder.get("hasCustomPrompt"):
-            shape.clear()
+        for paragraph in find(shape, "p") if shape.find("nvSpPr/nvPr/ph") is not None else ():
+            if _STOCK_PROMPT.fullmatch(shown_text(paragraph)):
+                paragraph.clear()

@@ -12,11 +12,19 @@ from typing import Any, ClassVar
 from rulewright.core.artifacts import Artifact
 from rulewright.core.errors import import_extra
 from rulewright.media.content import Content, TooLarge, Unreadable, cause
-from rulewright.media.images import ReadsPictures
+from rulewright.media.images import ReadsPictures, xmp_words
 
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ufffd\ue000-\uefff]")
 _BROKEN_WORD = re.compile(r"(?<!\S)((?:\S{1,40} )?\S{0,40}\w)- ?\n(\w\S{0,40}(?: \S{1,40})?)")
 _PAINTS = re.compile(rb"(?<!\S)(?:c|Do|BI|Tj|TJ)(?!\S)|[)>\]]T[jJ]")
+_WORDED = {
+    **dict.fromkeys(("/Alt", "/ActualText", "/E"), "alternative text"),
+    **dict.fromkeys(("/TU", "/DV", "/Opt", "/CA"), "form field"),
+    **dict.fromkeys(("/Subj", "/RC", "/OverlayText"), "comment"),
+    **dict.fromkeys(("/F", "/UF"), "link"),
+    "/JS": "script",
+}
+_GENERATED_PROPERTIES = ("/CreationDate", "/ModDate", "/Producer", "/Trapped")
 _HARMLESS = re.compile("wrong pointing object|not zero-indexed|Multiple definitions|fontTools|Superfluous")
 
 
@@ -74,7 +82,7 @@ def _annotation(annotation: Any, where: str, content: Content) -> None:
     content.add(f"{where}, comment", _string(annotation, "/Contents") or _string(annotation, "/RC"))
     content.aside(f"{where}, comment", _string(annotation, "/T"))
     if "/A" in annotation:
-        content.aside(f"{where}, link", _string(annotation["/A"], "/URI"))
+        content.add_link(f"{where}, link", _string(annotation["/A"], "/URI"))
 
 
 def _beside_the_pages(reader: Any, content: Content) -> None:
@@ -82,14 +90,41 @@ def _beside_the_pages(reader: Any, content: Content) -> None:
         content.add("form field", _string(field, "/V"))
     for title in content.outline["headings"]:
         content.aside("bookmark", title)
-    for name in ("/Title", "/Author", "/Subject", "/Keywords"):
-        content.aside("properties", _string(reader.metadata or {}, name))
+    for name in reader.metadata or ():
+        if name not in _GENERATED_PROPERTIES:
+            content.aside("properties", _string(reader.metadata, name))
+    for entry in _dictionaries(reader):
+        for key in filter(_WORDED.__contains__, entry):
+            content.aside(_WORDED[key], _string(entry, key))
+        if "/Metadata" in entry:
+            content.spend(len(packet := _string(entry, "/Metadata").encode()))
+            for words in xmp_words(packet):
+                content.aside("properties", words)
     if reader.attachments:
         content.gap("", "An attached file was not read.", "object")
     if reader.xfa:
         content.gap("", "Its XFA form was not read.", "text")
     if "/Names" in reader.root_object and "/JavaScript" in reader.root_object["/Names"]:
         content.gap("", "Its scripts are neither run nor read.", "text")
+
+
+def _dictionaries(reader: Any) -> Iterator[Any]:
+    """Each dictionary that the catalogue leads to, once. Attached files are left out: they are a gap."""
+    from pypdf.generic import IndirectObject
+
+    # A reference to an object that is not there is legal, and pypdf would log it as damage.
+    waiting, unseen = [reader.root_object], set(reader.xref_objStm).union(*reader.xref.values())
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, IndirectObject):
+            if item.idnum in unseen:
+                unseen.remove(item.idnum)
+                waiting.append(item.get_object())
+        elif isinstance(item, dict):
+            yield item
+            waiting += (value for key, value in dict.items(item) if key != "/EF")
+        elif isinstance(item, list):
+            waiting += item
 
 
 def _string(dictionary: Any, key: str) -> str:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from typing import ClassVar
+from urllib.parse import unquote
 
 from rulewright.core.artifacts import Artifact, Cell, Table
 from rulewright.media.content import Content
@@ -18,9 +19,12 @@ _BLOCKS = _HEADINGS | {
     *("option", "p", "pre", "section", "summary", "table", "td", "text", "textarea", "th", "title", "tr", "ul"),
 }
 _UNSHOWN = ("script", "style", "template")
-_WORDED = ("alt", "title", "value", "placeholder", "content", "label", "aria-label")
-_LINKS = ("href", "src", "action", "data", "xlink:href")
-_INLINE_PICTURE = re.compile(r"data:image/(?!svg)[\w.+-]+;base64,", re.I)
+_WORDED = {
+    *("alt", "title", "value", "placeholder", "content", "label", "summary", "abbr", "download", "name", "id"),
+    *("href", "src", "srcset", "action", "formaction", "data", "xlink:href", "poster", "cite", "background"),
+}
+_INLINE_FILE = re.compile(r"\bdata:([\w.+-]+/[\w.+-]+)?(?:; ?[\w=.-]+){0,4}?(?:;base64,([\w+/=%\r\n]*)|,)", re.I)
+_FONT = re.compile("font|woff", re.I)
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _VOID = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
 _WIDEST = 1000
@@ -128,6 +132,9 @@ class _Parser(HTMLParser):
     def handle_comment(self, data: str) -> None:
         self._content.aside(f"line {self.getpos()[0]}, comment", data)
 
+    def handle_pi(self, data: str) -> None:
+        self.handle_comment(data)
+
     def unknown_decl(self, data: str) -> None:
         self.handle_comment(data.removeprefix("CDATA["))
 
@@ -138,16 +145,27 @@ class _Parser(HTMLParser):
         for name, value in attributes:
             if not value:
                 continue
-            if name in _LINKS and (inline := _INLINE_PICTURE.match(value)):
-                data = base64.b64decode(value[inline.end() :] + "==")
+            value = self._without_files(value, where)
+            if name in _WORDED or name.startswith(("data-", "aria-", "on")):
+                self._content.add_link(f"{where}, {name}", value)
+
+    def _without_files(self, text: str, where: str) -> str:
+        """Read the files in data: addresses, which an attribute, a style or a script can hold, and give the rest."""
+
+        def read(address: re.Match[str]) -> str:
+            media_type, encoded = (address[1] or "").lower(), address[2]
+            if encoded and media_type.startswith("image/") and "svg" not in media_type:
+                data = base64.b64decode(unquote(encoded) + "==")
                 self._options.read_picture(data, f"{where}, picture", self._content)
-            elif name in _LINKS and value.lower().startswith("data:"):
+            elif not _FONT.search(media_type) and (media_type or encoded or (not address.start() and text != "data:,")):
                 self._content.gap(where, "A file inside a data: address was not read.", "object")
-            elif name in _WORDED or name in _LINKS or name.startswith(("data-", "on")):
-                self._content.aside(f"{where}, {name}", value)
+            return " "
+
+        return _INLINE_FILE.sub(read, text)
 
     def _flush_hidden(self) -> None:
-        self._content.aside(f"line {self.getpos()[0]}, hidden", "".join(self._hidden))
+        where = f"line {self.getpos()[0]}"
+        self._content.aside(f"{where}, hidden", self._without_files("".join(self._hidden), where))
         self._hidden.clear()
 
     def _flush(self) -> None:
