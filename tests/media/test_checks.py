@@ -174,10 +174,24 @@ def test_figures_that_the_file_has_pass(reply):
         "South made 8.",
         "It covers 9 regions.",
         "Sales were EUR801.",
+        "It sold for 1999 dollars.",
+        "Bottom line 9500.",
+        "The figure 9999 is right.",
     ],
 )
 def test_a_figure_that_the_file_does_not_have_fails(reply):
     assert outcome(figures_agree(), FIGURES, reply)[0] == "fail"
+
+
+def test_one_rows_figure_is_not_the_total():
+    sales = text_file("Region,Sales\nNorth,1200\nSouth,800\nTotal,2000")
+    assert outcome(figures_agree(), sales, "The total is 1,200.")[0] == "fail"
+    for reply in (
+        "The total is 2,000, and the best made 1,200.",
+        "The best region sold a total of 1,200.",
+        "The total for North is 1,200.",
+    ):
+        assert outcome(figures_agree(), sales, reply)[0] == "pass"
 
 
 def test_a_figure_may_come_from_prose_or_be_allowed_but_not_from_an_uncalculated_formula():

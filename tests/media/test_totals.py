@@ -89,6 +89,27 @@ def test_a_table_as_people_save_it_gives_the_clean_verdict(write, spelling):
         ("Item,Cost / a,10 / b,20 / Total (net),30 / VAT,6 / Total due,{}", "36", "6"),
         ("Item,Cost / a,1 / b,2 / Total,3 /  / Item,Cost / c,4 / d,5 / Total,9 / Grand total,{}", "12", "9"),
         ("Name,Q1,Q2,Total / a,1,2,3 / b,1,2,3 / Total,2,,{}", "6", "2"),
+        ("Name,Q1,Q2,Grand Total / a,1,2,{}", "3", "4"),
+        ("Name,Q1,Q2,Year total / a,1,2,{}", "3", "4"),
+        ("Name,Jan,Feb,Total sales,Last year total / a,1,2,{},9", "3", "4"),
+        ("Name,Q1,Q2,H1 total,Q3,Q4,H2 total,Total / a,1,2,3,4,5,9,{}", "12", "24"),
+        ("Name,A,B,Total,C,D,Total,Grand total / a,1,2,3,4,5,9,{}", "12", "9"),
+        ("Name,Total staff,Q1,Q2,Total / a,7,1,2,3 / b,7,1,2,3 / Total,14,2,4,{}", "6", "7"),
+        (",Sales / North,2000 / South,100 / Total,{}", "2100", "100"),
+        ("a,100 / b,1950 / Total,{}", "2050", "2051"),
+        ("Item,Subtotal,Tax,Total / a,100,10,{}", "110", "120"),
+        ("Item,Qty,Price,Subtotal,Tax,Total,Shipping,Grand total / a,2,50,100,10,110,5,{}", "115", "215"),
+        ("Item,Qty,Price,Amount,Tax,Total / a,2,50,100,10,{}", "110", "100"),
+        ("Item,Qty,Price,Subtotal,Tax rate,Total / a,2,50,{},10%,110", "100", "101"),
+        ("Item,Gross,Discount,Total / a,100,10,{}", "90", "110"),
+        ("Item,Gross,Discount,Total / a,100,-10,{}", "90", "110"),
+        ("Name,Age,Maths,Art,Total / a,12,50,40,{}", "90", "102"),
+        ("Team,Item,Cost / Ops,a,10 / Ops,Total Energies,20 / Ops,Total cost,{}", "30", "35"),
+        ("Item,Cost / a,10 / b,20 / Total: all items,{}", "30", "35"),
+        ("Item,Cost / a,10 / b,20 / Total-2024,{}", "30", "35"),
+        ("Item,Cost / a,10 / b,20 / Grand total due,{}", "30", "35"),
+        ("Item,Share / a,33% / b,33% / c,{} / Total,100%", "33%", "23%"),
+        ("Firm,Cost / Total Energies,5 / Total Wine,6 / Total,{}", "11", "6"),
         ("ID,Name,Q1,Q2,Total / 7,a,1,2,{}", "3", "10"),
         ("Name,Q1,Q2,Total / a,1,2,3 / b,1,2,{}", "3", ""),
     ],
@@ -107,6 +128,10 @@ def test_a_right_total_passes_and_a_wrong_one_fails(table, right, wrong):
         ("Item,Cost / a,1 / b,2 / Total,tbd", "row 4, column 2"),
         ("Item,Cost / a,1 / b,2 / Total,", "no figure"),
         ("Item,Cost / a,1 / b,2 / Total: 4", "cell of its own"),
+        ("Item,Cost / a,1 / b,2 / Total cost: $4", "cell of its own"),
+        ("Item,Cost / a,1 / b,2 / Total: 4 USD", "cell of its own"),
+        ("Item,Cost / a,1 / b,2 / ,Total,4", "no figures above it"),
+        ("Item,Cost / a,1 / b,2 /  / Prepared by,Ann / Total,4", "no figures above it"),
         ("Item,Weight / a,1 kg / b,2 kg / Total,4 kg", "not a number"),
         ("Item,Cost / a,1 / b,2", "no total"),
     ],
@@ -135,6 +160,19 @@ def test_tables_in_documents_are_added_up(source):
     )
     assert status == "fail"
     assert "table 1, row 4, column 4: The total is 2750.57, but its 2 rows add up to 2750.75." in message
+
+
+def test_a_summary_of_unrelated_totals_is_not_added_up():
+    summary = "Metric,Value / Total revenue,5000 / Total orders,10 / Total customers,4"
+    assert judged(summary, required=False) == ("pass", "")
+
+
+@pytest.mark.parametrize("edge", ["|", ""])
+def test_a_markdown_table_is_added_up(edge):
+    for total, expected in ((30, "pass"), (35, "fail")):
+        lines = ["Item | Cost", ":-- | --:", r"a \| b | 10", "c | 20", f"**Total** | **{total}**"]
+        text = "# Costs\r\n\r\n" + "\r\n".join(f"{edge} {line} {edge}" for line in lines)
+        assert outcome(table_totals(), text_file(text, "report.md"))[0] == expected
 
 
 def test_a_total_in_a_pdf_is_never_taken_as_checked():

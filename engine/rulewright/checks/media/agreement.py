@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple, Unpack
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if_unread, name_form
 from rulewright.checks.media.figures import decimal_marks, readings
-from rulewright.checks.media.layout import Row, Section, sections
+from rulewright.checks.media.layout import Row, Section, sections, total_role
 from rulewright.checks.text.folding import fold_term
 from rulewright.core.artifacts import Extraction
 from rulewright.core.finding import Finding
@@ -19,12 +19,14 @@ from rulewright.core.subject import Subject
 from rulewright.media.content import cell_text
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
+_NO_UNIT = r"(?! ?(?:%|[$€£¥₹]|(?:usd|eur|gbp|chf|dollars|euros|pounds|units|thousand|million|billion)\b))"
 _NOT_FIGURES = (
     r"https?://\S+|\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}(?![\d.,]*\d{3})|\d\d?:\d\d(?::\d\d)?|\d+(?:st|nd|rd|th)\b"
-    rf"|\b{_MONTH} \d\d?\b(?![.,]?\d|%)(?:, \d{{4}})?|\b\d\d? {_MONTH}(?: \d{{4}})?|^[ \t]*\d\d?[.)](?= )"
-    rf"|\b(?:in|for|since|fy|year|q[1-4]|h[12]|{_MONTH}) (?:19|20)\d\d\b(?![.,]\d)"
-    r"|\b(?:slide|page|row|column|sheet|table|figure|chart|section|step|version|line)s? "
-    r"\d+(?:(?:-|–| to | and )\d+)?\b(?![.,]\d)"
+    rf"|\b{_MONTH} \d\d?\b(?![.,]?\d){_NO_UNIT}(?:, \d{{4}})?|\b\d\d? {_MONTH}(?: \d{{4}})?|^[ \t]*\d\d?[.)](?= )"
+    rf"|\b(?:in|for|since|fy|year|q[1-4]|h[12]|{_MONTH}) (?:19|20)\d\d\b(?![.,]\d){_NO_UNIT}"
+    r"|\b(?:(?:page|row|version|(?<!bottom )(?<!top )line)s? \d+"
+    r"|(?:slide|column|sheet|table|figure|chart|section|step)s? "
+    rf"\d{{1,3}})(?:(?:-|–| to | and )\d+)?\b(?![.,]\d){_NO_UNIT}"
 )
 _FIGURE = re.compile(
     rf"{_NOT_FIGURES}|(?P<sign>(?<![\w%)])[-−])?(?:[$€£¥₹]|\b(?:USD|EUR|GBP|CHF)|(?<![\w.,])(?<![A-Za-z]-))"
@@ -41,6 +43,7 @@ _UNITS = {
     9: re.compile(r"billion|\bbn\b", re.I),
 }
 _HEDGE = re.compile(r"(?:about|around|roughly|approx\w*\.?|nearly|almost|some|[~≈]) ?\W?\Z", re.I)
+_ANY_TOTAL = re.compile(r"\b(?:a|in|its|their|s) total\b")  # Which may be the total of any row.
 _COUNTED = re.compile(r" [^\W\d]+(?: [^\W\d]+)?")
 _SENTENCE_END = re.compile(r"[.!?;]\s|\n")
 _DIGIT = re.compile(r"\d")
@@ -87,25 +90,28 @@ class _Known:
             (at, power) for at, name in section.header.items() for power, unit in _UNITS.items() if unit.search(name)
         ]
         words: set[str] = set()
+        has_total_column = any(total_role(name) != "data" for name in section.header.values())
         for row in section.rows:
             values = [
                 *row.figures.values(),
                 *(row.figures[at].scaleb(power) for at, power in units if at in row.figures),
             ]
             words.update(cell for at, cell in row.cells.items() if at not in row.figures and isinstance(cell, str))
-            if row.role == "data" and len(row.label) > 1 and row.figures:
-                self.in_rows += values
-                self.rows.setdefault(tuple(_WORD.findall(name_form(row.label))), []).append(
-                    _Labelled(file, row, values)
-                )
-            else:
-                self.elsewhere += values
+            is_item = row.role == "data" and len(row.label) > 1
+            (self.in_rows if is_item else self.elsewhere).extend(values)
+            # Beside a column of totals, "the total" can mean a figure of any row.
+            if values and (is_item or (row.role in ("total", "grand total") and not has_total_column)):
+                label = tuple(_WORD.findall(name_form(row.label)))
+                self.rows.setdefault(label, []).append(_Labelled(file, row, values))
         self.elsewhere += (value for cell in filter(_DIGIT.search, words) for value in _values(cell))
 
     def named_in(self, sentence: str) -> list[tuple[str, ...]]:
-        words = _WORD.findall(fold_term(sentence))
+        words = _WORD.findall(_ANY_TOTAL.sub("", fold_term(sentence)))
         spans = (tuple(words[at : at + size]) for at in range(len(words)) for size in range(1, _LONGEST_LABEL + 1))
-        return [span for span in dict.fromkeys(spans) if span in self.rows]
+        labels = [span for span in dict.fromkeys(spans) if span in self.rows]
+        # A sentence that gives the total may go on to a row that it does not name.
+        has_others = any(match["digits"] for match in _FIGURE.finditer(sentence))
+        return [label for label in labels if not has_others or self.rows[label][0].row.role == "data"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,9 +25,9 @@ _ROLES: dict[Role, re.Pattern[str]] = {
         r"(?:(?:grand|overall) totals?|total g[eé]\W?n[eé]\W?ral|gesamtergebnis|总计|総計)\W*(?:\(.*\))?"
     ),
     "total": re.compile(rf"{_TOTAL}(?: (?:due|amount|to pay|payable))?\W*(?:\(.*\))?\W*"),
-    "named total": re.compile(rf"(?!sum ){_TOTAL} .*|.* {_TOTAL}\W*(?:\(.*\))?"),
+    "named total": re.compile(rf"(?!sum )(?:(?:grand|overall) )?{_TOTAL}\W.*|.* {_TOTAL}\W*(?:\(.*\))?"),
 }
-_TOTAL_IN_WORDS = re.compile(r"(?:grand )?total\W+[\d.,]+\W*$", re.I)
+_TOTAL_IN_WORDS = re.compile(r"(?:grand )?total(?:\W+[\d.,]+\W*$| ?:\D{0,5}\d|[^\d:]{1,30}: ?[$€£¥₹] ?\d)", re.I)
 _STATISTIC = re.compile(r"(?:average|avg|mean|median)\W*", re.I)
 _MAY_BE_TOTAL = re.compile("tota|sum|somme|gesamt|razem|итого|всего|[计計]", re.I)
 _MISTYPED_NUMBER = re.compile(
@@ -101,16 +101,24 @@ def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals:
     section, previous, has_data = Section(table), 0, False
     for number, cells in rows.items():
         figures = {at: value for at, cell in cells.items() if (value := figure(cell, mark)) is not None}
-        label, role = _label(cells, figures, totals)
+        label, role = _label(cells, figures, totals, section.header)
         closed = bool(section.rows) and section.rows[-1].role not in ("data", "title")
         first = not section.header or len(cells) > len(section.header)
-        if len(cells) > 1 and _is_header(cells, figures, first, first or closed or number > previous + 1):
+        above = rows.get(number - 1, {})
+        # "North | 2000" is no header with a year if it is a total, or carries on from the row above.
+        carries_on = len(figures) == 1 and above.keys() == (cells.keys() if has_data else figures.keys() - {min(cells)})
+        is_data = (carries_on and bool(above)) or (has_data and bool(figures) and role != "data")
+        if (
+            len(cells) > 1
+            and not is_data
+            and _is_header(cells, figures, first, first or closed or number > previous + 1)
+        ):
             header = {column: cell_text(cell) for column, cell in cells.items()}
             if header == section.header:
                 pass  # Repeated for each group, or each printed page.
             elif not has_data:
-                above = section.header if number == previous + 1 and not first else {}
-                section.header, section.rows = above | header, []
+                upper = section.header if number == previous + 1 and not first else {}
+                section.header, section.rows = upper | header, []
                 section.names += header.values()
                 if first or (number > previous + 1 and len(section.names) <= 3 * len(header)):
                     section.opening = [*([] if first else section.opening), *header.values()]
@@ -132,14 +140,21 @@ def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals:
     yield section
 
 
-def _label(cells: dict[int, Cell], figures: dict[int, Decimal], totals: frozenset[str]) -> tuple[str, Role]:
+def _label(
+    cells: dict[int, Cell], figures: dict[int, Decimal], totals: frozenset[str], header: dict[int, str]
+) -> tuple[str, Role]:
     """The words before the row's figures. If there are none, the first words after them."""
     label = ""
     for position, (column, cell) in enumerate(cells.items()):
         if column in figures and label:
             break
         if isinstance(cell, str) and column not in figures:
-            if (role := total_role(cell, totals)) != "data" and not (role == "named total" and (label or position)):
+            role = total_role(cell, totals)
+            if role == "named total" and (label or position):
+                # Further along a row, "Total Energies" is a name, and "Total cost" under the header "Cost" is not.
+                noun = name_form(cell).partition(" ")[2]
+                role = role if any(name_form(header.get(at, "")) == noun != "" for at in figures) else "data"
+            if role != "data":
                 return cell, role
             label = label or cell
     return label, "data"

@@ -3,39 +3,23 @@
 import math
 import re
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from rulewright.checks.media.base import name_form
 from rulewright.checks.media.figures import means_nothing
-from rulewright.checks.media.layout import Row, Section, total_role
+from rulewright.checks.media.headers import DEDUCTION, Columns, Formula
+from rulewright.checks.media.layout import Row, Section
 from rulewright.media.content import cell_text
 from rulewright.media.workbook import RECALCULATE
 
-_RATE = re.compile(
-    r"%|\b(?:average|avg|mean|median|rate|unit (?:price|cost)|margin|ratio|growth|share|percent\w*|per|each)\b"
-)
-_SERIAL = re.compile(
-    r"^(?:#|nr\.?|pos\.?|line|item|year|month|week|day|quarter|date|sku|zip|rank)$|\b(?:id|\w+ number|no\.?|code)$"
-)
-_DEDUCTION = re.compile(r"(?:less|discount|rabatt)\b", re.I)
 _BEGINS_AS_NUMBER = re.compile(r"\W{0,3}\d(?!\d*[-/.]\d+[-/.]\d)")
-_QUANTITY = re.compile(r"\b(?:qty|quantity|units|hours|menge|anzahl)\b")
-_PRICE = re.compile(r"\b(?:price|rate|unit cost|\w*preis)\b")
-_AMOUNT = re.compile(r"(?:amount|line total|total (?:price|cost)|subtotal|betrag|gesamtpreis)\W*(?:\(.*\))?")
+_METRICS = re.compile(r"(?:key )?(?:metric|kpi|measure|statistic|indicator|kennzahl)s?|value")
+_PARTIAL = ("subtotal", "named total")
 _FAR_STARTS = 20
 _ZERO = Decimal(0)
-
-
-class Formula(NamedTuple):
-    """The column `result` is the product of `multiply`, plus `add`, minus `subtract`."""
-
-    result: int
-    add: Sequence[int] = ()
-    subtract: Sequence[int] = ()
-    multiply: Sequence[int] = ()
 
 
 class Wrong(NamedTuple):
@@ -51,6 +35,8 @@ class Outcome:
     wrong: list[Wrong] = field(default_factory=list)
     unknown: list[tuple[str, str]] = field(default_factory=list)
     """Each cell that a sum needs and that holds no number, with the reason."""
+    has_figures: bool = False
+    """Whether any section so far had figures that could be added up."""
 
     def distance(self) -> tuple[int, Decimal]:
         errors = (abs(each.stated - each.expected) / (abs(each.stated) + abs(each.expected)) for each in self.wrong)
@@ -76,50 +62,53 @@ def is_inexact(value: Decimal) -> bool:
 class Auditor:
     def __init__(self, section: Section, outcome: Outcome, tolerance: Decimal) -> None:
         self._section, self._outcome, self._tolerance = section, outcome, tolerance
-        self._names = {column: name_form(text) for column, text in section.header.items()}
-        self._numeric = sorted({column for row in section.rows for column in row.cells if _counts(row, column)})
         self._totals = [row for row in section.rows if row.role not in ("data", "title")]
         shares = Counter(at for row in section.rows for at in row.figures if _is_percent(row, at))
         others = Counter(at for row in section.rows for at in row.figures if at in shares and not _is_percent(row, at))
         self._percent = {at for at in shares if shares[at] > others[at]}
+        numeric = sorted({column for row in section.rows for column in row.cells if _counts(row, column)})
+        self.columns = Columns(section, numeric, self._percent)
+        self._lists_metrics = not section.header or any(
+            _METRICS.fullmatch(name_form(text)) for text in section.header.values()
+        )
 
     def totalled(self) -> list[int]:
         """The columns whose figure in a total row should be a sum. Under a rate, a figure among the rest is a mean."""
         worded = {
             at for row in self._totals for at, cell in row.cells.items() if _BEGINS_AS_NUMBER.match(cell_text(cell))
         }
-        columns = (at for at in sorted({*self._numeric, *worded}) if self._is_amount(at))
-        return [at for at in columns if not (_RATE.search(self._names.get(at, "")) and self._may_be_mean(at))]
-
-    def _is_amount(self, column: int) -> bool:
-        return column not in self._percent and not _SERIAL.search(self._names.get(column, ""))
+        columns = (at for at in sorted({*self.columns.numeric, *worded}) if self.columns.is_amount(at))
+        return [at for at in columns if not (self.columns.is_rate(at) and self._may_be_mean(at))]
 
     def _may_be_mean(self, column: int) -> bool:
         data = [row.figures[column] for row in self._section.rows if row.role == "data" and column in row.figures]
         least, most = min(data, default=_ZERO), max(data, default=_ZERO)
         return all(least <= row.figures.get(column, least) <= most for row in self._totals)
 
-    def evident_formulas(self) -> Iterator[Formula]:
-        """A column headed "Total" is the sum of those beside it, or else a quantity times a price."""
-        additive = [at for at in self._numeric if self._is_amount(at) and not _RATE.search(self._names.get(at, ""))]
-        start = 0
-        for column, name in self._names.items():
-            role = total_role(name)
-            if role not in ("total", "grand total") and not _AMOUNT.fullmatch(name):
+    def strays(self) -> None:
+        """A total that stands apart from the table's figures is not one that was checked."""
+        data = (row for row in self._section.rows if row.role == "data")
+        filled = {at for row in data for at in row.cells if _counts(row, at)}
+        self._outcome.has_figures |= bool(filled)
+        filled.update(at for row in self._totals if row.role in _PARTIAL for at in row.figures)
+        for row in self._totals:
+            is_stray = row.role == "total" and row.figures and not filled & row.figures.keys()
+            if is_stray and self._outcome.has_figures:
+                reason = "The total has no figures above it. Put it under the column that it adds up."
+                self._outcome.unknown.append((self._place(row, min(row.figures)), reason))
+
+    def shares(self) -> None:
+        """Percentages that are each under 100, with a total of 100, are shares of it. Each may have been rounded."""
+        for column in sorted(self._percent) if len(self._totals) == 1 else ():
+            rows = [row for row in self._section.rows if row.role == "data" and _is_percent(row, column)]
+            shares, total = [row.figures[column] * 100 for row in rows], self._totals[0]
+            if total.figures.get(column) != 1 or not shares or max(shares) >= 100:
                 continue
-            before = [at for at in self._numeric if start < at < column]
-            if not start and not any(at in additive for at in before):
-                before = [at for at in self._numeric if at != column]
-            terms = [at for at in before if at in additive]
-            quantities = [at for at in before if _QUANTITY.search(self._names.get(at, ""))]
-            prices = [at for at in before if _PRICE.search(self._names.get(at, "")) and at not in self._percent]
-            if quantities and prices:
-                factors = [quantities[-1], prices[-1]]
-                if set(terms) <= set(factors) and not self._percent & set(before):
-                    yield Formula(column, multiply=factors)
-            elif role == "total" and len(terms) > 1 and not any(self._is_total(at) for at in terms):
-                yield Formula(column, add=terms)
-            start = column if role == "total" else start
+            self._outcome.checked += 1
+            rounding = len(shares) * Decimal("0.05" if any(share % 1 for share in shares) else "0.5")
+            if abs((found := sum(shares, _ZERO)) - 100) > rounding + self._tolerance:
+                wrong = Wrong(self._place(total, column), Decimal(100), found.normalize(), "its percentages add up to")
+                self._outcome.wrong.append(wrong)
 
     def across(self, formula: Formula) -> None:
         result, add, subtract, multiply = formula
@@ -168,16 +157,18 @@ class Auditor:
         faults: list[tuple[str, str]] = []
         last = title = part = _Sum()
         closing: Row | None = None
+        opening = 0
         earlier: deque[_Sum] = deque(maxlen=_FAR_STARTS)
         for row in rows:
             role = row.role
             if _is_percent(row, column) and column not in self._percent:
                 continue  # A line such as "Tax rate" among the amounts.
-            if role == "named total" and not count and not unknown:
-                role = "data"  # "Total Energies" at the head of a list.
+            # "Total Energies" at the head of a list, or "Total orders" under "Total revenue" in a summary.
+            if role == "named total" and count == opening and not unknown and (count < 2 or self._lists_metrics):
+                role, opening = "data", opening + (column in row.figures)
             if role == "data":
                 if (figure := row.figures.get(column)) is not None:
-                    if closing and closing.role == "subtotal" and _DEDUCTION.match(row.label):
+                    if closing and closing.role == "subtotal" and DEDUCTION.match(row.label):
                         figure = -abs(figure)
                     value, size, count = value + figure, size + abs(figure), count + 1
                     inexact += is_inexact(figure)
@@ -228,9 +219,6 @@ class Auditor:
         ]
         self._outcome.unknown += faults
         return not faults
-
-    def _is_total(self, column: int) -> bool:
-        return total_role(self._names.get(column, "")) != "data"
 
     def _place(self, row: Row, column: int) -> str:
         return self._section.table.place(row.number, column)

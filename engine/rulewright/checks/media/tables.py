@@ -10,8 +10,9 @@ from msgspec import Meta, Struct
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if, abstain_if_unread, finding_in, listed, name_form
 from rulewright.checks.media.figures import Mark, decimal_marks, written
-from rulewright.checks.media.layout import Section, sections
-from rulewright.checks.media.sums import Auditor, Formula, Outcome
+from rulewright.checks.media.headers import Formula
+from rulewright.checks.media.layout import Section, sections, total_role
+from rulewright.checks.media.sums import Auditor, Outcome
 from rulewright.core.artifacts import Extraction, Table
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
@@ -22,7 +23,7 @@ _ERROR = re.compile(
     r"#(?:(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|PYTHON|WERT|BEZUG|ZAHL|VALEUR"
     r"|NOMBRE|VALORE?|RIF)!|N/A\b|N/D\b|NV\b|GETTING_DATA|(?:NAME|NOME?)\?|¡(?:DIV/0|REF|VALOR|NUM)!|¿NOMBRE\?)|Err:5\d\d"
 )
-_TOTAL_LINE = re.compile(r"^\W{0,3}(?:grand |sub-?)?total\b[^\n\d]{0,30}\s*\d", re.I | re.M)
+_LABELLED_FIGURE = re.compile(r"^[^\w\n]{0,3}([^\W\d][^\n\d]{1,40})\s*\d", re.M)
 
 
 class Equation(Struct, frozen=True, forbid_unknown_fields=True):
@@ -101,7 +102,9 @@ class TableTotals(ArtifactCheck):
                         unmet.pop(wanted, None)
                 if not self.columns:
                     auditor.down(auditor.totalled(), named=False)
-                for formula in () if self.equations else auditor.evident_formulas():
+                    auditor.shares()
+                    auditor.strays()
+                for formula in () if self.equations else auditor.columns.formulas():
                     auditor.across(formula)
         return outcome
 
@@ -113,7 +116,9 @@ def _formula(equation: Equation, section: Section) -> Formula | None:
 
 
 def _has_unread_total(file: Extraction) -> bool:
-    return file.extractor in ("pdf", "image") and _TOTAL_LINE.search(file.body) is not None
+    if file.extractor not in ("pdf", "image"):
+        return False
+    return any(total_role(line[1].strip()) != "data" for line in _LABELLED_FIGURE.finditer(file.body))
 
 
 @dataclass(frozen=True, kw_only=True)
