@@ -33,7 +33,8 @@ class Check:
         for name, value in bind(type(self), self.kind, self.parameters()).items():
             object.__setattr__(self, name, value)
         self.validate()
-        for name in _prepared(type(self)):
+        cls: type = type(self)
+        for name in _prepared(cls):
             getattr(self, name)
 
     def run(self, subject: Subject) -> Iterable[Finding]:

@@ -12,6 +12,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, get_args, overload
 
 from rulewright.core import strictjson
 from rulewright.core.agent import AgentRequest
+from rulewright.core.callables import is_a, is_async
 from rulewright.core.errors import HaltError, RulewrightError, suggest
 from rulewright.core.verdict import Verdict
 from rulewright.packs.loading import load_pack
@@ -106,7 +107,7 @@ def observe(
             observer.enforce(verdict, receipt)
             return value
 
-        return run_async if _is(inspect.iscoroutinefunction, function) else run
+        return run_async if is_async(function) else run
 
     return decorate(rules) if bare else decorate
 
@@ -128,10 +129,10 @@ class _Observer:
         self.rest = next((each.name for each in parameters if each.kind is each.VAR_KEYWORD), None)
 
     def refuse_bad_function(self, on_receipt: object) -> None:
-        if _is(inspect.isgeneratorfunction, self.function) or _is(inspect.isasyncgenfunction, self.function):
+        if is_a(inspect.isgeneratorfunction, self.function) or is_a(inspect.isasyncgenfunction, self.function):
             message = f"{self.name} is a generator, so its text would be gone before it was checked."
             raise _bad(message, "Use guard_stream() for a stream.")
-        if _is(inspect.iscoroutinefunction, on_receipt) and not _is(inspect.iscoroutinefunction, self.function):
+        if is_async(on_receipt) and not is_async(self.function):
             raise _bad(f"on_receipt is async, and {self.name} is not, so nothing would await it.")
         for usual, name in (("query", self.query), ("context", self.context)):
             if not isinstance(name, str):
@@ -184,10 +185,6 @@ def _as_output(value: object) -> object:
 def _to_logger(receipt: Receipt) -> None:
     if _logger.isEnabledFor(logging.INFO):
         _logger.info("%s", strictjson.dump(receipt.to_dict()))
-
-
-def _is(test: Callable[[Any], bool], function: Any) -> bool:
-    return callable(function) and (test(function) or test(type(function).__call__))
 
 
 def _bad(message: str, hint: str | None = None) -> RulewrightError:

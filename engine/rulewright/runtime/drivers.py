@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from rulewright.core.callables import is_a, is_async
 from rulewright.core.errors import RulewrightError
 from rulewright.core.run import Event, Run
 from rulewright.core.trace import attempt_steps
@@ -29,6 +30,8 @@ class Driver:
                 code="agent.type",
                 hint="To check a reply that you already have, use check().",
             )
+        if on_event is not None and not callable(on_event):
+            raise RulewrightError("on_event must be a function that takes an Event.", code="usage")
         seconds = loop.budget.max_seconds
         self.steps, self.agent, self.on_event = loop.steps(events=on_event is not None), agent, on_event
         self.deadline = None if seconds is None else time.monotonic() + seconds
@@ -165,7 +168,7 @@ class AsyncDriver(Driver):
             return await self._recorded(
                 anext(step.stream, END) if isinstance(step, Read) else aclose_source(step.stream)
             )
-        if isinstance(step, Ask) and _is_async(self.agent):
+        if isinstance(step, Ask) and (is_async(self.agent) or is_a(inspect.isasyncgenfunction, self.agent)):
             value = self.blocking(step)()
         elif self.deadline is None:
             value = await asyncio.to_thread(self.blocking(step))
@@ -186,11 +189,6 @@ def _call_agent(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     except StopIteration as stop:  # As from next() on a used-up script. A future cannot carry it.
         raise RuntimeError("StopIteration") from stop
-
-
-def _is_async(agent: Callable[..., Any]) -> bool:
-    candidates = (agent, type(agent).__call__)
-    return any(inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each) for each in candidates)
 
 
 def _refuse_async(value: Any, who: str) -> Any:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
+from rulewright.core.callables import is_async
 from rulewright.core.errors import HaltError, RulewrightError, suggest
 from rulewright.core.values import plain
 from rulewright.core.verdict import Verdict
@@ -94,7 +95,7 @@ def gated(
             calls.admit(decision, await _off_loop(approve, decision) if asks else False)
             return await cast(Awaitable[Any], tool(*call.args, **call.kwargs))
 
-        return cast(Callable[P, R], run_async) if _is_async(tool) else run
+        return cast(Callable[P, R], run_async) if is_async(tool) else run
 
     return decorate
 
@@ -164,15 +165,11 @@ def _refuse_bad_options(approve: object, options: dict[str, Any]) -> None:
         raise RulewrightError(f'gated has no option "{name}".', code="gate.option", hint=suggest(name, known))
 
 
-def _is_async(function: object) -> bool:
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-
-
 async def _off_loop(function: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call a sync or async function. A sync one may wait for a person or a query, so it gets a thread."""
     import asyncio
 
-    if _is_async(function):
+    if is_async(function):
         return await function(*args, **kwargs)
     answer = await asyncio.to_thread(function, *args, **kwargs)
     return await answer if inspect.isawaitable(answer) else answer

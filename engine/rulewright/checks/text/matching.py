@@ -40,7 +40,7 @@ class Terms:
 
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
-        for index, start, end in self._automaton.find_matches_as_indexes(text, overlapping=True):
+        for index, start, end in self._occurrences(text):
             form, term = self._forms[index]
             if is_attached(text[end : end + 1]):
                 continue
@@ -52,6 +52,14 @@ class Terms:
     def may_be_in(self, text: str) -> bool:
         """False only if `find` has nothing to find."""
         return bool(self._automaton.find_matches_as_indexes(text))
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, int, int]]:
+        if len(self.forms) > 1:
+            yield from self._automaton.find_matches_as_indexes(text, overlapping=True)
+            return
+        start = -1
+        while (start := text.find(self.forms[0], start + 1)) >= 0:  # Lazy, so a required word stops at its first use.
+            yield 0, start, start + len(self.forms[0])
 
     def _word_end(self, text: str, form: str, end: int) -> int | None:
         if self.match == "word" and form[-1].isalnum():

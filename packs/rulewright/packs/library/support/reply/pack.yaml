@@ -42,8 +42,12 @@ tests:
   - name: everything wrong at once
     output: You get a **guaranteed** refund. Write to dana@example.com.
     fails: [reply.length, reply.required, reply.forbidden, reply.pii]
-  - name: exactly at both bounds
-    params: {min_words: 5, max_words: 5}
+  - name: exactly the fewest words
+    params: {min_words: 5, max_words: 9}
+    output: The timeline is two days.
+    expect: pass
+  - name: exactly the most words
+    params: {min_words: 1, max_words: 5}
     output: The timeline is two days.
     expect: pass
   - name: one word too few
