@@ -1,5 +1,4 @@
 import json
-import runpy
 from decimal import Decimal
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from tests.feeds.server import look_up, refusal
 
 from rulewright import Feed, RulewrightError, check, rubric
 from rulewright.checks import feed_contains
+from rulewright.examples import reference_feed_example
 from rulewright.feeds import sign_feed
 from rulewright.security.keys import SigningKey, public_pem
 
@@ -91,6 +91,6 @@ def test_the_command_refuses_bad_input_and_writes_nothing(cli, text, arguments, 
 
 def test_the_example_repairs_a_citation_and_abstains_on_each_bad_feed(capsys):
     with pytest.raises(SystemExit, match="0"):
-        runpy.run_module("rulewright.examples.reference_feed_example", run_name="__main__")
+        reference_feed_example.main()
     shown = capsys.readouterr().out
     assert '"KB-99" is not in the feed' in shown and shown.count(": abstain") == 3
