@@ -5,6 +5,7 @@ from tests.llm.mock_server import Reply
 from rulewright import RulewrightError
 
 crewai = framework("crewai")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:crewai")
 
 
 @pytest.fixture

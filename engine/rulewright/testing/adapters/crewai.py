@@ -61,7 +61,7 @@ class _Swapper:
             return self._session.call(name, arguments)
 
         kept = {field: getattr(original, field) for field in _KEPT if hasattr(original, field)}
-        return Tool(func=answer, cache_function=lambda *_: False, **kept)
+        return Tool(func=answer, cache_function=_never_cached, **kept)
 
     def _model(self, original: Any) -> Any:
         if not isinstance(original, BaseLLM):
@@ -94,6 +94,10 @@ class _Swapper:
             own = {tool.get("function", tool).get("name") for tool in offered} - self._names.keys()
             if function.name not in own:
                 self._session.asked(wanted.id, self._names.get(function.name, function.name), function.arguments)
+
+
+def _never_cached(*_: Any) -> bool:
+    return False
 
 
 def _members(crew: Any) -> list[Any]:
