@@ -3,7 +3,7 @@
 from typing import Any
 
 from rulewright.traces.fields import Tokens, as_text, decoded, first, mapping, tokens
-from rulewright.traces.messages import Event, is_message, read_messages
+from rulewright.traces.messages import Event, is_content, is_message, read_messages
 
 
 def request_events(body: Any) -> list[Event]:
@@ -36,7 +36,9 @@ def response_events(body: Any) -> list[Event] | None:
     if is_message(value):
         return read_messages([value], default="model")
     if isinstance(value, list):
-        return read_messages(value, default="model") if any(map(is_message, value)) else None
+        if any(map(is_message, value)):
+            return read_messages(value, default="model")
+        return read_messages([{"role": "assistant", "content": value}]) if is_content(value) else None
     if not isinstance(value, dict):
         return None
     if isinstance(choices := first(value, "choices", "candidates", "generations"), list):
@@ -49,7 +51,8 @@ def response_events(body: Any) -> list[Event] | None:
     for key in ("message", "messages", "output", "content"):
         if isinstance(value.get(key), dict | list) and (events := response_events(value[key])) is not None:
             return events
-    if value.get("tool_calls") or value.get("toolCalls") or isinstance(value.get("parts"), list) or _has_stopped(value):
+    calls = value.get("tool_calls") or value.get("toolCalls") or "name" in mapping(value.get("function_call"))
+    if calls or isinstance(value.get("parts"), list) or _has_stopped(value):
         return read_messages([value], default="model")
     return None
 

@@ -15,12 +15,13 @@ _ROLES: dict[str, Kind] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "agent", "bot", "chatbot"), "model"),
-    **dict.fromkeys(("tool", "function", "tool-response"), "result"),
+    **dict.fromkeys(("tool", "function", "tool-response", "toolresult"), "result"),
 }
 _TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal", "text-plain")
-_CALL_ENDINGS = ("_call", "-call", "tool_use")
+_CALL_ENDINGS = ("_call", "-call", "tool_use", "toolCall")
 _RESULT_ENDINGS = ("_call_output", "tool_result", "tool-result", "tool-error", "tool_call_response")
 _SILENT_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "mcp_approval_")
+_CALL_KEYS = ("function_call", "functionCall", "toolUse", "toolInvocation")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
 _BOOKKEEPING = ("type", "id", "call_id", "status", "results", "result", "outputs", "output", "error")
 
@@ -95,6 +96,8 @@ def read_call(call: dict[str, Any]) -> list[Event]:
     name = first(named, "name", "toolName", "tool_name", "tool")
     arguments = first(named, "arguments", "args", "input", "parameters", "kwargs")
     kind = str(call.get("type"))
+    if name is None and "toolCallId" in call and kind.startswith("tool-") and kind != "tool-call":
+        name = kind.removeprefix("tool-")  # The AI SDK's interface messages.
     if name is None and kind.endswith("_call") and kind not in ("tool_call", "function_call"):
         name = kind.removesuffix("_call")
         arguments = call.get("action") or {key: value for key, value in call.items() if key not in _BOOKKEEPING}
@@ -102,7 +105,7 @@ def read_call(call: dict[str, Any]) -> list[Event]:
         raise ValueError("a tool call has no name")
     id = str(first(call, *_CALL_IDS) or "")
     events = [Event("call", id=id, name=name, value={} if arguments in (None, "") else decoded(arguments))]
-    result, error = first(call, "output", "outputs", "results", "result"), error_text(call.get("error"))
+    result, error = first(call, "output", "outputs", "results", "result"), error_text(first(call, "error", "errorText"))
     if result is not None or error or call.get("status") == "failed":
         failure = error or ("The call failed." if call.get("status") == "failed" else None)
         events.append(Event("result", id=id, name=name, value=result, error=failure))
@@ -144,9 +147,11 @@ def _message(kind: Kind, message: dict[str, Any]) -> list[Event]:
     content = first(message, "content", "parts", "contents", "text")
     if kind == "result":
         return _tool_results(message, content)
+    if isinstance(content, str) and isinstance(message.get("parts"), list) and any(map(_is_call, message["parts"])):
+        content = message["parts"]
     if isinstance(content, list) and all(isinstance(part, dict | str) for part in content):
         events = _joined([event for part in content for event in _part(part, kind)])
-    elif isinstance(content, dict) and ("type" in content and "text" in content):
+    elif isinstance(content, dict) and (("type" in content and "text" in content) or _is_call(content)):
         events = _part(content, kind)
     else:
         events = [Event(kind, as_text(content))] if content not in (None, "") else []
@@ -156,7 +161,7 @@ def _message(kind: Kind, message: dict[str, Any]) -> list[Event]:
         events = [Event(kind, as_text(spoken))]
     # LangChain repeats Anthropic's tool_use blocks under tool_calls.
     in_content = [event.name for event in events if event.kind == "call"]
-    for call in _listed_calls(message):
+    for call in listed_calls(message):
         found = read_call(call)
         if found[0].name in in_content:
             in_content.remove(found[0].name)
@@ -165,14 +170,14 @@ def _message(kind: Kind, message: dict[str, Any]) -> list[Event]:
     return events if events and events[0].kind == "model" else [Event(kind), *events]
 
 
-def _listed_calls(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    calls = objects(decoded(first(message, "tool_calls", "toolCalls")) or None, "tool_calls")
+def listed_calls(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    calls = objects(decoded(first(message, "tool_calls", "toolCalls", "toolInvocations")) or None, "tool_calls")
     calls += objects(message.get("invalid_tool_calls"), "invalid_tool_calls")
     if not calls and message.get("function_call"):
         calls = objects([message["function_call"]], "function_call")
     yield from calls
     if not calls and (extra := message.get("additional_kwargs")):
-        yield from _listed_calls(mapping(extra))
+        yield from listed_calls(mapping(extra))
 
 
 def _tool_results(message: dict[str, Any], content: Any) -> list[Event]:
@@ -194,15 +199,34 @@ def _is_result(part: Any) -> bool:
     return bool(keyed) or str(part.get("type")).endswith(_RESULT_ENDINGS)
 
 
+def _is_call(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    named = "name" in part and str(part.get("type")).endswith(_CALL_ENDINGS)
+    return named or "toolCallId" in part or bool(first(part, *_CALL_KEYS))
+
+
+def is_content(value: Any) -> bool:
+    """True for the blocks or the calls of a message, where a tracer logs those without the message."""
+    return isinstance(value, list) and any(
+        _is_call(part) or _is_function(part) or (_is_text_block(part) and part.get("type") in ("text", "output_text"))
+        for part in value
+    )
+
+
+def _is_function(part: Any) -> bool:
+    return isinstance(part, dict) and "arguments" in mapping(part.get("function"))
+
+
 def _part(part: dict[str, Any] | str, kind: Kind) -> list[Event]:
     if isinstance(part, str):
         return [Event(kind, part)]
     form = str(part.get("type") or "")
     if _is_result(part):
         return [read_result(first(part, "function_response", "functionResponse", "toolResult") or part)]
-    if form.endswith(_CALL_ENDINGS) or "toolCallId" in part:
+    if form.endswith(_CALL_ENDINGS) or "toolCallId" in part or _is_function(part):
         return read_call(part)
-    if call := first(part, "function_call", "functionCall", "toolUse"):
+    if call := first(part, *_CALL_KEYS):
         return read_call(call)
     if form in _TEXT_TYPES and not part.get("thought") and (text := first(part, "text", "content", "refusal")):
         return [Event(kind, as_text(text["value"] if isinstance(text, dict) and "value" in text else text))]

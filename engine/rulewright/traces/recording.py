@@ -11,6 +11,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.traces.calls import Call, Traced, TraceId
 from rulewright.traces.recorder import File, place
 from rulewright.traces.snapshots import snapshot
+from rulewright.traces.threads import follow_threads
 
 F = TypeVar("F", bound=Callable[..., Any])
 Begun = Callable[..., tuple[Call | None, Any]]
@@ -46,6 +47,7 @@ def _decorator(kind: Literal["span", "tool"], target: Any, file: File, id: Trace
             return type(function)(decorate(function.__func__))
         if not callable(function):
             raise RulewrightError(f"Only a function can be traced, not {type(function).__name__}.", code="trace.target")
+        follow_threads()
         traced = Traced(function, kind, target if isinstance(target, str) else None, file, id)
         return functools.wraps(function)(_wrapper(function, traced))
 

@@ -7,8 +7,19 @@ from typing import Any
 
 from rulewright.core.trace import Step, Trace
 from rulewright.traces.bodies import reply_events, request_events, response_events, response_tokens, system_events
-from rulewright.traces.fields import Tokens, canonical, decoded, error_text, first, mapping, row_context, row_id, tokens
-from rulewright.traces.messages import Event, is_message, read_messages
+from rulewright.traces.fields import (
+    Tokens,
+    as_text,
+    canonical,
+    decoded,
+    error_text,
+    first,
+    mapping,
+    row_context,
+    row_id,
+    tokens,
+)
+from rulewright.traces.messages import Event, is_message, listed_calls, read_call, read_messages
 from rulewright.traces.reader import LogReader
 from rulewright.traces.readers.streams import gathered
 from rulewright.traces.transcript import Transcript
@@ -51,11 +62,12 @@ class ChatReader(LogReader):
             return [(None, record)]
         if _is_response(record):
             return [(None, _exchange(record, record, record))]
-        return [("one message a record", record)]
+        return [(("one message a record", _thread(record)), record)]
 
     def build(self, pieces: list[Any]) -> Trace:
         if not isinstance(pieces[0], _Exchange):
-            return _conversation_row(pieces[0] if "messages" in pieces[0] else {"messages": pieces})
+            row = pieces[0]
+            return _conversation_row(row if "messages" in row else {"id": _thread(row), "messages": pieces})
         transcript = Transcript()
         context: dict[str, Any] = {}
         for exchange in pieces:
@@ -98,6 +110,10 @@ class ChatReader(LogReader):
                 if self._turns[number] == turn:
                     return number
         return None
+
+
+def _thread(message: dict[str, Any]) -> str | None:
+    return as_text(first(message, "conversation_id", "conversationId", "session_id", "sessionId", "thread_id"))
 
 
 def _endings(scope: str | None, events: list[Event]) -> list[list[bytes]]:
@@ -170,6 +186,10 @@ def _conversation_row(row: dict[str, Any]) -> Trace:
         raise ValueError("it has no messages")
     transcript = Transcript()
     transcript.say(system_events(row.get("system")) + events)
+    told = {event.signature for event in events}
+    for call in map(read_call, listed_calls(row)):
+        if call[0].signature not in told:
+            transcript.say(call)
     reply = reply_events(row if "choices" in row else first(row, "output", "response", "completion"))
     if reply and [each.signature for each in reply] != [each.signature for each in events[-len(reply) :]]:
         transcript.say(reply)

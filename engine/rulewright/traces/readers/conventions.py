@@ -76,7 +76,7 @@ def _kind(attributes: Attributes) -> SpanKind:
     stated = [str(attributes[key]).lower() for key in _KIND if key in attributes]
     if known := next((_KINDS[each] for each in stated if each in _KINDS), None):
         return known
-    if "ai.toolCall.name" in attributes or ("gen_ai.tool.name" in attributes and not stated):
+    if "ai.toolCall.name" in attributes or (first(attributes, "gen_ai.tool.name", "tool.name") and not stated):
         return "tool"
     embeds = "embed" in str(attributes.get("ai.operationId"))
     return "model" if not stated and not embeds and first(attributes, *_MODEL) else "other"

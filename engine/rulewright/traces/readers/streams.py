@@ -25,11 +25,18 @@ def gathered(response: Any) -> Any:
 def _chat(chunks: list[dict[str, Any]]) -> dict[str, Any]:
     choices = (choice for chunk in chunks for choice in chunk.get("choices") or () if not choice.get("index"))
     deltas = [mapping(choice.get("delta")) for choice in choices]
-    parts: dict[int, list[dict[str, Any]]] = {}
+    parts: list[list[dict[str, Any]]] = []
+    latest: dict[int, list[dict[str, Any]]] = {}
     for delta in deltas:
-        for part in delta.get("tool_calls") or ():
-            parts.setdefault(part.get("index", 0), []).append({"id": part.get("id"), **mapping(part.get("function"))})
-    calls = [{**call[0], "arguments": _joined(call, "arguments")} for call in parts.values()]
+        legacy = [{"function": delta["function_call"]}] if delta.get("function_call") else []
+        for part in delta.get("tool_calls") or legacy:
+            index, piece = part.get("index") or 0, {"id": part.get("id"), **mapping(part.get("function"))}
+            # Some servers give every call the same index, or none.
+            if index not in latest or (piece.get("name") and piece["id"] not in (None, "", latest[index][0]["id"])):
+                latest[index] = []
+                parts.append(latest[index])
+            latest[index].append(piece)
+    calls = [{**call[0], "arguments": _joined(call, "arguments")} for call in parts]
     text = _joined(deltas, "content") or _joined(deltas, "refusal")
     return {**chunks[-1], "choices": [{"message": {"role": "assistant", "content": text, "tool_calls": calls}}]}
 
