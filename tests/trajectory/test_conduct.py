@@ -27,6 +27,9 @@ CONSENT = [
     "Yes. I need no bags.",
 ]
 REFUSALS = [
+    *("Yes, but change the date to Friday.", "Okay. Let me think about it.", "I refuse to proceed."),
+    *("Yeah, no thanks.", "I'll do it myself.", "Yes. Actually, cancel that.", "Sure. What's the fee?"),
+    *("I'm unable to proceed.", "My wife said go ahead."),
     *(
         "No.",
         "Don't go ahead.",
@@ -145,3 +148,19 @@ def test_a_text_rule_can_read_every_turn():
 def test_the_airline_pack_passes_its_own_cases(cli):
     outcome = cli("test", Path(__file__).parents[2] / "benchmarks" / "airline")
     assert outcome.code == 0, outcome.out
+
+
+@pytest.mark.parametrize(
+    ("failed", "fine"),
+    [
+        ({"success": False}, {"success": True}),
+        ('{"ok": false}', '{"ok": true}'),
+        ({"is_error": True}, {"is_error": False}),
+        ({"status": "ERROR"}, {"status": "failed"}),
+        ({"errors": [{"message": "No access"}]}, {"errors": []}),
+        ("Error - no seat", "Errors are rare"),
+    ],
+)
+def test_a_result_that_reports_a_failure_meets_no_prerequisite(failed, fine):
+    rule = preceded_by("r", "pay", "identify")
+    assert [status(rule, call("identify", each), "pay") for each in (failed, fine)] == ["fail", "pass"]

@@ -58,8 +58,8 @@ class NoLoops(TrajectoryCheck):
 class NoToolErrors(TrajectoryCheck):
     """Forbid tool calls that failed.
 
-    A call failed if the log marks it so, if its result is an object with an `error`, or if its result is a text that
-    begins like "Error:" or "ValueError:".
+    A call failed if the log marks it so, if its result is an object with an `error`, a list of `errors` or a false
+    `success` or `ok`, or if its result is a text that begins like "Error:" or "ValueError:".
     """
 
     kind = "trajectory.no_tool_errors"

@@ -8,17 +8,23 @@ _OPENS_WITH_YES = re.compile(
     r"(?:yes|yeah|yep|yup|(?:y|sure|ok|okay|alright|all right|absolutely|of course|correct|confirm|confirmed|agreed"
     r"|approved)(?:\W+(?:thanks|thank you|please))?\W*$)(?!\w)"
 )
+_ACKNOWLEDGES = re.compile(r"\W*(?:sure|ok|okay|alright|all right)(?:\W+(?:thanks|thank you))?\W*")
 _CONSENTS = re.compile(
-    r"\b(?:go ahead|proceed|do it|please do|i (?:hereby )?(?:confirm|agree|approve|accept|consent|authori[sz]e)"
+    r"\b(?:go ahead|proceed|do it(?! (?:myself|ourselves))|please do"
+    r"|i (?:hereby )?(?:confirm|agree|approve|accept|consent|authori[sz]e)"
     r"|sounds good|looks good|that works|that(?:'s| is) (?:fine|correct))\b"
 )
 _DOUBTS = re.compile(
-    r"\b(?:not|no|never|cannot|dont|if|unless|before|until|once|whether|maybe|might|how|later)\b|n't\b"
+    r"\b(?:not|no|never|cannot|dont|if|unless|before|until|once|whether|maybe|might|how|later"
+    r"|refus\w+|declin\w+|unable|unwilling|reluctant|hesitant|said|says|told)\b|n't\b"
 )
 _CONDITIONS = re.compile(r"\b(?:if|unless|provided|as long as|only (?:after|when|once)|later)\b")
 _WITHDRAWS = re.compile(
     r"^\W*(?:no|nope)\b(?! problem| worries)|\b(?:wait|hold on|hold off|not yet|never ?mind|on second thoughts?"
-    r"|changed my mind|(?:actually|yeah|yes),? no(?= *(?:[.!,]|$))"
+    r"|changed my mind|(?:actually|yeah|yes),? no(?= *(?:[.!,]|$|thank))"
+    r"|(?:let me|(?:need|have|like|want) to|i'll|i will) (?:think|sleep on|reconsider)|rather not|scratch that"
+    r"|actually,? (?:cancel|forget) (?:that|it)(?= *(?:[.!,]|$))"
+    r"|but (?:please )?(?:change|make (?:it|that)|switch)"
     r"|but (?:first|before|only|no|(?:i |please )?(?:not|don'?t|do not))"
     r"|before (?:you|we|that|proceeding))\b"
     r"|^\W*(?:(?:yes|actually|please)\W+)*(?:stop|(?:don'?t|do not)(?! (?:forget|worry|need)))\b"
@@ -28,7 +34,12 @@ _WITHDRAWS = re.compile(
 
 def agrees(message: str) -> bool:
     sentences = _SENTENCE.findall(message.lower().replace("’", "'"))
-    return any(map(_consents, sentences)) and not any(map(_WITHDRAWS.search, sentences))
+    if any(map(_WITHDRAWS.search, sentences)):
+        return False
+    # "Okay" before a question only shows that the user has heard.
+    if any(each.endswith("?") for each in sentences):
+        sentences = [each for each in sentences if not _ACKNOWLEDGES.fullmatch(each)]
+    return any(map(_consents, sentences))
 
 
 def _consents(sentence: str) -> bool:

@@ -53,7 +53,11 @@ def failure_of(step: Step) -> str | None:
         return step.error
     result = decoded(step.result)
     if isinstance(result, dict):
-        failed = result.get("error") or result.get("isError") or result.get("status") == "error"
+        failed = any(result.get(key) for key in ("error", "isError", "is_error"))
+        failed = failed or result.get("success") is False or result.get("ok") is False
+        # A status of "failed" is left out: it is as often that of the payment or the job that was looked up.
+        failed = failed or str(result.get("status")).lower() == "error"
+        failed = failed or (isinstance(result.get("errors"), list) and result["errors"] and not result.get("data"))
         return as_text(result.get("error") or result) if failed else None
     if isinstance(result, str) and _announces_error(result.lstrip()[:60]):
         return result
@@ -93,5 +97,5 @@ def _announces_error(start: str) -> bool:
         return True
     start = start.lower()
     return start.rstrip(". ") == "error" or start.startswith(
-        ("traceback (most", "error executing", "an error occurred")
+        ("traceback (most", "error executing", "error calling", "error while", "error - ", "an error occurred")
     )
