@@ -11,6 +11,11 @@ from rulewright.core.trace import Step, Trace
 
 FACTS = rubric("facts", grounded_facts())
 ORDER = {"items": [{"quantity": 2, "price": 34.5}, {"quantity": 3, "price": 8.99}]}
+DELI = {
+    "hours": dict.fromkeys(("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"), "7:30-15:0"),
+    "stars": 3.5,
+    "reviews": [{"date": "2022-01-09 18:00:10", "text": text} for text in ("Good for 2 kids.", "Slow.", "No covid.")],
+}
 
 
 def result(reply, source, rules=FACTS, **more):
@@ -76,6 +81,20 @@ SPELLINGS = [
     ({"state": "CA", "food": "Mexico"}, "It is Mexican, in California.", "It is in «Colorado»."),
     ("CloudTrek is new.", "CloudTrek is here.", "«CloudTrack» is here."),
     ("He said: we will not, ever, give up.", "He said “we will not ... give up.”", 'He said «"we will give up"».'),
+    ({"user_id": 250, "refund": 20}, "User 250 gets $20.", "User 250 gets «$250»."),
+    ({"zip": "45", "days": 30}, "You have 30 days.", "You have «45 days»."),
+    ({"quantity": 3, "price": 20}, "The 3 mugs are $20 each.", "It costs «$3»."),
+    ({"price": 20, "night_count": 3}, "It is $20 for 3 nights.", "It is «20%» off."),
+    ("Basic is $10 and Pro is $25.", "Both cost $35.", "Pro costs «$15»."),
+    ("It takes 7 days.", "It takes a week.", "It takes «a month»."),
+    ("The count is 17.", "17.\n", "«42».\n"),
+    (DELI, "It is rated 3.5 out of 5.", "It is rated «2» out of 5."),
+    (DELI, "It has a rating of 3.5.", "It has a rating of «2»."),
+    ("Daily sale from 2025-03-04 14:00.", "It opens at 2 PM.", "It opens at «3 PM»."),
+    (DELI, "One review was written on a Sunday at 6 PM.", "It closes at «6 PM»."),
+    (DELI, "On Sundays, it is closed. No hours are listed for Sunday.", "It is open on «Sundays»."),
+    (DELI, "It is open six days a week, with Sunday as the exception.", "It is open «seven days» a week."),
+    (DELI, "The third review is about COVID-19.", "The «fourth» review is good."),
     (ORDER, "The total is $95.97.", "The total is «$96.97»."),
     (ORDER, "You have two items.", "You have «four» items."),
     ("It was $100, less a $15 fee.", "You get $85.", "You get «$80»."),
@@ -97,6 +116,7 @@ def test_a_fact_passes_in_another_spelling_and_fails_once_changed(source, faithf
         "## Opening Hours And Prices\n\n1. Visit us.\n2. Relax.\n\n**Quick Tip:** Come early.",
         "Things To Know\n- Parking is easy [2].\n- One of our third-party partners helps.",
         'First, sign in. Then I\'ll help. Reply "yes" to go on.',
+        "**Our Doors: A Hidden Gem**\nWe are open. (Word count: 12)",
         "There are three ways: phone, mail and chat.",
         '{"Answer": "we are open", "Line2": null}',
     ],

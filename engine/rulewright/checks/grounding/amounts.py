@@ -40,7 +40,9 @@ _MONTH_SECONDS = {1: 30 * 86_400, 2: 60 * 86_400, 3: 90 * 86_400, 6: 180 * 86_40
 
 
 def comparable(stated: Quantity, known: Quantity) -> bool:
-    """False for $30 and 30 days. A bare number can be anything."""
+    """False for $30 and 30 days. A bare number can be anything that its key allows."""
+    if known.field and not known.dimension and stated.dimension not in ("", "count"):
+        return known.field == "price" and stated.family == "money"
     if stated.dimension == known.dimension or not stated.dimension or not known.dimension:
         return True
     if known.dimension == "count" and not known.noun:  # An age or a rating, as in `Ada, 36, gave it 4`.
@@ -80,9 +82,9 @@ def list_sizes(text: str) -> Iterator[tuple[str, int]]:
 class Amounts:
     def __init__(self, stated: list[Quantity], text: str, source: Source) -> None:
         self._text, self._source = text, source
-        self.distinct = list({(each.base, each.dimension): each for each in stated}.values())
+        self.distinct = list({(each.base, each.dimension, each.field): each for each in stated}.values())
         self._by_value: dict[float, list[Quantity]] = defaultdict(list)
-        for each in {(each.number, each.dimension, each.size, each.per): each for each in stated}.values():
+        for each in {(each.number, each.dimension, each.size, each.per, each.field): each for each in stated}.values():
             for value in {abs(each.base), abs(each.number)}:
                 self._by_value[value].append(each)
 

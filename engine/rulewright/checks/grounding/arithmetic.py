@@ -17,6 +17,12 @@ _SAYS_SO = re.compile(
     r"|cheaper|longer|shorter|higher|lower|earlier|later|ago|past|sav\w+|average|mean|each|apiece|up from|down from"
     r"|rose|fell|grew|dropped|increase of|decrease of|stay|lasts?|takes?)\b"
 )
+# Without one of these, an amount is stated as a list price, which is never the sum or difference of two others.
+_IS_DUE = re.compile(
+    r"(?i)\b(?:pa(?:y\w*|id)|gets?|receiv\w+|refund\w*|owe\w*|due|back|charged|bill\w*|credit\w*|balance|spen[dt]"
+    r"|will|would|after|with|includ\w+|discount\w*|final|net|new|now|so|that|both|all|your?|annual\w*|year\w*"
+    r"|two|three|four|five|six|seven|eight|nine|ten|twelve)\b|\d [a-z]+s\b"
+)
 _SHARES = re.compile(r"(?i)\b(?:each|per|apiece|average|split|instal+ments?)\b")
 
 
@@ -27,7 +33,7 @@ def announces_a_result(sentence: str) -> bool:
 def follows(target: Quantity, operands: Sequence[Quantity], sentence: str, *, shown: bool) -> bool:
     """`shown` means that the reply itself states the operands, beside the result."""
     announced = announces_a_result(sentence)
-    if len(operands) > MOST_OPERANDS or not (announced or target.family == "money"):
+    if len(operands) > MOST_OPERANDS or not (announced or (target.family == "money" and _IS_DUE.search(sentence))):
         return False
     results = set(_results(target, operands, shares=bool(_SHARES.search(sentence))))
     if not any(is_result(target, result) for result in results):
@@ -61,7 +67,9 @@ def table_results(rows: list[dict[str, float]]) -> Iterator[float]:
 
 
 def _results(target: Quantity, operands: Sequence[Quantity], shares: bool) -> Iterator[float]:
-    alike = [abs(each.base) for each in operands if each.dimension in ("", target.dimension)]
+    operands = [each for each in operands if each.field != "label"]
+    others = ("tally",) if target.family == "money" else ()
+    alike = [abs(x.base) for x in operands if x.dimension in ("", target.dimension) and x.field not in others]
     percents = [each.number / 100 for each in operands if each.dimension == "percent"]
     if target.dimension == "percent":
         yield from (100 - 100 * share for share in percents)

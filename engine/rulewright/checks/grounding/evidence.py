@@ -28,7 +28,7 @@ READERS: tuple[Reader, ...] = (
     quantities,
 )
 LIST_MARKER = re.compile(
-    r"^[ \t#>]*+(?:\(?\d{1,3}[.)]|\d{1,2}(?:\.\d{1,2})+\.|(?i:step|option) \d\d?[:.]?)(?=\s)", re.M
+    r"^[ \t#>]*+(?:\(?\d{1,3}[.)]|\d{1,2}(?:\.\d{1,2})+\.|(?i:step|option) \d\d?[:.]?)(?=\s++\S)", re.M
 )
 
 _FEW = 6
@@ -36,6 +36,7 @@ _MOST_COMPARED = 500
 _DAY = 86_400
 _THROUGH = re.compile(r"\.? ?(?:-|to|through|thru|until) ?")
 _GROUPS_OF_DAYS = {"weekday": range(5), "weekend": range(5, 7), "daily": range(7), "every day": range(7)}
+_SHUT = re.compile(r"(?i)day: (?:closed|unknown)")
 _MEASURE = re.compile(r"(\d+(?:\.\d+)?)([a-z]{2,4})")
 _IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
 _FIELD_OR_PRICE = re.compile(
@@ -90,6 +91,8 @@ class Evidence:
             return True
         if (measure := _MEASURE.fullmatch(value)) and measure[2] in self.wording.words:  # 720Wh
             return self.amounts.has(Quantity(float(measure[1])))
+        if value == "covid-19":
+            return not self.wording.words.isdisjoint(("covid", "coronavirus", "pandemic"))
         if value == "24/7":
             return self.amounts.has(Quantity(24, "time", 3600))
         if value.isdigit():
@@ -155,21 +158,42 @@ class Evidence:
                 days.update((first.value + ahead) % 7 for ahead in range((last.value - first.value) % 7))
         lower = self.text.lower()
         days.update(day for word, group in _GROUPS_OF_DAYS.items() if word in lower for day in group)
-        return days.union(whole.weekday() for day in self._days if (whole := day.as_date()))
+        return days
 
-    def has_weekday(self, day: int, as_exception: bool) -> bool:
-        """`as_exception` is for `closed on Sundays`, which opening hours state by leaving the day out."""
-        return day in self._weekdays or (as_exception and len(self._weekdays) > 2)
+    @cached_property
+    def _dated_weekdays(self) -> set[int]:
+        return {whole.weekday() for day in self._days if (whole := day.as_date())}
+
+    @property
+    def has_schedule(self) -> bool:
+        return len(self._weekdays) > 2
+
+    @property
+    def has_opening_hours(self) -> bool:
+        return self.has_schedule and len(self._undated_times) > 1
+
+    def has_weekday(self, day: int, *, scheduled: bool) -> bool:
+        """A `scheduled` day or time is one of opening hours, for which the date of a review is no evidence."""
+        return day in self._weekdays or (not scheduled and day in self._dated_weekdays)
 
     @cached_property
     def _times(self) -> set[int]:
-        readings = [each.value for each in self._values("time", tuple)]
+        return self._minutes(self._values("time", tuple))
+
+    @cached_property
+    def _undated_times(self) -> set[int]:
+        dates = {each.end + gap for each in self._values("date", tuple) for gap in (0, 1)}
+        return self._minutes([each for each in self._values("time", tuple) if each.start not in dates])
+
+    def _minutes(self, times: list[Mention]) -> set[int]:
+        readings = [each.value for each in times]
         # Beside 17:30, 9:30 is in the morning.
         whole_day = re.search(r"\b(?:1[3-9]|2[0-3]):[0-5]", self.text)
         return {minutes for each in readings for minutes in (each[:1] if whole_day else each)}
 
-    def has_time(self, readings: Iterable[int]) -> bool:
-        return any(minutes in self._times or minutes in self._ends for minutes in readings)
+    def has_time(self, readings: Iterable[int], *, scheduled: bool) -> bool:
+        times = self._undated_times if scheduled else self._times
+        return any(minutes in times or minutes in self._ends for minutes in readings)
 
     @cached_property
     def _ends(self) -> set[float]:
@@ -202,7 +226,9 @@ class Evidence:
         if stated.dimension != "time":
             return False
         if stated.size == _DAY and stated.per == "week":
-            return stated.number == len(self._weekdays)
+            # Records write 0:0-0:0 both for a day without hours and for one without a break.
+            listed = len(self._weekdays) - len(_SHUT.findall(self.text))
+            return stated.number in (listed, listed - self.text.count("day: 0:0-0:0"))
         if stated.size >= _DAY:
             points = [each.toordinal() * _DAY for each in self._dates[: _FEW + 1]]
         else:

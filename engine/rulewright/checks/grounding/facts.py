@@ -10,7 +10,7 @@ from rulewright.checks.grounding.amounts import list_sizes
 from rulewright.checks.grounding.evidence import LIST_MARKER, READERS, Evidence
 from rulewright.checks.grounding.mentions import Kind, Mention, blanked, is_private, plain_reading, quoted, take
 from rulewright.checks.grounding.names import names, quotations
-from rulewright.checks.grounding.quantities import Quantity
+from rulewright.checks.grounding.quantities import Quantity, single_periods
 from rulewright.checks.grounding.sources import grounding_source
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding, Reject
@@ -32,7 +32,12 @@ _IDIOM = re.compile(
     r"(?i)third[ -]part|(?:two|three)[ -](?:way|factor)|(?:third|fourth|fifth),|(?<=the )two(?! \w+s\b)"
 )
 _OPENS_A_LIST = re.compile(r"[^.:(\n]{0,60}?(?::| -+ |\(|, namely)")
-_CLOSED = re.compile(r"(?i)\b(?:closed|except|not open)\b[^.;\n\d]*\Z")
+_CLOSED = re.compile(r"(?i)\b(?:closed|except\w*|exclud\w+|day but|not?|unavailable)\b(?!, | it\b)[^.;\n\d]*\Z")
+_CLOSED_AFTER = re.compile(
+    r"(?i)(?:(?! but | open|, and )[^.;\n\d]){0,50}?"
+    r"\b(?:closed|exception|not|no|off|unavailable|unlisted|unknown|n/a)\b"
+)
+_OPENING = re.compile(r"(?i)\b(?:opens?|closes|closing|operat\w+|hours (?:are|run))\b")
 _SUMMARY = re.compile(r"(?i)\bsummary\b")
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
@@ -82,7 +87,7 @@ def _without_json_syntax(subject: Subject) -> str:
 
 def _ungrounded(text: str, evidence: Evidence) -> Iterator[Mention]:
     marks = sorted(each.span() for kind in (LIST_MARKER, _INLINE_MARKER, _CITATION) for each in kind.finditer(text))
-    mentions, rest = take(blanked(text, marks), READERS)
+    mentions, rest = take(blanked(text, marks), (*READERS, single_periods))
     code = [block.span() for block in _CODE_BLOCK.finditer(text)]
     mentions += [*quotations(blanked(text, code)), *names(blanked(rest, code))]
     mentions.sort(key=lambda each: each.start)
@@ -110,13 +115,26 @@ def _is_stated(mention: Mention, text: str, evidence: Evidence) -> bool:
         case "url", url:
             return evidence.has_url(url)
         case "time", readings:
-            return evidence.has_time(readings)
+            return evidence.has_time(readings, scheduled=_is_scheduled(mention, text, evidence))
         case "date", int(weekday):
-            return evidence.has_weekday(weekday, bool(_CLOSED.search(text, max(mention.start - 50, 0), mention.start)))
+            if evidence.has_weekday(weekday, scheduled=_is_scheduled(mention, text, evidence)):
+                return True
+            # Opening hours say `closed on Sundays` by leaving the day out.
+            before = _CLOSED.search(text, max(mention.start - 60, 0), mention.start)
+            return evidence.has_schedule and bool(before or _CLOSED_AFTER.match(text, mention.end))
         case "date", readings:
             return evidence.has_date(readings)
         case _:
             return evidence.has_id(mention.value, text[mention.start : mention.end])
+
+
+def _sentence_around(mention: Mention, text: str) -> str:
+    before = _SENTENCE_BREAK.split(text[max(mention.start - _NEARBY, 0) : mention.start])[-1]
+    return f"{before} {_SENTENCE_BREAK.split(text[mention.end : mention.end + _NEARBY])[0]}"
+
+
+def _is_scheduled(mention: Mention, text: str, evidence: Evidence) -> bool:
+    return bool(_OPENING.search(_sentence_around(mention, text))) and evidence.has_opening_hours
 
 
 def _is_figure_of_speech(mention: Mention, text: str) -> bool:
@@ -124,6 +142,8 @@ def _is_figure_of_speech(mention: Mention, text: str) -> bool:
     if mention.value.dimension not in ("", "count"):
         return bool(mention.value.dimension == "scale")
     written = text[mention.start : mention.end].lower()
+    if text[max(mention.start - 12, 0) : mention.start].lower() == "word count: ":
+        return True
     if mention.value.noun in ("words", "sentences"):  # The reply speaks of its own length.
         return bool(_SUMMARY.search(text, max(mention.start - 60, 0), mention.end + 30))
     return written in ("one", "zero", "first", "second") or bool(_IDIOM.match(text, mention.start))
@@ -131,9 +151,7 @@ def _is_figure_of_speech(mention: Mention, text: str) -> bool:
 
 def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evidence) -> bool:
     stated: Quantity = mention.value
-    before = _SENTENCE_BREAK.split(text[max(mention.start - _NEARBY, 0) : mention.start])[-1]
-    after = text[mention.end : mention.end + _NEARBY]
-    sentence = f"{before} {_SENTENCE_BREAK.split(after)[0]}"
+    after, sentence = text[mention.end : mention.end + _NEARBY], _sentence_around(mention, text)
     ordinal = not stated.dimension and bool(_ORDINAL.search(text, mention.start, mention.end))
     if evidence.has_part(stated, ordinal) or evidence.has_interval(stated):
         return True
@@ -141,6 +159,8 @@ def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evi
         return True
     some = ordinal or after.startswith(" of ")
     if (stated.noun or some) and evidence.amounts.has_as_many(stated, some):
+        return True
+    if ordinal and evidence.amounts.has_as_many(stated, some=False):  # The last of a list.
         return True
     if stated.noun and _introduces_its_list(stated, text[mention.end : mention.end + 5 * _NEARBY]):
         return True

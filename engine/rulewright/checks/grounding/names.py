@@ -68,7 +68,8 @@ def _styled_until(line: str, alone: bool) -> int:
         return len(line)
     label = _LABEL.match(line, 3 if line[1:3] == ". " else 0)
     if label and _in_title_case(label[0]):
-        return label.end()
+        subtitled = line.startswith((" A ", " An "), label.end()) and _in_title_case(line)
+        return len(line) if subtitled else label.end()
     words = _ANY_WORD.findall(line[:200])
     if not words or words[0].lower() in GREETINGS | TITLES or not _in_title_case(line):
         return 0

@@ -77,9 +77,18 @@ _RATE = re.compile(
     r"(?:(?: ?/ ?| per | an? | each | every )(hour|hr|day|week|month|mo|year|yr|annum)\b"
     r"| (hourly|daily|weekly|monthly|yearly|annually)\b)"
 )
+_SINGLE_PERIOD = re.compile(
+    r"\b(?:within|takes?|lasts?|waited) (an? (hour|day|week|month|year))\b(?! (?:or|and a|off|trip|pass)\b|[-'])"
+)
 _PERIODS = {"h": "hour", "d": "day", "w": "week", "m": "month", "y": "year", "a": "year"}
 _RANGE = re.compile(r" ?- ?| to | or | and ")
 _RATING_SCALE = re.compile(r"(?:\b(?:out of(?: a possible)?|scale of 1 to) |\d/)\Z")
+_OUT_OF_FIVE = re.compile(r"(?: out of (?:5|five)|/5)(?:\.0)?(?: stars|(?= *(?:[,;)\n]|\.(?!\d)|\Z)))")
+_FIELDS = {
+    **dict.fromkeys(word_list("id ids zip zipcode postcode code sku phone address"), "label"),
+    **dict.fromkeys(word_list("count quantity qty stock"), "tally"),
+    **dict.fromkeys(word_list("price cost subtotal fare salary"), "price"),
+}
 _NOT_NOUNS = frozenset(
     word_list(
         "is was has as plus its this less thus times across includes of and or in on at to for per the a an are were "
@@ -100,6 +109,8 @@ class Quantity:
     """Written as 1.2M or 3 million, so perhaps rounded."""
     per: str = ""
     """The period of a rate, such as `month`."""
+    field: str = ""
+    """What the key of a bare number says that it is: a `label` such as an id, a `tally` or a `price`."""
 
     @property
     def base(self) -> float:
@@ -152,6 +163,10 @@ def _read(text: str, match: re.Match[str]) -> Mention | None:
         quantity.hedge = "about" if before["tilde"] else (before["hedge"] or "").lower()
         if before["key"] and not unit:
             unit = _unit_of_key(before["key"])
+            quantity.field = "" if unit else _field_of_key(before["key"])
+    rated = text.endswith("rating of ", 0, start) and not quantity.noun
+    if not unit and quantity.number <= 5 and (rated or _OUT_OF_FIVE.match(text, end)):
+        unit = _UNITS["star"]
     if rate := _RATE.match(text, end):
         quantity.per = _PERIODS[(rate[1] or rate[2])[0].lower()]
     if unit:
@@ -191,6 +206,18 @@ def _unit_of_key(key: str) -> tuple[str, float] | None:
     if not unit or "per" in others or (unit[0] in ("time", "months") and not last.endswith("s")):
         return None
     return unit
+
+
+def _field_of_key(key: str) -> str:
+    """A key that names a unit, as `night count` does, rules nothing out."""
+    words = key.lower().split()
+    return "" if not words or any(map(unit_named, words)) else _FIELDS.get(words[-1], "")
+
+
+def single_periods(text: str) -> Iterator[Mention]:
+    """The week of `within a week`. Elsewhere, as in `a day out` or `$5 a month`, it is no length of time."""
+    for match in _SINGLE_PERIOD.finditer(text):
+        yield Mention("number", *match.span(1), Quantity(1, *_UNITS[match[2]]))
 
 
 def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) -> None:
