@@ -7,6 +7,7 @@ from typing import Annotated, Unpack
 
 from rulewright.checks.coherence.clauses import Clause, Figure, topic
 from rulewright.checks.coherence.premises import Premises, reply_clauses
+from rulewright.checks.coherence.stances import GRANTS, only_speaks_of, warns
 from rulewright.checks.grounding.entailment import scored_claims
 from rulewright.checks.grounding.mentions import is_private, quoted
 from rulewright.checks.grounding.nli import DEFAULT_MODEL
@@ -21,19 +22,19 @@ from rulewright.core.subject import Subject
 _HINT = "Keep to what the context says."
 _NOT_ASSERTED = re.compile(
     r"(?i)\b(?:ask(?:ed|ing)|wish|wonder\w*|understand|hop(?:e|ed|ing)|you (?:want\w*|said|mentioned)|you'd like"
-    r"|might|could|would|whether|used to|about|regarding|sorry for|thanks? (?:you )?for|question|check|look into"
-    r"|instead of|rather than)\b(?! \W?\d)"
+    r"|might|could|would|whether|used to|about|regarding|sorry for|thanks? (?:you )?for|question|look into"
+    r"|check(?![- ](?:in|out)\b)|instead of|rather than)\b(?! \W?\d)"
 )
 _KIND_OF_THING = re.compile(r"(?i)\b(?!(?:th\w+|y?our|an?y?|all) )\w+ (?:products?|items?|goods|purchases?)\b")
-_WARNS = re.compile(r"(?i)\b(?:against (?:the|our)|dangerous|harmful|risky|a mistake|out of the question|violat\w+)")
+_AGE = re.compile(r"(?i)\b(?:old(?:er)?|age[ds]?|younger)\b")
+_FOR_HOW_LONG = re.compile(r"(?i)\b(?:years?|months?) of (?!age)|\bin \w+ (?:years?|months?)\b")
 _UNDONE = re.compile(r"(?i)\bun(\w+ed)\b")
 _TO_THE_USER = re.compile(r"(?i)\byour?\b")
 _THRESHOLD = re.compile(r"(?i)(?<!be )\b(?:over|above|under|below|after|within)\b")
 _REFUSES = re.compile(
     r"(?i)\b(?:exceed\w*|too \w+|(?:over|above|below|under|past|outside|beyond) (?:the|our|your)|short of)\b"
 )
-_GRANTS = re.compile(r"(?i)\b(?:will|approved|accepted|processed|issued|booked|limit\w*|maximum|minimum)\b|'ll\b|'ve\b")
-_ACTS = re.compile(r"(?i)\b(?:is|are|was|were|has|have|had|will|does|do|did|we|i|they|it)\b|\w(?:s|ed) ")
+_ACTS = re.compile(r"(?i)\b(?:is|are|was|were|has|have|had|will|does|do|did|we|i|they|it)\b|\ws |\wed\b")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,12 +100,12 @@ def _same_matter(claim: Clause, premise: Clause, premises: Premises) -> bool:
     missing, extra = premise.terms - claim.terms, claim.terms - premise.terms
     if claim.negative:
         # A denial that adds anything may be a fair exception: `you cannot return opened items`.
-        if extra or claim.condition or (claim.figures and not premise.figures) or not claim.terms:
+        if extra or claim.condition or claim.excepts or (claim.figures and not premise.figures) or not claim.terms:
             return False
         return not (missing & premise.core) - premises.asked or (
             claim.predicate in premise.terms and len(claim.terms) >= 3
         )
-    if _WARNS.search(claim.text) or _names_the_opposite(claim, premise):
+    if only_speaks_of(claim, premise) or _names_the_opposite(claim, premise):
         return False
     if premise.predicate not in claim.terms or (claim.mode == "states" and not _ACTS.search(claim.text)):
         return False
@@ -124,7 +125,7 @@ def _names_the_opposite(claim: Clause, premise: Clause) -> bool:
 
 def _grants_it_anyway(claim: Clause, premise: Clause) -> bool:
     """`You can get a refund` names nothing else, and `for your e-book` may well name one of the `digital products`."""
-    if claim.mode != "permits" and not _GRANTS.search(claim.text):
+    if claim.mode != "permits" and not GRANTS.search(claim.text):
         return False
     if not (others := claim.core - premise.terms):
         return True
@@ -157,7 +158,13 @@ def _alike(one: Quantity, other: Quantity) -> bool:
 def _breaks_limit(claim: Clause, premise: Clause, premises: Premises) -> bool:
     if claim.negative or premise.negative or _REFUSES.search(claim.sentence):
         return False
-    grants = claim.mode != "states" or bool(_GRANTS.search(claim.text))
+    if warns(claim, premise) and not _sets_a_limit(claim):
+        return False
+    if _AGE.search(premise.text) and _FOR_HOW_LONG.search(claim.text):
+        return False
+    grants = claim.mode != "states" or bool(GRANTS.search(claim.text))
+    if claim.mode == "requires" and claim.predicate not in premise.terms and not _sets_a_limit(claim):
+        return False  # `Your 10 kg bag must go in the hold` says what follows from the limit.
     # `Free shipping over $50` limits free shipping alone, while `at most $50` limits anything of its kind.
     if _THRESHOLD.search(premise.text) and premise.mode == "states" and claim.mode == "states":
         grants = grants and premise.terms <= claim.terms
@@ -171,12 +178,24 @@ def _breaks_limit(claim: Clause, premise: Clause, premises: Premises) -> bool:
         stated = [figure for figure in claim.figures if _alike(figure.quantity, limit.quantity)]
         if len(stated) != 1 or stated[0].quantity.base in premises.values:
             continue
+        rest = (figure for figure in claim.figures if figure is not stated[0])
+        if limit.quantity.per and not stated[0].quantity.per and any(map(_is_several_periods, rest)):
+            continue
         if limit.side and (grants or stated[0].side == limit.side):
             if not limit.admits(stated[0].quantity.base) and not _names_another_case(claim, premise):
                 return True
         elif not limit.side and _restates(claim, premise, stated[0]):
             return True
     return False
+
+
+def _sets_a_limit(claim: Clause) -> bool:
+    return any(figure.side for figure in claim.figures)
+
+
+def _is_several_periods(figure: Figure) -> bool:
+    """$500 a day is kept by `$1,000 over two days`."""
+    return figure.quantity.dimension in ("time", "months") and figure.quantity.number > 1
 
 
 def _names_another_case(claim: Clause, premise: Clause) -> bool:

@@ -52,6 +52,8 @@ _SAME = {
     "paid": "pay",
     "children": "child",
     "withdrawn": "withdraw",
+    **{"flown": "fly", "driven": "driv", "eaten": "eat", "worn": "wear", "written": "writ", "shown": "show"},
+    **{"sold": "sel", "resold": "resel", "held": "hold", "sent": "send", "kept": "keep", "lent": "lend"},
 }
 _ENDING = re.compile(
     r"(?<=\w{3})(?:ations?|ability|ables?|ibles?|ances?|ments?|ings?|age|ies|ied|als?|ed|es|(?<![su])s|ly)$"
