@@ -31,7 +31,7 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     if rule.scope == "turns":
         return subject.view(_turns)
     if rule.scope == "artifacts" or (subject.artifacts and not subject.text):
-        return subject.view(_artifacts, rule.check.kind.startswith("text.") and not rule.check.forbids)
+        return subject.view(_artifacts, not rule.check.forbids)
     return reply + subject.view(_artifacts, False) if subject.artifacts and rule.check.forbids else reply
 
 
