@@ -16,8 +16,11 @@ def idle_distinct(tree, tables):
     if isinstance(tree, exp.SetOperation):
         return "DISTINCT under UNION, INTERSECT or EXCEPT" if tree.args.get("distinct") else None
     limit, group = tree.args.get("limit"), tree.args.get("group")
-    if limit and limit.expression.name == "1" and not tree.args.get("offset"):
-        return "DISTINCT before LIMIT 1"
+    # With a sort key that is not selected, DISTINCT keeps any one of its values, and the first row may change.
+    sort_keys = [term.this for term in tree.args["order"].expressions] if tree.args.get("order") else []
+    is_first_row = limit and limit.expression.name == "1" and not tree.args.get("offset")
+    if is_first_row and all(key in tree.selects for key in sort_keys):
+        return "DISTINCT before LIMIT 1, sorted by what is selected"
     if group:
         return "DISTINCT on the keys of GROUP BY" if all(key in tree.selects for key in group.expressions) else None
     table = tables.get(tree.args["from_"].name)
