@@ -6,6 +6,7 @@ import pytest
 from tests.evals.logs import BAD, GOOD, RULES, run
 
 from rulewright import RulewrightError, compare, evaluate, load_pack, rule
+from rulewright.checks import forbidden_terms, word_count
 from rulewright.evals import RegressionError
 
 
@@ -119,3 +120,38 @@ def test_results_saved_on_windows_are_read(tmp_path):
         b"\xef\xbb\xbf" + (tmp_path / "a.jsonl").read_bytes().replace(b"\n", b"\r\n\r\n")
     )
     assert compare(before, tmp_path / "b.jsonl").counts["still_failing"] == 1
+
+
+def test_a_failing_case_that_breaks_another_rule_blocks(tmp_path):
+    leak = "Ask dana@example.com."
+    comparison = compare(run({"a": BAD, "b": BAD, "c": BAD}), run({"a": f"{BAD} {leak}", "b": leak, "c": BAD}))
+    assert (comparison.passed, comparison.regressed, comparison.to_dict()["worsened"]) == (False, [], ["a", "b"])
+    assert "a (pii), b (pii)" in comparison.notes[0]
+    comparison.write_junit(tmp_path / "r.xml")
+    assert 'failures="2" errors="0" skipped="1"' in (tmp_path / "r.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    "second", [word_count("second", maximum=1, after=["first"]), word_count("second", maximum=3, severity="warning")]
+)
+def test_a_new_warning_or_a_rule_that_was_held_back_is_not_a_worsening(second):
+    rules = [forbidden_terms("first", ["guaranteed"]), second]
+    after = GOOD if second.after else f"{BAD} Really."
+    comparison = compare(run({"a": BAD}, rules), run({"a": after}, rules))
+    assert (comparison.still_failing, comparison.passed) == (["a"], True)
+
+
+def test_a_rule_that_no_longer_runs_is_named():
+    pack = load_pack("profiles/standard")
+    before = evaluate([{"id": "a", "output": "It takes 30 days.", "context": "30 days"}], pack)
+    (note,) = compare(before, run({"a": "It takes 45 days."}, pack)).notes
+    assert "skipped in the candidate" in note
+    assert "reply.grounded (1 case)" in note
+
+
+def test_a_run_in_which_no_rule_ran_does_not_pass(tmp_path):
+    rules = word_count(maximum=9, when="'ships' in text")
+    ran, idle = run({"a": GOOD, "b": BAD}, rules), run({"a": BAD, "b": BAD}, rules, min_pass_rate=0)
+    assert (ran.passed, idle.passed, idle.health, compare(ran, idle).passed) == (True, False, "incomplete", False)
+    idle.write_junit(tmp_path / "r.xml")
+    assert 'tests="3" failures="0" errors="1"' in (tmp_path / "r.xml").read_text()

@@ -103,3 +103,8 @@ def test_markdown_fits_a_pull_request_comment():
     text = compare(before, after).to_markdown()
     assert len(text) < 65_000
     assert "And 180 more." in text
+
+
+@pytest.mark.parametrize("field", ["hint", "label", "path", "where"])
+def test_every_text_of_a_finding_is_masked(field):
+    assert KEY[5:] not in stored(Trace(output=GOOD), rule("own", lambda subject: [Finding("Bad.", **{field: KEY})]))

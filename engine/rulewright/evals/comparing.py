@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -45,6 +46,8 @@ class Comparison:
         self.still_failing, self.still_passing = self._labels("still_failing"), self._labels("still_passing")
         self.missing, self.new = self._labels("missing"), self._labels("new")
         """Only in the baseline, and only in the candidate."""
+        self.worsened = [pair.label for pair in self.pairs if pair.newly_broken]
+        """Still failing, and now on a rule that was met before."""
         self.p_value = mcnemar(len(self.fixed), len(self.regressed))
         self.baseline_pass_rate = (len(self.still_passing) + len(self.regressed)) / len(self._matched)
         self.candidate_pass_rate = (len(self.still_passing) + len(self.fixed)) / len(self._matched)
@@ -55,7 +58,7 @@ class Comparison:
     def passed(self) -> bool:
         """Whether nothing regressed, and nothing could have regressed unseen."""
         hidden = any(side.unchecked for side in self.sides) or (self.missing and not self._allow_missing)
-        return not self.regressed and not hidden
+        return not (self.regressed or self.worsened or hidden or self.sides[1].untested)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -64,6 +67,7 @@ class Comparison:
     @property
     def notes(self) -> list[str]:
         notes = [] if self.same_pack else [self._about_packs()]
+        notes += self._about_rules()
         for name, side in zip(("baseline", "candidate"), self.sides, strict=True):
             if side.unchecked:
                 notes.append(f"The {name} has {counted(side.unchecked, 'unchecked record')}, so this does not pass.")
@@ -98,7 +102,8 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         rates = ("baseline_pass_rate", "candidate_pass_rate", "p_value")
-        names = ("passed", "counts", *rates, "same_pack", "by_position", "notes", "rules", *get_args(Change))
+        names: tuple[str, ...] = ("passed", "counts", *rates, "same_pack", "by_position", "notes", "rules", "worsened")
+        names += get_args(Change)
         return {name: plain(getattr(self, name)) for name in names}
 
     def write_html(self, path: FilePath) -> None:
@@ -130,7 +135,7 @@ class Comparison:
         return [pair.label for pair in self.having(change)]
 
     def _rule_changes(self) -> list[RuleChange]:
-        kinds = Counter((before.unmet, after.unmet) for before, after in self._matched)
+        kinds = Counter((before.rules.unmet, after.rules.unmet) for before, after in self._matched)
         changes = []
         for id in self.sides[0].rule_ids | self.sides[1].rule_ids:
             table: Counter[tuple[bool, bool]] = Counter()
@@ -139,6 +144,15 @@ class Comparison:
             both, fixed, regressed = table[True, True], table[True, False], table[False, True]
             changes.append(RuleChange(id, both + fixed, both + regressed, fixed, regressed, mcnemar(fixed, regressed)))
         return changes
+
+    def _about_rules(self) -> Iterator[str]:
+        if worse := [f"{pair.label} ({some(sorted(pair.newly_broken))})" for pair in self.pairs if pair.newly_broken]:
+            yield f"Failing before, and now on another rule, so this does not pass: {some(worse)}."
+        if self.sides[1].untested:
+            yield "No rule ran on any case of the candidate, so this does not pass."
+        if skipped := Counter(id for pair in self.pairs for id in sorted(pair.newly_skipped)):
+            listed = some([f"{id} ({counted(count, 'case')})" for id, count in skipped.items()])
+            yield f"Ran in the baseline but skipped in the candidate, where a regression could hide: {listed}."
 
     def _about_packs(self) -> str:
         before, after = (some([f"{pack} ({pack.fingerprint[:8]})" for pack in side.packs]) for side in self.sides)
@@ -164,8 +178,9 @@ def compare(
 ) -> Comparison:
     """Match two runs by id. Each is an `Evaluation` or a results file.
 
-    The comparison does not pass if a case regressed, if a record was not checked, or if the candidate lacks a case
-    and `allow_missing` is false. With `fail_on_regression`, it then raises `RegressionError`.
+    The comparison does not pass if a case regressed or a failing one broke another rule, if a record was not checked,
+    or if the candidate lacks a case and `allow_missing` is false. With `fail_on_regression`, it then raises
+    `RegressionError`.
     """
     sides = _side(baseline, "baseline"), _side(candidate, "candidate")
     comparison = Comparison(*sides, by_position=by_position, allow_missing=allow_missing)

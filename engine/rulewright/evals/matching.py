@@ -11,6 +11,24 @@ from rulewright.evals.results import PackId, TraceResult
 Change = Literal["regressed", "fixed", "still_failing", "still_passing", "missing", "new"]
 
 
+class RuleSets(NamedTuple):
+    """The ids of a row's rules, by how they ended."""
+
+    passed: frozenset[str]
+    skipped: frozenset[str]
+    unmet: frozenset[str]
+    blocking: frozenset[str]
+
+    @classmethod
+    def of(cls, row: TraceResult) -> "RuleSets":
+        return cls(
+            frozenset(each.rule_id for each in row.results if each.status == "pass"),
+            frozenset(each.rule_id for each in row.results if each.status == "skip"),
+            frozenset(each.rule_id for each in row.results if not each.is_met),
+            frozenset(each.rule_id for each in row.results if each.blocks),
+        )
+
+
 class Case(NamedTuple):
     """As little of a row as a comparison needs."""
 
@@ -18,7 +36,7 @@ class Case(NamedTuple):
     id: str | None
     passed: bool
     checked: bool
-    unmet: frozenset[str]
+    rules: RuleSets
     reason: str
     asked: int
     """A hash of the input."""
@@ -32,14 +50,14 @@ class Side:
         self.cases: list[Case] = []
         self.packs: dict[PackId, None] = {}
         self.rule_ids: dict[str, None] = {}
-        shared: dict[frozenset[str], frozenset[str]] = {}
+        shared: dict[RuleSets, RuleSets] = {}
         for position, row in enumerate(rows):
             self.packs[row.pack] = None
             self.rule_ids |= {result.rule_id: None for result in row.results}
-            unmet = frozenset(result.rule_id for result in row.results if not result.is_met)
-            unmet = shared.setdefault(unmet, unmet)
+            rules = RuleSets.of(row)
+            rules = shared.setdefault(rules, rules)
             checked = row.status != "unchecked"
-            self.cases.append(Case(position, row.id, row.passed, checked, unmet, row.reason(), hash(row.trace.input)))
+            self.cases.append(Case(position, row.id, row.passed, checked, rules, row.reason(), hash(row.trace.input)))
         if not self.cases:
             raise RulewrightError("It holds no results.", code="results.empty", where=name)
 
@@ -50,6 +68,10 @@ class Side:
     @property
     def unchecked(self) -> int:
         return sum(not case.checked for case in self.cases)
+
+    @property
+    def untested(self) -> bool:
+        return not any(case.rules.passed or case.rules.unmet for case in self.cases)
 
     def duplicate_ids(self) -> list[str]:
         return [id for id, count in Counter(case.id for case in self.cases).items() if id is not None and count > 1]
@@ -80,6 +102,22 @@ class Pair:
         if self.before.passed:
             return "still_passing" if self.after.passed else "regressed"
         return "fixed" if self.after.passed else "still_failing"
+
+    @property
+    def newly_broken(self) -> frozenset[str]:
+        """The rules that a case which was failing already now breaks as well."""
+        if self.before is None or self.after is None or self.before.passed:
+            return frozenset()
+        before, after = self.before.rules, self.after.rules
+        # Once a failure is mended, a rule that was held back behind it may fail. That is progress.
+        return after.blocking - before.blocking if after.blocking >= before.blocking else after.blocking & before.passed
+
+    @property
+    def newly_skipped(self) -> frozenset[str]:
+        """The rules that ran in the baseline, and that the candidate passes without."""
+        if self.before is None or self.after is None or not self.after.passed:
+            return frozenset()
+        return self.after.rules.skipped & (self.before.rules.passed | self.before.rules.unmet)
 
 
 def pairs(baseline: Side, candidate: Side, by_position: bool) -> Iterator[Pair]:

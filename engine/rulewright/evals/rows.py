@@ -1,6 +1,7 @@
 """From a verdict and its trace to a row of results."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ LONGEST_STEP_TEXT = 4_000
 _MOST_FINDINGS = 50
 _PAST_THE_CUT = 500
 """How far to look beyond the end of what is kept, so that a secret is not cut into something unrecognisable."""
+_STEP = re.compile(r"step \d+")
 
 Show = Callable[[str | None, int], str | None]
 
@@ -50,7 +52,7 @@ class RowMaker:
             text
             for result in verdict.results
             for finding in _kept(result)
-            for text in (finding.message, finding.hint, finding.path)
+            for text in (finding.message, finding.hint, finding.path, finding.where, _label(finding))
         ]
         texts = [text[: LONGEST_TEXT + _PAST_THE_CUT] for text in long if text]
         texts += [text[: LONGEST_STEP_TEXT + _PAST_THE_CUT] for fields in (*short, said) for text in fields if text]
@@ -92,6 +94,10 @@ def _text(value: Any) -> str | None:
     return None if value is None else as_text(decoded(value))
 
 
+def _label(finding: Finding) -> str | None:
+    return finding.label and str(finding.label)
+
+
 def _kept(result: Result) -> Sequence[Finding]:
     if result.status == "skip":
         return ()
@@ -118,9 +124,9 @@ def _result(result: Result, show: Show) -> RuleResult:
             message=show(each.message, LONGEST_STEP_TEXT) or "",
             hint=show(each.hint, LONGEST_STEP_TEXT),
             path=show(each.path, LONGEST_STEP_TEXT),
-            label=each.label and str(each.label),
+            label=show(_label(each), LONGEST_STEP_TEXT),
             span=each.span,
-            where=each.where,
+            where=each.where if _STEP.fullmatch(each.where or "") else show(each.where, LONGEST_STEP_TEXT),
             sensitive=each.sensitive,
             opinion=each.opinion,
         )

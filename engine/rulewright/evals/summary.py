@@ -88,12 +88,17 @@ class Evaluation:
 
     @property
     def passed(self) -> bool:
-        """Whether every record was checked, and enough of them passed."""
-        return not self.counts["unchecked"] and self.pass_rate >= self.min_pass_rate
+        """Whether every record was checked, some rule ran, and enough of the traces passed."""
+        return self.health != "incomplete" and self.pass_rate >= self.min_pass_rate
+
+    @property
+    def untested(self) -> bool:
+        """Whether every rule was skipped on every trace."""
+        return not any(count for rule in self.rules.values() for name, count in rule.counts.items() if name != "skip")
 
     @property
     def health(self) -> str:
-        if self.counts["unchecked"]:
+        if self.counts["unchecked"] or self.untested:
             return "incomplete"
         return next(rating for rating, least in _HEALTH.items() if self.pass_rate >= least)
 
@@ -113,6 +118,8 @@ class Evaluation:
         notes = []
         if unchecked := self.counts["unchecked"]:
             notes.append(f"{counted(unchecked, 'record')} could not be checked, so the run does not pass.")
+        elif self.untested:
+            notes.append("No rule ran on any trace, so the run does not pass.")
         if self.duplicate_ids:
             notes.append(f"Duplicate ids, each checked every time it came: {some(list(self.duplicate_ids))}.")
         if idle := [id for id, rule in self.rules.items() if rule.counts["skip"] == sum(rule.counts.values()) > 0]:

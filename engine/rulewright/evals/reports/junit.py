@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 from rulewright.evals.comparing import Comparison
+from rulewright.evals.matching import Pair
 from rulewright.evals.summary import Evaluation
 from rulewright.evals.writing import FilePath, replacing
 
@@ -30,27 +31,31 @@ def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
                 times[name] = times.get(name, 0) + 1
                 name += f" #{times[name]}" if times[name] > 1 else ""
             yield _Test(name, _ELEMENTS[row.status], row.reason(), "\n".join(row.details()))
+        yield from whole
 
     counts = evaluation.counts
-    totals = {"failures": counts["fail"], "errors": counts["undecided"] + counts["unchecked"], "skipped": 0}
-    _write(path, evaluation.pack.name, {"tests": evaluation.total, **totals}, tests())
+    is_idle = evaluation.untested and not counts["unchecked"]
+    whole = [_Test("some rule ran", "error", " ".join(evaluation.notes))] if is_idle else []
+    errors = counts["undecided"] + counts["unchecked"] + len(whole)
+    totals = {"tests": evaluation.total + len(whole), "failures": counts["fail"], "errors": errors, "skipped": 0}
+    _write(path, evaluation.pack.name, totals, tests())
 
 
 def write_comparison(comparison: Comparison, path: FilePath) -> None:
-    tests = [
-        _Test(
-            pair.label,
-            _CHANGES.get(pair.change),
-            f"{pair.change.replace('_', ' ').capitalize()}. {pair.after.reason if pair.after else ''}".strip(),
-        )
-        for pair in comparison.pairs
-    ]
-    if not comparison.passed and not comparison.regressed:
+    tests = [_compared(pair) for pair in comparison.pairs]
+    if not (comparison.passed or comparison.regressed or comparison.worsened):
         tests.append(_Test("every case is compared", "error", " ".join(comparison.notes)))
     elements = [test.element for test in tests]
     names = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     totals = {total: elements.count(element) for total, element in names.items()}
     _write(path, "regressions", {"tests": len(tests), **totals}, tests)
+
+
+def _compared(pair: Pair) -> _Test:
+    if broken := pair.newly_broken:
+        return _Test(pair.label, "failure", f"Failing before, and now on: {', '.join(sorted(broken))}.")
+    message = f"{pair.change.replace('_', ' ').capitalize()}. {pair.after.reason if pair.after else ''}"
+    return _Test(pair.label, _CHANGES.get(pair.change), message.strip())
 
 
 def _write(path: FilePath, suite: str, totals: dict[str, int], tests: Iterable[_Test]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from rulewright.core.limits import MIB
 from rulewright.core.values import counted
 from rulewright.evals.comparing import Comparison
+from rulewright.evals.matching import Pair
 from rulewright.evals.results import TraceResult, encode
 from rulewright.evals.summary import Evaluation, percent
 from rulewright.evals.writing import FilePath, replacing
@@ -32,7 +33,7 @@ def write_comparison(comparison: Comparison, path: FilePath) -> None:
     sizes = [[len(encode(row)) for row in side.rows] for side in comparison.sides]
     places = [[case and case.position for case in (pair.before, pair.after)] for pair in comparison.pairs]
     kept = _fitting(
-        (_URGENCY[pair.change], sum(size[at] for size, at in zip(sizes, both, strict=True) if at is not None))
+        (_urgency(pair), sum(size[at] for size, at in zip(sizes, both, strict=True) if at is not None))
         for pair, both in zip(comparison.pairs, places, strict=True)
     )
     shown = [(pair, places[index]) for index, pair in enumerate(comparison.pairs) if index in kept]
@@ -49,6 +50,10 @@ def write_comparison(comparison: Comparison, path: FilePath) -> None:
         "pairs": [[pair.label, pair.change, *both] for pair, both in shown],
     }
     _write(path, head, [_in_place(side.rows, at) for side, at in zip(comparison.sides, wanted, strict=True)])
+
+
+def _urgency(pair: Pair) -> int:
+    return _URGENCY["regressed" if pair.newly_broken else pair.change]
 
 
 def _in_place(rows: Iterable[TraceResult], wanted: set[int]) -> Iterator[TraceResult | None]:
