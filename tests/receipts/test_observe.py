@@ -121,3 +121,17 @@ def test_bad_set_up_is_refused_when_decorating():
     ]:
         with pytest.raises(RulewrightError, match=words):
             decorate()
+
+
+class Passage:
+    text = POLICY
+
+
+@pytest.mark.parametrize("context", [iter([POLICY]), (each for each in [POLICY]), [Passage()], {"source": Passage()}])
+def test_passages_that_the_default_pack_cannot_read_are_refused(context):
+    def answer(context):
+        return "You can get a refund."
+
+    with pytest.raises(RulewrightError, match="cannot read"):
+        observe(answer)(context)
+    assert observe(BAN)(answer)(context)

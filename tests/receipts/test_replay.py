@@ -278,3 +278,12 @@ def test_a_trace_with_no_reply_cannot_be_passed_off(keys):
     receipt = make_receipt(trace, SHORT, include_content=True)
     assert not receipt.passed and replay_receipt(receipt, SHORT)
     assert "no final reply" in replay_receipt(whitewashed(receipt, keys.signing), SHORT).differences[0]
+
+
+@pytest.mark.parametrize("swap", [{"output": "Fine."}, {"input": "Another question"}, {"trace": None}])
+def test_a_receipt_cannot_pair_a_trace_with_another_reply_or_question(keys, swap):
+    trace = Trace(input="Go", output="Fine." if "input" in swap else "This one is far too long to pass.")
+    told = {"output": "Fine.", "input": "Go", "trace": trace} | swap
+    document = make_receipt(check(rules=SHORT, **told), include_content=True).to_dict()
+    replay = replay_receipt(resealed(document | {"kind": "trace"}, keys.signing), SHORT, key=keys.pub)
+    assert replay.status == "differs" and replay.differences[0].startswith(next(iter(swap)))

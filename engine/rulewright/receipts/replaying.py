@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -95,7 +95,7 @@ def replay_receipt(
     parts = _gather(receipt, given, stored)
     differences, missing = _compare_digests(receipt, rubric, parts)
     if not differences:
-        differences = list(rerunning.rule_differences(receipt, rubric))
+        differences = [*_trace_differences(receipt, parts), *rerunning.rule_differences(receipt, rubric)]
     if differences or missing:
         status: Any = "differs" if differences else "incomplete"
         return Replay(status=status, verification=verification, differences=(*differences,), missing=(*missing,))
@@ -197,6 +197,19 @@ def _compare_digests(receipt: Receipt, rubric: Rubric, parts: Mapping[str, Any])
         else:
             differences.append(f"{part}: the digest does not match.{_MISMATCH_HINTS.get(part, '')}")
     return differences, missing
+
+
+def _trace_differences(receipt: Receipt, parts: Mapping[str, Any]) -> Iterator[str]:
+    """A receipt could name the true trace, and beside it a reply or a question that is not that trace's."""
+    if receipt.kind != "trace":
+        return
+    if receipt.digests.trace is None:
+        yield "trace: the receipt is for a trace, and names none."
+    elif "trace" in parts:
+        own = parts_of_trace(parts["trace"], None)
+        for part in ("input", "output"):
+            if not _matches(receipt, part, stored_form(part, own[part])):
+                yield f"{part}: the receipt's is not the trace's own."
 
 
 def _matches(receipt: Receipt, part: Part, stored: Any) -> bool:
