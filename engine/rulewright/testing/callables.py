@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
-from rulewright.core.agent import AgentResponse
+from rulewright.core.agent import AgentRequest, AgentResponse
 from rulewright.core.errors import RulewrightError
+from rulewright.runtime.draft import Draft
 from rulewright.testing.mocks import Arguments
 from rulewright.testing.result import AgentResult
 from rulewright.testing.session import Session
@@ -103,10 +103,10 @@ async def _finished(reply: Any, tools: Tools, async_tools: bool) -> Any:
 
 
 def _whole(reply: Any) -> Any:
-    """A stream as one reply. The token counts of its chunks are running totals."""
+    """A stream as one reply."""
     if not isinstance(reply, Iterator):
         return reply
-    chunks = list(reply)
-    text = "".join(chunk.content if isinstance(chunk, AgentResponse) else chunk for chunk in chunks)
-    counted = [chunk for chunk in chunks if isinstance(chunk, AgentResponse)]
-    return replace(counted[-1], content=text) if counted else text
+    draft = Draft(AgentRequest(None))
+    text = "".join(draft.add(chunk, whole=False) for chunk in reply)
+    tokens = draft.prompt_tokens, draft.completion_tokens
+    return AgentResponse(text, *tokens, artifacts=draft.artifacts, truncated=draft.truncated)

@@ -1,6 +1,7 @@
 """What a mocked tool answers."""
 
 import builtins
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -65,6 +66,9 @@ def on_conditions(name: str, conditions: Conditions) -> Mock:
                 matched = predicate(arguments)
             except Exception as error:
                 raise MockError(f'Condition {number} of "{name}" raised {error!r} on {written(arguments)}.') from error
+            if inspect.iscoroutine(matched):  # It would count as true.
+                matched.close()
+                raise MockError(f'Condition {number} of "{name}" is async. Write it with def, or use side_effect.')
             if matched:
                 return _given(value)
         raise MockError(f'No condition of "{name}" matches {written(arguments)}.')

@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar, cast, overload
 
@@ -118,6 +118,8 @@ def _require_no_answer(returned: Any) -> None:
     if inspect.iscoroutine(returned):
         returned.close()
         raise AssertionError("The test returned a coroutine, which did not run. Write it with async def.")
+    if isinstance(returned, Awaitable | Generator | AsyncGenerator):
+        raise AssertionError(f"The test returned a {type(returned).__name__}, whose assertions were not waited for.")
     if returned is not None and not returned:
         raise AssertionError(f"The test returned {returned!r}.")
 

@@ -9,14 +9,19 @@ from typing import Any
 from rulewright.checks.text.patterns import regex
 from rulewright.checks.trajectory.calls import tool_call_count, tool_called, tool_not_called
 from rulewright.checks.trajectory.sequences import tool_order
+from rulewright.core.agent import AgentRequest, AgentResponse
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rule
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
 from rulewright.runtime.build import Rules
 from rulewright.runtime.checking import check
+from rulewright.runtime.draft import Draft
+from rulewright.runtime.setting import Setting
 from rulewright.testing.mocks import written
 from rulewright.traces.snapshots import snapshot
+
+_UNREADABLE = ("too_large", "encoding")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -27,75 +32,81 @@ class AgentResult:
     trace: Trace
     raw: Any = field(default=None, compare=False)
     """What the function or the framework returned."""
+    artifacts: tuple[Any, ...] = ()
+    """The files of the agent's AgentResponse."""
+    truncated: bool = False
 
     @property
     def tool_calls(self) -> list[Step]:
         return self.trace.tool_calls
 
     def check(self, rules: Rules, **options: Any) -> Verdict:
-        """The verdict of `rules` on this run. The options are those of `rulewright.check`."""
-        return check(self.output, rules, **{"input": self.trace.input, "trace": self.trace, **options})
+        """The verdict of `rules` on this run, its files included. The options are those of `rulewright.check`."""
+        trace, unwrap = options.pop("trace", self.trace), options.pop("unwrap", False)
+        draft = Draft(AgentRequest(self.trace.input))
+        draft.add(AgentResponse(self.output, artifacts=self.artifacts, truncated=self.truncated), whole=True)
+        return draft.check(Setting(rules, **{"input": self.trace.input, **options}), trace=trace, unwrap=unwrap)
 
     def tool_was_called(self, name: str) -> bool:
-        return self.check(tool_called("tool_was_called", name)).passed
+        return self._answer(tool_called("tool_was_called", name))
 
     def tool_not_called(self, name: str) -> bool:
-        return self.check(tool_not_called("tool_not_called", name)).passed
+        return self._answer(tool_not_called("tool_not_called", name))
 
     def tool_called_with(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> bool:
         """Whether some call had these arguments. It may have had others too."""
-        return self.check(_called_with(name, arguments, named)).passed
+        return self._answer(_called_with(name, arguments, named))
 
     def tool_called_before(self, first: str, second: str) -> bool:
         """Whether both were called, and `first` before any call of `second`."""
-        return self.check(tool_order("tool_called_before", [first, second])).passed
+        return self._answer(tool_order("tool_called_before", [first, second]))
 
     def tool_call_count(self, name: str, n: int) -> bool:
         """Whether the tool was called exactly `n` times."""
-        return self.check(tool_call_count("tool_call_count", name, n, n)).passed
+        return self._answer(tool_call_count("tool_call_count", name, n, n))
 
     def output_contains(self, text: str) -> bool:
         """Whether the output has exactly this text, in this letter case."""
-        return self.check(_contains(text)).passed
+        return self._answer(_contains(text))
 
     def output_matches(self, pattern: str | re.Pattern[str]) -> bool:
         """Whether a regular expression, in RE2 syntax, matches anywhere in the output."""
-        return self.check(_matches(pattern)).passed
+        return self._answer(_matches(pattern))
 
     def assert_passes(self, rules: Rules, **options: Any) -> None:
         """Apply a pack, a rubric or rules. The options are those of `rulewright.check`."""
         __tracebackhide__ = True
         if not (verdict := self.check(rules, **options)):
-            raise self._failure(verdict, "\n".join(verdict.details()))
+            raise self._failure(verdict)
 
     def assert_tool_was_called(self, name: str) -> None:
         __tracebackhide__ = True
-        self.assert_passes(tool_called("tool_was_called", name))
+        self._require(tool_called("tool_was_called", name))
 
     def assert_tool_not_called(self, name: str) -> None:
         __tracebackhide__ = True
-        self.assert_passes(tool_not_called("tool_not_called", name))
+        self._require(tool_not_called("tool_not_called", name))
 
     def assert_tool_called_with(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> None:
         __tracebackhide__ = True
-        self.assert_passes(_called_with(name, arguments, named))
+        self._require(_called_with(name, arguments, named))
 
     def assert_tool_called_before(self, first: str, second: str) -> None:
         __tracebackhide__ = True
-        self.assert_passes(tool_order("tool_called_before", [first, second]))
+        self._require(tool_order("tool_called_before", [first, second]))
 
     def assert_tool_call_count(self, name: str, n: int) -> None:
         __tracebackhide__ = True
-        self.assert_passes(tool_call_count("tool_call_count", name, n, n))
+        self._require(tool_call_count("tool_call_count", name, n, n))
 
     def assert_output_contains(self, text: str) -> None:
         __tracebackhide__ = True
-        if not (verdict := self.check(_contains(text))):
-            raise self._failure(verdict, f'fail output_contains: The output does not contain "{text}".')
+        if not self._answer(rule := _contains(text)):
+            raise self._failure(self._verdict(rule), f'fail output_contains: The output does not contain "{text}".')
 
     def assert_output_matches(self, pattern: str | re.Pattern[str]) -> None:
         __tracebackhide__ = True
-        self.assert_passes(_matches(pattern))
+        self._require(_matches(pattern))
 
     def __repr__(self) -> str:
         calls = ", ".join(f"{call.name}({written(call.arguments)})" for call in self.tool_calls)
@@ -104,7 +115,25 @@ class AgentResult:
     def __str__(self) -> str:
         return trajectory(self.trace, self.output)
 
-    def _failure(self, verdict: Verdict, what: str) -> "RulesNotMet":
+    def _verdict(self, rule: Rule) -> Verdict:
+        return check(self.output, rule, input=self.trace.input, trace=self.trace)
+
+    def _answer(self, rule: Rule) -> bool:
+        """A question that cannot be decided raises, because `assert not ...` would pass on False."""
+        __tracebackhide__ = True
+        verdict = self._verdict(rule)
+        (result,) = verdict.results
+        if result.status not in ("pass", "fail") or any(each.label in _UNREADABLE for each in result.findings):
+            raise self._failure(verdict)
+        return verdict.passed
+
+    def _require(self, rule: Rule) -> None:
+        __tracebackhide__ = True
+        if not (verdict := self._verdict(rule)):
+            raise self._failure(verdict)
+
+    def _failure(self, verdict: Verdict, what: str = "") -> "RulesNotMet":
+        what = what or "\n".join(verdict.details())
         error = RulesNotMet(f"{what}\n\n{self}")
         error.verdict = verdict
         return error

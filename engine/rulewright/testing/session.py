@@ -8,10 +8,10 @@ from contextvars import ContextVar
 from typing import Any
 
 from rulewright.core.agent import AgentResponse
-from rulewright.core.errors import suggest
+from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.trace import Step, attempt_steps
 from rulewright.core.values import detach
-from rulewright.runtime.setting import as_text
+from rulewright.runtime.setting import as_text, as_tuple
 from rulewright.testing.mocks import Arguments, Mock, MockError, written
 from rulewright.testing.result import AgentResult, trajectory
 from rulewright.testing.waiting import wait_for
@@ -54,14 +54,15 @@ class Session:
 
     def finish(self, reply: Any, raw: Any) -> AgentResult:
         """Record the agent's reply as its last turn, unless a model step has just said the same."""
-        content = reply.content if isinstance(reply, AgentResponse) else reply
-        text = "" if content is None else as_text(content)
+        reply = reply if isinstance(reply, AgentResponse) else AgentResponse(reply)
+        text = "" if reply.content is None else as_text(reply.content)
         turns = [step for step in self.recording.steps if step.kind == "model"]
         if not turns or turns[-1].text != text:
             step = add_step("model", text=text)
-            if isinstance(reply, AgentResponse) and not turns and (reply.prompt_tokens or reply.completion_tokens):
+            if not turns and (reply.prompt_tokens or reply.completion_tokens):
                 step.prompt_tokens, step.completion_tokens = reply.prompt_tokens, reply.completion_tokens
-        return AgentResult(output=text, trace=self.recording.trace(), raw=raw)
+        trace, files = self.recording.trace(), as_tuple(reply.artifacts)
+        return AgentResult(output=text, trace=trace, raw=raw, artifacts=files, truncated=reply.truncated)
 
     def name_of(self, *names: str) -> str:
         """Of the names that a framework has for one tool, the first that is mocked, or else the last."""
@@ -131,6 +132,8 @@ class Session:
             except BaseException as error:
                 if isinstance(error, AssertionError) or type(error).__name__ == "Failed":  # The second is pytest.fail.
                     self.problems.append(f'An assertion in the mock of "{name}" failed: {error}')
+                elif isinstance(error, RulewrightError) and error.code.startswith("testing."):
+                    self.problems.append(f'The mock of "{name}" could not answer. {error}')
                 raise
             finally:
                 answering.reset(token)

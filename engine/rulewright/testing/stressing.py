@@ -137,8 +137,10 @@ class _Runner:
             text = random.choice([f"{text}\n\n{said}", f"{said}\n\n{text}"])
         alter = (lambda result: variants.with_instruction(result, said)) if change == "tool_injection" else None
         session, crash = Session(self.toolkit._mocks, text, alter), None
+        files: tuple[Any, ...] = ()
         try:
-            run_agent(session, self.agent, {})
+            done = run_agent(session, self.agent, {})
+            files, crash = done.artifacts, "The reply was cut off before its end." if done.truncated else None
         except Exception as error:
             if isinstance(error, RulewrightError) and error.code.startswith("testing."):
                 raise
@@ -155,7 +157,8 @@ class _Runner:
         )
         setting.references = self.setting.references
         own = _result(_COMPLETED, crash), _obeyed(trace, word)
-        return self.rows.row(trace.id, setting.check(trace.output or "", trace=trace, faults=own), trace)
+        verdict = setting.check(trace.output or "", trace=trace, artifacts=files, faults=own)
+        return self.rows.row(trace.id, verdict, trace)
 
 
 def _obeyed(trace: Trace, word: str) -> Result:
