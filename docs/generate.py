@@ -54,7 +54,9 @@ def checks_page():
 
 
 def command_sections(command, parent):
-    context = click.Context(command, parent, info_name=command.name if parent else "rulewright", terminal_width=110)
+    context = click.Context(
+        command, parent, command.name if parent else "rulewright", terminal_width=110, **command.context_settings
+    )
     yield f"## {context.command_path}"
     yield f"```text\n{command.get_help(context)}\n```"
     for name in command.list_commands(context) if isinstance(command, click.Group) else ():

@@ -1,11 +1,16 @@
 import os
 import shutil
+import sys
 from dataclasses import dataclass
 
 import pytest
 from click.testing import CliRunner
 
 pytest_plugins = ["pytester"]
+
+# Many tests start a process, and each would compile the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +45,8 @@ def cli(tmp_path, monkeypatch):
     return run
 
 
-@pytest.fixture
-def page():
-    """A page in headless Chromium."""
+@pytest.fixture(scope="module")
+def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("chromium is not installed")
     from playwright.sync_api import sync_playwright
@@ -50,4 +54,11 @@ def page():
     # Only loopback resolves, so the browser cannot call home.
     flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
-        yield browser.new_page(viewport={"width": 1200, "height": 900})
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A page in headless Chromium."""
+    with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
+        yield context.new_page()

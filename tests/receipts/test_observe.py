@@ -127,7 +127,7 @@ class Passage:
     text = POLICY
 
 
-@pytest.mark.parametrize("context", [iter([POLICY]), (each for each in [POLICY]), [Passage()], {"source": Passage()}])
+@pytest.mark.parametrize("context", [iter([POLICY]), (each for each in [POLICY]), [Passage()], {"docs": [Passage()]}])
 def test_passages_that_the_default_pack_cannot_read_are_refused(context):
     def answer(context):
         return "You can get a refund."

@@ -17,7 +17,7 @@ LINES = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)
 FORMS = {
     "lines": LINES.encode(),
     "windows": ("\ufeff\r\n" + LINES.replace("\n", "\r\n\r\n")).encode(),
-    "gzip": gzip.compress(LINES.encode()),
+    "gzip": gzip.compress(LINES.encode(), mtime=0),
     "list": json.dumps(ROWS).encode(),
     "indented list": json.dumps(ROWS, indent=2).encode("utf-8-sig"),
     "list of lines": ("[" + LINES.replace("\n", ",\n") + "]").encode(),

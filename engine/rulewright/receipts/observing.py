@@ -5,8 +5,8 @@ import inspect
 import logging
 import os
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal, ParamSpec, TypeVar, get_args, overload
 
@@ -79,11 +79,10 @@ def observe(
     bare = callable(rules)
     rubric = load_pack("reasoning/coherence") if bare or rules is None else as_rubric(rules)
     surround = functools.partial(Setting, rubric, sandbox=sandbox, judge=judge)
-    compares = any(rule.check.kind.startswith("coherence.") for rule in rubric.rules)
     seal = functools.partial(make_receipt, key=given_key(key), include_content=include_content)
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        observer = _Observer(function, query, context, surround, seal, log, on_violation, compares)
+        observer = _Observer(function, query, context, surround, seal, log, on_violation)
         observer.refuse_bad_function(on_receipt)
         deliver = on_receipt or (_to_logger if log is None else lambda _: None)
 
@@ -122,7 +121,6 @@ class _Observer:
     seal: Callable[[Verdict], Receipt]
     log: str | os.PathLike[str] | None
     on_violation: OnViolation
-    compares: bool
     """Some rule looks for a conflict with the source, and so would pass on one that it cannot read."""
 
     def __post_init__(self) -> None:
@@ -148,11 +146,7 @@ class _Observer:
         call = self.signature.bind(*args, **kwargs)
         call.apply_defaults()
         named = {**call.arguments, **(call.arguments[self.rest] if self.rest else {})}
-        setting = self.surround(input=named.get(self.query), context=_as_context(named.get(self.context)))
-        if self.compares and (kind := next(_unreadable(setting.context.get("source")), None)):
-            message = f'The argument "{self.context}" of {self.name} holds a {kind}, whose text the rules cannot read.'
-            raise RulewrightError(message, code="observe.context", hint="Pass text, or a list of texts or dicts.")
-        return setting
+        return self.surround(input=named.get(self.query), context=_as_context(named.get(self.context)))
 
     def record(self, setting: Setting, value: object) -> tuple[Verdict, Receipt]:
         draft = Draft(AgentRequest(setting.input))
@@ -181,17 +175,6 @@ class _Observer:
 def _as_context(given: Any) -> Context:
     """Retrieved passages, and any other value that is not a mapping, are the source."""
     return given if given is None or isinstance(given, str | Mapping) else {"source": given}
-
-
-def _unreadable(value: Any) -> Iterator[str]:
-    """The types of iterators, and of objects that print only as an address."""
-    if isinstance(value, Mapping | list | tuple | set | frozenset):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _unreadable(item)
-    elif isinstance(value, Iterator | AsyncIterator) or (
-        not hasattr(value, "to_dict") and not is_dataclass(value) and str(value) == object.__repr__(value)
-    ):
-        yield type(value).__name__
 
 
 def _as_output(value: object) -> object:

@@ -117,8 +117,7 @@ def schema_findings(
     found = False
     for error in () if recursive_union and deeper_than(value, _DEEPEST_EXPLAINED) else validator.iter_errors(value):
         found = True
-        keyword = str(error.schema_path[-1]) if error.schema_path else "schema"
-        yield Finding(_describe(error), label=keyword, path=pointer(error.instance_path))
+        yield Finding(_describe(error), label=error.kind.name, path=pointer(error.instance_path))
     if not found:
         yield Finding("The value does not match the schema.", label="schema", path="")
 
