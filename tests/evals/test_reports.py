@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from tests.evals.logs import BAD, GOOD, RULES, run, write_log
 
 from rulewright import Finding, Step, Trace, compare, evaluate, rule
-from rulewright.checks import pii_free, word_count
+from rulewright.checks import forbidden_terms, no_tool_errors, pii_free, word_count
 
 KEY = "sk-" + "a1B2c3D4" * 4
 MARKUP = "</script><img src=x> ]]> \\| `a` | [b](c) @all \x00\x1b\ud800\n# h"
@@ -108,3 +108,12 @@ def test_markdown_fits_a_pull_request_comment():
 @pytest.mark.parametrize("field", ["hint", "label", "path", "where"])
 def test_every_text_of_a_finding_is_masked(field):
     assert KEY[5:] not in stored(Trace(output=GOOD), rule("own", lambda subject: [Finding("Bad.", **{field: KEY})]))
+
+
+def test_a_finding_that_quotes_part_of_a_secret_is_masked():
+    secret = forbidden_terms("name", ["project bluebird otter"], secret=True)
+    rules = [secret, pii_free(), no_tool_errors(), rule("crash", lambda subject: int(subject.text) > 0)]
+    texts = ["e" * length + " project bluebird otter 4111 1111 1111 1111" + " y" * 99 for length in range(0, 230, 3)]
+    traces = [Trace(output=text, steps=(Step(kind="tool", name="find", error=text),)) for text in texts]
+    shown = json.dumps([row.details() for row in evaluate(traces, rules, workers=1).results])
+    assert ("blue" in shown, "4111" in shown) == (False, False)

@@ -56,7 +56,8 @@ class RowMaker:
         ]
         texts = [text[: LONGEST_TEXT + _PAST_THE_CUT] for text in long if text]
         texts += [text[: LONGEST_STEP_TEXT + _PAST_THE_CUT] for fields in (*short, said) for text in fields if text]
-        redacted = redact(texts, self._detectors, list(_sensitive_values(verdict, steps)))
+        quoting = {text[: LONGEST_STEP_TEXT + _PAST_THE_CUT] for text in said if text}
+        redacted = redact(texts, self._detectors, list(_sensitive_values(verdict, steps)), quoting)
 
         def show(text: str | None, most: int) -> str | None:
             return redacted[text[: most + _PAST_THE_CUT]][:most] + "…" * (len(text) > most) if text else None
