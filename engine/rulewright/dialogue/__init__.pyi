@@ -1,0 +1,17 @@
+from .actions import Outcome as Outcome
+from .app import App as App
+from .chat import Chat as Chat
+from .chat import Skill as Skill
+from .flows import branch as branch
+from .flows import fork as fork
+from .flows import repeat as repeat
+from .flows import retry as retry
+from .flows import sequence as sequence
+from .pausing import Approval as Approval
+from .prompting import UndecidedError as UndecidedError
+from .scripted import ScriptedModel as ScriptedModel
+from .session import Session as Session
+from .session import Turn as Turn
+from .states import State as State
+from .states import States as States
+from .terminal import run_in_terminal as run_in_terminal

@@ -1,0 +1,122 @@
+"""What an app has declared, what one conversation holds, and what applies at one place in it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import msgspec
+
+from rulewright.core.agent import Budget
+from rulewright.core.errors import RulewrightError
+from rulewright.core.rule import Rubric
+from rulewright.dialogue.declaring import invalid
+from rulewright.dialogue.pausing import Activity, Strand
+from rulewright.dialogue.states import State, States
+from rulewright.dialogue.transcript import Transcript
+from rulewright.llm.messages import Message
+from rulewright.llm.tools import Tool
+
+if TYPE_CHECKING:
+    from rulewright.dialogue.chat import Skill
+    from rulewright.dialogue.reflexes import Reflex
+    from rulewright.dialogue.session import Session
+
+GateContext = Callable[["Session[Any]", dict[str, Any]], Mapping[str, Any] | Awaitable[Mapping[str, Any]]]
+
+
+class Model(Protocol):
+    @property
+    def achat(self) -> Callable[..., Awaitable[Message]]: ...
+
+
+class Gate(NamedTuple):
+    rubric: Rubric
+    context: GateContext | None
+
+
+@dataclass(kw_only=True, slots=True)
+class Plan:
+    model: Model
+    data: type[Any]
+    instructions: str
+    rubrics: tuple[Rubric, ...]
+    tools: tuple[Tool, ...]
+    states: States
+    budget: Budget
+    judge: Any
+    fallback: str
+    pending: str
+    idle_seconds: float
+    on_close: Callable[["Session[Any]"], object] | None
+    gates: dict[str, Gate] = field(default_factory=dict)
+    skills: "dict[str, Skill[..., Any]]" = field(default_factory=dict)
+    reflexes: "list[Reflex]" = field(default_factory=list)
+    sessions: "dict[str, Session[Any]]" = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class Conversation:
+    plan: Plan
+    data: Any
+    state: State
+    transcript: Transcript
+    message: str = ""
+    """The latest message that a skill or reflex was given."""
+    unsent: list[str] = field(default_factory=list)
+    error: RulewrightError | None = None
+    acting: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held from a gate's decision to the end of the call, so that two branches cannot spend one balance."""
+
+    def say(self, text: str) -> None:
+        self.transcript.add("model", text=text, prompt_tokens=0, completion_tokens=0)
+        self.unsent.append(text)
+
+    def goto(self, name: str) -> None:
+        target = self.plan.states[name]
+        if target is self.state:
+            return
+        if name not in self.state.to:
+            hint = f"From there it can go to: {', '.join(self.state.to)}." if self.state.to else "That state is final."
+            message = f'The conversation cannot go from "{self.state.name}" to "{name}".'
+            raise RulewrightError(message, code="state.transition", hint=hint)
+        self.state = target
+        self.transcript.add("state", name=name)
+
+    def context(self) -> dict[str, Any]:
+        """A copy of what every rule may read."""
+        return {"data": as_data(self.data), "state": self.state.name}
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """A place in a conversation, with the tools and rules of the skills around it. A reflex has no activity."""
+
+    session: "Session[Any]"
+    conversation: Conversation
+    activity: Activity | None = None
+    strand: Strand = field(default_factory=Strand)
+    tools: tuple[Tool, ...] = ()
+    rubrics: tuple[Rubric, ...] = ()
+
+    def available(self) -> dict[str, Tool]:
+        """A tool that any state lists exists only in the states that do, whoever else lists it."""
+        plan, state = self.conversation.plan, self.conversation.state
+        confined = {tool.name for each in plan.states for tool in each.tools}
+        free = {tool.name: tool for tool in (*plan.tools, *self.tools) if tool.name not in confined}
+        return free | {tool.name: tool for tool in state.tools}
+
+
+def as_data(value: Any) -> Any:
+    """A copy of `value` as JSON values, with Decimals kept exact."""
+    return msgspec.to_builtins(value, builtin_types=(Decimal,), enc_hook=dump_model)
+
+
+def dump_model(value: Any) -> Any:
+    if not hasattr(value, "model_dump"):
+        hint = "Keep only what JSON can hold there, and hand anything else to tools with depends(...)."
+        raise invalid(
+            f"The session's data or a tool's default holds a {type(value).__name__}, which is not data.", hint
+        )
+    return value.model_dump(by_alias=True)

@@ -1,0 +1,61 @@
+"""Talking to an app in a terminal."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from rulewright.core import strictjson
+from rulewright.dialogue.app import App
+from rulewright.dialogue.session import Session, Turn
+
+D = TypeVar("D")
+
+
+def run_in_terminal(app: App[D], lines: Iterable[str] | None = None) -> Session[D]:
+    """Chat until the input ends or Ctrl-C, and return the closed session. `lines` take the place of the keyboard.
+
+    Whoever is at the terminal also answers approvals, and only "y" or "yes" approves.
+    """
+    session, typed = app.session(), None if lines is None else iter(lines)
+    with asyncio.Runner() as runner:
+        try:
+            with contextlib.suppress(EOFError, KeyboardInterrupt):
+                while True:
+                    if (message := _read("you> ", typed)).strip():
+                        _take_turn(runner, session, message, typed)
+        finally:
+            runner.run(session.close())
+    return session
+
+
+def _take_turn(runner: asyncio.Runner, session: Session[D], message: str, typed: Iterator[str] | None) -> None:
+    turn = _show(runner.run(session.send(message)))
+    while approval := turn.approval:
+        call = f"{approval.tool} {strictjson.dump(approval.arguments)}"
+        print(_printable("\n  ".join([f"Needs approval: {call}", *approval.reasons])))
+        agreed = _read("Approve? [y/N] ", typed).strip().lower() in ("y", "yes")
+        turn = _show(runner.run(session.approve(approval.id) if agreed else session.reject(approval.id)))
+
+
+def _read(prompt: str, typed: Iterator[str] | None) -> str:
+    if typed is None:
+        return input(prompt)
+    if (line := next(typed, None)) is None:
+        raise EOFError
+    print(prompt + line)
+    return line
+
+
+def _show(turn: Turn) -> Turn:
+    for message in turn.messages:
+        print(f"bot> {_printable(message)}")
+    if turn.error:
+        print(f"note: {_printable(str(turn.error))}", file=sys.stderr)
+    return turn
+
+
+def _printable(text: str) -> str:
+    """With control characters spelt out: they could redraw the call that a person is about to approve."""
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)

@@ -1,0 +1,49 @@
+"""What happened in a conversation, as the steps of a trace and as the chat history that the model is shown."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from rulewright.core.trace import Step, StepKind
+from rulewright.llm.messages import Message, ToolCall
+
+_WITHHELD = "withheld"
+
+
+class Transcript:
+    """Only text that was sent has a place here. A call that was refused is a span, since no tool ran."""
+
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
+        self.steps = list(steps)
+        self.history: list[dict[str, Any]] = []
+        for step in self.steps:
+            self.show(step)
+
+    def add(self, kind: StepKind, **fields: Any) -> Step:
+        """Add a step that is over."""
+        return self.finish(self.begin(kind, **fields))
+
+    def begin(self, kind: StepKind, *, start: float | None = None, **fields: Any) -> Step:
+        step = Step(kind=kind, id=str(len(self.steps) + 1), start=start or time.time(), **fields)
+        self.steps.append(step)
+        return step
+
+    def finish(self, step: Step) -> Step:
+        step.end = time.time()
+        self.show(step)
+        return step
+
+    def show(self, step: Step) -> None:
+        if step.kind in ("user", "model") and step.text is not None and step.name != _WITHHELD:
+            self.history.append({"role": "user" if step.kind == "user" else "assistant", "content": step.text})
+        elif step.kind in ("tool", "span"):
+            # A call and its result go in together: servers refuse a history in which one is missing.
+            call = ToolCall(step.name, step.arguments, id=f"c{step.id:0>8}")
+            # An exception's text was not written for a model, and may hold a secret.
+            problem = step.error if step.kind == "span" else "The tool failed."
+            self.history += [Message(tool_calls=(call,)).to_chat(), call.reply(problem if step.error else step.result)]
+
+    def withhold(self, message: Step) -> None:
+        """Keep the user's latest message from the model from now on."""
+        message.name = _WITHHELD
+        del self.history[next(at for at in reversed(range(len(self.history))) if self.history[at]["role"] == "user")]

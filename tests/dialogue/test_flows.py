@@ -1,0 +1,160 @@
+import asyncio
+
+import pytest
+
+from rulewright import RulewrightError, rule
+from rulewright.checks import regex
+from rulewright.dialogue import branch, fork, repeat, retry, sequence
+from tests.dialogue.support import FALLBACK, NO_SECRET, in_loop, make_app, result_of
+
+
+def asking(question):
+    return lambda chat: chat.ask(question)
+
+
+def giving(value):
+    return lambda chat: value
+
+
+def asking_app(*script):
+    app, model = make_app(*script)
+
+    @app.skill
+    async def name(chat):
+        chat.say(f"Hello, {await chat.ask('Name?')}.")
+
+    return app, model
+
+
+@in_loop
+async def test_a_rule_reflex_stops_a_paused_skill_without_a_model_call():
+    app, model = asking_app()
+
+    @app.when(regex("cancel", "cancel"))
+    async def cancel(chat):
+        chat.say("Cancelled.")
+        chat.stop()
+
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "cancel", "Hi")] == ["Name?", "Cancelled.", "Name?"]
+    assert model.requests == []
+
+
+@in_loop
+async def test_a_reflex_can_keep_a_message_from_the_skill_and_the_model():
+    app, _ = asking_app()
+
+    @app.unless(NO_SECRET)
+    async def warn(chat):
+        chat.say("Keep that to yourself.")
+        chat.stop(keep_skill=True)
+
+    session = app.session()
+    turns = [await session.send(each) for each in ("Hi", "hunter2", "Ada")]
+    assert [turn.text for turn in turns] == ["Name?", "Keep that to yourself.", "Hello, Ada."]
+    await session.close()
+    assert "hunter2" not in str(session.history)
+    assert app.restore(session.save()).history == session.history
+
+
+@in_loop
+async def test_a_sentence_reflex_that_does_not_stop_lets_the_message_through():
+    app, _ = asking_app({"answer": False}, {"answer": True})
+
+    @app.when("The user is angry.")
+    async def soothe(chat):
+        chat.say("Easy.")
+
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "ADA")] == ["Name?", "Easy.\nHello, ADA."]
+
+
+@pytest.mark.parametrize("decorator", ["when", "unless"])
+@pytest.mark.parametrize("condition", [rule("broken", lambda subject: 1 / 0), "The user is angry."])
+@in_loop
+async def test_a_reflex_that_cannot_be_decided_holds_the_message(decorator, condition):
+    app, _ = asking_app("Hm.", "Hm.")
+
+    @getattr(app, decorator)(condition)
+    async def never(chat):
+        chat.say("Fired.")
+
+    turn = await app.session().send("Hi")
+    assert (turn.text, turn.waiting, turn.error.code) == (FALLBACK, None, "dialogue.undecided")
+
+
+@in_loop
+async def test_flows_nest_and_are_bounded():
+    app, _ = make_app({"answer": "b"}, {"answer": False}, {"answer": False}, {"answer": True})
+    flow = sequence(
+        branch("Which?", {"a": giving(1), "b": giving(2)}),
+        branch("Really?", {True: giving(3)}),
+        branch(lambda chat: chat.state, {"start": giving(4)}),
+        repeat(giving(5), times=9, until="Enough?"),
+        repeat(giving(6), times=3, until=giving(False)),
+    )
+    assert (await result_of(app, flow))[0] == [2, None, 4, [5, 5], [6, 6, 6]]
+
+
+@in_loop
+async def test_retry_runs_a_step_again_a_bounded_number_of_times():
+    app, _ = make_app()
+
+    async def number(chat):
+        return int(await chat.ask("Number?"))
+
+    @app.skill
+    async def double(chat):
+        chat.say(str(2 * await retry(number, times=2, on=ValueError)(chat)))
+
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "x", "4", "Hi", "x")][1:3] == ["Number?", "8"]
+    with pytest.raises(ValueError, match="invalid literal"):
+        await session.send("y")
+
+
+@in_loop
+async def test_branches_ask_one_at_a_time_once_all_of_them_are_waiting():
+    app, _ = make_app()
+
+    async def slow(chat):
+        await asyncio.sleep(0.005)
+        chat.say("Looked.")
+        return "-"
+
+    flow = fork(asking("A?"), fork(slow, asking("B?")), join=lambda chat, a, rest: chat.say(a + "".join(rest)))
+    app.skill(flow, name="both")
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "a", "b")] == ["Looked.\nA?", "B?", "a-b"]
+
+
+@in_loop
+async def test_a_failed_branch_cancels_the_others_within_the_turn():
+    app, _ = make_app()
+
+    async def fail(chat):
+        await asyncio.sleep(0.001)
+        raise KeyError
+
+    async def skill(chat):
+        try:
+            await fork(asking("A?"), lambda chat: asyncio.sleep(600), fail)(chat)
+        except KeyError:
+            return "caught"
+
+    result, session = await result_of(app, skill)
+    assert (result, session.trace.output) == ("caught", None)
+
+
+@in_loop
+async def test_stop_in_a_branch_ends_the_skill_despite_a_retry():
+    app, _ = make_app()
+    app.skill(sequence(retry(fork(asking("A?"), lambda chat: chat.stop())), lambda chat: chat.say("Late.")))
+    turn = await app.session().send("Hi")
+    assert (turn.messages, turn.waiting) == ((), None)
+
+
+@pytest.mark.parametrize("build", [fork, lambda: sequence(None), lambda: repeat(print, times=0)])
+def test_a_flow_without_steps_or_a_bound_is_refused(build):
+    with pytest.raises(RulewrightError):
+        build()
