@@ -1,11 +1,11 @@
 import asyncio
 
 import pytest
+from tests.dialogue.support import FALLBACK, NO_SECRET, in_loop, make_app, result_of
 
 from rulewright import RulewrightError, rule
 from rulewright.checks import regex
 from rulewright.dialogue import branch, fork, repeat, retry, sequence
-from tests.dialogue.support import FALLBACK, NO_SECRET, in_loop, make_app, result_of
 
 
 def asking(question):

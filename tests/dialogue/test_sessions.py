@@ -7,13 +7,13 @@ from decimal import Decimal
 import pydantic
 import pytest
 from click.testing import CliRunner
+from tests.dialogue.support import NO_SECRET, Wallet, at_most, in_loop, make_app, pay
 
 from rulewright import RulewrightError, evaluate, load_traces
 from rulewright.checks import tool_called
 from rulewright.dialogue import State, States, run_in_terminal
 from rulewright.examples import dialogue_support_desk, dialogue_wizard
 from rulewright.traces import flush
-from tests.dialogue.support import NO_SECRET, Wallet, at_most, in_loop, make_app, pay
 
 
 def paying_app(**options):

@@ -5,13 +5,13 @@ from decimal import Decimal
 
 import pydantic
 import pytest
+from tests.dialogue.support import FALLBACK, NO_SECRET, Wallet, in_loop, make_app, pay, result_of
+from tests.llm.mock_server import MockServer, Reply
 
 from rulewright import Budget, RulewrightError, rule
 from rulewright.checks import forbidden_terms, json_schema, regex, tool_called
 from rulewright.dialogue import App, State, States, UndecidedError, fork
 from rulewright.llm import LLM, Message, ModelError, ToolCall, tool
-from tests.dialogue.support import FALLBACK, NO_SECRET, Wallet, in_loop, make_app, pay, result_of
-from tests.llm.mock_server import MockServer, Reply
 
 
 @dataclass

@@ -3,12 +3,12 @@ import random
 from decimal import Decimal
 
 import pytest
+from tests.dialogue.support import NO_SECRET, at_most, in_loop, make_app, pay, result_of
 
 from rulewright import RulewrightError, rule
 from rulewright.checks import preceded_by, regex
 from rulewright.dialogue import State, States, fork
 from rulewright.llm import Message, ToolCall, depends, tool
-from tests.dialogue.support import NO_SECRET, at_most, in_loop, make_app, pay, result_of
 
 AFFORDABLE = rule("affordable", lambda subject: 0 < subject.json["amount"] <= subject.context["data"]["balance"])
 LIMITS = [AFFORDABLE, at_most("automatic", 60, on_fail="approval")]
