@@ -54,7 +54,7 @@ def pull(
             allow_code=allow_code,
             grant=grant,
             confirm=_ask if sys.stdin.isatty() else None,
-            progress=progress,
+            on_progress=progress,
         )
     _show(installed, "Locked", form)
 
@@ -65,7 +65,7 @@ def pull(
 def sync(registry: str | None, form: str) -> None:
     """Fetch what rulewright.lock pins, and check for yanks and revocations."""
     with _progress_bar() as progress:
-        installed = client.sync(registry=registry, progress=progress)
+        installed = client.sync(registry=registry, on_progress=progress)
     _show(installed, "Verified", form)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.files import decode, read_bytes
+from rulewright.core.files import decode, read_bytes, require_version
 from rulewright.core.limits import limit, over_limit
 from rulewright.packs.pack import Pack
 from rulewright.packs.records import read_record
@@ -23,6 +23,8 @@ def read_folder(folder: Path, open_parent: Callable[[str, Path], Pack]) -> Pack:
     """Only the files that pack.yaml names are read, so nothing else in the folder can end up in an archive."""
     origin = str(folder / SOURCE_FILE)
     value, lines = load_with_lines(decode(_read(folder / SOURCE_FILE), origin), origin)
+    if isinstance(value, dict):
+        require_version(value.get("format_version", 1), 1, origin)
     placed = Pack(source=Source(name="", version=""), files={}, origin=origin, standing="own", lines=lines)
     source = read_record(value, Source, placed.locate, "pack.invalid")
     files = {}

@@ -77,6 +77,7 @@ class Extends(Record, frozen=True, kw_only=True, omit_defaults=True):
 class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: Annotated[str, Meta(pattern=rf"^{NAME}$(?!\n)"), doc("namespace/name, in lower case.")]
     version: Annotated[str, Meta(pattern=rf"^{VERSION}$(?!\n)"), doc("Such as 1.2.0.")]
+    format_version: Annotated[int, doc("Of this file's format; 1 if it is left out.")] = 1
     description: str = ""
     license: str = ""
     params: Annotated[dict[str, dict[str, Any]], doc("A JSON Schema for each; one without a default is required.")] = {}

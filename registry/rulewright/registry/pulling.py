@@ -35,7 +35,7 @@ def pull(
     allow_code: bool = False,
     grant: bool = False,
     confirm: Confirm | None = None,
-    progress: Progress | None = None,
+    on_progress: Progress | None = None,
 ) -> Installed:
     """Fetch `NS/NAME[@REF]` and what it extends into the store, and pin them in ./rulewright.lock.
 
@@ -48,7 +48,7 @@ def pull(
     locked_keys = {entry.name: {each.key for each in locked if each.name == entry.name} for entry in locked}
     approved = {each.strip().lower() for each in ([trust] if isinstance(trust, str) else trust)}
     with connect(registry) as source:
-        pack, fetched = fetch_family(source, name, selector, locked_keys=locked_keys, progress=progress)
+        pack, fetched = fetch_family(source, name, selector, locked_keys=locked_keys, progress=on_progress)
     store = read_trust()
     for each in fetched:
         serials = [old.serial for old in locked if (old.name, old.registry) == (each.index.name, source.location)]

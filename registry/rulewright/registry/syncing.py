@@ -13,7 +13,7 @@ from rulewright.registry.pulling import Installed, yank_warning
 from rulewright.registry.transport import Location, Progress, Transport, connect, locate
 
 
-def sync(*, registry: Location = None, progress: Progress | None = None) -> Installed:
+def sync(*, registry: Location = None, on_progress: Progress | None = None) -> Installed:
     """Fetch what the nearest lockfile pins. It trusts no key and grants nothing. `registry` names a mirror."""
     if (path := nearest(LOCKFILE)) is None:
         raise RulewrightError(f"There is no {LOCKFILE} here.", code="lock.missing", hint="`rulewright pull` makes one.")
@@ -26,7 +26,7 @@ def sync(*, registry: Location = None, progress: Progress | None = None) -> Inst
             for location in {entry.registry for entry in entries}
         }
         for entry in entries:
-            index = _sync_one(sources[entry.registry], entry, trust, progress)
+            index = _sync_one(sources[entry.registry], entry, trust, on_progress)
             seen.append((sources[entry.registry], index))
             warnings += yank_warning(index, entry.version)
             if (trusted := trust.keys_for(entry.name)) and not trusted & set(index.keys):
