@@ -1,13 +1,13 @@
 """The docs' examples run, their links lead somewhere, and the generated pages are current."""
 
 import re
-import runpy
 import shlex
 import sys
 import types
 from pathlib import Path
 
 import pytest
+from docs import generate, surface
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,5 +44,13 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
 
 def test_the_generated_references_are_current():
-    for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]().items():
-        assert path.read_text(encoding="utf-8") == text, "Run: python docs/generate.py"
+    for path, text in generate.pages().items():
+        assert path.read_text(encoding="utf-8") == text, "Run: python -m docs.generate"
+
+
+def test_the_docs_and_examples_import_only_public_names():
+    public = surface.exports()
+    for path in [*PAGES, *(ROOT / "engine" / "rulewright" / "examples").glob("*.py")]:
+        for module, names in re.findall(r"^from (rulewright\S*) import (.*)", path.read_text(encoding="utf-8"), re.M):
+            if not module.startswith("rulewright.examples"):
+                assert set(names.split(", ")) <= set(public.get(module, ())), f"{path.name}: {module}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from rulewright import AgentRequest, Feed, check, rubric, verify
 from rulewright.checks import feed_citations
 from rulewright.feeds import sign_feed
-from rulewright.security.keys import SigningKey
+from rulewright.security import new_key
 
 ARTICLES = {"KB-12": "Returns are free for 30 days.", "KB-31": "Refunds take five working days."}
 
@@ -21,8 +21,8 @@ def scripted_agent(request: AgentRequest) -> str:
 
 
 def main() -> None:
-    key = SigningKey()  # A publisher would use `rulewright key new` and `rulewright feed sign`.
     with tempfile.TemporaryDirectory() as folder:
+        key = new_key(Path(folder) / "acme.pem")
         file = Path(folder) / "help.feed.json"
         feed = Feed("help", path=file, key=key.public, max_age="1h")
         rules = rubric("support", feed_citations("cited", "help"), references=[feed])

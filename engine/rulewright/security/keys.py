@@ -72,7 +72,7 @@ def signing_key(source: KeySource = None) -> SigningKey:
     raise RulewrightError("There is no signing key.", code="key.missing", hint="Make one with `rulewright key new`.")
 
 
-def new_key(path: Path | None = None) -> SigningKey:
+def new_key(path: str | os.PathLike[str] | None = None) -> SigningKey:
     """Make a key in the keychain, or in `path` with its public half beside it. No key is ever overwritten."""
     key = SigningKey()
     if path is None:
@@ -82,6 +82,7 @@ def new_key(path: Path | None = None) -> SigningKey:
             )
         keychain.set_secret(keychain.SERVICE, _ENTRY, key.to_pem().decode(), instead=_INSTEAD)
         return key
+    path = Path(path)
     public = path.with_suffix(".pub")
     if path == public or path.exists() or public.exists():
         raise RulewrightError(f"This would overwrite it or {public}.", code="key.exists", where=str(path))

@@ -1,0 +1,118 @@
+"""What is public in Python. The reference lists it, and tests/compatibility holds every release to it."""
+
+import dis
+import importlib
+import inspect
+import pkgutil
+import typing
+
+MODULES = ("", ".checks", ".packs", ".registry", ".security", ".sandboxes", ".llm", ".media", ".feeds", ".traces")
+MODULES += (".evals", ".receipts", ".testing", ".dialogue")
+
+# Objects that programs are handed but never import, by the way to get one.
+RESULTS = {
+    "Run.iterations[]": "core.run:Iteration",
+    "Run.references[]": "core.references:Reference",
+    "Run.extractions[]": "core.artifacts:Extraction",
+    "Run.judge": "llm.judging:JudgeRecord",
+    "Run.judge.calls[]": "llm.judging:JudgeCall",
+    "guard_stream(chunks)": "runtime.guarding:GuardedStream",
+    "guard_stream(async chunks)": "runtime.guarding:AsyncGuardedStream",
+    "new_key()": "security.keys:SigningKey",
+    "push()": "registry.publishing:Pushed",
+    "pull()": "registry.pulling:Installed",
+    "pull().packs[]": "packs.lockfile:Locked",
+    "search()[]": "registry.listing:Listed",
+    "vet_pack()": "packs.vetting:Vetting",
+}
+
+# Only Rulewright builds these, so their constructors are not public.
+NOT_CONSTRUCTED = """
+    AgentError AgentResult Approval Artifact Chat Comparison Content Decision Evaluation Event Extractor GateError
+    HaltError ModelError Outcome PassRate Receipt RegressionError Replay Result Rubric Rule Run Sandbox Session Skill
+    StressResult Tool ToolArgumentError TraceResult Turn UndecidedError Verdict Verification
+"""
+
+# Members that serve other parts of Rulewright.
+INTERNAL = {
+    "Artifact": "matches",
+    "Check": "judged",
+    "Comparison": "by_position having pairs sides",
+    "Content": "absorb finish outer spend",
+    "Evaluation": "examples",
+    "DuckDBSandbox": "trial",
+    "Extraction": "body_length place regions unread",
+    "Feed": "location",
+    "Listed": "format_version",
+    "Reach": "scan tail",
+    "Reference": "content",
+    "Result": "asks_approval",
+    "Rubric": "expects extract host needs order",
+    "SQLiteSandbox": "trial",
+    "SigningKey": "from_pem sign to_pem",
+    "Skill": "runs_in",
+    "State": "rubrics",
+    "States": "require",
+    "StressResult": "examples",
+    "Subject": "drop_views judge with_json",
+    "TraceResult": "details label",
+    "Vetting": "mutants",
+    "Verdict": "evidence",
+}
+
+
+def exports():
+    """Each public module's name, with its names and their values."""
+    modules = (importlib.import_module(f"rulewright{name}") for name in MODULES)
+    return {module.__name__: {name: getattr(module, name) for name in sorted(module.__all__)} for module in modules}
+
+
+def results():
+    return {way: pkgutil.resolve_name(f"rulewright.{place}") for way, place in RESULTS.items()}
+
+
+def members(cls):
+    """The public attributes of a class, each with its function if it is a method."""
+    found = {}
+    for base in reversed([base for base in cls.__mro__ if base.__module__.startswith("rulewright")]):
+        found |= dict.fromkeys([*inspect.get_annotations(base), *_assigned(base)])
+        found |= {name: getattr(cls, name) if inspect.isroutine(getattr(cls, name)) else None for name in vars(base)}
+    hidden = INTERNAL.get(cls.__name__, "").split()
+    return {name: method for name, method in found.items() if not name.startswith("_") and name not in hidden}
+
+
+def signature(value):
+    """A function's or a public constructor's parameters, with `**options: Unpack[...]` spelt out. Otherwise None."""
+    if inspect.isclass(value):
+        plain_exception = issubclass(value, BaseException) and not inspect.isfunction(value.__init__)
+        if plain_exception or value.__name__ in NOT_CONSTRUCTED.split():
+            return None
+    elif not inspect.isroutine(value):
+        return None
+    parameters = []
+    for each in inspect.signature(value).parameters.values():
+        if typing.get_origin(each.annotation) is typing.Unpack and not value.__module__.startswith("rulewright.checks"):
+            (options,) = typing.get_args(each.annotation)
+            parameters += [
+                inspect.Parameter(name, each.KEYWORD_ONLY, default=_Shown("...")) for name in options.__annotations__
+            ]
+        elif each.name != "self":
+            parameters.append(each.replace(annotation=each.empty, default=_default(each.default)))
+    return inspect.Signature(parameters)
+
+
+class _Shown(str):
+    __repr__ = str.__str__
+
+
+def _default(value):
+    """A default as it is written, or `...` where its repr would differ between runs or versions of Python."""
+    if value is inspect.Parameter.empty or value is None or type(value) in (bool, int, float, str, tuple):
+        return value
+    return _Shown(value.__name__ if inspect.isclass(value) else "...")
+
+
+def _assigned(cls):
+    """The attributes that the class's own `__init__` sets."""
+    steps = dis.get_instructions(cls.__init__) if inspect.isfunction(vars(cls).get("__init__")) else ()
+    return [step.argval for step in steps if step.opname == "STORE_ATTR"]

@@ -1,0 +1,1 @@
+from .keys import new_key as new_key

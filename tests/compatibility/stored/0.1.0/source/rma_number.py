@@ -1,0 +1,2 @@
+def check(subject, params):
+    return [] if "RMA-" in subject["text"] else [{"message": "There is no RMA number."}]
