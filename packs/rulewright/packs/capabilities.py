@@ -59,6 +59,8 @@ def _require_reach(pack: Pack, granted: Collection[str], offline: bool) -> None:
     unneeded = {CODE, *granted, *(_feed_reach(pack) if offline else ())}
     if missing := [each for each in capabilities(pack) if each not in unneeded]:
         hint = f"To allow that: rulewright trust grant {pack.name if pack.standing == 'locked' else pack.origin}"
+        if pack.standing == "unverified":
+            hint = "Only an archive signed by a trusted key takes a grant. Start with: rulewright trust add NS KEY.pub"
         message = f"It asks to {'; '.join(map(in_words, missing))}."
         raise RulewrightError(message, code="grant.missing", where=pack.origin, hint=hint)
 
