@@ -38,7 +38,7 @@ class Judge(Check):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         if subject.judge is None:
-            raise Abstain("This rule needs a judge. Pass judge=JudgeConfig(model=...).")
+            raise Abstain("This rule needs a judge. Pass judge=JudgeConfig(model=...), or --judge-model.")
         answer = subject.judge.answer(self, subject)
         reason = " ".join(answer.reason.split())
         if not isinstance(answer.passed, bool):
