@@ -44,7 +44,11 @@ def require_name(name: str) -> None:
         hint = "Write it as namespace/name, in lower-case letters, digits and hyphens."
         raise RulewrightError(f'"{name}" is not a pack name.', code="pack.name", hint=hint)
     if is_built_in(name):
-        raise RulewrightError(f'"{name}" is the name of a built-in pack.', code="pack.name", hint="Choose another.")
+        raise RulewrightError(
+            f'"{name}" is the name of a built-in pack.',
+            code="pack.name",
+            hint="It loads without a pull. Give a pack of your own another name.",
+        )
 
 
 def source_schema() -> dict[str, Any]:
