@@ -65,7 +65,7 @@ def read_zip(data: bytes, where: str) -> dict[str, bytes]:
                 damaged(where, "A member is in it twice.")
             return {info.filename: _read_member(archive, info, where) for info in infos}
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OverflowError) as error:
-        damaged(where, f"It is not an intact ZIP file ({error or type(error).__name__}).")
+        damaged(where, f"It is not an .rlpack, or not an intact ZIP file ({error or type(error).__name__}).")
 
 
 def damaged(where: str, message: str) -> NoReturn:
