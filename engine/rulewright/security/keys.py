@@ -85,7 +85,12 @@ def new_key(path: str | os.PathLike[str] | None = None) -> SigningKey:
     path = Path(path)
     public = path.with_suffix(".pub")
     if path == public or path.exists() or public.exists():
-        raise RulewrightError(f"This would overwrite it or {public}.", code="key.exists", where=str(path))
+        raise RulewrightError(
+            f"A new key needs two unused names: this, and {public}.",
+            hint="Choose another, such as acme.pem.",
+            code="key.exists",
+            where=str(path),
+        )
     write_atomically(path, key.to_pem(), mode=0o600)
     write_atomically(public, public_pem(key.public).encode())
     return key
