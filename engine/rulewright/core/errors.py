@@ -53,5 +53,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise RulewrightError(
             f'This needs the "{extra}" extra ({error}).',
             code="extra.missing",
-            hint=f'Install it with: pip install "rulewright[{extra}]" (in a clone: pip install ".[{extra}]")',
+            hint=f'In a clone: pip install ".[{extra}]", or uv sync --extra {extra}. '
+            f'Where Rulewright is already installed: pip install "rulewright[{extra}]"',
         ) from error
