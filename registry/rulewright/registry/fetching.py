@@ -37,7 +37,8 @@ def fetch_index(source: Transport, name: str) -> Index | None:
 
 def not_found(source: Transport, name: str) -> RulewrightError:
     private = " If it is private: `rulewright login`, or RULEWRIGHT_API_KEY with RULEWRIGHT_REGISTRY."
-    hint = f"`rulewright search` lists what there is.{private if is_url(source.location) else ''}"
+    hint = "`rulewright search` lists what there is, and --registry names another registry."
+    hint += private if is_url(source.location) else ""
     return RulewrightError(f"No pack is named {name}.", code="registry.not-found", where=source.location, hint=hint)
 
 
