@@ -112,6 +112,11 @@ def test_a_table_as_people_save_it_gives_the_clean_verdict(write, spelling):
         ("Firm,Cost / Total Energies,5 / Total Wine,6 / Total,{}", "11", "6"),
         ("ID,Name,Q1,Q2,Total / 7,a,1,2,{}", "3", "10"),
         ("Name,Q1,Q2,Total / a,1,2,3 / b,1,2,{}", "3", ""),
+        ("Item,Cost / a,1 / b,2 / ____,==== / Total,{}", "3", "4"),
+        *(
+            (f"Item,Cost / a,1 / b,2 / {label},{{}}", "3", "4")
+            for label in ("Grand-Total", "GrandTotal", "(Total)", "[TOTAL]", "Ｔｏｔａｌ", "T O T A L", "Tot.")
+        ),
     ],
 )
 def test_a_right_total_passes_and_a_wrong_one_fails(table, right, wrong):

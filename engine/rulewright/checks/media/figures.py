@@ -21,7 +21,7 @@ _FORMS: dict[Mark, re.Pattern[str]] = {
     ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:([.' ])\d{3})(?:\1\d{3})*)(?:,\d+)?"),
 }
 _AMBIGUOUS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,])")
-_EMPTY = re.compile(rf"(?:{_CURRENCY} ?)?[-–—]+(?: ?{_CURRENCY})?|n/?a|nil|none", re.I)
+_EMPTY = re.compile(rf"(?:{_CURRENCY} ?)?[-–—]+(?: ?{_CURRENCY})?|[_=]{{2,}}|n/?a|nil|none", re.I)
 
 
 def readings(text: str) -> dict[Mark, Decimal]:
@@ -49,7 +49,7 @@ def figure(cell: Cell, mark: Mark = ".") -> Decimal | None:
 
 
 def means_nothing(cell: Cell) -> bool:
-    """A dash or "n/a", which stands for an empty cell."""
+    """A dash, a ruled line or "n/a", which stands for an empty cell."""
     return isinstance(cell, str) and _EMPTY.fullmatch(cell) is not None
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,20 +17,20 @@ from rulewright.media.content import cell_text
 Role = Literal["data", "title", "subtotal", "named total", "total", "grand total"]
 
 _TOTAL = (
-    "(?:totals?|totale|totaux|totaal|totalt|sum|summe|summa|suma|somme|gesamt(?:summe|betrag)?|insgesamt|razem"
-    "|итого|всего|合计|合計)"
+    r"(?:totals?|t o t a l|tot\.|totale|totaux|totaal|totalt|sum|summe|summa|suma|somme|gesamt(?:summe|betrag)?"
+    "|insgesamt|razem|итого|всего|合计|合計)"
 )
 _ROLES: dict[Role, re.Pattern[str]] = {
     "subtotal": re.compile(r".*\b(?:sub[ -]?totals?|subtotale|sous-total|zwischensumme|小计|小計)\b.*"),
     "grand total": re.compile(
-        r"(?:(?:grand|overall) totals?|total g[eé]\W?n[eé]\W?ral|gesamtergebnis|总计|総計)\W*(?:\(.*\))?"
+        r"(?:(?:grand|overall)[ -]?totals?|total g[eé]\W?n[eé]\W?ral|gesamtergebnis|总计|総計)\W*(?:\(.*\))?"
     ),
     "total": re.compile(rf"{_TOTAL}(?: (?:due|amount|to pay|payable))?\W*(?:\(.*\))?\W*"),
-    "named total": re.compile(rf"(?!sum )(?:(?:grand|overall) )?{_TOTAL}\W.*|.* {_TOTAL}\W*(?:\(.*\))?"),
+    "named total": re.compile(rf"(?!sum )(?:(?:grand|overall)[ -]?)?{_TOTAL}\W.*|.* {_TOTAL}\W*(?:\(.*\))?"),
 }
 _TOTAL_IN_WORDS = re.compile(r"(?:grand )?total(?:\W+[\d.,]+\W*$| ?:\D{0,5}\d|[^\d:]{1,30}: ?[$€£¥₹] ?\d)", re.I)
 _STATISTIC = re.compile(r"(?:average|avg|mean|median)\W*", re.I)
-_MAY_BE_TOTAL = re.compile("tota|sum|somme|gesamt|razem|итого|всего|[计計]", re.I)
+_MAY_BE_TOTAL = re.compile(r"tot[a.]|t o t|sum|somme|gesamt|razem|итого|всего|[计計]", re.I)
 _MISTYPED_NUMBER = re.compile(
     r"\W{0,3}\d(?!\d*[-/.]\d+[-/.]\d|\d{3}-\d\d\b|\d{3}\b.*[A-Za-z]|\d*(?:st|nd|rd|th|Q)\b)|#\w"
 )
@@ -65,11 +66,12 @@ class Section:
 
 
 def total_role(label: str, others: frozenset[str] = frozenset()) -> Role:
-    if not others and not _MAY_BE_TOTAL.search(label):
+    if not others and not _MAY_BE_TOTAL.search(unicodedata.normalize("NFKC", label)):
         return "data"
     form = name_form(label[:200])
     if form in others:
         return "total"
+    form = form[1:-1] if form[:1] + form[-1:] in ("()", "[]", "<>") else form
     return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(form)), "data")
 
 
