@@ -143,3 +143,15 @@ def test_extending_a_pack_with_code_asks_for_code(cli, tmp_path, bundle, marker)
     with pytest.raises(RulewrightError, match="--allow-code"):
         load_pack(publish(cli, child))
     assert not marker.exists()
+
+
+def test_an_unverified_archive_is_told_to_get_trust_before_a_grant(cli, tmp_path):
+    rule = "rules:\n  - {id: it, check: grounding.entailment, with: {model: acme/nli}}\n"
+    write_pack(tmp_path, f"{HEAD}{rule}tests:\n  - {{output: Hi, expect: undecided}}\n")
+    cli("key", "new", "--out", "acme.pem")
+    archive = cli("build", "--key", "acme.pem").out.strip()
+    for done in (cli("test", archive), cli("trust", "grant", archive)):
+        assert done.code == 2 and "rulewright trust add" in done.err and "--allow-unsigned" not in done.err
+    cli("trust", "add", "acme", "acme.pub")
+    assert f"rulewright trust grant {archive}" in cli("test", archive).err
+    assert cli("trust", "grant", archive).code == 0

@@ -1,6 +1,7 @@
 """`init`, `test`, `build`, `validate` and `inspect`: a pack author's commands."""
 
 import json
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,7 +32,8 @@ def init(name: str | None, folder: Path) -> None:
 
     for path in [*start_pack(name or STARTER, folder), *([] if name else [build_pack(folder)])]:
         click.echo(f"Wrote {path}")
-    note(f"Edit {folder / 'pack.yaml'}, then: rulewright test {'.' if folder == Path() else f'./{folder}'}")
+    pack = str(folder) if folder.is_absolute() or folder == Path() else f"./{folder}"
+    note(f"Edit {folder / 'pack.yaml'}, then: rulewright test {shlex.quote(pack)}")
 
 
 @click.command()
@@ -41,7 +43,8 @@ def init(name: str | None, folder: Path) -> None:
 def test(pack: str, allow_code: bool, form: str) -> None:
     """Run a pack's own test cases.
 
-    PACK is a name, a source folder or an .rlpack, which need not be signed.
+    PACK is a name, a source folder or an .rlpack, which need not be signed. By default, it is the current folder.
+    Exits 1 if a case fails or there are none.
     """
     from rulewright.packs.cases import run_cases
     from rulewright.packs.finding import find_pack
@@ -49,12 +52,12 @@ def test(pack: str, allow_code: bool, form: str) -> None:
 
     found = find_pack(pack, allow_unsigned=True)
     if found.standing == "unverified":
-        note(f"{pack} is unsigned, or its signature could not be checked.")
+        note(f"warning: {pack} is unsigned, or its signature could not be checked.")
     results = list(run_cases(found, permitted_host(found, allow_code=allow_code, offline=True)))
     passed = bool(results) and all(result.passed for result in results)
     if form == "json":
         cases = [{"passed": result.passed, **plain_fields(result)} for result in results]
-        show_json({"pack": found.name, "version": found.source.version, "passed": passed, "cases": cases})
+        show_json({"name": found.name, "version": found.source.version, "passed": passed, "cases": cases})
     else:
         for result in results:
             show_case(result)
@@ -63,9 +66,15 @@ def test(pack: str, allow_code: bool, form: str) -> None:
 
 
 @click.command()
-@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(exists=True, path_type=Path))
-@click.option("--key", type=options.FILE, metavar="PEM", help="Sign with this key, or with RULEWRIGHT_SIGNING_KEY.")
-@click.option("--out", default="dist", type=click.Path(file_okay=False, path_type=Path), help="The folder to write to.")
+@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--key", type=options.FILE, metavar="PEM", help="Sign with this key, in place of RULEWRIGHT_SIGNING_KEY.")
+@click.option(
+    "--out",
+    default="dist",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="The folder to write to. Default: dist.",
+)
 def build(folder: Path, key: Path | None, out: Path) -> None:
     """Make a pack's archive, dist/NS-NAME.rlpack.
 
@@ -77,7 +86,8 @@ def build(folder: Path, key: Path | None, out: Path) -> None:
     path = build_pack(folder, key=key, out=out)
     archive = Archive.read(path)
     click.echo(path)
-    note(f"Built {archive.name} {archive.digest} ({'signed' if archive.signatures else 'unsigned'}).")
+    state = "signed" if archive.signatures else "unsigned; `push` and `sign` add a signature"
+    note(f"Built {archive.name} {archive.manifest.package.version} {archive.digest} ({state}).")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """`rulewright check`: apply a pack to one reply or file."""
 
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import click
@@ -22,7 +23,9 @@ from rulewright.core.verdict import Verdict
 @options.db_option
 @click.option("--input", "prompt", help="What the agent was asked, for rules that read it.")
 @click.option("--artifact", "attached", multiple=True, type=options.FILE, help="A file that came with the reply.")
-@click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
+@options.unwrap_option
+@options.now_option
+@options.judge_options
 @click.option("--receipt", type=options.NEW_FILE, help="Write a receipt to this file, or add one to a .jsonl log.")
 @signing_key_option
 @include_content_option
@@ -39,6 +42,10 @@ def check(
     prompt: str | None,
     attached: tuple[Path, ...],
     unwrap: bool,
+    now: datetime | None,
+    judge_model: str | None,
+    judge_base_url: str | None,
+    judge_api_key_ref: str | None,
     receipt: Path | None,
     key: Path | None,
     include_content: bool,
@@ -63,6 +70,7 @@ def check(
     refuse_overwriting(receipt, inputs)
     refuse_overwriting(save_content, [*inputs, receipt])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
+    judge = options.open_judge(judge_model, judge_base_url, judge_api_key_ref)
     name = "<stdin>" if str(file) == "-" else str(file)
     artifacts = [Artifact.from_path(path) for path in attached]
     if file.is_file() and str(file) != "-" and not _is_reply(file, rules):
@@ -76,7 +84,9 @@ def check(
         context=options.read_context(context),
         sandbox=options.open_database(db),
         artifact=artifacts,
+        judge=judge,
         unwrap=unwrap,
+        now=now,
     )
     if receipt:
         _write_receipt(verdict, receipt, key, include_content, save_content)

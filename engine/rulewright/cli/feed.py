@@ -18,8 +18,12 @@ def feed() -> None:
 
 @feed.command()
 @click.argument("file", metavar="DATA.json", type=options.FILE)
-@click.option("--id", help="The id that rubrics and packs declare. Default: the file's name, up to its first dot.")
-@click.option("--version", type=int, help="A number that only rises. Default: the Unix time in milliseconds.")
+@click.option(
+    "--id", metavar="ID", help="The id that rubrics and packs declare. Default: the file's name, up to its first dot."
+)
+@click.option(
+    "--version", type=int, metavar="N", help="A number that only rises. Default: the Unix time in milliseconds."
+)
 @click.option("--out", type=options.NEW_FILE, help="The file to write. Default: ID.feed.json, beside the data.")
 @options.key_option
 @options.format_option

@@ -1,5 +1,8 @@
 """A verdict as a linter would show it: each finding under the line that it is about."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import click
 from rich.cells import cell_len
 
@@ -18,15 +21,24 @@ def show_verdict(verdict: Verdict, name: str, *, err: bool = False) -> None:
     """Print the findings and a summary. `name` stands for the output in `name:line:column`."""
     in_output = [finding for result in verdict.results for finding in result.findings if not finding.where]
     text = masked(verdict.output, in_output)
-    for result in verdict.results:
-        if result.status == "skip":
-            continue
+    for result in _merging_abstentions(verdict.results):
         for finding in result.findings[:_FINDINGS_SHOWN]:
             click.echo("\n".join(_describe(result, finding, text, name)) + "\n", err=err)
         if (more := len(result.findings) - _FINDINGS_SHOWN) > 0:
             rest = f"{result.rule_id} has {counted(more, 'more finding')}; --format json lists them all.\n"
             click.echo(styled(rest, dim=True), err=err)
     click.echo(styled(verdict.summary(), "green" if verdict.passed else "red", bold=True), err=err)
+
+
+def _merging_abstentions(results: Iterable[Result]) -> list[Result]:
+    """One cause, such as a file that cannot be read, is told once, with every rule that it left undecided."""
+    shown: list[Result] = []
+    for result in (each for each in results if each.status != "skip"):
+        if shown and result.status == shown[-1].status == "abstain" and result.findings == shown[-1].findings:
+            shown[-1] = replace(result, rule_id=f"{shown[-1].rule_id}, {result.rule_id}")
+        elif result.findings:
+            shown.append(result)
+    return shown
 
 
 def _describe(result: Result, finding: Finding, text: str, name: str) -> list[str]:

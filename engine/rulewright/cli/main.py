@@ -1,11 +1,15 @@
 """The `rulewright` command. Each subcommand is imported only when it is asked for."""
 
+import contextlib
+import io
 import pkgutil
-from typing import Any
+import sys
+from collections.abc import Iterator
+from typing import Any, NoReturn
 
 import click
 
-from rulewright.core.errors import RulewrightError
+from rulewright.core.errors import RulewrightError, suggest
 
 _SECTIONS = {
     "Apply rules": {"check": "check:check", "run": "run:run", "checks": "plugins:checks", "plugins": "plugins:plugins"},
@@ -37,14 +41,43 @@ class _Commands(click.Group):
             with formatter.section(title):
                 formatter.write_dl([(name, _load(name).get_short_help_str(80)) for name in names])
 
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except RulewrightError as error:
-            from rulewright.cli.output import show_error
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            raise RulewrightError(f'There is no command "{args[0]}".', code="usage", hint=suggest(args[0], _COMMANDS))
+        return super().resolve_command(ctx, args)
 
-            show_error(error)
-            ctx.exit(2)
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reporting_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _reporting_errors():
+            return super().invoke(ctx)
+
+
+@contextlib.contextmanager
+def _reporting_errors() -> Iterator[None]:
+    """Bad usage and bad set-up look alike, whoever noticed them, and exit 2: a 1 would say that a rule failed."""
+    try:
+        yield
+    except (click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+        raise
+    except RulewrightError as error:
+        _stop(error)
+    except click.UsageError as error:
+        hint = error.ctx and f"See `{error.ctx.command_path} --help`."
+        _stop(RulewrightError(error.format_message(), code="usage", hint=hint))
+    except OSError as error:
+        _stop(RulewrightError(f"{error}.", code="system"))
+
+
+def _stop(error: RulewrightError) -> NoReturn:
+    from rulewright.cli.output import show_error
+
+    show_error(error)
+    sys.exit(2)
 
 
 def _load(name: str) -> click.Command:
@@ -59,3 +92,5 @@ def main() -> None:
 
     Exit status: 0 passed, 1 did not pass, 2 bad usage or set-up.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A reply can hold characters that the locale's encoding lacks.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

@@ -1,15 +1,22 @@
 """Arguments and flags that several commands share, so that they are spelt and read in one way."""
 
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
-from rulewright.core.files import read_text
+from rulewright.core.files import decode, read_bytes
 from rulewright.core.rule import Rubric
+
+if TYPE_CHECKING:
+    from rulewright.llm.judging import JudgeConfig
+
+_OPENS_AN_OBJECT = re.compile(r"\s*\{(?![{%#])")  # Not a template's {{ or {%.
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -19,17 +26,60 @@ format_option = click.option(
 )
 param_option = click.option("--param", "params", multiple=True, metavar="K=V", help="Set a parameter of the pack.")
 context_option = click.option(
-    "--context", type=FILE, help="Facts for the rules: a JSON or YAML object, or any other file as source text."
+    "--context", type=FILE, help="Facts for the rules: a JSON or YAML object, or a text or document as the source."
 )
+now_option = click.option(
+    "--now",
+    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
+    metavar="TIME",
+    help="The time that the rules see, such as 2026-03-10T12:00:00Z. Default: when the command starts.",
+)
+unwrap_option = click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
 db_option = click.option("--db", type=FILE, help="A SQLite or DuckDB file for SQL rules. It is never changed.")
 key_option = click.option(
     "--key", type=FILE, metavar="PEM", help="A private key file, in place of RULEWRIGHT_SIGNING_KEY or the keychain."
 )
 registry_option = click.option(
-    "--registry", metavar="DIR|URL", help="A folder or a URL. Default: RULEWRIGHT_REGISTRY, or a folder in your home."
+    "--registry",
+    metavar="DIR|URL",
+    help="Default: RULEWRIGHT_REGISTRY, then registry in [tool.rulewright], then a folder in RULEWRIGHT_HOME.",
 )
 allow_code_option = click.option("--allow-code", is_flag=True, help="Let this pack run its native Python plugins.")
-allow_unsigned_option = click.option("--allow-unsigned", is_flag=True, help="Accept an archive with no signature.")
+allow_unsigned_option = click.option(
+    "--allow-unsigned", is_flag=True, help="Accept an archive that is unsigned, or whose namespace has no trusted key."
+)
+
+
+def _built(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
+    if path.is_dir():
+        hint = f"Make one with: rulewright build {shlex.quote(str(path))}"
+        raise RulewrightError("This is a folder, not an archive.", code="usage", where=str(path), hint=hint)
+    return path
+
+
+archive_argument = click.argument("file", type=click.Path(exists=True, path_type=Path), callback=_built)
+
+
+def judge_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets `judge_model`, `judge_base_url` and `judge_api_key_ref`, for `open_judge`."""
+    for flag, metavar, text in (
+        ("--judge-api-key-ref", "REF", "Its key, as env:NAME or keyring:SERVICE/NAME."),
+        ("--judge-base-url", "URL", "Its OpenAI-compatible server."),
+        ("--judge-model", "NAME", "The model that decides the pack's judge rules."),
+    ):
+        command = click.option(flag, metavar=metavar, help=text)(command)
+    return command
+
+
+def open_judge(model: str | None, base_url: str | None, api_key_ref: str | None, **more: Any) -> "JudgeConfig | None":
+    if model is None:
+        if base_url or api_key_ref or more:
+            hint = "Name one with --judge-model."
+            raise RulewrightError("The other --judge options need a judge.", code="usage", hint=hint)
+        return None
+    from rulewright.llm.judging import JudgeConfig
+
+    return JudgeConfig(model, base_url=base_url, api_key_ref=api_key_ref, **more)
 
 
 def open_pack(
@@ -47,16 +97,33 @@ def open_pack(
 def read_context(path: Path | None) -> Mapping[str, Any] | str | None:
     if path is None:
         return None
-    text, suffix = read_text(path), path.suffix.lower()
+    from rulewright.core.artifacts import DOCX, PPTX, XLSX, media_type_of
+
+    data, suffix = read_bytes(path), path.suffix.lower()
+    if media_type_of(path.name, data) in (DOCX, PPTX, XLSX, "application/pdf"):
+        return _document_text(data, path)
+    text = decode(data, str(path))
     if suffix in (".yaml", ".yml"):
         from rulewright.packs.safeyaml import load_yaml
 
         value = load_yaml(text, str(path))
-    elif suffix == ".json" or text.lstrip().startswith("{"):
+    elif suffix == ".json" or (suffix not in (".jsonl", ".ndjson") and _OPENS_AN_OBJECT.match(text)):
         value = strictjson.load(text, str(path))
     else:
         return text
     return value if isinstance(value, Mapping) else {"source": value}
+
+
+def _document_text(data: bytes, path: Path) -> str:
+    from rulewright.core.artifacts import Artifact
+    from rulewright.media.extract import extract_all
+
+    (read,) = extract_all([Artifact.from_bytes(data, name=path.name)])
+    if read.gaps:  # What was not read could contradict the reply.
+        raise RulewrightError(
+            " ".join(read.gaps), code="file.unreadable", where="--context", hint="A text file works too."
+        )
+    return read.body
 
 
 def open_database(path: Path | None) -> Any:

@@ -15,10 +15,13 @@ if TYPE_CHECKING:
 data_option = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
     default=lambda: home() / "server",
     help="The server's data folder. Default: server/ in RULEWRIGHT_HOME.",
 )
-scope_option = click.option("--scope", type=click.Choice(["read", "write"]), default="read", show_default=True)
+scope_option = click.option(
+    "--scope", type=click.Choice(["read", "write"]), default="read", show_default=True, help="write allows pushes too."
+)
 remove_option = click.option("--remove", is_flag=True, help="Take the access away instead.")
 
 
@@ -29,10 +32,23 @@ def registry() -> None:
 
 @registry.command()
 @data_option
-@click.option("--host", default="127.0.0.1", show_default=True, help="Put a TLS proxy in front before you change this.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8700, show_default=True, help="0 picks a free one.")
 @click.option(
-    "--rate-limit", type=click.IntRange(1), default=1200, show_default=True, help="Requests a minute, per client."
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    show_default=True,
+    help="Put a TLS proxy in front before you change this.",
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=8700, show_default=True, help="0 picks a free one."
+)
+@click.option(
+    "--rate-limit",
+    type=click.IntRange(1),
+    metavar="N",
+    default=1200,
+    show_default=True,
+    help="Requests a minute, per client.",
 )
 def serve(data: Path, host: str, port: int, rate_limit: int) -> None:
     """Serve the hosted index. It needs the extra `server`."""
@@ -42,8 +58,8 @@ def serve(data: Path, host: str, port: int, rate_limit: int) -> None:
 
 
 @registry.command()
-@options.registry_option
-@click.option("--url", help="Where people will reach the folder, for the pull command on each page.")
+@click.option("--registry", metavar="DIR", help="The folder. Default: the one that `push` writes to.")
+@click.option("--url", metavar="URL", help="Where people will reach the folder, for the pull command on each page.")
 def catalogue(registry: str | None, url: str | None) -> None:
     """Write pages to browse into a folder registry."""
     from rulewright.registry.catalogue import write_catalogue
@@ -59,7 +75,7 @@ def org(name: str, data: Path) -> None:
     from rulewright.registry.server import access
 
     access.add_organisation(_open(data), name)
-    click.echo(f"The organisation {name} exists.")
+    click.echo(f"The organisation {name} owns the namespace {name}/.")
 
 
 @registry.command()
@@ -120,8 +136,10 @@ def list_keys(data: Path, form: str) -> None:
     keys = access.list_api_keys(_open(data))
     if form == "json":
         show_json(keys)
-    else:
+    elif keys:
         show_table([(each["id"], each["user"], "revoked" if each["revoked"] else each["scope"]) for each in keys])
+    else:
+        note(f"There are no API keys in {data}.")
 
 
 @key.command("revoke")

@@ -12,6 +12,7 @@ from rulewright.core.files import decode
 
 if TYPE_CHECKING:
     from rulewright.core.run import Event
+    from rulewright.llm.judging import JudgeConfig
 
 _POSITIVE = click.IntRange(min=1)
 
@@ -25,15 +26,15 @@ _POSITIVE = click.IntRange(min=1)
     "--api-key-ref", metavar="REF", help="env:NAME or keyring:SERVICE/NAME. Without --base-url: env:OPENAI_API_KEY."
 )
 @click.option("--system", metavar="TEXT", help="A system prompt.")
-@click.option("--temperature", type=click.FloatRange(min=0), help="The sampling temperature.")
-@click.option("--max-reply-tokens", type=_POSITIVE, help="Most tokens in one reply. A longer one fails as truncated.")
+@click.option("--temperature", type=click.FloatRange(min=0), metavar="X", help="The sampling temperature.")
+@click.option("--max-reply-tokens", type=_POSITIVE, metavar="N", help="Most tokens in a reply. A longer one fails.")
 @click.option("--constrain", is_flag=True, help="Send what the JSON rules allow as the response format.")
-@click.option("--max-iterations", type=_POSITIVE, default=3, show_default=True, help="Most attempts.")
-@click.option("--max-tokens", type=_POSITIVE, help="Start no attempt after this many tokens, the judge's included.")
-@click.option("--max-seconds", type=click.FloatRange(min=0, min_open=True), help="Stop after this long.")
-@click.option("--judge-model", metavar="NAME", help="The model that decides the pack's judge rules.")
-@click.option("--judge-base-url", metavar="URL", help="Its server. By default the model's own, with the same key.")
-@click.option("--judge-api-key-ref", metavar="REF", help="Its key.")
+@click.option("--max-iterations", type=_POSITIVE, metavar="N", default=3, show_default=True, help="Most attempts.")
+@click.option(
+    "--max-tokens", type=_POSITIVE, metavar="N", help="Start no attempt after this many tokens, the judge's included."
+)
+@click.option("--max-seconds", type=click.FloatRange(min=0, min_open=True), metavar="X", help="Stop after this long.")
+@options.judge_options
 @click.option("--judge-mode", type=click.Choice(["retry", "escalate"]), help="Whether its objection stops the loop.")
 @options.param_option
 @options.context_option
@@ -45,7 +46,8 @@ def run(pack: str, prompt: str, model: str, form: str, **given: Any) -> None:
     """Ask a model until its reply passes a pack.
 
     With - as PROMPT, it is read from standard input. Only a reply that passed is printed to standard output;
-    findings go to standard error, and --format json has every attempt.
+    findings go to standard error, and --format json has every attempt. Without --judge-base-url, the judge is on the
+    model's server and uses its key.
     """
     from rulewright.core.agent import Budget
     from rulewright.llm.client import LLM
@@ -92,20 +94,15 @@ def _read_prompt(prompt: str) -> str:
     return text
 
 
-def _judge(given: dict[str, Any], needed_by: list[str]) -> Any:
-    from rulewright.llm.judging import JudgeConfig
-
-    base_url, reference = given["judge_base_url"], given["judge_api_key_ref"]
-    if given["judge_model"] is None:
-        if needed_by or base_url or reference or given["judge_mode"]:
-            who = f'The rule "{needed_by[0]}" needs' if needed_by else "The other --judge options need"
-            raise RulewrightError(f"{who} a judge.", code="usage", hint="Name one with --judge-model.")
-        return None
-    if base_url is None:  # The model's key goes only to the model's server.
+def _judge(given: dict[str, Any], needed_by: list[str]) -> "JudgeConfig | None":
+    model, base_url, reference = given["judge_model"], given["judge_base_url"], given["judge_api_key_ref"]
+    if model is None and needed_by:
+        message = f'The rule "{needed_by[0]}" needs a judge.'
+        raise RulewrightError(message, code="usage", hint="Name one with --judge-model.")
+    if model is not None and base_url is None:  # The model's key goes only to the model's server.
         base_url, reference = given["base_url"], reference or given["api_key_ref"]
-    return JudgeConfig(
-        given["judge_model"], base_url=base_url, api_key_ref=reference, mode=given["judge_mode"] or "retry"
-    )
+    mode = {"mode": given["judge_mode"]} if given["judge_mode"] else {}
+    return options.open_judge(model, base_url, reference, **mode)
 
 
 def _show_attempt(event: "Event") -> None:

@@ -1,6 +1,7 @@
 """Commands that talk to a registry."""
 
 import contextlib
+import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,13 +24,15 @@ if TYPE_CHECKING:
 @options.format_option
 def search(text: tuple[str, ...], registry: str | None, form: str) -> None:
     """Find packs by name or description."""
+    from rulewright.registry.transport import locate
+
     found = client.search(" ".join(text), registry=registry)
     if form == "json":
         show_json(found)
     elif found:
         show_table([(each.name, each.version, each.description) for each in found])
     else:
-        note("No pack was found.")
+        note(f"No pack was found in {locate(registry)}.")
 
 
 @click.command()
@@ -79,10 +82,12 @@ def create(name: str, visibility: Any, registry: str | None) -> None:
 
 
 @click.command()
-@click.argument("file", type=options.FILE)
-@click.option("--tag", "tags", multiple=True, help="Point this tag at the version.")
+@options.archive_argument
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Point this tag at the version.")
 @options.key_option
-@click.option("--expires-days", type=click.IntRange(0, 36500), help="Clients refuse an index this old; 0 for never.")
+@click.option(
+    "--expires-days", type=click.IntRange(0, 36500), metavar="N", help="Clients refuse an index this old; 0 for never."
+)
 @options.registry_option
 @options.format_option
 def push(
@@ -102,7 +107,8 @@ def push(
         show_json(pushed)
         return
     click.echo(f"Pushed {pushed.name} {pushed.version} {pushed.digest} to {pushed.registry}")
-    note(f"To use it: rulewright pull {pushed.name} --trust {pushed.fingerprint}")
+    pull = ["rulewright", "pull", pushed.name, "--registry", pushed.registry, "--trust", pushed.fingerprint]
+    note(f"To use it: {shlex.join(pull)}")
 
 
 @click.command()

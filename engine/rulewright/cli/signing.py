@@ -67,7 +67,7 @@ def revoke_key(name: str, fingerprint: str, key: Path | None, registry: str | No
 
 
 @click.command()
-@click.argument("file", type=options.FILE)
+@options.archive_argument
 @options.key_option
 def sign(file: Path, key: Path | None) -> None:
     """Add your signature to an archive."""
@@ -150,9 +150,13 @@ def grant(pack: str, allow_code: bool) -> None:
     """Grant a locked pack or a signed archive what it asks for, for that digest alone."""
     from rulewright.packs.capabilities import CODE, capabilities, in_words
     from rulewright.packs.finding import find_pack
-    from rulewright.packs.trust import changing_trust
+    from rulewright.packs.trust import changing_trust, namespace_of
 
-    found = find_pack(pack)
+    found = find_pack(pack, allow_unsigned=True)
+    if found.standing == "unverified":
+        hint = f"If it is signed and you trust its publisher: rulewright trust add {namespace_of(found.name)} KEY.pub"
+        message = "Only an archive signed by a trusted key takes a grant."
+        raise RulewrightError(message, code="grant.unsigned", where=pack, hint=hint)
     asked = capabilities(found)
     if found.standing == "own" or not asked:
         raise RulewrightError("Only a signed pack that asks for something takes a grant.", code="usage", where=pack)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("pack", metavar="PACK_OR_REF", default=".")
+@click.argument("pack", metavar="[PACK_OR_REF]", default=".")
 @click.option("--against", metavar="PACK_OR_REF", help="An earlier version to compare with. Default: the locked one.")
 @click.option("--strict", is_flag=True, help="Exit 1 for warnings too.")
 @options.allow_code_option
