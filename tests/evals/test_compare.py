@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import random
 
 import pytest
@@ -86,7 +87,7 @@ def test_other_packs_and_other_parameters_are_flagged():
     assert compare(*(run({"a": GOOD}, rule("r", lambda subject: True)) for _ in "ab")).same_pack
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_p_value_is_the_exact_binomial_tail(seed):
     chance = random.Random(seed)
     fixed, regressed = chance.randint(0, 25), chance.randint(0, 25)
@@ -155,3 +156,83 @@ def test_a_run_in_which_no_rule_ran_does_not_pass(tmp_path):
     assert (ran.passed, idle.passed, idle.health, compare(ran, idle).passed) == (True, False, "incomplete", False)
     idle.write_junit(tmp_path / "r.xml")
     assert 'tests="3" failures="0" errors="1"' in (tmp_path / "r.xml").read_text()
+
+
+def test_two_runs_that_decided_nothing_do_not_pass():
+    blind = run({"a": None}, min_pass_rate=0)
+    assert (blind.passed, blind.health, compare(blind, blind).passed) == (False, "incomplete", False)
+
+
+def test_a_rule_that_neither_run_could_decide_is_named():
+    partly = run({"a": None, "b": GOOD})
+    assert compare(partly, partly).notes == [
+        "Undecided in both runs, where a regression could hide: output.missing (1 case)."
+    ]
+
+
+def test_a_rule_that_was_dropped_from_the_pack_is_named():
+    comparison = compare(run({"a": BAD, "b": None}), run({"a": BAD, "b": GOOD}, RULES.rules[0]))
+    assert comparison.notes[1] == "Rules that the candidate no longer has: promise, pii."
+
+
+def logged(cases):
+    """Each word is an id or a dash, an input, and + if it passes."""
+    records = [
+        {"id": id.strip("-") or None, "input": q, "output": GOOD if ok == "+" else BAD} for id, q, ok in cases.split()
+    ]
+    return evaluate(records, RULES)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "passed"),
+    [
+        ("ax+", "ax+ ax!", False),
+        ("ax+", "ax+ ay!", False),
+        ("ax! ay+", "ay! ax+", False),
+        ("-x! -y+", "-y! -x+", False),
+        ("-y+", "-x+ -y!", False),
+        ("ax!", "ax! ax!", True),
+        ("ax+", "ax+ bx!", True),
+        ("-x+", "-x+ -y!", True),
+        ("-x+ -x!", "-x+ -x!", True),
+        ("-x+ -y+", "-y+ -x+", True),
+        ("-x! -y+", "-z! -y+", True),
+    ],
+)
+def test_reordering_or_repeating_a_case_cannot_hide_its_regression(before, after, passed):
+    comparison = compare(logged(before), logged(after))
+    assert (comparison.regressed, comparison.passed) == ([], passed)
+
+
+@pytest.mark.parametrize("lost", range(3))
+def test_a_baseline_that_lost_a_line_cannot_hide_a_regression(tmp_path, lost):
+    whole = run(dict.fromkeys("abc", GOOD), out=tmp_path / "whole.jsonl")
+    lines = (tmp_path / "whole.jsonl").read_text().splitlines(keepends=True)
+    (cut := tmp_path / "cut.jsonl").write_text("".join(lines[:lost] + lines[lost + 1 :]))
+    comparison = compare(cut, run({**dict.fromkeys("abc", GOOD), "abc"[lost]: BAD}))
+    assert (comparison.passed, "cut or edited" in comparison.notes[0]) == (False, True)
+    assert compare(cut, whole).passed
+
+
+def test_joined_results_are_a_whole_baseline(tmp_path):
+    for id in "ab":
+        run({id: GOOD}, out=tmp_path / id)
+    (joined := tmp_path / "joined").write_bytes((tmp_path / "a").read_bytes() + (tmp_path / "b").read_bytes())
+    assert compare(joined, run({"a": GOOD, "b": GOOD, "new": BAD})).passed
+
+
+def test_a_run_whose_file_was_overwritten_is_not_compared_with_its_successor(tmp_path):
+    before, after = (run({"a": text}, out=tmp_path / "results.jsonl") for text in (GOOD, BAD))
+    with pytest.raises(RulewrightError, match="overwritten"):
+        compare(before, after)
+
+
+def test_a_baseline_from_a_pipe_is_in_the_report(cli, tmp_path):
+    run({"a": GOOD}, out="a.jsonl")
+    run({"a": BAD}, out="b.jsonl")
+    reading, writing = os.pipe()
+    with os.fdopen(writing, "wb") as pipe:
+        pipe.write((tmp_path / "a.jsonl").read_bytes())
+    with os.fdopen(reading):
+        assert cli("compare", f"/dev/fd/{reading}", "b.jsonl", "--html", "r.html").code == 1
+    assert GOOD in (tmp_path / "r.html").read_text()

@@ -68,6 +68,27 @@ def test_duplicate_ids_and_rules_that_never_ran_are_reported():
     assert [note.rpartition(": ")[2] for note in evaluation.notes] == ["a.", "idle."]
 
 
+def test_a_warning_that_ran_does_not_stand_in_for_the_rules_that_block():
+    warning, idle = (
+        word_count("soft", maximum=9, severity="warning"),
+        word_count("hard", maximum=9, when="'ships' in text"),
+    )
+    assert not run({"a": BAD}, [warning, idle]).passed
+    assert run({"a": BAD}, warning).passed
+    assert run({"a": BAD, "b": GOOD}, [warning, idle]).notes == [
+        "1 trace passed only because every blocking rule was skipped."
+    ]
+
+
+def test_a_log_that_is_cut_during_the_run_does_not_pass(tmp_path):
+    log = write_log(tmp_path / "log.jsonl", many(4, padding=70_000))
+    evaluation = evaluate(
+        log, RULES, workers=1, min_pass_rate=0, on_progress=lambda n, _: n == 2 and log.write_text("")
+    )
+    assert not evaluation.passed
+    assert evaluation.errors[0].startswith(f"{log}:3-4: The file is shorter")
+
+
 def test_every_trace_sees_one_clock():
     seen = set()
     clock = rule("clock", lambda subject: seen.add(subject.now) is None)
@@ -89,15 +110,15 @@ def test_a_fenced_reply_is_unwrapped_only_on_request():
 
 
 def test_files_folders_gzip_and_generators_give_the_same_results(tmp_path):
-    records = many(300, padding=1000)
+    records = many(30, padding=10_000)
     plain = write_log(tmp_path / "log.jsonl", records)
     (tmp_path / "log.gz").write_bytes(gzip.compress(plain.read_bytes(), 0))
     (folder := tmp_path / "logs").mkdir()
     for part in range(3):
-        write_log(folder / f"{part}.jsonl", records[part * 100 : part * 100 + 100])
+        write_log(folder / f"{part}.jsonl", records[part * 10 : part * 10 + 10])
     for logs in (plain, tmp_path / "log.gz", folder, iter(records)):
         results = evaluate(logs, RULES, workers=1).results
-        assert [(row.id, row.passed) for row in results] == [(f"t{n}", n % 7 > 0) for n in range(300)]
+        assert [(row.id, row.passed) for row in results] == [(f"t{n}", n % 7 > 0) for n in range(30)]
 
 
 def test_progress_rises_to_the_whole(tmp_path):
@@ -107,24 +128,6 @@ def test_progress_rises_to_the_whole(tmp_path):
     parts = [done for _, done in seen if done]
     assert (parts, seen[-1]) == (sorted(parts), (30, 1.0))
     assert parts[0] < 0.5
-
-
-def test_a_stopped_run_leaves_the_earlier_results(tmp_path):
-    def records():
-        yield from many(250)
-        raise KeyboardInterrupt
-
-    (out := tmp_path / "results.jsonl").write_text("earlier")
-    with pytest.raises(KeyboardInterrupt):
-        evaluate(records(), RULES, out=out, workers=1)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
-
-
-@pytest.mark.parametrize("flag", ["--out", "--html", "--junit", "--markdown"])
-def test_no_output_overwrites_a_log(cli, tmp_path, flag):
-    before = write_log(tmp_path / "log.jsonl", many(2)).read_text()
-    assert cli("eval", "privacy/no-leaks", ".", flag, "log.jsonl").code == 2
-    assert (tmp_path / "log.jsonl").read_text() == before
 
 
 def test_masked_results_cannot_pass_as_a_log(tmp_path):

@@ -1,17 +1,26 @@
 import pytest
-from tests.evals.logs import BAD, GOOD, RULES, many, run
+from tests.evals.logs import BAD, GOOD, RULES, many, run, write_log
 
 from rulewright import Step, Trace, compare, evaluate
 from rulewright.checks import forbidden_terms, grounded_facts
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One for all the tests, since opening it takes longer than most of them. With it, what it logged or asked for."""
+    with browser.new_page(viewport={"width": 1200, "height": 900}) as page:
+        events = []
+        page.on("pageerror", lambda error: events.append(error))
+        page.on("console", lambda message: events.append(message.text))
+        page.on("request", lambda request: events.append(request.url))
+        yield page, events
+
+
 @pytest.fixture
-def show(page, tmp_path):
+def show(tab, tmp_path):
     """Open a run's report. It must log no error and ask for nothing but itself."""
-    faults, path = [], tmp_path / "report.html"
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
+    (page, events), path = tab, tmp_path / "report.html"
+    events.clear()
 
     def opened(run):
         run.write_html(path)
@@ -19,7 +28,7 @@ def show(page, tmp_path):
         return page
 
     yield opened
-    assert faults == []
+    assert events == [path.as_uri()]
 
 
 def test_findings_are_marked_beside_the_source_and_steps_are_drawn_with_durations(show):
@@ -55,6 +64,11 @@ def test_a_comparison_is_shown_side_by_side_with_regressions_first(show):
     assert replies.nth(0).bounding_box()["y"] == replies.nth(1).bounding_box()["y"]
     page.locator(".case").first.press("ArrowDown")
     assert "does not have the case" in page.inner_text("#detail")
+
+
+def test_a_case_without_an_id_is_listed_by_its_files_name(show, tmp_path):
+    page = show(evaluate(write_log(tmp_path / "log.jsonl", [{"output": GOOD}]), RULES))
+    assert page.inner_text(".case b") == "log.jsonl:1"
 
 
 def test_ten_thousand_traces_can_be_filtered_searched_and_paged(show):

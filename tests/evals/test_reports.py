@@ -117,3 +117,15 @@ def test_a_finding_that_quotes_part_of_a_secret_is_masked():
     traces = [Trace(output=text, steps=(Step(kind="tool", name="find", error=text),)) for text in texts]
     shown = json.dumps([row.details() for row in evaluate(traces, rules, workers=1).results])
     assert ("blue" in shown, "4111" in shown) == (False, False)
+
+
+def test_junit_gives_each_trace_a_name_of_its_own(tmp_path):
+    evaluate(write_log(tmp_path / "log.json", [[{"output": BAD}, {"output": GOOD}]]), RULES).write_junit(
+        tmp_path / "r.xml"
+    )
+    assert len({each.get("name") for each in ElementTree.parse(tmp_path / "r.xml").iter("testcase")}) == 2
+
+
+def test_an_id_cannot_pass_for_a_line_of_the_summary(cli, tmp_path):
+    write_log(tmp_path / "log.jsonl", [{"id": "a\nPassed", "output": "Mail dana@example.com"}] * 2)
+    assert "\nPassed" not in cli("eval", "privacy/no-leaks", "log.jsonl").out

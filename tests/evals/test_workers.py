@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import signal
 import socket
@@ -51,11 +50,28 @@ def rulewright_checks():
 """
 
 
-def dask_cluster(workers):
+@pytest.fixture
+def scheduler():
+    """A Dask scheduler on loopback."""
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    return pytest.importorskip("distributed").LocalCluster(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet
-    )
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": quiet}
+    with pytest.importorskip("distributed").LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def two_workers(scheduler, tmp_path):
+    """Worker processes with no nanny, which would spend seconds on replacing a dead one and on closing."""
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address, "--nthreads=1"]
+    flags = ["--no-nanny", "--no-dashboard", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
+    workers = [subprocess.Popen([*command, *flags, f"--local-directory={tmp_path}"]) for _ in range(2)]
+    try:
+        scheduler.wait_for_workers(2, timeout=100)
+        yield workers
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.wait()
 
 
 def test_results_are_the_same_bytes_for_any_number_of_workers(cli, tmp_path):
@@ -104,33 +120,32 @@ def test_a_batch_that_kills_its_worker_is_reported_and_the_rest_are_checked(tmp_
     assert not evaluation.passed
 
 
-def test_a_dask_cluster_loses_no_result_when_a_worker_is_killed(tmp_path, monkeypatch):
-    with dask_cluster(2) as cluster:
-        monkeypatch.chdir(tmp_path)  # The workers keep their own working folder.
-        write_log(tmp_path / "log.jsonl", many(400, padding=5000))
-        victim = cluster.workers[0].pid
+def test_a_dask_cluster_loses_no_result_when_a_worker_is_killed(scheduler, two_workers, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # The workers keep their own working folder.
+    write_log(tmp_path / "log.jsonl", many(100, padding=10_000))
+    victim = two_workers[0].pid
 
-        def survives(subject):
-            if os.getpid() == victim:
-                os.kill(victim, signal.SIGKILL)  # In the middle of a batch.
-            return True
+    def survives(subject):
+        if os.getpid() == victim:
+            os.kill(victim, signal.SIGKILL)  # In the middle of a batch.
+        return True
 
-        rules = [*RULES.rules, rule("survives", survives)]
-        evaluate("log.jsonl", rules, out="cluster.jsonl", scheduler=cluster.scheduler_address)
-        assert victim not in [child.pid for child in multiprocessing.active_children()]
-    assert evaluate("log.jsonl", rules, out="here.jsonl", workers=1).total == 400
+    rules = [*RULES.rules, rule("survives", survives)]
+    evaluate("log.jsonl", rules, out="cluster.jsonl", scheduler=scheduler.scheduler_address)
+    assert two_workers[0].wait(10) == -signal.SIGKILL
+    assert evaluate("log.jsonl", rules, out="here.jsonl", workers=1).total == 100
     assert (tmp_path / "cluster.jsonl").read_bytes() == (tmp_path / "here.jsonl").read_bytes()
 
 
-def test_a_cluster_without_workers_is_an_error_and_not_a_wait(monkeypatch):
-    monkeypatch.setattr("rulewright.evals.workers._SECONDS_WITHOUT_WORKERS", 0.1)
-    with dask_cluster(0) as cluster, pytest.raises(RulewrightError, match="no worker"):
-        evaluate(many(2), RULES, scheduler=cluster.scheduler_address)
+def test_a_cluster_without_workers_is_an_error_and_not_a_wait(scheduler, monkeypatch):
+    monkeypatch.setattr("rulewright.evals.pools._SECONDS_WITHOUT_WORKERS", 0.1)
+    with pytest.raises(RulewrightError, match="no worker"):
+        evaluate(many(2), RULES, scheduler=scheduler.scheduler_address)
 
 
 def test_a_scheduler_that_does_not_answer_is_an_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("rulewright.evals.workers._SECONDS_TO_CONNECT", 0.1)
+    monkeypatch.setattr("rulewright.evals.pools._SECONDS_TO_CONNECT", 0.1)
     with socket.socket() as deaf, pytest.raises(RulewrightError, match="Cannot reach"):
         deaf.bind(("127.0.0.1", 0))
         evaluate(many(2), RULES, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -1,6 +1,7 @@
 """`rulewright eval` and `rulewright compare`: rules over logs, and the change between two runs."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
@@ -11,7 +12,10 @@ import click
 
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table, styled
+from rulewright.core.errors import RulewrightError
 from rulewright.core.values import counted
+from rulewright.evals.wording import one_line
+from rulewright.evals.writing import is_stream, refuse_overwriting, replacing
 
 if TYPE_CHECKING:
     from rulewright.evals.comparing import Comparison
@@ -79,15 +83,14 @@ def evaluate(
     """Check every trace of some logs against a pack.
 
     LOG is a JSON or JSON Lines file, plain or gzipped, or a folder of them. The exit status is 1 if too few traces
-    pass, or if any record could not be checked.
+    pass, if the rules decided none, or if any record could not be checked.
     """
     from rulewright.evals import evaluating
-    from rulewright.evals.writing import refuse_overwriting
     from rulewright.traces.records import log_files
 
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
-    inputs = [*(file for log in logs for file in log_files(log)), *filter(None, (context, db))]
-    refuse_overwriting(inputs, [out, html, junit, markdown])
+    inputs = [Path(pack), Path(pack, "pack.yaml"), *(file for log in logs for file in log_files(log)), context, db]
+    _check_outputs(inputs, [out, html, junit, markdown])
     with _progress_bar() as on_progress:
         evaluation = evaluating.evaluate(
             logs,
@@ -100,11 +103,9 @@ def evaluate(
             on_progress=on_progress,
             **settings,
         )
-    if form == "json":
-        show_json(evaluation)
-    else:
-        _show_evaluation(evaluation)
-    _finish(evaluation, html, junit, markdown)
+    _write_reports(evaluation, html, junit, markdown)
+    (show_json if form == "json" else _show_evaluation)(evaluation)
+    sys.exit(0 if evaluation.passed else 1)
 
 
 @click.command()
@@ -130,15 +131,23 @@ def compare(
     missing from the candidate, or if a record was not checked.
     """
     from rulewright.evals import comparing
-    from rulewright.evals.writing import refuse_overwriting
 
-    refuse_overwriting([baseline, candidate], [html, junit, markdown])
+    _check_outputs([baseline, candidate], [html, junit, markdown])
     comparison = comparing.compare(baseline, candidate, by_position=by_position, allow_missing=allow_missing)
-    if form == "json":
-        show_json(comparison)
-    else:
-        _show_comparison(comparison)
-    _finish(comparison, html, junit, markdown)
+    _write_reports(comparison, html, junit, markdown)
+    (show_json if form == "json" else _show_comparison)(comparison)
+    sys.exit(0 if comparison.passed else 1)
+
+
+def _check_outputs(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
+    """Refuse now what would cost a file, or fail only when a long run is over."""
+    refuse_overwriting([*inputs, Path("/dev/stdout"), Path("/dev/stderr")], outputs)
+    for path in outputs:
+        if path and not is_stream(path):
+            folder = next(each for each in path.resolve().parents if os.access(each, os.F_OK))
+            if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+                message = f"Cannot write it: {folder} is not a folder that you may write to."
+                raise RulewrightError(message, code="file.unwritable", where=str(path))
 
 
 @contextlib.contextmanager
@@ -170,7 +179,7 @@ def _show_evaluation(evaluation: "Evaluation") -> None:
         click.echo(styled("\nSuggested for the system prompt", bold=True))
         for each in suggestions:
             click.echo(f"  - {printable(each.text)}")
-            click.echo(styled(f"    {counted(each.count, 'failure')}, such as {each.example}", dim=True))
+            click.echo(styled(f"    {counted(each.count, 'failure')}, such as {one_line(each.example)}", dim=True))
     _show_outcome(evaluation)
 
 
@@ -189,7 +198,7 @@ def _show_list(title: str, lines: Sequence[str], total: int) -> None:
     if lines:
         click.echo(styled(f"\n{title}", bold=True))
         for line in lines[:_CASES_SHOWN]:
-            click.echo(f"  {printable(' '.join(line.splitlines()))}")
+            click.echo(f"  {printable(one_line(line))}")
         if total > _CASES_SHOWN:
             click.echo(styled(f"  And {total - _CASES_SHOWN:,} more; --html shows them all.", dim=True))
 
@@ -201,9 +210,10 @@ def _show_outcome(run: "Evaluation | Comparison", *lines: str) -> None:
     click.echo(styled(run.summary(), "green" if run.passed else "red", bold=True))
 
 
-def _finish(run: "Evaluation | Comparison", html: Path | None, junit: Path | None, markdown: Path | None) -> None:
-    from rulewright.evals.writing import replacing
-
+def _write_reports(
+    run: "Evaluation | Comparison", html: Path | None, junit: Path | None, markdown: Path | None
+) -> None:
+    """This comes before any printing, which ends the command if its reader has gone, as after `| head`."""
     if html:
         run.write_html(html)
     if junit:
@@ -213,4 +223,3 @@ def _finish(run: "Evaluation | Comparison", html: Path | None, junit: Path | Non
             file.write(run.to_markdown().encode())
     if written := [str(path) for path in (html, junit, markdown) if path]:
         note(f"Wrote {', '.join(written)}.")
-    sys.exit(0 if run.passed else 1)

@@ -14,6 +14,7 @@ from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, styled
 from rulewright.core.errors import RulewrightError
 from rulewright.core.values import counted
+from rulewright.evals import writing
 
 if TYPE_CHECKING:
     from rulewright.core.trace import Trace
@@ -177,10 +178,12 @@ def from_trace(
     from rulewright.receipts.making import make_receipt
     from rulewright.security.keys import given_key
     from rulewright.traces.loading import load_traces
+    from rulewright.traces.records import log_files
 
     if bool(logs) == (langfuse is not None):
         raise click.UsageError("Give either a LOG or --langfuse TRACE_ID.")
-    refuse_overwriting(out, [*logs, context, db, key])
+    files = [file for log in logs for file in log_files(log)]
+    writing.refuse_overwriting([Path(pack), Path(pack, "pack.yaml"), *files, context, db, key], [out])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     given = {"key": given_key(key), "context": options.read_context(context), "sandbox": options.open_database(db)}
     unread: list[RulewrightError] = []
@@ -227,9 +230,7 @@ def is_log(path: Path) -> bool:
 
 
 def refuse_overwriting(target: Path | None, others: Sequence[Path | None]) -> None:
-    if target and target.resolve() in [each.resolve() for each in others if each]:
-        message = "This command also uses that file for something else."
-        raise RulewrightError(message, code="usage", where=str(target), hint="Choose another name.")
+    writing.refuse_overwriting(others, [target])
 
 
 def _describe(found: "Verification") -> str:

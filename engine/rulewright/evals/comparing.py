@@ -9,10 +9,11 @@ from typing import Any, get_args
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.values import counted, plain
-from rulewright.evals.matching import Change, Pair, Side, pairs
-from rulewright.evals.results import ResultsFile
+from rulewright.evals.matching import Change, Pair, Side, misplaced, pairs
 from rulewright.evals.significance import mcnemar
-from rulewright.evals.summary import Evaluation, percent, some
+from rulewright.evals.storing import open_results
+from rulewright.evals.summary import Evaluation
+from rulewright.evals.wording import percent, some
 from rulewright.evals.writing import FilePath
 
 _SIGNIFICANT = 0.05
@@ -53,12 +54,13 @@ class Comparison:
         self.candidate_pass_rate = (len(self.still_passing) + len(self.fixed)) / len(self._matched)
         self.same_pack = len(baseline.packs | candidate.packs) == 1
         self.rules = self._rule_changes()
+        self.doubts = list(self._doubts())
+        """Why a regression could have gone unseen. Any of them keeps the comparison from passing."""
 
     @property
     def passed(self) -> bool:
         """Whether nothing regressed, and nothing could have regressed unseen."""
-        hidden = any(side.unchecked for side in self.sides) or (self.missing and not self._allow_missing)
-        return not (self.regressed or self.worsened or hidden or self.sides[1].untested)
+        return not (self.regressed or self.worsened or self.doubts)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -66,26 +68,9 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        notes = [] if self.same_pack else [self._about_packs()]
-        notes += self._about_rules()
-        for name, side in zip(("baseline", "candidate"), self.sides, strict=True):
-            if side.unchecked:
-                notes.append(f"The {name} has {counted(side.unchecked, 'unchecked record')}, so this does not pass.")
-            if not self.by_position and (repeated := side.duplicate_ids()):
-                notes.append(f"Duplicate ids in the {name} are matched in their order: {some(repeated)}.")
-        if placed := [pair for pair in self._matched if self.by_position or pair[0].id is None]:
-            unlike = sum(before.asked != after.asked for before, after in placed)
-            warning = f" The input differs in {unlike:,} of them: check that the order is the same." if unlike else ""
-            notes.append(f"{counted(len(placed), 'case')} matched by position, not by id.{warning}")
-        if self.missing:
-            outcome = "" if self._allow_missing else " A regression could hide there; --allow-missing accepts that."
-            notes.append(f"Missing from the candidate: {some(self.missing)}.{outcome}")
-        if self.new:
-            failing = sum(
-                pair.before is None and pair.after is not None and not pair.after.passed for pair in self.pairs
-            )
-            notes.append(f"Missing from the baseline: {some(self.new)} ({failing:,} not passing).")
-        return notes
+        worse = [f"{pair.label} ({some(sorted(pair.newly_broken))})" for pair in self.pairs if pair.newly_broken]
+        notes = [f"Failing before, and now on another rule, so this does not pass: {some(worse)}."] if worse else []
+        return [*notes, *self.doubts, *self._about_rules(), *self._about_cases()]
 
     def having(self, change: Change) -> list[Pair]:
         return [pair for pair in self.pairs if pair.change == change]
@@ -145,21 +130,55 @@ class Comparison:
             changes.append(RuleChange(id, both + fixed, both + regressed, fixed, regressed, mcnemar(fixed, regressed)))
         return changes
 
-    def _about_rules(self) -> Iterator[str]:
-        if worse := [f"{pair.label} ({some(sorted(pair.newly_broken))})" for pair in self.pairs if pair.newly_broken]:
-            yield f"Failing before, and now on another rule, so this does not pass: {some(worse)}."
-        if self.sides[1].untested:
-            yield "No rule ran on any case of the candidate, so this does not pass."
-        if skipped := Counter(id for pair in self.pairs for id in sorted(pair.newly_skipped)):
-            listed = some([f"{id} ({counted(count, 'case')})" for id, count in skipped.items()])
-            yield f"Ran in the baseline but skipped in the candidate, where a regression could hide: {listed}."
+    def _doubts(self) -> Iterator[str]:
+        baseline, candidate = self.sides
+        for name, side in (("baseline", baseline), ("candidate", candidate)):
+            if side.unchecked:
+                yield f"The {name} has {counted(side.unchecked, 'unchecked record')}, so this does not pass."
+        if candidate.untested:
+            yield "The rules decided no case of the candidate, so this does not pass."
+        if self.missing and not self._allow_missing:
+            yield f"Missing from the candidate, which does not pass without --allow-missing: {some(self.missing)}."
+        if not baseline.is_whole and (failing := self._new_failures()):
+            yield f"The baseline was cut or edited and lacks failing cases, so this does not pass: {some(failing)}."
+        if moved := [pair.label for pair in misplaced(self.pairs, self.by_position)]:
+            yield f"The same id or input passed at another place in the baseline, so this does not pass: {some(moved)}."
 
-    def _about_packs(self) -> str:
-        before, after = (some([f"{pack} ({pack.fingerprint[:8]})" for pack in side.packs]) for side in self.sides)
-        return (
-            f"The results were made with different packs or parameters: {before} and {after}. "
-            "A change may come from the rules, not the agent."
-        )
+    def _about_rules(self) -> Iterator[str]:
+        if not self.same_pack:
+            before, after = (some([f"{pack} ({pack.fingerprint[:8]})" for pack in side.packs]) for side in self.sides)
+            yield (
+                f"The results were made with different packs or parameters: {before} and {after}. "
+                "A change may come from the rules, not the agent."
+            )
+            own = [id for id in self.sides[0].rule_ids if not id.startswith("output.")]  # Those are faults, not rules.
+            if gone := [id for id in own if id not in self.sides[1].rule_ids]:
+                yield f"Rules that the candidate no longer has: {some(gone)}."
+        skipped = (pair.newly_skipped for pair in self.pairs)
+        undecided = (before.rules.undecided & after.rules.undecided for before, after in self._matched)
+        for what, ids in (
+            ("Ran in the baseline but skipped in the candidate", skipped),
+            ("Undecided in both runs", undecided),
+        ):
+            if counts := Counter(id for each in ids for id in sorted(each)):
+                listed = some([f"{id} ({counted(count, 'case')})" for id, count in counts.items()])
+                yield f"{what}, where a regression could hide: {listed}."
+
+    def _about_cases(self) -> Iterator[str]:
+        for name, side in zip(("baseline", "candidate"), self.sides, strict=True):
+            if not self.by_position and (repeated := side.duplicate_ids()):
+                yield f"Duplicate ids in the {name} are matched in their order: {some(repeated)}."
+        if placed := [pair for pair in self._matched if self.by_position or pair[0].id is None]:
+            unlike = sum(before.asked != after.asked for before, after in placed)
+            warning = f" The input differs in {unlike:,} of them: check that the order is the same." if unlike else ""
+            yield f"{counted(len(placed), 'case')} matched by position, not by id.{warning}"
+        if self.missing and self._allow_missing:
+            yield f"Missing from the candidate: {some(self.missing)}."
+        if self.new:
+            yield f"Missing from the baseline: {some(self.new)} ({len(self._new_failures()):,} not passing)."
+
+    def _new_failures(self) -> list[str]:
+        return [pair.label for pair in self.having("new") if pair.after and not pair.after.passed]
 
 
 class RegressionError(RulewrightError):
@@ -178,9 +197,9 @@ def compare(
 ) -> Comparison:
     """Match two runs by id. Each is an `Evaluation` or a results file.
 
-    The comparison does not pass if a case regressed or a failing one broke another rule, if a record was not checked,
-    or if the candidate lacks a case and `allow_missing` is false. With `fail_on_regression`, it then raises
-    `RegressionError`.
+    The comparison does not pass if a case regressed or a failing one broke another rule; or if a regression could
+    hide, as in an unchecked record or, without `allow_missing`, in a case that the candidate lacks. With
+    `fail_on_regression`, it then raises `RegressionError`.
     """
     sides = _side(baseline, "baseline"), _side(candidate, "candidate")
     comparison = Comparison(*sides, by_position=by_position, allow_missing=allow_missing)
@@ -197,4 +216,4 @@ def _side(run: Evaluation | FilePath, name: str) -> Side:
     if not isinstance(run, str | os.PathLike):
         message = f"The {name} is an Evaluation or a results file, not {type(run).__name__}."
         raise RulewrightError(message, code="compare.source", hint="Pass logs through evaluate() first.")
-    return Side(ResultsFile(Path(run)), str(run))
+    return Side(open_results(Path(run)), str(run))

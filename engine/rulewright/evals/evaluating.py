@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rulewright.core.errors import RulewrightError
-from rulewright.evals.batches import Job, batches
+from rulewright.evals.batches import batches
+from rulewright.evals.job import Job
 from rulewright.evals.rows import RowMaker
 from rulewright.evals.summary import Evaluation
 from rulewright.evals.workers import Checked, run_batches
@@ -47,7 +48,8 @@ def evaluate(
     refuse_overwriting((share.path for share in shares if isinstance(share, FileShare)), [out])
     setting.resolve_feeds()
     rubric, clock = setting.rubric, now or datetime.now(UTC)
-    job = Job(rubric, setting.context, sandbox, judge, setting.references, clock, unwrap, RowMaker(rubric))
+    shared = {"context": setting.context, "references": setting.references, "sandbox": sandbox, "judge": judge}
+    job = Job(rubric, {**shared, "now": clock, "unwrap": unwrap}, RowMaker(rubric))
     with contextlib.closing(run_batches(job, batches(shares), workers, scheduler)) as checked:
         lines = _lines(checked, on_progress or (lambda count, done: None))
         return Evaluation(rubric, lines, min_pass_rate=min_pass_rate, out=out, keep=keep)

@@ -1,7 +1,7 @@
 """Pairing the cases of two runs."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,6 +16,7 @@ class RuleSets(NamedTuple):
 
     passed: frozenset[str]
     skipped: frozenset[str]
+    undecided: frozenset[str]
     unmet: frozenset[str]
     blocking: frozenset[str]
 
@@ -24,6 +25,7 @@ class RuleSets(NamedTuple):
         return cls(
             frozenset(each.rule_id for each in row.results if each.status == "pass"),
             frozenset(each.rule_id for each in row.results if each.status == "skip"),
+            frozenset(each.rule_id for each in row.results if each.status in ("abstain", "error")),
             frozenset(each.rule_id for each in row.results if not each.is_met),
             frozenset(each.rule_id for each in row.results if each.blocks),
         )
@@ -38,7 +40,7 @@ class Case(NamedTuple):
     checked: bool
     rules: RuleSets
     reason: str
-    asked: int
+    asked: int | None
     """A hash of the input."""
 
 
@@ -50,16 +52,21 @@ class Side:
         self.cases: list[Case] = []
         self.packs: dict[PackId, None] = {}
         self.rule_ids: dict[str, None] = {}
+        self.untested = True
+        written = 0
         shared: dict[RuleSets, RuleSets] = {}
         for position, row in enumerate(rows):
             self.packs[row.pack] = None
+            self.untested &= not row.tested
+            written += row.total or 0
             self.rule_ids |= {result.rule_id: None for result in row.results}
             rules = RuleSets.of(row)
             rules = shared.setdefault(rules, rules)
-            checked = row.status != "unchecked"
-            self.cases.append(Case(position, row.id, row.passed, checked, rules, row.reason(), hash(row.trace.input)))
+            checked, asked = row.status != "unchecked", hash(row.trace.input) if row.trace.input else None
+            self.cases.append(Case(position, row.id, row.passed, checked, rules, row.reason(), asked))
         if not self.cases:
             raise RulewrightError("It holds no results.", code="results.empty", where=name)
+        self.is_whole = written == len(self.cases)
 
     @property
     def has_ids(self) -> bool:
@@ -68,10 +75,6 @@ class Side:
     @property
     def unchecked(self) -> int:
         return sum(not case.checked for case in self.cases)
-
-    @property
-    def untested(self) -> bool:
-        return not any(case.rules.passed or case.rules.unmet for case in self.cases)
 
     def duplicate_ids(self) -> list[str]:
         return [id for id, count in Counter(case.id for case in self.cases).items() if id is not None and count > 1]
@@ -118,6 +121,23 @@ class Pair:
         if self.before is None or self.after is None or not self.after.passed:
             return frozenset()
         return self.after.rules.skipped & (self.before.rules.passed | self.before.rules.unmet)
+
+
+def misplaced(paired: Sequence[Pair], by_position: bool) -> Iterator[Pair]:
+    """Cases that do not pass and have no true partner, though their like passed elsewhere in the baseline.
+
+    Matching by order would hide these regressions: the cases were reordered, or one was repeated.
+    """
+    good = [pair.before for pair in paired if pair.before and pair.before.passed]
+    passed = {(None if by_position else case.id, case.asked) for case in good}
+    passed_ids = {id for id, _ in passed if id is not None}
+    for pair in paired:
+        before, after = pair.before, pair.after
+        if after is None or after.passed or (before and (before.passed or before.asked == after.asked)):
+            continue
+        id = None if by_position else after.id
+        if (before is None and id in passed_ids) or (after.asked is not None and (id, after.asked) in passed):
+            yield pair
 
 
 def pairs(baseline: Side, candidate: Side, by_position: bool) -> Iterator[Pair]:

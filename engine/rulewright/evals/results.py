@@ -1,16 +1,9 @@
-"""The results file: JSON Lines, one trace a line. Each line stands alone, so files can be cut and joined."""
+"""The record of one trace's results: a line of the results file."""
 
-import zlib
-from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from rulewright.core.errors import RulewrightError
-from rulewright.core.files import require_version
 from rulewright.core.rule import Severity
 from rulewright.core.trace import StepKind
 from rulewright.core.verdict import Status
@@ -102,6 +95,8 @@ class TraceResult(_Record, frozen=True, kw_only=True):
     pack: PackId
     results: tuple[RuleResult, ...]
     trace: StoredTrace = StoredTrace()
+    total: int | None = None
+    """In the last row of a run, the number of its rows. It shows whether a file has lost any."""
 
     def __post_init__(self) -> None:
         if self.passed != (self.status == "pass") or (self.passed and any(each.blocks for each in self.results)):
@@ -110,6 +105,12 @@ class TraceResult(_Record, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return self.id or self.where or "(no id)"
+
+    @property
+    def tested(self) -> bool:
+        """Whether the outcome rests on a rule that ran. A warning counts only where there is no other kind."""
+        deciding = [each for each in self.results if each.severity == "error"] or self.results
+        return self.status == "fail" or (self.passed and any(each.status in ("pass", "fail") for each in deciding))
 
     def details(self) -> list[str]:
         """A line for each finding of a rule that was not met."""
@@ -124,51 +125,3 @@ class TraceResult(_Record, frozen=True, kw_only=True):
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(TraceResult).decode
-
-
-class ResultsFile:
-    """The results in a file, read afresh for each pass over them."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def __iter__(self) -> Iterator[TraceResult]:
-        try:
-            with self.path.open("rb") as file:
-                for number, line in enumerate(file, 1):
-                    if line := line.removeprefix(BOM_UTF8).strip():
-                        yield _read(line, f"{self.path}:{number}")
-        except OSError as error:
-            message = f"Cannot read it: {error.strerror}."
-            raise RulewrightError(message, code="file.unreadable", where=str(self.path)) from error
-
-
-class ResultsInMemory:
-    """Results held in compressed blocks."""
-
-    def __init__(self, lines: Iterable[bytes]) -> None:
-        rest = iter(lines)
-        self._blocks = [zlib.compress(block, 1) for block in iter(lambda: b"\n".join(islice(rest, 200)), b"")]
-
-    def __iter__(self) -> Iterator[TraceResult]:
-        for block in self._blocks:
-            yield from map(decode, zlib.decompress(block).split(b"\n"))
-
-
-def _read(line: bytes, where: str) -> TraceResult:
-    try:
-        row = decode(line)
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        raise _not_a_result(line, where, error) from None
-    require_version(row.format_version, VERSION, where)
-    return row
-
-
-def _not_a_result(line: bytes, where: str, error: Exception) -> RulewrightError:
-    try:
-        require_version(msgspec.json.decode(line)[VERSION_KEY], VERSION, where)
-    except (ValueError, TypeError, KeyError, RecursionError, msgspec.DecodeError):
-        if VERSION_KEY.encode() not in line:
-            hint = "Make results from a log with: rulewright eval PACK LOG --out results.jsonl"
-            return RulewrightError("This is not a file of results.", code="results.format", where=where, hint=hint)
-    return RulewrightError(f"This result is damaged: {error}.", code="results.format", where=where)

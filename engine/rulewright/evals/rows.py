@@ -1,18 +1,15 @@
 """From a verdict and its trace to a row of results."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import msgspec
-
 from rulewright.core.errors import RulewrightError
-from rulewright.core.files import digest
 from rulewright.core.finding import Finding
-from rulewright.core.rule import Rubric, RuleOptions
+from rulewright.core.rule import Rubric
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Result, Verdict
+from rulewright.evals.fingerprint import fingerprint
 from rulewright.evals.redacting import detectors, encodable, redact
 from rulewright.evals.results import (
     VERSION,
@@ -39,7 +36,7 @@ class RowMaker:
     """Makes the rows of one rubric."""
 
     def __init__(self, rubric: Rubric) -> None:
-        self.pack = PackId(name=rubric.name, version=rubric.version, fingerprint=_fingerprint(rubric))
+        self.pack = PackId(name=rubric.name, version=rubric.version, fingerprint=fingerprint(rubric))
         self._detectors = detectors(rubric)
 
     def row(self, id: object, verdict: Verdict, trace: Trace | None = None) -> TraceResult:
@@ -153,23 +150,3 @@ def _steps(steps: Sequence[Step], texts: Sequence[Sequence[str | None]], show: S
             seconds=None if step.seconds is None else round(step.seconds, 6),
             tokens=(step.prompt_tokens or 0) + (step.completion_tokens or 0) or None,
         )
-
-
-def _fingerprint(rubric: Rubric) -> str:
-    rules = [
-        [rule.id, rule.check.kind, rule.check.parameters(), [getattr(rule, key) for key in RuleOptions.__annotations__]]
-        for rule in rubric.rules
-    ]
-    written = json.dumps([rubric.digest, rules], default=_stable, skipkeys=True)
-    return digest(written.encode()).removeprefix("sha256:")[:16]
-
-
-def _stable(value: Any) -> Any:
-    """A stand-in that is the same in every process: a function is known by its name, never by its address."""
-    if isinstance(value, set | frozenset):
-        return sorted(map(str, value))
-    if isinstance(value, msgspec.Struct):
-        return msgspec.structs.asdict(value)
-    if callable(value) or " at 0x" in repr(value):
-        return getattr(value, "__qualname__", type(value).__qualname__)
-    return repr(value)

@@ -3,15 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric, Severity
 from rulewright.core.values import counted, plain
-from rulewright.evals.results import PackId, ResultsFile, ResultsInMemory, StoredFinding, TraceResult, decode
+from rulewright.evals.results import PackId, StoredFinding, TraceResult, decode, encode
+from rulewright.evals.storing import store
 from rulewright.evals.suggestions import Suggestion, instruction
-from rulewright.evals.writing import FilePath, replacing
+from rulewright.evals.wording import percent, some
+from rulewright.evals.writing import FilePath
 
 _HEALTH = {"excellent": 0.99, "good": 0.9, "fair": 0.7, "poor": 0.0}
 _MOST_EXAMPLES = 20
@@ -60,17 +63,8 @@ class Evaluation:
         """The first few traces that did not pass, each with a reason."""
         self._rubric = rubric
         self._first_failures: dict[str, StoredFinding] = {}
-        self._results: Iterable[TraceResult] | None = None
-        lines = self._counting(lines)
-        if out is not None:
-            with replacing(out) as file:
-                file.writelines(line + b"\n" for line in lines)
-            self._results = ResultsFile(Path(out).absolute())
-        elif keep:
-            self._results = ResultsInMemory(lines)
-        else:
-            for _ in lines:
-                pass
+        self._tested = 0
+        self._results = store(self._counting(lines), out, keep=keep)
 
     @property
     def results(self) -> Iterable[TraceResult]:
@@ -88,13 +82,13 @@ class Evaluation:
 
     @property
     def passed(self) -> bool:
-        """Whether every record was checked, some rule ran, and enough of the traces passed."""
+        """Whether every record was checked, the rules decided some, and enough of the traces passed."""
         return self.health != "incomplete" and self.pass_rate >= self.min_pass_rate
 
     @property
     def untested(self) -> bool:
-        """Whether every rule was skipped on every trace."""
-        return not any(count for rule in self.rules.values() for name, count in rule.counts.items() if name != "skip")
+        """Whether every trace was undecided, or passed only because its rules were skipped."""
+        return not self._tested
 
     @property
     def health(self) -> str:
@@ -119,7 +113,9 @@ class Evaluation:
         if unchecked := self.counts["unchecked"]:
             notes.append(f"{counted(unchecked, 'record')} could not be checked, so the run does not pass.")
         elif self.untested:
-            notes.append("No rule ran on any trace, so the run does not pass.")
+            notes.append("The rules decided no trace, so the run does not pass.")
+        elif idle_traces := self.counts["pass"] + self.counts["fail"] - self._tested:
+            notes.append(f"{counted(idle_traces, 'trace')} passed only because every blocking rule was skipped.")
         if self.duplicate_ids:
             notes.append(f"Duplicate ids, each checked every time it came: {some(list(self.duplicate_ids))}.")
         if idle := [id for id, rule in self.rules.items() if rule.counts["skip"] == sum(rule.counts.values()) > 0]:
@@ -166,20 +162,24 @@ class Evaluation:
 
     def _counting(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         seen: set[str] = set()
+        last = b""
         for line in lines:
-            row = decode(line)
+            if last:
+                yield last
+            row = decode(last := line)
             self._count(row)
             if row.id in seen:
                 self.duplicate_ids[row.id] += 1
             elif row.id is not None:
                 seen.add(row.id)
-            yield line
-        if not self.total:
+        if not last:
             raise RulewrightError("The logs hold no trace, so there is nothing to pass.", code="log.empty")
+        yield encode(msgspec.structs.replace(row, total=self.total))
 
     def _count(self, row: TraceResult) -> None:
         self.pack = row.pack
         self.counts[row.status] += 1
+        self._tested += row.tested
         if row.error and len(self.errors) < _MOST_EXAMPLES:
             self.errors.append(f"{row.label}: {row.error}")
         elif not row.error and not row.passed and len(self.examples) < _MOST_EXAMPLES:
@@ -193,12 +193,3 @@ class Evaluation:
                     self._first_failures[id] = result.findings[0]
                 if result.status == "fail" or (rule.example is None and not result.is_met):
                     rule.example = f"{row.label}: {result.findings[0]}"
-
-
-def percent(rate: float) -> str:
-    """A rate that is never rounded to all or to none."""
-    return f"{min(max(rate, 0.001), 0.999):.1%}" if 0 < rate < 1 else f"{rate:.0%}"
-
-
-def some(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -2,6 +2,7 @@
 
 import functools
 import secrets
+from collections.abc import Mapping
 from typing import Any, get_args
 
 from rulewright.core import strictjson
@@ -111,7 +112,9 @@ def _verdict_of(result: object, rules: Rules | None, options: dict[str, Any]) ->
     if isinstance(result, Trace):
         if rules is None:
             raise _bad_call("A trace has no verdict yet.", "Pass the rules too: make_receipt(trace, rules).")
-        return "trace", _check_trace(result, rules, options)
+        for name in options.keys() - _TRACE_OPTIONS:
+            raise _bad_call(f'There is no option "{name}" for a trace.', suggest(name, _TRACE_OPTIONS))
+        return "trace", check_trace(result, rules, **options)
     if not isinstance(result, Verdict | Run | Decision):
         raise _bad_call(
             f"A receipt is for a Verdict, a Run, a gate's Decision or a Trace, not {type(result).__name__}."
@@ -126,7 +129,9 @@ def _verdict_of(result: object, rules: Rules | None, options: dict[str, Any]) ->
 
 def parts_of_trace(trace: Trace, context: Context) -> dict[str, Any]:
     """What a trace gives the rules beside its steps. Its own context goes over the one that all traces share."""
-    known = {**as_context(context), **as_context(trace.context)}
+    known: dict[str, Any] = {}
+    for layer in (context, trace.context):  # Not copied here: the `Setting` does that.
+        known.update(layer if isinstance(layer, Mapping) else as_context(layer))
     return {"output": "" if trace.output is None else as_text(trace.output), "input": trace.input, "context": known}
 
 
@@ -137,12 +142,20 @@ def faults_of_trace(trace: Trace, rubric: Rubric) -> tuple[Result, ...]:
     return ()
 
 
-def _check_trace(trace: Trace, rules: Rules, options: dict[str, Any]) -> Verdict:
-    for name in options.keys() - _TRACE_OPTIONS:
-        raise _bad_call(f'There is no option "{name}" for a trace.', suggest(name, _TRACE_OPTIONS))
-    parts = parts_of_trace(trace, options.pop("context", None))
+def check_trace(
+    trace: Trace,
+    rules: Rules,
+    *,
+    context: Context = None,
+    references: Mapping[str, Any] | None = None,
+    unwrap: bool = False,
+    **options: Any,
+) -> Verdict:
+    """The verdict on a recorded trace. `references` are feeds already resolved, and `options` go to the `Setting`."""
+    parts = parts_of_trace(trace, context)
     setting = Setting(rules, input=parts["input"], context=parts["context"], **options)
-    return setting.check(parts["output"], trace=trace, faults=faults_of_trace(trace, setting.rubric))
+    setting.references = references or {}
+    return setting.check(parts["output"], trace=trace, unwrap=unwrap, faults=faults_of_trace(trace, setting.rubric))
 
 
 def _bad_call(message: str, hint: str | None = None) -> RulewrightError:

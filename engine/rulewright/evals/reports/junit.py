@@ -1,6 +1,7 @@
 """JUnit XML: one test case for each trace."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
@@ -24,18 +25,13 @@ class _Test(NamedTuple):
 
 def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
     def tests() -> Iterator[_Test]:
-        times: dict[str, int] = {}  # CI servers keep only one of the tests that share a name.
         for row in evaluation.results:
-            name = row.label
-            if name in evaluation.duplicate_ids:
-                times[name] = times.get(name, 0) + 1
-                name += f" #{times[name]}" if times[name] > 1 else ""
-            yield _Test(name, _ELEMENTS[row.status], row.reason(), "\n".join(row.details()))
+            yield _Test(row.label, _ELEMENTS[row.status], row.reason(), "\n".join(row.details()))
         yield from whole
 
     counts = evaluation.counts
     is_idle = evaluation.untested and not counts["unchecked"]
-    whole = [_Test("some rule ran", "error", " ".join(evaluation.notes))] if is_idle else []
+    whole = [_Test("some trace is decided", "error", " ".join(evaluation.notes))] if is_idle else []
     errors = counts["undecided"] + counts["unchecked"] + len(whole)
     totals = {"tests": evaluation.total + len(whole), "failures": counts["fail"], "errors": errors, "skipped": 0}
     _write(path, evaluation.pack.name, totals, tests())
@@ -43,8 +39,8 @@ def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
 
 def write_comparison(comparison: Comparison, path: FilePath) -> None:
     tests = [_compared(pair) for pair in comparison.pairs]
-    if not (comparison.passed or comparison.regressed or comparison.worsened):
-        tests.append(_Test("every case is compared", "error", " ".join(comparison.notes)))
+    if comparison.doubts:
+        tests.append(_Test("every case is compared", "error", " ".join(comparison.doubts)))
     elements = [test.element for test in tests]
     names = {"failures": "failure", "errors": "error", "skipped": "skipped"}
     totals = {total: elements.count(element) for total, element in names.items()}
@@ -67,7 +63,10 @@ def _write(path: FilePath, suite: str, totals: dict[str, int], tests: Iterable[_
 
         line('<?xml version="1.0" encoding="UTF-8"?>')
         line(f"<testsuites><testsuite name={quoteattr(suite)} {counts}>")
-        for name, element, message, details in tests:
+        times: Counter[str] = Counter()  # CI servers keep only one of the tests that share a name.
+        for label, element, message, details in tests:
+            times[label] += 1
+            name = label if times[label] == 1 else f"{label} #{times[label]}"
             body = f"<system-out>{escape(details)}</system-out>" if details else ""
             if element:
                 body = f"<{element} message={quoteattr(message)}>{escape(details or message)}</{element}>"

@@ -1,9 +1,12 @@
 const PAGE = 50;
 const ORDER = ["unchecked", "regressed", "fail", "undecided", "missing", "fixed", "still_failing", "new", "still_passing", "pass"];
 
+// The paths of one run start alike, and the list has room only for their start.
+const fileName = (row) => row.where?.split(/[\\/]/).at(-1);
+
 const cases = comparing
   ? head.pairs.map(([label, status, before, after]) => ({ label, status, rows: [runs[0][before], runs[1][after]] }))
-  : runs[0].map((row, index) => ({ label: row.id ?? row.where ?? `#${index + 1}`, status: row.status, rows: [row] }));
+  : runs[0].map((row, index) => ({ label: row.id ?? row.where ?? `#${index + 1}`, short: row.id ?? fileName(row), status: row.status, rows: [row] }));
 cases.sort((a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status));
 
 let matching = cases;
@@ -32,7 +35,7 @@ function showPage() {
   const from = page * PAGE;
   const entries = matching.slice(from, from + PAGE).map((each) => {
     const rules = el("span.quiet", unmetIds(each).join(", "));
-    const entry = button("case", () => select(each, entry), el("b", each.label), badge(each.status), rules);
+    const entry = button("case", () => select(each, entry), el("b", each.short ?? each.label), badge(each.status), rules);
     return entry;
   });
   byId("list").replaceChildren(...entries);

@@ -11,7 +11,8 @@ from rulewright.core.values import counted
 from rulewright.evals.comparing import Comparison
 from rulewright.evals.matching import Pair
 from rulewright.evals.results import TraceResult, encode
-from rulewright.evals.summary import Evaluation, percent
+from rulewright.evals.summary import Evaluation
+from rulewright.evals.wording import percent
 from rulewright.evals.writing import FilePath, replacing
 
 MOST_BYTES = 64 * MIB
@@ -37,6 +38,7 @@ def write_comparison(comparison: Comparison, path: FilePath) -> None:
         for pair, both in zip(comparison.pairs, places, strict=True)
     )
     shown = [(pair, places[index]) for index, pair in enumerate(comparison.pairs) if index in kept]
+    shown.sort(key=lambda each: _urgency(each[0]))
     wanted = [{at for _, both in shown if (at := both[side]) is not None} for side in (0, 1)]
     head = {
         "title": f"{comparison.sides[0].name} → {comparison.sides[1].name}".encode(errors="replace").decode(),
