@@ -197,3 +197,12 @@ def test_streamed_responses_are_put_together():
 def test_a_bad_record_says_what_is_wrong(record, cause):
     with pytest.raises(RulewrightError, match=f"item 0: .*{cause}"):
         only([record])
+
+
+@pytest.mark.parametrize(("outcome", "error"), [("OUTCOME_OK", None), ("OUTCOME_FAILED", "4")])
+def test_code_that_gemini_ran_is_a_tool_call(outcome, error):
+    code = {"language": "PYTHON", "code": "print(2 + 2)"}
+    parts = [{"executableCode": code}, {"codeExecutionResult": {"outcome": outcome, "output": "4"}}, {"text": "Four."}]
+    trace = only([{"messages": [{"role": "user", "parts": [{"text": "2 + 2?"}]}, {"role": "model", "parts": parts}]}])
+    assert [(call.name, call.arguments, call.error) for call in trace.tool_calls] == [("code_execution", code, error)]
+    assert trace.output == "Four."

@@ -25,10 +25,13 @@ CONSENT = [
     "That sounds good. Go ahead.",
     "I confirm.",
     "Yes. I need no bags.",
+    "Yes, I have decided.",
+    "Yes, I have insurance, so go ahead.",
 ]
 REFUSALS = [
     *("Yes, but change the date to Friday.", "Okay. Let me think about it.", "I refuse to proceed."),
     *("Yeah, no thanks.", "I'll do it myself.", "Yes. Actually, cancel that.", "Sure. What's the fee?"),
+    *("Yes I have insurance.", "Yeah, it was damaged.", "Yes, my order is 1042.", "Yes, we've paid by card."),
     *("I'm unable to proceed.", "My wife said go ahead."),
     *(
         "No.",

@@ -23,6 +23,7 @@ _RESULT_ENDINGS = ("_call_output", "tool_result", "tool-result", "tool-error", "
 _SILENT_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "mcp_approval_")
 _CALL_KEYS = ("function_call", "functionCall", "toolUse", "toolInvocation")
 _CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
+_RUNS_CODE = "code_execution"
 _BOOKKEEPING = ("type", "id", "call_id", "status", "results", "result", "outputs", "output", "error")
 
 
@@ -228,6 +229,11 @@ def _part(part: dict[str, Any] | str, kind: Kind) -> list[Event]:
         return read_call(part)
     if call := first(part, *_CALL_KEYS):
         return read_call(call)
+    if code := first(part, "executable_code", "executableCode"):  # Gemini's built-in tool has parts of its own.
+        return [Event("call", name=_RUNS_CODE, value=code)]
+    if ran := mapping(first(part, "code_execution_result", "codeExecutionResult")):
+        failed = ran.get("outcome") != "OUTCOME_OK"
+        return [read_result({"name": _RUNS_CODE, "output": ran.get("output"), "is_error": failed})]
     if form in _TEXT_TYPES and not part.get("thought") and (text := first(part, "text", "content", "refusal")):
         return [Event(kind, as_text(text["value"] if isinstance(text, dict) and "value" in text else text))]
     return []

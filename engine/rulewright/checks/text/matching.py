@@ -7,7 +7,7 @@ from typing import Literal
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from rulewright.checks.text.folding import fold_term, is_attached, needs_space
+from rulewright.checks.text.folding import HAN_AND_KANA, SOUTHEAST_ASIAN, fold_term, in_script, is_attached, needs_space
 from rulewright.core.parameters import bad_parameter
 
 Match = Literal["word", "exact", "substring"]
@@ -15,6 +15,7 @@ Match = Literal["word", "exact", "substring"]
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[ -](?=[^\W\d])")
 _JOINTS = (" ", "-", " [")  # The last is where a Markdown link begins.
 _MOST_JOINTS_MIXED = 3
+_LONGEST_WRAPPED = 80
 _NO_PLURALS = frozenset(["as", "does", "has", "his", "is", "mrs", "ms", "news", "us", "was", "yes"])
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
@@ -31,7 +32,9 @@ class Terms:
             by_form.setdefault(form, term)
         self.terms = list(by_form.values())
         self.match = match
-        self._forms = [(spelling, term) for form, term in by_form.items() for spelling in _spellings(form)]
+        self._forms = [
+            (spelling, term) for form, term in by_form.items() for spelling in (*_spellings(form), *_wrapped(form))
+        ]
         if match == "word":
             self._forms += [(f"{form[:-1]}ies", term) for form, term in self._forms if _takes_ies(form)]
         self.forms = patterns = [form for form, _ in self._forms]
@@ -92,6 +95,15 @@ def _spellings(form: str) -> list[str]:
     if len(rest) > _MOST_JOINTS_MIXED:
         return list(dict.fromkeys([form, *(joint.join([first, *rest]) for joint in " -")]))
     return [first + "".join(map(str.__add__, joints, rest)) for joints in itertools.product(_JOINTS, repeat=len(rest))]
+
+
+def _wrapped(form: str) -> Iterator[str]:
+    """In scripts without spaces a line may end anywhere, and a line end is folded to a space."""
+    if not form.isascii() and len(form) <= _LONGEST_WRAPPED:
+        unspaced = [in_script(character, HAN_AND_KANA + SOUTHEAST_ASIAN) for character in form]
+        for at in range(1, len(form)):
+            if unspaced[at - 1] and unspaced[at] and not is_attached(form[at]):
+                yield f"{form[:at]} {form[at:]}"
 
 
 def _takes_ies(form: str) -> bool:

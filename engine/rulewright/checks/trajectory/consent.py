@@ -8,6 +8,11 @@ _OPENS_WITH_YES = re.compile(
     r"(?:yes|yeah|yep|yup|(?:y|sure|ok|okay|alright|all right|absolutely|of course|correct|confirm|confirmed|agreed"
     r"|approved)(?:\W+(?:thanks|thank you|please))?\W*$)(?!\w)"
 )
+# A yes that goes on to state a fact answers a question about that fact.
+_STATES_A_FACT = re.compile(
+    r"\W*\w+\W+(?:(?:i|we)(?: (?:have|had|did|was|were|own|got|bought|paid|received)|'ve)|it (?:was|did|has)|my|our)\b"
+    r"(?! (?:decided|confirmed|agreed|approved|made up|answer is)\b)(?!.*\bplease\b)"
+)
 _ACKNOWLEDGES = re.compile(r"\W*(?:sure|ok|okay|alright|all right)(?:\W+(?:thanks|thank you))?\W*")
 _CONSENTS = re.compile(
     r"\b(?:go ahead|proceed|do it(?! (?:myself|ourselves))|please do"
@@ -45,7 +50,7 @@ def agrees(message: str) -> bool:
 def _consents(sentence: str) -> bool:
     if sentence.endswith("?") or _CONDITIONS.search(sentence):
         return False
-    if _OPENS_WITH_YES.match(sentence):
+    if _OPENS_WITH_YES.match(sentence) and not _STATES_A_FACT.match(sentence):
         return True
     phrase = _CONSENTS.search(sentence)
     return phrase is not None and not _DOUBTS.search(sentence, 0, phrase.start())
