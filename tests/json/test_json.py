@@ -164,3 +164,19 @@ def test_a_deep_failure_of_a_recursive_union_is_reported_without_trying_every_ex
     for _ in range(12):
         value = {"op": "a", "arg": value}
     assert "does not match" in check(value, json_schema("r", {"oneOf": [*branches, {"type": "null"}]})).feedback
+
+
+@pytest.mark.parametrize(
+    ("items", "unique"),
+    [
+        ("1, 1.0", False),
+        ("0, -0.0", False),
+        ("1e23, 100000000000000000000000", False),
+        ('{"a": 1, "b": [2]}, {"b": [2.0], "a": 1}', False),
+        ('1, true, "1", [1], [], {}, null, 0, false', True),
+        (", ".join(f"1.0000000000000000000{n}1" for n in range(1, 20_000)), True),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_unique_items_are_compared_exactly_and_not_pair_by_pair(items, unique):
+    assert check(f"[{items}]", json_schema("r", {"uniqueItems": True})).passed is unique

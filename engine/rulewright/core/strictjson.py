@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from decimal import Decimal
-from typing import Any, NoReturn
+from collections.abc import Hashable
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from typing import Any, NoReturn, cast
 
 import msgspec
 
@@ -13,6 +14,7 @@ from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
 
 _NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LONG_NUMBER = b"0" * 16
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _CUT_TOKEN = re.compile(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}")
@@ -82,6 +84,18 @@ def dump(value: Any) -> str:
         if isinstance(value, list | tuple):
             return "[" + ", ".join(map(dump, value)) + "]"
         return dump(msgspec.to_builtins(value, builtin_types=(Decimal,)))
+
+
+def identity(value: Any) -> Hashable:
+    """The same for values that are equal as JSON, in which 1.0 is 1 and true is not."""
+    if isinstance(value, dict):
+        return frozenset((key, identity(item)) for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return tuple(map(identity, value))
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        # As text, because Python's hash of a number is easily made to collide.
+        return f"{Decimal(str(value)).normalize(_EXACT) or 0}".encode()
+    return cast(Hashable, value)
 
 
 def is_unicode(text: str) -> bool:

@@ -79,21 +79,12 @@ class JsonFieldEnum(Check):
                 yield self._finding("is missing", "missing", keys)
                 return
             value = value[key]
-        if not any(_same(value, allowed) for allowed in self.values):
+        if strictjson.identity(value) not in map(strictjson.identity, self.values):
             yield self._finding("has a value that is not allowed", "enum", keys)
 
     def _finding(self, problem: str, label: str, keys: list[str]) -> Finding:
         hint = f"Set it to one of {strictjson.dump(self.values)[1:-1]}."
         return Finding(f'The field "{self.field}" {problem}.', hint, label=label, path=pointer(keys))
-
-
-def _same(value: Any, allowed: Any) -> bool:
-    """JSON's equality, in which true is not 1."""
-    if isinstance(value, list) and isinstance(allowed, list | tuple):
-        return len(value) == len(allowed) and all(map(_same, value, allowed))
-    if isinstance(value, dict) and isinstance(allowed, dict):
-        return value.keys() == allowed.keys() and all(_same(value[key], allowed[key]) for key in value)
-    return isinstance(value, bool) == isinstance(allowed, bool) and bool(value == allowed)
 
 
 def valid_json(id: str = ValidJson.kind, **options: Unpack[RuleOptions]) -> Rule:

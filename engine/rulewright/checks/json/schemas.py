@@ -11,7 +11,7 @@ from rulewright.core.errors import suggest
 from rulewright.core.finding import Finding
 from rulewright.core.jsonspans import pointer
 from rulewright.core.parameters import bad_parameter
-from rulewright.core.strictjson import deeper_than, dump
+from rulewright.core.strictjson import deeper_than, dump, identity
 
 _ONE_SCHEMA = (
     "additionalItems additionalProperties contains contentSchema else if items not propertyNames then "
@@ -38,6 +38,17 @@ _LONGEST_MESSAGE = 300
 _DEEPEST_EXPLAINED = 6
 
 
+class _UniqueItems:
+    """The library compares each pair of numbers that a float cannot tell apart: a minute for 4,000 of them."""
+
+    def __init__(self, schema: Any, required: Any, path: Any) -> None:
+        self._required = required
+
+    def validate(self, value: Any) -> None:
+        if self._required and isinstance(value, list) and len(set(map(identity, value))) < len(value):
+            raise ValueError("The list has the same item twice")
+
+
 def compile_schema(
     schema: Any, *, strict: bool = True, formats: bool = True, supplied: Mapping[str, Any] | None = None
 ) -> jsonschema_rs.Validator:
@@ -57,6 +68,7 @@ def compile_schema(
             ignore_unknown_formats=not strict,
             retriever=retrieve,
             mask="The value",
+            keywords={"uniqueItems": _UniqueItems},
             pattern_options=jsonschema_rs.RegexOptions(),
         )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
