@@ -9,7 +9,7 @@ from rulewright.checks import forbidden_terms, json_schema, regex, word_count
 from rulewright.dialogue import App, Chat, Session
 from rulewright.llm import Message, ToolCall, depends, tool
 
-SESSIONS, TURNS = 1000, 5
+SESSIONS, TURNS, EARLIER = 1000, 5, 5000
 REPLY = Message("Thank you for waiting. Your order left our warehouse today and should arrive on Monday.")
 CALL = Message(tool_calls=(ToolCall("add", {"amount": 1}),), stop_reason="tool_calls")
 
@@ -50,24 +50,27 @@ def build(*, reflex: bool, acts: bool) -> App[Count]:
     return app
 
 
-async def measure(sessions: int, turns: int, *, reflex: bool, acts: bool, at_once: bool) -> tuple[float, float]:
+async def measure(
+    sessions: int, turns: int, *, reflex: bool, acts: bool, at_once: bool, earlier: int = 1
+) -> tuple[float, float]:
     """Milliseconds for a turn: of the processor, in all threads, and of the clock."""
     app = build(reflex=reflex, acts=acts)
 
-    async def talk(count: int) -> None:
-        session = app.session()
+    async def talk(id: int, count: int) -> None:
+        session = app.session(str(id))
+        before = session.data.total
         for _ in range(count):
             turn = await session.send("Where is my order?")
             assert turn.text == REPLY.content
-        assert session.data.total == count * acts
+        assert session.data.total == before + count * acts
 
-    await talk(1)
+    await talk(0, earlier)
     cpu, clock = time.process_time(), time.perf_counter()
     if at_once:
-        await asyncio.gather(*(talk(turns) for _ in range(sessions)))
+        await asyncio.gather(*(talk(id, turns) for id in range(sessions)))
     else:
-        for _ in range(sessions):
-            await talk(turns)
+        for id in range(sessions):
+            await talk(id, turns)
     scale = 1000 / (sessions * turns)
     spent = (time.process_time() - cpu) * scale, (time.perf_counter() - clock) * scale
     await app.close()
@@ -83,9 +86,9 @@ def main() -> None:
     ]:
         alone = asyncio.run(measure(25, 20, reflex=reflex, acts=acts, at_once=False))
         crowd = asyncio.run(measure(SESSIONS, TURNS, reflex=reflex, acts=acts, at_once=True))
-        print(
-            f"{name:20} one session {alone[0]:.2f} ({alone[1]:.2f})   {SESSIONS:,} at once {crowd[0]:.2f} ({crowd[1]:.2f})"
-        )
+        late = asyncio.run(measure(1, 500, reflex=reflex, acts=acts, at_once=False, earlier=EARLIER))
+        cases = {"one session": alone, f"{SESSIONS:,} at once": crowd, f"after {EARLIER:,} turns": late}
+        print(f"{name:20}", "   ".join(f"{case} {cpu:.2f} ({clock:.2f})" for case, (cpu, clock) in cases.items()))
 
 
 if __name__ == "__main__":

@@ -158,3 +158,36 @@ async def test_stop_in_a_branch_ends_the_skill_despite_a_retry():
 def test_a_flow_without_steps_or_a_bound_is_refused(build):
     with pytest.raises(RulewrightError):
         build()
+
+
+@in_loop
+async def test_a_branch_whose_own_work_was_cancelled_fails_the_fork():
+    async def cancelled(chat):
+        raise asyncio.CancelledError
+
+    with pytest.raises(RulewrightError, match="was cancelled"):
+        await result_of(make_app()[0], fork(asking("A?"), cancelled))
+
+
+@in_loop
+async def test_a_skill_that_stops_waiting_during_a_reflex_ends_before_the_next_starts():
+    app, _ = make_app()
+    limits = []
+
+    @app.when(regex("late", "late"))
+    async def slow(chat):
+        limits[0].reschedule(0)
+        await asyncio.sleep(0.001)
+
+    @app.skill
+    async def impatient(chat):
+        try:
+            async with asyncio.timeout(None) as limit:
+                limits.append(limit)
+                await chat.ask("Name?")
+        except TimeoutError:
+            await asyncio.sleep(0.02)
+            chat.say("Never mind.")
+
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "late")] == ["Name?", "Never mind.\nName?"]

@@ -1,18 +1,22 @@
 import asyncio
 import io
 import json
+import math
 import random
+from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 
 import pydantic
 import pytest
 from click.testing import CliRunner
-from tests.dialogue.support import NO_SECRET, Wallet, at_most, in_loop, make_app, pay
+from tests.dialogue.support import NO_SECRET, Wallet, at_most, in_loop, make_app, pay, result_of
 
 from rulewright import RulewrightError, evaluate, load_traces
 from rulewright.checks import tool_called
-from rulewright.dialogue import State, States, run_in_terminal
+from rulewright.dialogue import ScriptedModel, State, States, run_in_terminal
 from rulewright.examples import dialogue_support_desk, dialogue_wizard
+from rulewright.llm import ToolCall, depends, tool
 from rulewright.traces import flush
 
 
@@ -152,3 +156,94 @@ def test_the_support_desk_runs_to_its_end(capsys):
     shown = capsys.readouterr().out
     assert ("guaranteed" in shown, shown.count("Not run."), shown.count("Refunded 80")) == (False, 2, 1)
     assert shown.endswith("Restarted.\n")
+
+
+@in_loop
+async def test_the_support_desk_goes_on_after_a_restore_at_another_desk():
+    session = dialogue_support_desk.build(ScriptedModel({"answer": "billing"})).session()
+    await session.send("I was charged twice.")
+    restored = dialogue_support_desk.build(ScriptedModel({"answer": "technical"}, "Restarted.")).restore(session.save())
+    assert (await restored.send("My router is slow.")).text == "Restarted."
+
+
+@pytest.mark.parametrize("value", [Decimal("1.5"), {17: "paid"}, math.inf, date(2026, 1, 1), {"a"}])
+def test_data_that_would_come_back_changed_is_not_saved(value):
+    with pytest.raises(RulewrightError, match="would not come back"):
+        make_app(data=dict)[0].session(data={"value": value}).save()
+
+
+def test_typed_data_is_saved_even_if_its_class_cannot_be_compared():
+    @dataclass(eq=False)
+    class Visits:
+        days: dict[int, set[date]]
+
+    saved = make_app(data=Visits)[0].session(data=Visits({1: {date(2026, 1, 1)}})).save()
+    assert make_app(data=Visits)[0].restore(saved).data.days == {1: {date(2026, 1, 1)}}
+
+
+def test_a_tool_can_close_its_session_which_ends_the_terminals_chat(capsys):
+    @tool
+    async def hang_up(session=depends()):
+        await session.close()
+
+    closed = []
+    app, _ = make_app(tools=[hang_up], on_close=closed.append)
+
+    @app.skill
+    async def leave(chat):
+        await chat.invoke(hang_up)
+        chat.say("Au revoir\u202f!")
+
+    assert [run_in_terminal(app, ["Bye.", "Unread."])] == closed
+    assert capsys.readouterr().out == "you> Bye.\nbot> Au revoir\u202f!\n"
+
+
+@in_loop
+async def test_a_tool_cannot_take_a_turn_in_its_own_session():
+    @tool
+    async def echo(session=depends()):
+        await session.send("Again.")
+
+    outcome, _ = await result_of(make_app(tools=[echo])[0], lambda chat: chat.invoke(echo))
+    assert "cannot take a turn" in outcome.reason
+
+
+@in_loop
+async def test_an_id_cannot_start_afresh_until_on_close_has_stored_the_session():
+    store, storing = {}, asyncio.Event()
+
+    async def keep(session):
+        storing.set()
+        await asyncio.sleep(0.001)
+        store[session.id] = session.save()
+
+    app = paying_app(idle_seconds=0.001, on_close=keep)
+    await app.session("ada").send("Pay")
+    await storing.wait()
+    with pytest.raises(RulewrightError, match="expired"):
+        await app.session("ada").send("Pay")
+    assert app.restore(store["ada"]).data.paid == [Decimal("0.10")]
+
+
+def test_a_skill_that_was_paused_on_another_event_loop_does_not_start_again_unnoticed():
+    session = paying_app().session()
+    asyncio.run(session.send("Pay"))
+    with pytest.raises(RulewrightError, match="another event loop"):
+        asyncio.run(session.send("No"))
+    assert (len(session.data.paid), session.interrupted) == (1, "settle")
+
+
+@pytest.mark.parametrize(("most", "first"), [(1, "3"), (6, "3"), (7, "2"), (99, "1")])
+@in_loop
+async def test_the_model_is_shown_the_latest_whole_turns(most, first):
+    app, model = make_app(*[ToolCall("pay", {"amount": 1}), "Paid."] * 3, tools=[pay], max_history=most)
+
+    @app.skill
+    async def serve(chat):
+        await chat.act(max_calls=1)
+        await chat.reply()
+
+    session = app.session()
+    for message in "123":
+        await session.send(message)
+    assert (model.requests[-1]["messages"][0], len(session.history)) == ({"role": "user", "content": first}, 12)

@@ -8,15 +8,15 @@ import pytest
 from tests.dialogue.support import FALLBACK, NO_SECRET, Wallet, in_loop, make_app, pay, result_of
 from tests.llm.mock_server import MockServer, Reply
 
-from rulewright import Budget, RulewrightError, rule
-from rulewright.checks import forbidden_terms, json_schema, regex, tool_called
+from rulewright import Budget, JudgeConfig, RulewrightError, load_pack, rule
+from rulewright.checks import expr, forbidden_terms, json_schema, regex, tool_called
 from rulewright.dialogue import App, State, States, UndecidedError, fork
 from rulewright.llm import LLM, Message, ModelError, ToolCall, tool
 
 
 @dataclass
 class Line:
-    price: Decimal
+    price: Decimal = Decimal(99)
 
 
 @dataclass
@@ -135,11 +135,20 @@ async def test_create_retries_until_the_type_fits(kind, bad, good, value):
     assert (await result_of(app, lambda chat: chat.create(kind)))[0] == value
 
 
+@pytest.mark.parametrize("dear", [{"price": 9}, {"price": "9"}, {}])
 @in_loop
-async def test_create_obeys_its_rules():
-    app, _ = make_app({"price": 9}, {"price": 2})
-    cheap = json_schema("cheap", {"maximum": 5}, at="$.price")
+async def test_the_rules_of_create_see_the_value_that_the_skill_gets(dear):
+    app, _ = make_app(dear, {"price": 2})
+    cheap = json_schema("cheap", {"properties": {"price": {"maximum": 5}}})
     assert (await result_of(app, lambda chat: chat.create(Line, rules=cheap)))[0] == Line(Decimal(2))
+
+
+@in_loop
+async def test_the_rules_of_create_read_a_string_as_it_is():
+    app, model = make_app({"answer": "rm -r ."}, {"answer": "ls"})
+    harmless = regex("harmless", "^rm", present=False)
+    assert (await result_of(app, lambda chat: chat.create(str, rules=harmless)))[0] == "ls"
+    assert model.requests[1]["messages"][-2]["content"] == '{"answer": "rm -r ."}'
 
 
 @in_loop
@@ -195,7 +204,9 @@ async def test_an_llm_is_sent_a_well_formed_history():
         (lambda app: app.skill(tools=[tool(lambda: 1, name="pay")])(asyncio.sleep), "Two tools"),
         (lambda app: [app.skill(asyncio.sleep) for _ in range(2)], "Two skills"),
         (lambda app: app.gate(print, NO_SECRET), "not a tool"),
-        (lambda app: [app.gate(pay, NO_SECRET) for _ in range(2)], "gate already"),
+        (lambda app: app.gate(pay, NO_SECRET, argument="amont"), 'Did you mean "amount"'),
+        (lambda app: make_app(judge="gpt"), "JudgeConfig"),
+        (lambda app: make_app(max_history=0), "max_history"),
         (lambda app: app.when(regex("x", "x"))(print), "async function"),
         (lambda app: app.session(data={}), "is a Wallet"),
         (lambda app: App("gpt"), "not a model"),
@@ -206,3 +217,69 @@ async def test_an_llm_is_sent_a_well_formed_history():
 def test_bad_set_up_is_refused_where_it_is_declared(declare, said):
     with pytest.raises(RulewrightError, match=said):
         declare(make_app(tools=[pay])[0])
+
+
+@pytest.mark.parametrize(("draft", "sent", "requests"), [("You have 100.", "You have 0.", 2), ("Hi.", "Hi.", 1)])
+@in_loop
+async def test_a_reply_is_checked_again_if_another_branch_changes_the_data(draft, sent, requests):
+    def drain(chat):
+        chat.data.balance = Decimal(0)
+
+    true = rule("true", lambda subject: subject.text in ("Hi.", f"You have {subject.context['data']['balance']}."))
+    app, model = make_app(draft, "You have 0.", rules=true)
+    results, _ = await result_of(app, fork(lambda chat: chat.reply(), drain))
+    assert (results[0], len(model.requests)) == (sent, requests)
+
+
+@pytest.mark.parametrize(
+    ("judge", "sent", "said"),
+    [
+        (JudgeConfig(provider="fixed", options={"tone": True}), "Hi.", "None"),
+        (JudgeConfig(provider="fixed", options={"tone": False}), FALLBACK, "No answer passed tone"),
+        (None, FALLBACK, "needs a judge"),
+    ],
+)
+@in_loop
+async def test_the_apps_judge_decides_a_reply(judge, sent, said):
+    app, _ = make_app(default="Hi.", rules=rule("tone", "judge", criteria="It is kind."), judge=judge)
+
+    @app.skill
+    async def answer(chat):
+        await chat.reply()
+
+    turn = await app.session().send("Hi")
+    assert (turn.text, said in str(turn.error)) == (sent, True)
+
+
+@in_loop
+async def test_a_packs_own_check_applies_beside_the_apps_rules(tmp_path):
+    (tmp_path / "calm.py").write_text(
+        "def check(subject, params):\n    return [{'message': 'Calm down.'}] if '!' in subject['text'] else []\n"
+    )
+    (tmp_path / "pack.yaml").write_text(
+        "{name: acme/calm, version: 1.0.0, description: Calm., license: MIT, checks: {acme.calm: calm.py},"
+        " rules: [{id: no_secret, check: acme.calm}]}"
+    )
+    app, _ = make_app("No!", "hunter2", "No.", rules=NO_SECRET)
+    assert (await result_of(app, lambda chat: chat.reply(rules=load_pack(tmp_path))))[0] == "No."
+
+
+@in_loop
+async def test_an_expression_reads_the_trace_of_the_session():
+    app, _ = make_app("Hi.", rules=expr("greeted", '"Hello." in [step["text"] for step in trace["steps"]]'))
+    assert (await result_of(app, lambda chat: chat.reply()))[0] == "Hi."
+
+
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        (lambda chat: chat.reply(context={"state": "Ohio"}), "own state"),
+        (lambda chat: chat.create({"type": "object"}), "takes a type"),
+        (lambda chat: chat.invoke(pay), "lists the tool"),
+        (make_app()[0].skill(asyncio.sleep), "another app"),
+    ],
+)
+@in_loop
+async def test_a_mistake_in_a_skill_is_named(step, said):
+    with pytest.raises(RulewrightError, match=said):
+        await result_of(make_app()[0], step)

@@ -1,14 +1,18 @@
 import asyncio
 import random
+from dataclasses import dataclass
 from decimal import Decimal
 
+import msgspec
 import pytest
 from tests.dialogue.support import NO_SECRET, at_most, in_loop, make_app, pay, result_of
 
-from rulewright import RulewrightError, rule
-from rulewright.checks import preceded_by, regex
+from rulewright import JudgeConfig, RulewrightError, rule
+from rulewright.checks import json_schema, preceded_by, regex
 from rulewright.dialogue import State, States, fork
 from rulewright.llm import Message, ToolCall, depends, tool
+from rulewright.packs import sql_safe
+from rulewright.sandboxes import SQLiteSandbox
 
 AFFORDABLE = rule("affordable", lambda subject: 0 < subject.json["amount"] <= subject.context["data"]["balance"])
 LIMITS = [AFFORDABLE, at_most("automatic", 60, on_fail="approval")]
@@ -198,7 +202,7 @@ async def test_a_tool_that_has_started_finishes_and_is_recorded():
         await asyncio.sleep(0.01)
         return "shipped"
 
-    app, _ = make_app({}, tools=[ship])
+    app, _ = make_app(tools=[ship])
 
     @app.skill
     async def order(chat):
@@ -240,3 +244,85 @@ async def test_nothing_forbidden_gets_through_a_model_that_misbehaves_at_random(
         assert set(session.data.paid) <= ({7, 55} if state == "open" else set())
         assert session.data.balance >= 0
     assert any(session.data.paid for session in app.sessions.values())
+
+
+@dataclass
+class Item:
+    amount: int = 99
+
+
+class TerseItem(msgspec.Struct, omit_defaults=True):
+    amount: int = 99
+
+
+@pytest.mark.parametrize("kind", [Item, TerseItem])
+@in_loop
+async def test_a_gate_sees_the_defaults_inside_an_argument(kind):
+    @tool
+    def buy(items: list[kind]):
+        return items
+
+    app, _ = make_app([ToolCall("buy", {"items": [item]}) for item in ({}, {"amount": 5})], "Done.", tools=[buy])
+    app.gate(buy, json_schema("small", {"properties": {"amount": {"maximum": 5}}}, at="$.items[*]"))
+    outcomes, _ = await result_of(app, lambda chat: chat.act())
+    assert [each.status for each in outcomes] == ["denied", "done"]
+
+
+@in_loop
+async def test_a_sql_pack_gates_one_argument_in_the_apps_sandbox_beside_another_gate():
+    @tool
+    def query(sql: str, amount: int = 1):
+        return sql
+
+    statements = ["DROP TABLE orders", "SELECT nope(id) FROM orders", "SELECT id FROM orders"]
+    calls = [
+        *(ToolCall("query", {"sql": sql}) for sql in statements),
+        ToolCall("query", {"sql": statements[2], "amount": 9}),
+    ]
+    app, _ = make_app(calls, "Done.", tools=[query], sandbox=SQLiteSandbox(ddl="CREATE TABLE orders (id INTEGER)"))
+    app.gate(query, sql_safe(), argument="sql")
+    app.gate(query, at_most("few", 5))
+    outcomes, _ = await result_of(app, lambda chat: chat.act())
+    assert [each.status for each in outcomes] == ["denied", "denied", "done", "denied"]
+
+
+@pytest.mark.parametrize(("fair", "status"), [(True, "done"), (False, "denied")])
+@in_loop
+async def test_the_apps_judge_decides_a_call(fair, status):
+    judge = JudgeConfig(provider="fixed", options={"fair": fair})
+    app = acting_app(paying(5), rules=rule("fair", "judge", criteria="It is fair."), judge=judge)
+    assert (await app.session().send("Pay.")).text == status
+
+
+@in_loop
+async def test_an_approval_does_not_overrule_another_gate():
+    app = acting_app(paying(80))
+    app.gate(pay, at_most("cap", 70))
+    assert (await app.session().send("Pay.")).text == "denied"
+
+
+@in_loop
+async def test_a_gates_context_is_not_silently_replaced_by_the_sessions(caplog):
+    app, _ = make_app({"amount": 5}, tools=[pay])
+    not_there = rule("not_there", lambda subject: subject.context["state"] != "Ohio")
+    app.gate(pay, not_there, context=lambda session, arguments: {"state": "Ohio"})
+    assert (await result_of(app, lambda chat: chat.invoke(pay)))[0].status == "denied"
+    assert "own state" in caplog.text
+
+
+@in_loop
+async def test_a_made_up_tool_name_leaves_a_history_that_servers_accept():
+    session = acting_app([ToolCall("functions.pay now", {}), ToolCall("", {}), ToolCall("x" * 99, {})]).session()
+    await session.send("Pay.")
+    names = [call["function"]["name"] for message in session.history for call in message.get("tool_calls", ())]
+    assert names == ["functions_pay_now", "_", "x" * 64]
+
+
+@in_loop
+async def test_a_tool_whose_own_work_was_cancelled_has_failed():
+    @tool
+    async def fetch():
+        raise asyncio.CancelledError
+
+    outcome, session = await result_of(make_app(tools=[fetch])[0], lambda chat: chat.invoke(fetch))
+    assert (outcome.status, session.trace.tool_calls[0].error) == ("failed", "CancelledError")

@@ -2,26 +2,26 @@
 
 import asyncio
 import contextlib
+import functools
 import inspect
 import os
 import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rulewright.core.trace import Step, Trace
+from rulewright.core.trace import Step
 from rulewright.core.values import detach
-from rulewright.dialogue.conversation import Scope, as_data
+from rulewright.dialogue.checking import verdict_on
+from rulewright.dialogue.conversation import MOST_RECHECKS, Gate, Scope, as_data, as_output, logger, with_known
 from rulewright.dialogue.pausing import Approval
 from rulewright.dialogue.prompting import UndecidedError, consult, messages_for
 from rulewright.llm.messages import ToolCall
 from rulewright.llm.tools import Tool, ToolArgumentError
-from rulewright.runtime.gating import Decision, GateError, gate
+from rulewright.runtime.gating import Decision, GateError
 from rulewright.traces.recorder import end_step
 from rulewright.traces.snapshots import printable, snapshot
 
 Status = Literal["done", "refused", "denied", "rejected", "failed"]
-
-_MOST_GATINGS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,26 +90,34 @@ def refuse(scope: Scope, call: ToolCall, status: Status, reason: str) -> Outcome
 
 def _action(tool: Tool, arguments: dict[str, Any] | None) -> dict[str, Any]:
     """The arguments as the function will get them, defaults included."""
-    bound, parameters = tool.bind(arguments), inspect.signature(tool.function).parameters
-    return {name: as_data(bound.get(name, parameters[name].default)) for name in tool.parameters["properties"]}
+    return {name: as_data(value) for name, value in (_defaults(tool) | tool.bind(arguments)).items()}
+
+
+@functools.lru_cache(maxsize=256)
+def _defaults(tool: Tool) -> dict[str, Any]:
+    parameters = inspect.signature(tool.function).parameters
+    return {name: parameters[name].default for name in tool.parameters["properties"]}
 
 
 async def _gated(scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any]) -> Outcome:
     """Gate the call afresh after every wait. An approval covers only the reasons that the person was shown."""
     conversation = scope.conversation
     approved: set[str] = set()
-    for _ in range(_MOST_GATINGS):
+    for _ in range(MOST_RECHECKS):
         async with conversation.acting:
             if tool.name not in scope.available():
                 return unavailable(scope, call)
             known = conversation.context()
-            try:
-                decision = await _decide(scope, tool, action, known)
-            except Exception as error:
-                return refuse(scope, call, "denied", f"The gate could not decide: {type(error).__name__}.")
-            if decision is not None and decision.decision == "deny":
-                return refuse(scope, call, "denied", str(decision))
-            reasons = () if decision is None or decision else tuple(decision.verdict.details())
+            reasons: tuple[str, ...] = ()
+            for declared in conversation.plan.gates.get(tool.name, ()):
+                try:
+                    decision = await _decide(scope, declared, tool, action, known)
+                except Exception as error:
+                    logger.exception("The gate of %r could not decide, so the call was denied.", tool.name)
+                    return refuse(scope, call, "denied", f"The gate could not decide: {type(error).__name__}.")
+                if decision.decision == "deny":
+                    return refuse(scope, call, "denied", str(decision))
+                reasons += () if decision else tuple(decision.verdict.details())
             if approved.issuperset(reasons):
                 if (outcome := await _to_its_end(scope, tool, call, action, known)) is not None:
                     return outcome
@@ -123,17 +131,17 @@ async def _gated(scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any
     return refuse(scope, call, "denied", "The session kept changing while the call was being gated.")
 
 
-async def _decide(scope: Scope, tool: Tool, action: dict[str, Any], known: dict[str, Any]) -> Decision | None:
+async def _decide(scope: Scope, declared: Gate, tool: Tool, action: dict[str, Any], known: dict[str, Any]) -> Decision:
     conversation = scope.conversation
-    if (declared := conversation.plan.gates.get(tool.name)) is None:
-        return None
     extra = declared.context(scope.session, detach(action)) if declared.context else {}
-    context = {**(await extra if inspect.isawaitable(extra) else extra), **known}
+    context = with_known(await extra if inspect.isawaitable(extra) else extra, known)
     # With the call itself in the trace, or a rule about every call of this tool would find none and pass.
-    proposed = Step(kind="tool", name=tool.name, arguments=snapshot(action), start=time.time())
-    trace = Trace(steps=(*conversation.transcript.steps, proposed))
-    options = {"input": conversation.message, "trace": trace, "judge": conversation.plan.judge}
-    return await asyncio.to_thread(gate, action, declared.rubric, context=context, **options)
+    trace = conversation.transcript.so_far(
+        Step(kind="tool", name=tool.name, arguments=snapshot(action), start=time.time())
+    )
+    text = as_output(action if declared.argument is None else action[declared.argument])
+    options = {"input": conversation.message, "context": context, "trace": trace}
+    return Decision(action, await verdict_on(text, declared.rubric, conversation.plan, **options))
 
 
 async def _to_its_end(
@@ -158,9 +166,12 @@ async def _run(
         return None
     step = conversation.transcript.begin("tool", name=tool.name, arguments=snapshot(action))
     try:
-        step.result = result = await tool.arun(call.arguments, scope.session)
-    except Exception as error:
+        with conversation.own_task():
+            step.result = result = await tool.arun(call.arguments, scope.session)
+    except (Exception, asyncio.CancelledError) as error:  # Nothing here cancels it, so what it waited for was.
         end_step(step, error)
+        if not isinstance(error, GateError):
+            logger.warning("The tool %r failed.", tool.name, exc_info=error)
         status: Status = "denied" if isinstance(error, GateError) else "failed"
         outcome = Outcome(tool.name, call.arguments, status, reason=step.error)
     else:

@@ -9,15 +9,16 @@ from types import MappingProxyType
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar, overload
 
 from rulewright.core.agent import Budget
-from rulewright.core.errors import RulewrightError
+from rulewright.core.errors import RulewrightError, suggest
 from rulewright.dialogue import saving
 from rulewright.dialogue.chat import Chat, Skill
 from rulewright.dialogue.conversation import Conversation, Gate, GateContext, Model, Plan
-from rulewright.dialogue.declaring import as_rubrics, as_tools, invalid, require_async, require_text
+from rulewright.dialogue.declaring import as_rubrics, as_tools, invalid, require_async, require_count, require_text
 from rulewright.dialogue.reflexes import Reflex
 from rulewright.dialogue.session import Session
 from rulewright.dialogue.states import State, States
 from rulewright.dialogue.transcript import Transcript
+from rulewright.llm.judging import JudgeConfig
 from rulewright.llm.tools import Tool
 from rulewright.runtime.build import Rules, as_rubric
 
@@ -34,6 +35,7 @@ class _MakesSkill(Protocol):
 class App(Generic[D]):
     """A guarded conversation. `rules` apply to every reply of `model`, and `data` is the type of a session's data.
 
+    The model is shown the turns among the last `max_history` chat messages. `judge` and `sandbox` serve every rule.
     `fallback` is sent in place of a reply that did not pass, and `pending` answers a message that comes while an
     approval is open. A session that is silent for `idle_seconds` is closed, and `on_close` is called with it.
     """
@@ -48,7 +50,9 @@ class App(Generic[D]):
         tools: Iterable[Tool] = (),
         states: States | None = None,
         budget: Budget | None = None,
-        judge: Any = None,
+        max_history: int = 200,
+        judge: JudgeConfig | None = None,
+        sandbox: Any = None,
         fallback: str = "Sorry, I cannot help with that right now.",
         pending: str = "That is still waiting for approval.",
         idle_seconds: float = 1800,
@@ -64,6 +68,13 @@ class App(Generic[D]):
             raise invalid("budget is a Budget, such as Budget(max_iterations=3).")
         if not isinstance(idle_seconds, int | float) or not 0 < idle_seconds < math.inf:
             raise invalid(f"idle_seconds is a positive number, not {idle_seconds!r}.")
+        if not isinstance(instructions, str):
+            raise invalid(f"instructions is a string, not a {type(instructions).__name__}.")
+        if not isinstance(judge, JudgeConfig | None):
+            raise invalid("judge is a JudgeConfig, such as JudgeConfig(model=...).")
+        if on_close is not None and not callable(on_close):
+            raise invalid("on_close is a function of the session.")
+        require_count("max_history", max_history)
         require_text("fallback", fallback)
         require_text("pending", pending)
         self._plan = Plan(
@@ -74,7 +85,9 @@ class App(Generic[D]):
             tools=as_tools(tools),
             states=states or States(State("start")),
             budget=budget or Budget(),
+            max_history=max_history,
             judge=judge,
+            sandbox=sandbox,
             fallback=fallback,
             pending=pending,
             idle_seconds=idle_seconds,
@@ -108,6 +121,7 @@ class App(Generic[D]):
     @overload
     def skill(
         self,
+        /,
         *,
         name: str | None = None,
         description: str | None = None,
@@ -134,7 +148,7 @@ class App(Generic[D]):
         """
 
         def add(function: Any) -> Skill[..., Any]:
-            skill: Skill[..., Any] = Skill(function, name, description, states, tools, rules)
+            skill: Skill[..., Any] = Skill(self._plan, function, name, description, states, tools, rules)
             self.states.require(skill.states)
             self._declare(skill.tools)
             if routed and self._plan.skills.setdefault(skill.name, skill) is not skill:
@@ -143,14 +157,19 @@ class App(Generic[D]):
 
         return add if function is None else add(function)
 
-    def gate(self, tool: Tool, rules: Rules, *, context: GateContext | None = None) -> None:
-        """Put `rules` in front of every call of `tool`. `context(session, arguments)` adds to what they can read."""
+    def gate(
+        self, tool: Tool, rules: Rules, *, argument: str | None = None, context: GateContext | None = None
+    ) -> None:
+        """Put `rules` in front of every call of `tool`. `context(session, arguments)` adds to what they can read.
+
+        With `argument` they check that one alone, as a pack for SQL or for replies needs. Every gate must allow a call.
+        """
         self._declare(as_tools([tool]))
-        if tool.name in self._plan.gates:
-            raise invalid(f'"{tool.name}" has a gate already.', "Give all of its rules in one call.")
+        if argument is not None and argument not in (names := tool.parameters["properties"]):
+            raise invalid(f'"{tool.name}" has no argument "{argument}".', suggest(argument, names))
         if context is not None and not callable(context):
             raise invalid("A gate's context is a function of the session and the arguments.")
-        self._plan.gates[tool.name] = Gate(as_rubric(rules), context)
+        self._plan.gates.setdefault(tool.name, []).append(Gate(as_rubric(rules), argument, context))
 
     def when(self, condition: Rules | str) -> Callable[[Handler], Handler]:
         """Add a reflex for messages that pass these rules, or of which the model finds this sentence true."""

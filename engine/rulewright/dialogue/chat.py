@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any, Concatenate, Generic, Literal, NoReturn, ParamSpec, TypeVar, cast
 
 from rulewright.core.errors import RulewrightError
-from rulewright.dialogue import actions, prompting
+from rulewright.dialogue import actions, forms, prompting
 from rulewright.dialogue.actions import Outcome
-from rulewright.dialogue.conversation import Scope
+from rulewright.dialogue.conversation import Plan, Scope
 from rulewright.dialogue.declaring import (
     as_names,
     as_rubrics,
@@ -61,10 +61,12 @@ class Chat(Generic[D]):
         self, instruction: str = "", *, rules: Rules | None = None, context: Context = None, fallback: str | None = None
     ) -> str:
         """Send a reply of the model that has passed every rule, or else the fallback. Returns what was sent."""
+        if fallback is not None:
+            require_text("fallback", fallback)
         try:
             text = await prompting.reply(self._scope, instruction, as_rubrics(rules), as_context(context))
         except prompting.UndecidedError as error:
-            self._conversation.error, text = error, fallback or self._conversation.plan.fallback
+            return self._conversation.fall_back(error, fallback)
         self._conversation.say(text)
         return text
 
@@ -91,8 +93,8 @@ class Chat(Generic[D]):
         return cast(str, await self.create(cast(Any, Literal)[names], "\n- ".join([question, *lines])))
 
     async def create(self, kind: type[T], instruction: str = "", *, rules: Rules | None = None) -> T:
-        """A value of any type that a tool's parameter may have. `rules` check its JSON."""
-        form = prompting.form_of_type(cast(Any, kind))
+        """A value of any type that a tool's parameter may have. `rules` check that value: a string, or its JSON."""
+        form = forms.form_of_type(kind)
         instruction = instruction or "Fill this in from the conversation."
         return cast(T, await prompting.fill(self._conversation, instruction, form, as_rubrics(rules)))
 
@@ -104,9 +106,13 @@ class Chat(Generic[D]):
     async def invoke(self, tool: Tool, instruction: str = "") -> Outcome:
         """Have the model fill in the arguments of `tool`, and call it once if its gate allows."""
         if self._scope.available().get(as_tools([tool])[0].name) is not tool:
+            if not any(tool in state.tools for state in self._conversation.plan.states):
+                raise invalid(f'Nothing here lists the tool "{tool.name}".', "Add it to the tools of the app or skill.")
             return actions.unavailable(self._scope, ToolCall(tool.name))
+        if not tool.parameters["properties"]:
+            return await actions.carry_out(self._scope, ToolCall(tool.name, {}), [])
         instruction = f'Give the arguments for the tool "{tool.name}". {tool.description}\n{instruction}'.strip()
-        arguments = await prompting.fill(self._conversation, instruction, prompting.form_of_arguments(tool))
+        arguments = await prompting.fill(self._conversation, instruction, forms.form_of_arguments(tool))
         return await actions.carry_out(self._scope, ToolCall(tool.name, arguments), [])
 
     def stop(self, *, keep_skill: bool = False) -> NoReturn:
@@ -123,6 +129,7 @@ class Skill(Generic[P, T]):
 
     def __init__(
         self,
+        plan: Plan,
         function: Callable[Concatenate[Chat[Any], P], Awaitable[T]],
         name: str | None,
         description: str | None,
@@ -134,15 +141,19 @@ class Skill(Generic[P, T]):
         self.name: str = name or getattr(function, "__name__", type(function).__name__)
         self.description = description or inspect.getdoc(function) or self.name
         self.states, self.tools = as_names(states), as_tools(tools)
-        self._function, self._rubrics = function, as_rubrics(rules)
+        self._plan, self._function, self._rubrics = plan, function, as_rubrics(rules)
 
     def runs_in(self, state: str) -> bool:
         return not self.states or state in self.states
 
     async def __call__(self, chat: Chat[Any], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if not isinstance(chat, Chat):
+            raise invalid(f'The skill "{self.name}" takes the chat first.', f"Write `await {self.name}(chat)`.")
+        outer = scope_of(chat)
+        if outer.conversation.plan is not self._plan:
+            raise invalid(f'The skill "{self.name}" belongs to another app, whose gates would not apply here.')
         if not self.runs_in(chat.state):
             message = f'The skill "{self.name}" cannot start in the state "{chat.state}".'
             raise RulewrightError(message, code="state.skill", hint=f"Go first to: {', '.join(self.states)}.")
-        outer = scope_of(chat)
         inner = replace(outer, tools=outer.tools + self.tools, rubrics=outer.rubrics + self._rubrics)
         return await self._function(Chat(inner), *args, **kwargs)

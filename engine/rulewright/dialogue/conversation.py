@@ -1,13 +1,17 @@
 """What an app has declared, what one conversation holds, and what applies at one place in it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import contextlib
+import dataclasses
+import logging
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
 
+from rulewright.core import strictjson
 from rulewright.core.agent import Budget
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric
@@ -25,6 +29,11 @@ if TYPE_CHECKING:
 
 GateContext = Callable[["Session[Any]", dict[str, Any]], Mapping[str, Any] | Awaitable[Mapping[str, Any]]]
 
+MOST_RECHECKS = 10
+"""How often a reply or a call is checked again because the session changed under it."""
+
+logger = logging.getLogger("rulewright.dialogue")
+
 
 class Model(Protocol):
     @property
@@ -33,6 +42,7 @@ class Model(Protocol):
 
 class Gate(NamedTuple):
     rubric: Rubric
+    argument: str | None
     context: GateContext | None
 
 
@@ -45,12 +55,14 @@ class Plan:
     tools: tuple[Tool, ...]
     states: States
     budget: Budget
+    max_history: int
     judge: Any
+    sandbox: Any
     fallback: str
     pending: str
     idle_seconds: float
     on_close: Callable[["Session[Any]"], object] | None
-    gates: dict[str, Gate] = field(default_factory=dict)
+    gates: dict[str, list[Gate]] = field(default_factory=dict)
     skills: "dict[str, Skill[..., Any]]" = field(default_factory=dict)
     reflexes: "list[Reflex]" = field(default_factory=list)
     sessions: "dict[str, Session[Any]]" = field(default_factory=dict)
@@ -68,6 +80,22 @@ class Conversation:
     error: RulewrightError | None = None
     acting: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held from a gate's decision to the end of the call, so that two branches cannot spend one balance."""
+    own_tasks: "set[asyncio.Task[Any] | None]" = field(default_factory=set)
+    """The tasks that the session waits for. If one of them waited for the session, both would hang."""
+
+    @contextlib.contextmanager
+    def own_task(self) -> Iterator[None]:
+        self.own_tasks.add(task := asyncio.current_task())
+        try:
+            yield
+        finally:
+            self.own_tasks.discard(task)
+
+    def fall_back(self, error: RulewrightError, text: str | None = None) -> str:
+        logger.info("A fallback was sent: %s", error)
+        self.error, text = error, text or self.plan.fallback
+        self.say(text)
+        return text
 
     def say(self, text: str) -> None:
         self.transcript.add("model", text=text, prompt_tokens=0, completion_tokens=0)
@@ -108,9 +136,39 @@ class Scope:
         return free | {tool.name: tool for tool in state.tools}
 
 
+def with_known(context: Mapping[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+    """Neither may replace the other: a rule would pass on a value that it was not written for."""
+    for key in known.keys() & context.keys():
+        raise invalid(f'context["{key}"] is the session\'s own {key}.', "Give yours another name.")
+    return {**context, **known}
+
+
+def as_output(value: Any) -> str:
+    """What rules read of a typed value: a string as it is, and anything else as JSON."""
+    data = as_data(value)
+    return data if isinstance(data, str) else strictjson.dump(data)
+
+
 def as_data(value: Any) -> Any:
     """A copy of `value` as JSON values, with Decimals kept exact."""
-    return msgspec.to_builtins(value, builtin_types=(Decimal,), enc_hook=dump_model)
+    return msgspec.to_builtins(_with_defaults(value), builtin_types=(Decimal,), enc_hook=dump_model)
+
+
+def _with_defaults(value: Any) -> Any:
+    """Records as dicts of all their fields. msgspec leaves out a default that it filled in, which no rule would see."""
+    if isinstance(value, dict):
+        return {key: _with_defaults(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_with_defaults(item) for item in value]
+    if isinstance(value, msgspec.Struct):
+        config = value.__struct_config__
+        tag = [(config.tag_field, config.tag)] if config.tag_field else []
+        fields = [*tag, *zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)]
+    elif dataclasses.is_dataclass(value):
+        fields = [(each.name, getattr(value, each.name, msgspec.UNSET)) for each in dataclasses.fields(value)]
+    else:
+        return value
+    return {name: _with_defaults(item) for name, item in fields if item is not msgspec.UNSET}
 
 
 def dump_model(value: Any) -> Any:

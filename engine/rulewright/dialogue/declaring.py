@@ -1,10 +1,11 @@
 """Checking what the developer declares, when it is declared."""
 
 import functools
-import inspect
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
+from rulewright.core.callables import is_async
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric, Rule
 from rulewright.llm.tools import Tool
@@ -24,7 +25,7 @@ def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def as_tools(tools: Iterable[Tool]) -> tuple[Tool, ...]:
-    listed = (tools,) if callable(tools) else tuple(tools)
+    listed: tuple[Any, ...] = (tools,) if callable(tools) else tuple(tools)
     for each in listed:
         if not isinstance(each, Tool):
             raise invalid(f"A {type(each).__name__} is not a tool.", "Decorate the function with @tool.")
@@ -32,7 +33,7 @@ def as_tools(tools: Iterable[Tool]) -> tuple[Tool, ...]:
 
 
 def require_async(function: object, what: str) -> None:
-    if not (inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)):
+    if not is_async(function):
         raise invalid(f"{what} must be an async function of the chat.", "Write `async def name(chat): ...`.")
 
 

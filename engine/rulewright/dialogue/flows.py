@@ -80,7 +80,14 @@ def fork(*steps: Flow, join: Callable[..., Any] | None = None) -> Flow:
         scope, strands = scope_of(chat), [Strand() for _ in steps]
 
         async def run(step: Flow, strand: Strand) -> Any:
-            result = await _call(step, Chat(replace(scope, strand=strand)))
+            try:
+                with scope.conversation.own_task():
+                    result = await _call(step, Chat(replace(scope, strand=strand)))
+            except asyncio.CancelledError as error:
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                # A task group takes no notice of this, and the turn would wait for the branch for ever.
+                raise RulewrightError("A branch waited for something that was cancelled.", code="flow.fork") from error
             # A branch that failed stays listed, so that the turn lasts until the others have been cancelled.
             scope.strand.branches.remove(strand)
             if scope.activity:

@@ -1,25 +1,27 @@
 """Putting a question to the model through the verify loop: for a reply, or for a typed answer."""
 
-import functools
+import asyncio
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
-from rulewright.checks.json.documents import valid_json
 from rulewright.core import strictjson
 from rulewright.core.agent import AgentRequest, AgentResponse
 from rulewright.core.errors import AgentError, RulewrightError
-from rulewright.core.finding import Finding
 from rulewright.core.rule import Rubric
 from rulewright.core.run import Run
 from rulewright.core.subject import Subject
-from rulewright.core.trace import attempt_steps
-from rulewright.dialogue.conversation import Conversation, Scope
-from rulewright.dialogue.declaring import combined, invalid
+from rulewright.core.trace import Trace
+from rulewright.core.verdict import Verdict
+from rulewright.dialogue.conversation import MOST_RECHECKS, Conversation, Scope, as_output, with_known
+from rulewright.dialogue.declaring import combined
+from rulewright.dialogue.forms import Form
 from rulewright.llm.messages import Message
-from rulewright.llm.tools import Tool, ToolArgumentError
 from rulewright.runtime.build import rubric, rule
-from rulewright.runtime.verifying import averify
+from rulewright.runtime.drivers import AsyncDriver
+from rulewright.runtime.loop import Loop
+from rulewright.runtime.setting import Setting
 
 
 class UndecidedError(RulewrightError):
@@ -28,12 +30,38 @@ class UndecidedError(RulewrightError):
     run: Run | None = None
 
 
-class Form(NamedTuple):
-    """The JSON object that the model fills in, and how it becomes a value."""
+class _InSession(Setting):
+    """Rules about the trace read the whole session, and not only the attempt."""
 
-    schema: dict[str, Any]
-    read: Callable[[Any], Any]
-    rubric: Rubric
+    def __init__(self, conversation: Conversation, rules: Rubric, context: Mapping[str, Any]) -> None:
+        plan, self.known = conversation.plan, conversation.context()
+        context = with_known(context, self.known)
+        super().__init__(rules, input=conversation.message, context=context, sandbox=plan.sandbox, judge=plan.judge)
+        self._transcript = conversation.transcript
+
+    def subject(self, text: str, *, trace: Trace | None = None) -> Subject:
+        return super().subject(text, trace=self._transcript.so_far(input=self.input, output=text))
+
+
+class _Filling(_InSession):
+    """The caller's rules check the value that the skill will get. In the model's JSON, "900" is no number, and a
+    default is missing."""
+
+    value: Any
+
+    def __init__(self, conversation: Conversation, form: Form, rubrics: tuple[Rubric, ...]) -> None:
+        super().__init__(conversation, combined(*rubrics) if rubrics else form.rubric, {})
+        self._form = form
+
+    def check(self, text: str, *, faults: tuple[Any, ...] = (), **_: Any) -> Verdict:
+        typed = Setting(self._form.rubric).check(text, unwrap=True, faults=faults)
+        if not typed.passed:
+            return typed
+        self.value = self._form.read(strictjson.parse(typed.output))
+        if self.rubric is self._form.rubric:
+            return typed
+        # With the JSON as its output, which the model is shown as its draft.
+        return replace(super().check(as_output(self.value)), output=typed.output)
 
 
 def _has_text(subject: Subject) -> bool:
@@ -46,8 +74,8 @@ _NOT_EMPTY = rubric("dialogue", rule("reply.not_empty", _has_text))
 
 def messages_for(conversation: Conversation, instruction: str) -> list[dict[str, Any]]:
     system = "\n\n".join(filter(None, [conversation.plan.instructions, conversation.state.instructions]))
-    history = conversation.transcript.history
-    messages = [{"role": "system", "content": system}, *history] if system else [*history]
+    history = conversation.transcript.latest(conversation.plan.max_history)
+    messages = [{"role": "system", "content": system}, *history] if system else history
     # Some servers would take a closing assistant message for the start of their own.
     if instruction or not history or history[-1]["role"] == "assistant":
         messages.append({"role": "user", "content": f"(From the application) {instruction or 'Continue.'}"})
@@ -69,73 +97,32 @@ async def consult(conversation: Conversation, messages: list[dict[str, Any]], **
 
 
 async def reply(scope: Scope, instruction: str, rubrics: tuple[Rubric, ...], context: Mapping[str, Any]) -> str:
-    """Text that has passed the rules of the state that the conversation is in now."""
-    conversation = scope.conversation
-    for _ in range(conversation.plan.budget.max_iterations):
+    """Text that passes with the state and the data as they are now: another branch may change them meanwhile."""
+    conversation, drafted_in, text = scope.conversation, None, ""
+    for _ in range(MOST_RECHECKS):
         state = conversation.state
         rules = combined(_NOT_EMPTY, *conversation.plan.rubrics, *state.rubrics, *scope.rubrics, *rubrics)
-        text = await _verified(conversation, instruction, rules, context)
-        if conversation.state is state:
+        setting = _InSession(conversation, rules, context)
+        if state is not drafted_in or not await asyncio.to_thread(setting.check, text):
+            drafted_in, text = state, await _verified(conversation, instruction, setting)
+        if conversation.context() == setting.known:
             return text
-    raise UndecidedError("Another branch changed the state during every draft.", code="dialogue.undecided")
+    raise UndecidedError("The session kept changing while the reply was being checked.", code="dialogue.undecided")
 
 
 async def fill(conversation: Conversation, instruction: str, form: Form, rubrics: tuple[Rubric, ...] = ()) -> Any:
     instruction += f"\nAnswer with only a JSON object that fits this schema: {strictjson.dump(form.schema)}"
     wanted = {"type": "json_schema", "json_schema": {"name": "answer", "schema": form.schema}}
-    text = await _verified(conversation, instruction, combined(form.rubric, *rubrics), {}, response_format=wanted)
-    return form.read(strictjson.parse(text))
+    setting = _Filling(conversation, form, rubrics)
+    await _verified(conversation, instruction, setting, response_format=wanted)
+    return setting.value
 
 
-@functools.lru_cache(maxsize=256)
-def form_of_type(kind: Any) -> Form:
-    """A record is asked for as it is, and any other type as the `answer` of an object."""
-
-    def holder(answer: Any) -> None: ...
-
-    holder.__annotations__ = {"answer": kind}
-    try:
-        tool = Tool(holder, name="answer")
-    except RulewrightError as error:
-        raise invalid(f"A model cannot create {kind!r}.", "Use a type that JSON can hold.") from error
-    definitions, schema = tool.parameters.get("$defs", {}), tool.parameters["properties"]["answer"]
-    schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
-    if schema.get("type") != "object":
-        return _form(tool.parameters, lambda value: tool.bind(value)["answer"])
-    if "$ref" in strictjson.dump(schema):
-        schema = schema | {"$defs": definitions}
-    return _form(schema, lambda value: tool.bind({"answer": value})["answer"])
-
-
-@functools.lru_cache(maxsize=256)
-def form_of_arguments(tool: Tool) -> Form:
-    def read(arguments: Any) -> Any:
-        tool.bind(arguments)
-        return arguments
-
-    return _form(tool.parameters, read)
-
-
-def _form(schema: dict[str, Any], read: Callable[[Any], Any]) -> Form:
-    def fits(subject: Subject) -> Iterator[Finding]:
-        try:
-            read(subject.json)
-        except ToolArgumentError as error:
-            cause = error.message.partition(" are wrong: ")[2]
-            yield Finding(cause if "answer" in schema.get("properties", ()) else cause.replace("$.answer", "$"))
-
-    return Form(schema, read, rubric("answer", valid_json("answer.json"), rule("answer.type", fits)))
-
-
-async def _verified(
-    conversation: Conversation, instruction: str, rules: Rubric, context: Mapping[str, Any], **options: Any
-) -> str:
-    opening, plan = messages_for(conversation, instruction), conversation.plan
+async def _verified(conversation: Conversation, instruction: str, setting: Setting, **options: Any) -> str:
+    opening = messages_for(conversation, instruction)
 
     async def agent(request: AgentRequest) -> AgentResponse:
         message = await consult(conversation, [*opening, *request.messages[1:]], **options)
-        if (seen := attempt_steps.get()) is not None:
-            seen[:] = conversation.transcript.steps  # Rules about the trace read the whole session.
         return AgentResponse(
             message.content,
             message.prompt_tokens,
@@ -144,14 +131,17 @@ async def _verified(
             usage=message.usage,
         )
 
-    known = {**context, **conversation.context()}
+    loop = Loop(setting, conversation.plan.budget, unwrap=True, constrain=False, streaming=False)
     try:
-        run = await averify(agent, conversation.message, rules, budget=plan.budget, context=known, judge=plan.judge)
+        run = await AsyncDriver(loop, agent, None).run()
     except AgentError as failure:
         raise failure.__cause__ or failure from None
     if run.passed:
         return run.output
-    blocking = ", ".join(result.rule_id for result in run.verdict.results if result.blocks)
-    error = UndecidedError(f"No answer passed {blocking} ({run.stop_reason}).", code="dialogue.undecided")
+    blocking = [result for result in run.verdict.results if result.blocks]
+    # Only an abstention's reason: it says what the set-up lacks, where the others may quote the draft.
+    lacking = dict.fromkeys(str(result.findings[0]) for result in blocking if result.status == "abstain")
+    message = f"No answer passed {', '.join(result.rule_id for result in blocking)} ({run.stop_reason})."
+    error = UndecidedError(" ".join([message, *lacking]), code="dialogue.undecided")
     error.run = run
     raise error

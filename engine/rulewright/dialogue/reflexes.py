@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulewright.core.rule import Rubric
-from rulewright.core.trace import Trace
 from rulewright.dialogue.chat import Chat, scope_of
+from rulewright.dialogue.checking import verdict_on
 from rulewright.dialogue.prompting import UndecidedError
-from rulewright.runtime.checking import acheck
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +24,8 @@ class Reflex:
         if isinstance(self.condition, str):
             return await chat.decide(f"Is this true of the user's latest message? {self.condition}")
         conversation = scope_of(chat).conversation
-        verdict = await acheck(
-            chat.message,
-            self.condition,
-            context=conversation.context(),
-            trace=Trace(steps=tuple(conversation.transcript.steps)),
-            judge=conversation.plan.judge,
-        )
+        context, trace = conversation.context(), conversation.transcript.so_far()
+        verdict = await verdict_on(chat.message, self.condition, conversation.plan, context=context, trace=trace)
         if verdict.failures:
             return False
         if undecided := verdict.abstentions + verdict.errors:

@@ -1,5 +1,6 @@
 """A session as JSON."""
 
+import dataclasses
 from typing import Any
 
 import msgspec
@@ -32,7 +33,11 @@ def save(id: str, conversation: Conversation, paused_skill: str | None) -> str:
     saved = Saved(_VERSION, id, conversation.state.name, conversation.data, paused_skill, conversation.transcript.steps)
     text = msgspec.json.encode(saved, enc_hook=dump_model).decode()
     # Nothing checks an assignment to the data, and at a restore it would be too late to say so.
-    _typed(msgspec.json.decode(text, type=Saved).data, conversation.plan)
+    restored = _typed(msgspec.json.decode(text, type=Saved).data, conversation.plan)
+    if not _same(restored, conversation.data):
+        hint = "JSON has no Decimal, date, tuple, set, infinity or number as a key: give each a typed field in data=."
+        message = "Its data would not come back as it is."
+        raise RulewrightError(message, code="session.invalid", where=_WHERE, hint=hint)
     return text
 
 
@@ -53,6 +58,19 @@ def _typed(data: Any, plan: Plan) -> Any:
     except msgspec.ValidationError as error:
         message = f"Its data does not fit {plan.data.__name__}: {error}."
         raise RulewrightError(message, code="session.invalid", where=_WHERE) from None
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equal, or alike in every field: a class may have no `__eq__`, or one that also compares private attributes."""
+    if (equal := one == other) or type(one) is not type(other):
+        return bool(equal)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if dataclasses.is_dataclass(one):
+        return all(_same(getattr(one, each.name), getattr(other, each.name)) for each in dataclasses.fields(one))
+    return hasattr(one, "model_dump") and _same(dict(one), dict(other))
 
 
 def _load_model(cls: Any, value: Any) -> Any:

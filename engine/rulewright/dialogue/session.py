@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import inspect
-import logging
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar, cast
@@ -15,7 +14,7 @@ from rulewright.core.trace import Trace
 from rulewright.core.values import detach
 from rulewright.dialogue import saving
 from rulewright.dialogue.chat import Chat
-from rulewright.dialogue.conversation import Conversation, Scope
+from rulewright.dialogue.conversation import Conversation, Scope, logger
 from rulewright.dialogue.declaring import invalid
 from rulewright.dialogue.pausing import Activity, Approval, Pause, Stop
 from rulewright.dialogue.prompting import UndecidedError
@@ -25,9 +24,6 @@ from rulewright.traces.recorder import destination
 from rulewright.traces.snapshots import snapshot
 
 D = TypeVar("D")
-
-_logger = logging.getLogger("rulewright.dialogue")
-_expiring: set["asyncio.Task[None]"] = set()  # The event loop keeps only weak references to its tasks.
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +50,8 @@ class Session(Generic[D]):
         """After a restore and until a skill starts, the skill that had been paused and was lost."""
         self._conversation, self._plan = conversation, conversation.plan
         self._activity: Activity | None = None
-        self._turns, self._closed = asyncio.Lock(), False
+        self._turns, self._in_turn, self._ended = asyncio.Lock(), False, False
+        self._closing: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         with contextlib.suppress(RuntimeError):  # Outside an event loop, the clock starts with the first turn.
             self._start_timer()
@@ -68,8 +65,13 @@ class Session(Generic[D]):
         return self._conversation.state.name
 
     @property
+    def closed(self) -> bool:
+        """It takes no more messages: `close` was called, or it expired."""
+        return self._closing is not None
+
+    @property
     def history(self) -> list[dict[str, Any]]:
-        """A copy of the chat messages that the model is shown."""
+        """A copy of the chat messages. The model is shown the latest of them."""
         return [detach(message) for message in self._conversation.transcript.history]
 
     @property
@@ -94,6 +96,7 @@ class Session(Generic[D]):
         async with self._turn():
             await self._settle()
             if await self._passes_reflexes(message):
+                await self._settle()  # A skill whose question timed out meanwhile is running again.
                 if (pause := self._pause) is None:
                     self._activity = Activity(self._route)
                 elif pause.approval is not None:
@@ -112,26 +115,51 @@ class Session(Generic[D]):
 
     def save(self) -> str:
         """The id, data, state and history as JSON. Of a paused skill, only the name can be saved."""
-        if self._turns.locked():
+        if self._in_turn:
             raise RulewrightError("A turn is running.", code="session.busy", hint="Save once it has returned.")
         paused = self._activity.skill if self._activity and self._pause else self.interrupted
         return saving.save(self.id, self._conversation, paused)
 
     async def close(self) -> None:
-        """Wait for a running turn, cancel a paused skill, call `on_close`, and have the app forget the session."""
+        """Wait for a running turn, cancel a paused skill, call `on_close`, and have the app forget the session.
+
+        Called by one of the session's own tools or skills, it returns at once, and all that happens after the turn.
+        """
+        if asyncio.current_task() in self._conversation.own_tasks:
+            self._close_unattended()
+            return
+        if self._closing is None or self._closing.cancelled():
+            self._closing = asyncio.create_task(self._close())
+        if not self._closing.done():
+            await asyncio.shield(self._closing)
+
+    def _close_unattended(self) -> None:
+        def report(closing: "asyncio.Task[None]") -> None:
+            if not closing.cancelled() and (error := closing.exception()):
+                logger.error("Session %r failed as it closed.", self.id, exc_info=error)
+
+        if self._closing is None:
+            self._closing = asyncio.create_task(self._close())
+            self._closing.add_done_callback(report)
+
+    async def _close(self) -> None:
         async with self._turns:
-            if self._closed:
+            if self._ended:
                 return
-            self._closed = True
+            self._ended = True
             self._stop_timer()
             if self._activity and self._pause:
                 self.interrupted = self._activity.skill
-            del self._plan.sessions[self.id]
-            await self._cancel()
-        if file := destination(None):
-            writer.write(file, self.trace)
-        if self._plan.on_close and inspect.isawaitable(pending := self._plan.on_close(self)):
-            await pending
+            try:
+                await self._cancel()
+                if file := destination(None):
+                    writer.write(file, self.trace)
+                with self._conversation.own_task():
+                    if self._plan.on_close and inspect.isawaitable(pending := self._plan.on_close(self)):
+                        await pending
+            finally:
+                # Last, or the id could be opened again from a store to which `on_close` has not written yet.
+                del self._plan.sessions[self.id]
 
     @property
     def _pause(self) -> Pause | None:
@@ -139,18 +167,36 @@ class Session(Generic[D]):
 
     @contextlib.asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
+        if asyncio.current_task() in self._conversation.own_tasks:
+            message = "A session's own skill, reflex or tool cannot take a turn in it."
+            raise RulewrightError(message, code="session.busy", hint="Do it once the turn has returned.")
+        if self._closing and not self._closing.done():
+            await asyncio.wait([self._closing])
         async with self._turns:
-            if self._closed:
+            if self._ended:
                 hint = "Start another with app.session(), or restore a saved one."
                 raise RulewrightError("The session is closed or has expired.", code="session.closed", hint=hint)
+            self._require_same_loop()
             self._stop_timer()
+            self._in_turn = True
             try:
-                yield
+                with self._conversation.own_task():
+                    yield
             except asyncio.CancelledError:
                 await self._cancel()  # Nobody is listening, so the skill must not go on acting.
                 raise
             finally:
+                self._in_turn = False
                 self._start_timer()
+
+    def _require_same_loop(self) -> None:
+        """Otherwise the skill would start again, silently, at every answer."""
+        if (activity := self._activity) and activity.task.get_loop() is not asyncio.get_running_loop():
+            if activity.task.done():
+                self._activity, self.interrupted = None, activity.skill
+            message = f'The skill "{activity.skill}" was paused on another event loop.'
+            hint = "Run all of a session's turns on one loop, and not each in an asyncio.run() of its own."
+            raise RulewrightError(message, code="session.loop", hint=hint)
 
     async def _answer(self, id: str, approved: bool) -> Turn:
         async with self._turn():
@@ -177,7 +223,7 @@ class Session(Generic[D]):
             if not stop.keep_skill:
                 await self._cancel()
         except (UndecidedError, ModelError) as error:
-            self._fall_back(error)
+            conversation.fall_back(error)
         finally:
             if not passed:
                 conversation.message = before
@@ -195,16 +241,12 @@ class Session(Generic[D]):
             described = {name: skill.description for name, skill in skills.items()}
             activity.skill = await chat.choose("Which of these should handle the user's latest message?", described)
             self.interrupted = None
-            await skills[activity.skill](chat)
+            with self._conversation.own_task():
+                await skills[activity.skill](chat)
         except Stop:
             pass
         except (UndecidedError, ModelError) as error:
-            self._fall_back(error)
-
-    def _fall_back(self, error: RulewrightError) -> None:
-        _logger.info("Session %r sent its fallback: %s", self.id, error)
-        self._conversation.error = error
-        self._conversation.say(self._plan.fallback)
+            self._conversation.fall_back(error)
 
     async def _settle(self) -> None:
         """Wait until the skill is paused or over, and raise what it raised."""
@@ -220,7 +262,7 @@ class Session(Generic[D]):
             await activity.cancel()
             self._activity = None
             if not activity.task.cancelled() and (error := activity.task.exception()):
-                _logger.error("The skill %r failed as it was cancelled.", activity.skill, exc_info=error)
+                logger.error("The skill %r failed as it was cancelled.", activity.skill, exc_info=error)
 
     async def _end_of_turn(self) -> Turn:
         await self._settle()
@@ -240,20 +282,11 @@ class Session(Generic[D]):
         return turn
 
     def _start_timer(self) -> None:
-        self._timer = asyncio.get_running_loop().call_later(self._plan.idle_seconds, self._expire)
+        self._timer = asyncio.get_running_loop().call_later(self._plan.idle_seconds, self._close_unattended)
 
     def _stop_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
-
-    def _expire(self) -> None:
-        async def close_unless_used(timer: asyncio.TimerHandle | None) -> None:
-            if timer and not timer.cancelled():  # A turn may have begun since the timer fired.
-                await self.close()
-
-        task = asyncio.create_task(close_unless_used(self._timer))
-        _expiring.add(task)
-        task.add_done_callback(_expiring.discard)
 
 
 def _require_message(message: object) -> None:

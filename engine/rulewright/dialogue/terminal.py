@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -12,9 +13,11 @@ from rulewright.dialogue.session import Session, Turn
 
 D = TypeVar("D")
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
 
 def run_in_terminal(app: App[D], lines: Iterable[str] | None = None) -> Session[D]:
-    """Chat until the input ends or Ctrl-C, and return the closed session. `lines` take the place of the keyboard.
+    """Chat until the input or the session ends, and return the closed session. `lines` take the keyboard's place.
 
     Whoever is at the terminal also answers approvals, and only "y" or "yes" approves.
     """
@@ -22,7 +25,7 @@ def run_in_terminal(app: App[D], lines: Iterable[str] | None = None) -> Session[
     with asyncio.Runner() as runner:
         try:
             with contextlib.suppress(EOFError, KeyboardInterrupt):
-                while True:
+                while not session.closed:
                     if (message := _read("you> ", typed)).strip():
                         _take_turn(runner, session, message, typed)
         finally:
@@ -32,9 +35,9 @@ def run_in_terminal(app: App[D], lines: Iterable[str] | None = None) -> Session[
 
 def _take_turn(runner: asyncio.Runner, session: Session[D], message: str, typed: Iterator[str] | None) -> None:
     turn = _show(runner.run(session.send(message)))
-    while approval := turn.approval:
+    while (approval := turn.approval) and not session.closed:
         call = f"{approval.tool} {strictjson.dump(approval.arguments)}"
-        print(_printable("\n  ".join([f"Needs approval: {call}", *approval.reasons])))
+        print("\n  ".join(map(_spelt_out, [f"Needs approval: {call}", *approval.reasons])))
         agreed = _read("Approve? [y/N] ", typed).strip().lower() in ("y", "yes")
         turn = _show(runner.run(session.approve(approval.id) if agreed else session.reject(approval.id)))
 
@@ -57,5 +60,10 @@ def _show(turn: Turn) -> Turn:
 
 
 def _printable(text: str) -> str:
-    """With control characters spelt out: they could redraw the call that a person is about to approve."""
-    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)
+    """Without control codes, but with the joiners and spaces that Persian, French and emoji need."""
+    return _CONTROL.sub(lambda found: _spelt_out(found[0]), text.replace("\r\n", "\n"))
+
+
+def _spelt_out(text: str) -> str:
+    """With nothing invisible, which could disguise or redraw the call that a person is about to approve."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -25,7 +25,6 @@ SCRIPT = [
     "Your money is guaranteed to arrive tonight.",  # Breaks a rule, and is never shown.
     "I have refunded the second charge of 80 euros.",
     {"answer": "technical"},
-    {},
     "Your line is fine and there is no outage, so I have restarted the router.",
 ]
 REFUNDABLE = {"C-17": Decimal(80)}
@@ -97,6 +96,7 @@ def build(model: ScriptedModel) -> App[Account]:
 
     @app.skill
     async def triage(chat: Chat[Account]) -> None:
+        chat.goto("triage")  # A session that was saved at another desk is restored there.
         desks = {"billing": billing, "technical": technical}
         desk = await chat.choose("Which desk should help?", list(desks))
         chat.goto(desk)
