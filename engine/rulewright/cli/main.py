@@ -67,7 +67,7 @@ def _reporting_errors() -> Iterator[None]:
     except RulewrightError as error:
         _stop(error)
     except click.UsageError as error:
-        hint = error.ctx and f"See `{error.ctx.command_path} --help`."
+        hint = f"See `{error.ctx.command_path} --help`." if error.ctx else None
         _stop(RulewrightError(error.format_message(), code="usage", hint=hint))
     except OSError as error:
         _stop(RulewrightError(f"{error}.", code="system"))
