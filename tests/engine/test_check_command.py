@@ -116,3 +116,9 @@ def test_one_cause_of_many_abstentions_is_told_once(cli, tmp_path):
     done = cli("check", "office/deliverable", "draft.csv")
     assert done.code == 1 and done.out.count("abstain[") == 1
     assert "abstain[file.errors, file.totals, file.placeholders, file.pii" in done.out
+
+
+def test_a_receipt_never_replaces_the_packs_source(cli, pack_of):
+    source = pack_of("check: text.pii_free") / "pack.yaml"
+    assert cli("check", source.parent, "--receipt", source, input="Hi").code == 2
+    assert source.read_text().startswith(HEAD)

@@ -66,7 +66,7 @@ def check(
 
     if receipt is None and (key or include_content or save_content):
         raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
-    inputs = [Path(pack), file, context, db, key, *attached]
+    inputs = [Path(pack), Path(pack, "pack.yaml"), file, context, db, key, *attached]
     refuse_overwriting(receipt, inputs)
     refuse_overwriting(save_content, [*inputs, receipt])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
