@@ -96,6 +96,17 @@ def test_a_script_with_no_main_guard_sends_its_own_rules_and_a_packs_plugins(tmp
     assert (done.stdout.split(), done.stderr) == (["started", "24"], "")
 
 
+def test_workers_end_when_their_caller_is_killed(tmp_path):
+    write_log(tmp_path / "log.jsonl", many(4, padding=70_000))
+    script = (
+        "import os, rulewright as r\n"
+        "r.evaluate('log.jsonl', r.rule('r', bool), workers=2, on_progress=lambda *_: os.kill(os.getpid(), 9))"
+    )
+    # This returns only when every process that shares the output has gone.
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=60)
+    assert done.returncode == -signal.SIGKILL
+
+
 def test_a_small_log_starts_no_process():
     pid = os.getpid()
     assert evaluate(many(50), rule("here", lambda subject: os.getpid() == pid), workers=8).passed

@@ -2,6 +2,9 @@
 
 import contextlib
 import gc
+import os
+import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from typing import NamedTuple
@@ -39,13 +42,25 @@ def processes(count: int) -> Iterator[Pool]:
     # Unlike the standard library's pool, loky's neither forks nor runs the caller's script again.
     import loky
 
-    executor = loky.ProcessPoolExecutor(count)
+    executor = loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),))
     try:
         yield Pool(executor, lambda: count, (BrokenExecutor,))
     except BaseException:
         executor.shutdown(kill_workers=True)
         raise
     executor.shutdown()
+
+
+def _end_with(caller: int) -> None:
+    """Without this, the workers of a caller that was killed would wait for ever, and hold its output open."""
+
+    def watch() -> None:
+        while os.getppid() == caller:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # Elsewhere a launcher can stand between the two, and a parent's id outlives it.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 import functools
 import secrets
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError, suggest
@@ -19,7 +19,9 @@ from rulewright.receipts.sealing import canonical, fingerprint_of, salted, signe
 from rulewright.runtime.build import Rules
 from rulewright.runtime.gating import Decision
 from rulewright.runtime.setting import Context, Setting, as_context, as_text
-from rulewright.security.keys import KeySource, given_key
+
+if TYPE_CHECKING:
+    from rulewright.security.keys import KeySource
 
 PARTS: tuple[Part, ...] = get_args(Part)
 
@@ -30,7 +32,7 @@ def make_receipt(
     result: Verdict | Run | Decision | Trace,
     rules: Rules | None = None,
     *,
-    key: KeySource = None,
+    key: "KeySource" = None,
     include_content: bool = False,
     **options: Any,
 ) -> Receipt:
@@ -40,6 +42,8 @@ def make_receipt(
     `context`, `sandbox`, `judge`, `artifact`, `extract` and `now`, as `check` does. The receipt holds no content, and
     no finding's message, unless `include_content`.
     """
+    from rulewright.security.keys import given_key  # Each worker of an eval would load it for nothing.
+
     signing = given_key(key)
     kind, verdict = _verdict_of(result, rules, options)
     rubric, salt, content = verdict.rubric, secrets.token_hex(16), content_of(verdict)
