@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 from tests.evals.logs import BAD, GOOD, RULES, many, run, write_log
+from tests.llm.mock_server import MockServer
+from tests.packs.sources import HEAD, write_pack
 
 from rulewright import RulewrightError, Trace, check, evaluate, load_pack, rubric, rule
 from rulewright.checks import forbidden_terms, grounded_facts, latency, tool_called, valid_json, word_count
@@ -87,6 +89,14 @@ def test_a_log_that_is_cut_during_the_run_does_not_pass(tmp_path):
     )
     assert not evaluation.passed
     assert evaluation.errors[0].startswith(f"{log}:3-4: The file is shorter")
+
+
+def test_a_judge_decides_the_judged_rules_and_without_one_no_rate_passes(cli, tmp_path):
+    pack = write_pack(tmp_path / "desk", HEAD + "rules: [{id: it, check: judge, with: {criteria: It is courteous.}}]")
+    command = ("eval", pack, write_log(tmp_path / "log.jsonl", [{"output": GOOD}]), "--min-pass-rate", "0")
+    with MockServer({"pass": True}) as server:
+        assert cli(*command, "--judge-model", "big", "--judge-base-url", server.url).code == 0
+    assert cli(*command).code == 1
 
 
 def test_every_trace_sees_one_clock():

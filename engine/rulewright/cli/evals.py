@@ -51,13 +51,9 @@ def _rate(context: click.Context, parameter: click.Parameter, text: str) -> floa
 @click.option("--workers", type=click.IntRange(min=1), metavar="N", help="Processes. Default: one a core, if needed.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. Its workers must see the same paths.")
 @click.option("--log-format", metavar="NAME", help="The log reader to use. Default: by each record's shape.")
-@click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
-@click.option(
-    "--now",
-    type=click.DateTime(["%Y-%m-%dT%H:%M:%S%z"]),
-    metavar="TIME",
-    help="The clock for every trace, such as 2026-03-10T12:00:00Z. Default: when the run starts.",
-)
+@options.unwrap_option
+@options.now_option
+@options.judge_options
 @options.param_option
 @options.context_option
 @options.db_option
@@ -72,6 +68,9 @@ def evaluate(
     junit: Path | None,
     markdown: Path | None,
     log_format: str | None,
+    judge_model: str | None,
+    judge_base_url: str | None,
+    judge_api_key_ref: str | None,
     params: tuple[str, ...],
     context: Path | None,
     db: Path | None,
@@ -98,6 +97,7 @@ def evaluate(
             format=log_format,
             context=options.read_context(context),
             sandbox=options.open_database(db),
+            judge=options.open_judge(judge_model, judge_base_url, judge_api_key_ref),
             out=out,
             keep=bool(html or junit),
             on_progress=on_progress,
