@@ -14,7 +14,7 @@ from rulewright.registry import decisions
 from rulewright.registry.fetching import Fetched, fetch_family, remember_serial
 from rulewright.registry.index import Index
 from rulewright.registry.references import split_reference
-from rulewright.registry.transport import Location, Progress, connect
+from rulewright.registry.transport import Location, Progress, as_locked, connect
 from rulewright.security.keys import fingerprint
 
 Confirm = Callable[[str], bool]
@@ -49,13 +49,13 @@ def pull(
     approved = {each.strip().lower() for each in ([trust] if isinstance(trust, str) else trust)}
     with connect(registry) as source:
         pack, fetched = fetch_family(source, name, selector, locked_keys=locked_keys, progress=on_progress)
-    store = read_trust()
+    store, location = read_trust(), as_locked(source.location, lockfile)
     for each in fetched:
-        serials = [old.serial for old in locked if (old.name, old.registry) == (each.index.name, source.location)]
+        serials = [old.serial for old in locked if (old.name, old.registry) == (each.index.name, location)]
         decisions.require_newest(each.index, max(serials, default=0))
         _confirm_publisher(each.index, pack, store, locked_keys.get(each.index.name, set()), approved, confirm)
     _confirm_reach(pack, store, locked, allow_code=allow_code is True, grant=grant is True, confirm=confirm)
-    entries = tuple(_entries(pack, fetched, source.location))
+    entries = tuple(_entries(pack, fetched, location))
     for each, entry in zip(fetched, entries, strict=True):
         write_atomically(stored_path(entry.bundle), each.data)
     with changing_trust() as store:

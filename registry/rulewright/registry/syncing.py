@@ -10,7 +10,7 @@ from rulewright.registry import decisions
 from rulewright.registry.fetching import fetch_release, fresh_index, remember_serial
 from rulewright.registry.index import Index
 from rulewright.registry.pulling import Installed, yank_warning
-from rulewright.registry.transport import Location, Progress, Transport, connect, locate
+from rulewright.registry.transport import Location, Progress, Transport, connect, from_locked, locate
 
 
 def sync(*, registry: Location = None, on_progress: Progress | None = None) -> Installed:
@@ -19,12 +19,11 @@ def sync(*, registry: Location = None, on_progress: Progress | None = None) -> I
         raise RulewrightError(f"There is no {LOCKFILE} here.", code="lock.missing", hint="`rulewright pull` makes one.")
     entries, trust, warnings, seen = read_lockfile(path), read_trust(), list[str](), []
     with ExitStack() as stack:
-        sources = {
-            location: stack.enter_context(
-                connect(registry or location, chosen=bool(registry) or location == locate(None))
-            )
-            for location in {entry.registry for entry in entries}
-        }
+        sources = {}
+        for locked in {entry.registry for entry in entries}:
+            location = from_locked(locked, path)
+            chosen = bool(registry) or location == locate(None)
+            sources[locked] = stack.enter_context(connect(registry or location, chosen=chosen))
         for entry in entries:
             index = _sync_one(sources[entry.registry], entry, trust, on_progress)
             seen.append((sources[entry.registry], index))

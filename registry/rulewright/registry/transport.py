@@ -10,6 +10,7 @@ from urllib.request import url2pathname
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import home, nearest
+from rulewright.core.limits import limit, over_limit
 from rulewright.core.references import is_loopback
 from rulewright.packs.settings import read_settings
 
@@ -35,26 +36,44 @@ class Transport(Protocol):
 
 
 def locate(registry: Location) -> str:
-    """The registry to use, in the one spelling that lockfiles and logins use: an absolute folder or a URL."""
+    """The registry to use, in the one spelling that serials and logins use: an absolute folder or a URL."""
     given, base = os.fspath(registry or os.environ.get("RULEWRIGHT_REGISTRY", "")), Path.cwd()
     if not given and (configured := read_settings().registry):
         given, base = configured, (nearest("pyproject.toml") or base).parent
     if not given:
         return str((home() / "registry").resolve())
     if "://" not in given and not given.startswith("file:"):
-        return str((base / Path(given).expanduser()).resolve())
+        return _folder(given, base)
     try:
         url = urlsplit(given)
         host, port = url.hostname or "", url.port
     except ValueError as error:
         raise _bad(f"The registry's URL is not valid: {error}.") from None
     if url.scheme == "file" and host in ("", "localhost"):
-        return str(Path(url2pathname(url.path)).resolve())
+        return _folder(url2pathname(url.path), base)
     if "@" in url.netloc or url.query or url.fragment:
         raise _bad("A registry's URL has no user name, password or query.", "Use `rulewright login` for a key.")
     if not host or port == 0 or not is_safe(url.scheme, host):
         raise _bad(f'"{given}" cannot be a registry.', "Use a folder, an https: URL, or http: on this machine.")
     return f"{url.scheme}://{url.netloc.lower()}{url.path.rstrip('/')}"
+
+
+def as_locked(location: str, lockfile: Path) -> str:
+    """A folder inside the project is written relative to the lockfile, so that another checkout finds its own."""
+    project = lockfile.parent.resolve()
+    inside = not is_url(location) and Path(location).is_relative_to(project)
+    return f"./{Path(location).relative_to(project).as_posix()}" if inside else location
+
+
+def from_locked(location: str, lockfile: Path) -> str:
+    return _folder(location, lockfile.parent) if location.startswith("./") else location
+
+
+def _folder(given: str, base: Path) -> str:
+    try:
+        return str((base / Path(given).expanduser()).resolve())
+    except (ValueError, RuntimeError, OSError) as error:
+        raise _bad(f"{given!r} cannot be a registry's folder: {str(error).rstrip('.')}.") from None
 
 
 def is_safe(scheme: str, host: str) -> bool:
@@ -75,6 +94,16 @@ def connect(registry: Location, *, chosen: bool = True) -> closing[Transport]:
     from rulewright.registry.folder import FolderRegistry
 
     return closing(FolderRegistry(location))
+
+
+def read_limited(source: Transport, path: str, name: str, *, as_user: bool = False) -> bytes | None:
+    """A file whose size is bounded by the limit of that name."""
+    try:
+        return source.read(path, limit(name), as_user=as_user)
+    except RulewrightError as error:
+        if error.code == "download.size":
+            error.message = over_limit("Its size in bytes", name)
+        raise
 
 
 def too_large(path: str, most: int) -> RulewrightError:
