@@ -1,11 +1,10 @@
 import base64
 import subprocess
-import sys
 
 import httpx
 import pytest
 from msgspec.structs import replace
-from tests.registry.world import KEY, OTHER_KEY, built, hosted_index
+from tests.registry.world import KEY, OTHER_KEY, built, hosted_index, require
 
 from rulewright import RulewrightError
 from rulewright.core.files import digest
@@ -171,7 +170,7 @@ def test_administration_and_the_limits(cli, tmp_path):
 def test_schemathesis_finds_no_server_error(hosted, tmp_path):
     key = hosted.key_for("fuzzer", member_of="0")  # The first name that it tries.
     options = ["--checks", "not_a_server_error", "--max-examples", "12", "--seed", "1", "--phases", "fuzzing"]
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{hosted.url}/openapi.json", *options]
+    command = [require("schemathesis"), "run", f"{hosted.url}/openapi.json", *options]
     done = subprocess.run(
         [*command, "-H", f"Authorization: Bearer {key}"], cwd=tmp_path, capture_output=True, text=True
     )
