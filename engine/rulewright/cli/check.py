@@ -8,8 +8,8 @@ import click
 
 from rulewright.cli import options
 from rulewright.cli.output import note, show_json
-from rulewright.cli.receipt import include_content_option, is_log, refuse_overwriting, signing_key_option
-from rulewright.core.files import decode, read_bytes
+from rulewright.cli.receipt import include_content_option, is_log, signing_key_option
+from rulewright.core.files import decode, read_bytes, refuse_overwriting
 from rulewright.core.limits import limit
 from rulewright.core.rule import Rubric
 from rulewright.core.verdict import Verdict
@@ -67,8 +67,7 @@ def check(
     if receipt is None and (key or include_content or save_content):
         raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
     inputs = [Path(pack), Path(pack, "pack.yaml"), file, context, db, key, *attached]
-    refuse_overwriting(receipt, inputs)
-    refuse_overwriting(save_content, [*inputs, receipt])
+    refuse_overwriting(inputs, [receipt, save_content])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     judge = options.open_judge(judge_model, judge_base_url, judge_api_key_ref)
     name = "<stdin>" if str(file) == "-" else str(file)

@@ -13,9 +13,9 @@ import click
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table, styled
 from rulewright.core.errors import RulewrightError
+from rulewright.core.files import is_stream, refuse_overwriting, replacing
 from rulewright.core.values import counted
 from rulewright.evals.wording import one_line
-from rulewright.evals.writing import is_stream, refuse_overwriting, replacing
 
 if TYPE_CHECKING:
     from rulewright.evals.comparing import Comparison

@@ -13,8 +13,8 @@ import click
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, styled
 from rulewright.core.errors import RulewrightError
+from rulewright.core.files import refuse_overwriting
 from rulewright.core.values import counted
-from rulewright.evals import writing
 
 if TYPE_CHECKING:
     from rulewright.core.trace import Trace
@@ -183,7 +183,7 @@ def from_trace(
     if bool(logs) == (langfuse is not None):
         raise click.UsageError("Give either a LOG or --langfuse TRACE_ID.")
     files = [file for log in logs for file in log_files(log)]
-    writing.refuse_overwriting([Path(pack), Path(pack, "pack.yaml"), *files, context, db, key], [out])
+    refuse_overwriting([Path(pack), Path(pack, "pack.yaml"), *files, context, db, key], [out])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     given = {"key": given_key(key), "context": options.read_context(context), "sandbox": options.open_database(db)}
     unread: list[RulewrightError] = []
@@ -227,10 +227,6 @@ def schema() -> None:
 
 def is_log(path: Path) -> bool:
     return path.suffix.lower() in (".jsonl", ".ndjson")
-
-
-def refuse_overwriting(target: Path | None, others: Sequence[Path | None]) -> None:
-    writing.refuse_overwriting(others, [target])
 
 
 def _describe(found: "Verification") -> str:

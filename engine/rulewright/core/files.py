@@ -3,11 +3,13 @@
 import contextlib
 import hashlib
 import os
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from rulewright.core.errors import RulewrightError
+
+FilePath = str | os.PathLike[str]
 
 
 def home() -> Path:
@@ -52,23 +54,58 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return decode(read_bytes(path), str(path))
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int = 0o644) -> None:
-    """Replace `path` in one step, so that a crash leaves the old file or the new one."""
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, which cannot be replaced or read again."""
+    return os.path.exists(path) and not path.is_file()  # noqa: PTH110 (Path.exists raises in a closed folder)
+
+
+@contextlib.contextmanager
+def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole, so that a crash leaves the old file or the new one.
+
+    Without `mode`, it is a name that the user chose: a link, a pipe or a device is written through, and a file keeps
+    its permissions.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
-        partial = Path(name)
+        if mode is None and is_stream(path):
+            with path.open("wb") as device:
+                yield device
+            return
+        target = path.resolve() if mode is None else path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".partial-{os.urandom(8).hex()}")
+        if mode is None and target.exists():
+            mode = target.stat().st_mode & 0o777
+        partial.touch(0o666 if mode is None else 0o600, exist_ok=False)
         try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(data)
+            with partial.open("wb") as file:
+                yield file
                 file.flush()
-                os.fsync(descriptor)
-            partial.chmod(mode)
-            partial.replace(path)
+                os.fsync(file.fileno())
+            if mode is not None:
+                partial.chmod(mode)
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise RulewrightError(f"Cannot write it: {error.strerror}.", code="file.unwritable", where=str(path)) from error
+
+
+def write_atomically(path: Path, data: bytes, *, mode: int = 0o644) -> None:
+    with replacing(path, mode=mode) as file:
+        file.write(data)
+
+
+def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[FilePath | None]) -> None:
+    """Refuse an output that is one of the inputs, or another of the outputs."""
+    written = [Path(path) for path in outputs if path is not None and not is_stream(Path(path))]
+    taken = {path.resolve() for path in inputs if path} if written else set()
+    for path in written:
+        if path.resolve() in taken:
+            message = "This command already reads or writes that file, and would overwrite it."
+            hint = "Choose another name, outside any folder of logs."
+            raise RulewrightError(message, code="file.overwrite", where=str(path), hint=hint)
+        taken.add(path.resolve())
 
 
 @contextlib.contextmanager

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any, get_args
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.files import FilePath
 from rulewright.core.values import counted, plain
 from rulewright.evals.matching import Change, Pair, Side, misplaced, pairs
 from rulewright.evals.significance import mcnemar
 from rulewright.evals.storing import open_results
 from rulewright.evals.summary import Evaluation
 from rulewright.evals.wording import percent, some
-from rulewright.evals.writing import FilePath
 
 _SIGNIFICANT = 0.05
 

@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.files import FilePath, refuse_overwriting
 from rulewright.evals.batches import batches
 from rulewright.evals.job import Job
 from rulewright.evals.rows import RowMaker
 from rulewright.evals.summary import Evaluation
 from rulewright.evals.workers import Checked, run_batches
-from rulewright.evals.writing import FilePath, refuse_overwriting
 from rulewright.runtime.build import Rules
 from rulewright.runtime.setting import Context, Setting
 from rulewright.traces.shares import FileShare, Logs, whole_shares

@@ -13,9 +13,8 @@ from typing import BinaryIO
 import msgspec
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.files import require_version
+from rulewright.core.files import FilePath, is_stream, replacing, require_version
 from rulewright.evals.results import VERSION, VERSION_KEY, TraceResult, decode, encode
-from rulewright.evals.writing import FilePath, is_stream, replacing
 
 
 class ResultsFile:
@@ -66,7 +65,7 @@ def open_results(path: Path) -> Iterable[TraceResult]:
 
 def store(lines: Iterable[bytes], out: FilePath | None, *, keep: bool) -> Iterable[TraceResult] | None:
     """Write encoded rows to `out`. With `keep`, hold them in memory if there is no file to read them back from."""
-    with replacing(out) if out is not None else contextlib.nullcontext() as file:
+    with replacing(Path(out)) if out is not None else contextlib.nullcontext() as file:
         if file:
             lines = _copied(lines, file)
         in_file = out is not None and not is_stream(Path(out))

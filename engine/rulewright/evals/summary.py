@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.files import FilePath
 from rulewright.core.rule import Rubric, Severity
 from rulewright.core.values import counted, plain
 from rulewright.evals.results import PackId, StoredFinding, TraceResult, decode, encode
 from rulewright.evals.storing import store
 from rulewright.evals.suggestions import Suggestion, instruction
 from rulewright.evals.wording import percent, some
-from rulewright.evals.writing import FilePath
 
 _HEALTH = {"excellent": 0.99, "good": 0.9, "fair": 0.7, "poor": 0.0}
 _MOST_EXAMPLES = 20

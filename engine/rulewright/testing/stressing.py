@@ -10,7 +10,7 @@ from random import Random
 from typing import Any
 
 from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.files import digest
+from rulewright.core.files import FilePath, digest, refuse_overwriting
 from rulewright.core.finding import Finding
 from rulewright.core.rule import Rubric
 from rulewright.core.trace import Trace
@@ -19,7 +19,6 @@ from rulewright.core.verdict import Result, Status
 from rulewright.evals.results import TraceResult, encode
 from rulewright.evals.rows import RowMaker
 from rulewright.evals.summary import Evaluation
-from rulewright.evals.writing import FilePath, refuse_overwriting
 from rulewright.runtime.build import Rules
 from rulewright.runtime.setting import Context, Setting, as_context
 from rulewright.testing import variants

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
+from rulewright.core.files import FilePath, replacing
 from rulewright.evals.comparing import Comparison
 from rulewright.evals.matching import Pair
 from rulewright.evals.summary import Evaluation
-from rulewright.evals.writing import FilePath, replacing
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ELEMENTS = {"pass": None, "fail": "failure", "undecided": "error", "unchecked": "error"}
@@ -56,7 +57,7 @@ def _compared(pair: Pair) -> _Test:
 
 def _write(path: FilePath, suite: str, totals: dict[str, int], tests: Iterable[_Test]) -> None:
     counts = " ".join(f'{name}="{count}"' for name, count in totals.items())
-    with replacing(path) as file:
+    with replacing(Path(path)) as file:
 
         def line(xml: str) -> None:
             file.write(_NOT_XML.sub("\ufffd", xml).encode() + b"\n")

@@ -4,8 +4,10 @@ import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
+from rulewright.core.files import FilePath, replacing
 from rulewright.core.limits import MIB
 from rulewright.core.values import counted
 from rulewright.evals.comparing import Comparison
@@ -13,7 +15,6 @@ from rulewright.evals.matching import Pair
 from rulewright.evals.results import TraceResult, encode
 from rulewright.evals.summary import Evaluation
 from rulewright.evals.wording import percent
-from rulewright.evals.writing import FilePath, replacing
 
 MOST_BYTES = 64 * MIB
 """Of traces in one page. Past it, the page keeps those that matter most, and says how many it left out."""
@@ -78,7 +79,7 @@ def _write(path: FilePath, head: dict[str, Any], runs: list[Iterable[TraceResult
     style = folder.joinpath("style.css").read_text("utf-8")
     policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}"
     opening = folder.joinpath("page.html").read_text("utf-8").format(policy=policy, style=style)
-    with replacing(path) as file:
+    with replacing(Path(path)) as file:
         file.write(opening.encode() + b'<script type="application/json" id="head">' + _inert(head) + b"</script>\n")
         for rows in runs:
             file.write(b'<script type="application/json" class="run">[')
