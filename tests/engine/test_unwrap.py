@@ -129,6 +129,11 @@ def test_unwrapping_never_hides_another_statement(reply):
     assert once(reply, rule("sql", AnySql())).output == reply
 
 
+def test_queries_in_backticks_are_found_however_the_backticks_run():
+    assert once("So " + "`" * 100_000 + "SELECT 1`", rule("sql", AnySql())).output == "SELECT 1"
+    assert once("So `SELECT 1``SELECT 2`", rule("sql", AnySql())).verdict.results[0].rule_id == "output.ambiguous"
+
+
 def test_two_queries_are_a_failure():
     assert not once("```sql\nSELECT 1\n```\nor\n```sql\nSELECT 2\n```", rule("sql", AnySql())).passed
     assert not once("```sql\nSELECT 1\n```\nDROP TABLE orders", rule("sql", AnySql())).passed

@@ -25,7 +25,7 @@ _VERBS = (
 )
 _SQL_START = re.compile(rf"\s*+(?:--|/\*|[(\s]*+(?:{_VERBS})\b)", re.I)
 _SQL_IN_PROSE = re.compile(rf"(?:^|:)[ \t]*+(?:{_VERBS.upper()})\s", re.M)
-_SQL_IN_BACKTICKS = re.compile(r"`++(?:sql\s++)?((?:select|with)\s[^`]++)`", re.I)
+_SQL_IN_BACKTICKS = re.compile(r"`(?:sql\s++)?((?:select|with)\s[^`]++)`", re.I)
 _AFTER_LEAD_IN = re.compile(r"[:\n][ \t]*+(?=select\s|with\s++(?:recursive\s++)?\w++\s*+(?:\(|as\b))", re.I)
 _SQL_LANGUAGE = re.compile(r".*sql.*|postgres|bigquery|snowflake|duckdb")
 
@@ -124,13 +124,18 @@ def _is_payload(text: str, start: int, end: int) -> bool:
         return True  # It was cut off, and may have been the real one.
     if text.startswith("(", end) or (region[0] == "[" and text[start - 1 : start].isalnum()):
         return False
-    if re.fullmatch(r"\[\d{1,3}\]", region) and not text[:start].rstrip().endswith(":") and text[:start].strip():
+    if re.fullmatch(r"\[\d{1,3}\]", region) and _mark_before(text, start) not in ("", ":"):
         return False
     if '"' in region or "{" in region[1:] or (region[0] == "{" and ":" in region):
         return True
     before, after = text[max(start - 20, 0) : start].rstrip(" `"), text[end : end + 20].lstrip(" `")
     stands_alone = before[-1:] in ("", ":", "\n") and after[:1] in ("", ".", "\r", "\n")
     return stands_alone and _is_json(region)
+
+
+def _mark_before(text: str, at: int) -> str:
+    """The last character before `at` that is not white space. Slicing for it would copy the text for each citation."""
+    return next((text[index] for index in reversed(range(at)) if not text[index].isspace()), "")
 
 
 def _sql_payloads(text: str) -> list[str]:
