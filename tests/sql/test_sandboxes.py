@@ -69,6 +69,8 @@ def test_every_limit_stops_a_query_and_the_next_one_runs(shop):
         assert reason(small, "SELECT a.id FROM orders a, orders b") == "rows"
         assert reason(small, f"SELECT replace('{'x' * 200}', 'x', '{'y' * 200}')") == "value_size"
         assert reason(small, hungry[shop.dialect]) == "memory"
+        with pytest.raises(QueryFailed, match="max_rows or RULEWRIGHT_MAX_SQL_ROWS raises"):
+            small.query("SELECT a.id FROM orders a, orders b")
         assert small.query(COUNT).rows == [(3,)]
     with type(shop)(max_seconds=0.3) as hasty:
         assert reason(hasty, ENDLESS) == "time"

@@ -125,7 +125,7 @@ class WorkerSandbox:
         except QueryFailed as failure:
             worker.stop()
             what = "The database cannot be read." if self._source.path else "The sandbox cannot be seeded."
-            hint = None if failure.reason in ("error", "refused") else "Raise the sandbox's limit, or use from_file()."
+            hint = None if failure.reason in ("error", "refused") else "For a large database, use from_file()."
             raise RulewrightError(
                 f"{what} {failure}", code="sandbox.setup", where=self._source.path, hint=hint
             ) from None

@@ -33,7 +33,8 @@ class Limits(NamedTuple):
             "rows": f"It returned more than {self.rows:,} rows.",
             "value_size": f"It made a value of more than {self.value_bytes:,} bytes.",
         }
-        return QueryFailed(what[reason], reason)
+        name = {"time": "seconds", "memory": "memory_bytes", "value_size": "value_bytes"}.get(reason, reason)
+        return QueryFailed(f"{what[reason]} max_{name} or RULEWRIGHT_MAX_SQL_{name.upper()} raises that limit.", reason)
 
 
 class Source(NamedTuple):
