@@ -255,3 +255,18 @@ def test_a_revoked_key_vouches_for_no_successor_and_its_versions_cannot_be_signe
     become("newcomer")
     pull("acme/desk", trust=OTHER_FINGERPRINT)
     refused("trust.revoked", pull, "acme/till", trust=FINGERPRINT)
+
+
+def test_a_file_past_its_limit_is_refused_with_the_variable_that_raises_it(project, folder, monkeypatch):
+    size = (folder / INDEX).stat().st_size
+    with monkeypatch.context() as limits:
+        limits.setenv("RULEWRIGHT_MAX_INDEX_BYTES", str(size - 1))
+        limits.setenv("RULEWRIGHT_MAX_LISTING_BYTES", "9")
+        assert "RULEWRIGHT_MAX_INDEX_BYTES" in str(refused("download.size", pull, "acme/desk"))
+        assert "RULEWRIGHT_MAX_LISTING_BYTES" in str(refused("download.size", search))
+        limits.setenv("RULEWRIGHT_MAX_INDEX_BYTES", str(size))
+        refused("upload.size", tag, "acme/desk@1.0.0", "stable", key=KEY)
+        assert pull("acme/desk").packs
+    (release,) = read_index((folder / INDEX).read_bytes(), "acme/desk", "index").versions.values()
+    resign(folder, KEY, versions={"1.0.0": replace(release, size=1 << 30)})
+    assert "RULEWRIGHT_MAX_ARCHIVE_BYTES" in str(refused("download.size", pull, "acme/desk"))

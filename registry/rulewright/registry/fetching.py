@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.limits import limit
+from rulewright.core.limits import over_limit
 from rulewright.packs.archive import Archive
 from rulewright.packs.container import largest_archive
 from rulewright.packs.layout import Dependency
@@ -15,7 +15,7 @@ from rulewright.packs.trust import Trust, changing_trust, namespace_of, read_tru
 from rulewright.registry import decisions
 from rulewright.registry.index import Index, blob_path, index_path, read_index
 from rulewright.registry.references import choose_version
-from rulewright.registry.transport import Progress, Transport, is_url
+from rulewright.registry.transport import Progress, Transport, is_url, read_limited
 
 _MOST_PACKS = 64
 
@@ -31,7 +31,7 @@ class Fetched:
 
 
 def fetch_index(source: Transport, name: str) -> Index | None:
-    data = source.read(index_path(name), limit("index_bytes"))
+    data = read_limited(source, index_path(name), "index_bytes")
     return None if data is None else read_index(data, name, f"{source.location}/{index_path(name)}")
 
 
@@ -71,7 +71,9 @@ def remember_serial(trust: Trust, source: Transport, index: Index) -> None:
 
 def fetch_release(source: Transport, index: Index, version: str, trust: Trust, progress: Progress | None) -> Fetched:
     release, where = index.versions[version], f"{index.name}@{version}"
-    data = source.read(blob_path(index.name, release.bundle), min(release.size, largest_archive()), progress=progress)
+    if release.size > largest_archive():
+        raise RulewrightError(over_limit("Its size in bytes", "archive_bytes"), code="download.size", where=where)
+    data = source.read(blob_path(index.name, release.bundle), release.size, progress=progress)
     if data is None:
         raise RulewrightError("The index lists it, but its archive is missing.", code="blob.missing", where=where)
     if len(data) < release.size:

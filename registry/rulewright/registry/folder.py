@@ -1,5 +1,6 @@
 """A registry that is a folder. Served by any file server, it is a registry for others too."""
 
+import os
 from pathlib import Path
 
 from rulewright.core.errors import RulewrightError
@@ -17,7 +18,7 @@ class FolderRegistry:
 
     def read(self, path: str, most: int, *, progress: Progress | None = None, as_user: bool = False) -> bytes | None:
         file = self._root / path.partition("?")[0]
-        data = read_bytes(file, most) if file.is_file() else None
+        data = read_bytes(file, most) if os.path.isfile(file) else None  # noqa: PTH113
         if data is not None and len(data) > most:
             raise too_large(str(file), most)
         return data

@@ -7,9 +7,8 @@ import msgspec
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import require_version
-from rulewright.core.limits import limit
 from rulewright.registry.index import LISTING_PATH
-from rulewright.registry.transport import Location, connect, is_url
+from rulewright.registry.transport import Location, connect, is_url, read_limited
 
 _VERSION = 1
 LONGEST_DESCRIPTION = 300
@@ -33,7 +32,7 @@ def search(text: str = "", *, registry: Location = None) -> list[Listed]:
     """The packs whose name or description has every word of `text`."""
     with connect(registry) as source:
         # The hosted index filters by the query; a file server ignores it.
-        data = source.read(f"{LISTING_PATH}?{urlencode({'q': text})}", limit("listing_bytes"), as_user=True)
+        data = read_limited(source, f"{LISTING_PATH}?{urlencode({'q': text})}", "listing_bytes", as_user=True)
         if data is None and (is_url(source.location) or registry):
             raise RulewrightError("No registry with packs is here.", code="registry.not-found", where=source.location)
     latest = {}

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest, read_bytes
+from rulewright.core.limits import limit, over_limit
 from rulewright.packs.archive import Archive
 from rulewright.packs.container import largest_archive
 from rulewright.packs.finding import PackName
@@ -165,6 +166,9 @@ def _change(
             if new == old:
                 break
             signed = sign_index(replace(new, serial=base.serial + 1), successor or signer)
+            if len(signed) > limit("index_bytes"):  # Nobody could read it, not even to take the change back.
+                message = over_limit("The size of the index in bytes", "index_bytes")
+                raise RulewrightError(message, code="upload.size", where=name)
             new = read_index(signed, name, name)
             try:
                 source.publish(
