@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import zlib
 from codecs import BOM_UTF8
@@ -33,7 +34,7 @@ class Record(NamedTuple):
 
 def log_files(path: Path) -> list[Path]:
     """The file itself, or the JSON and JSON Lines files at any depth of a folder, rotated and gzipped ones too."""
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
         raise RulewrightError("There is no such file or folder.", code="file.unreadable", where=str(path))
     if not path.is_dir():
         return [path]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from os.path import realpath
 from pathlib import Path
 
 from rulewright.core.errors import RulewrightError
@@ -29,7 +30,8 @@ def read_folder(folder: Path, open_parent: Callable[[str, Path], Pack]) -> Pack:
     source = read_record(value, Source, placed.locate, "pack.invalid")
     files = {}
     for name in (*source.file_names, *(name for name in _ALWAYS_INCLUDED if (folder / name).is_file())):
-        if not _FILE_NAME.fullmatch(name) or not (folder / name).resolve().is_relative_to(folder.resolve()):
+        # Not Path.resolve, which raises for links that form a loop.
+        if not _FILE_NAME.fullmatch(name) or not Path(realpath(folder / name)).is_relative_to(folder.resolve()):
             hint = "Use a relative path of letters, digits and ._- such as checks/order.py, and no link to elsewhere."
             raise RulewrightError(f'"{name}" is not a file of this pack.', code="pack.file", where=origin, hint=hint)
         data = _read(folder / name)

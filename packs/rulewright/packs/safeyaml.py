@@ -12,6 +12,7 @@ import yaml
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
+from rulewright.core.strictjson import deeper_than
 
 Place = tuple[str | int, ...]
 
@@ -64,7 +65,7 @@ class _Reader:
         if len(place) > self._deepest:
             self._refuse(event, over_limit("The depth of the YAML", "json_depth"))
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
+            return self._alias(event, place)
         if event.tag:
             self._refuse(event, "YAML tags are not allowed.", "Put quotes around a value that begins with !.")
         value: Any
@@ -93,13 +94,15 @@ class _Reader:
             mapping[key.value] = self._value(next(self._events), (*place, key.value))
         return mapping
 
-    def _alias(self, event: Any) -> Any:
+    def _alias(self, event: Any, place: Place) -> Any:
         if event.anchor not in self._anchors:
             self._refuse(event, f"No anchor is named {event.anchor}.", "Put quotes around a value that begins with *.")
         value, size = self._anchors[event.anchor]
         self._values += size + len(value) // 10 if isinstance(value, str) else size
         if self._values > _MOST_VALUES:
             self._refuse(event, f"Aliases expand the file to more than {_MOST_VALUES:,} values.")
+        if isinstance(value, dict | list) and deeper_than(value, self._deepest - len(place) + 1):
+            self._refuse(event, over_limit("The depth of the YAML", "json_depth"))
         return value
 
     def _plain(self, event: Any) -> Any:
