@@ -191,3 +191,49 @@ async def test_a_skill_that_stops_waiting_during_a_reflex_ends_before_the_next_s
 
     session = app.session()
     assert [(await session.send(each)).text for each in ("Hi", "late")] == ["Name?", "Never mind.\nName?"]
+
+
+async def asks_as_it_ends(chat):
+    try:
+        await chat.ask("A?")
+    finally:
+        await chat.ask("Really?")
+
+
+async def fails_as_it_ends(chat):
+    try:
+        await chat.ask("A?")
+    finally:
+        raise KeyError
+
+
+@pytest.mark.parametrize("step", [asking("A?"), asks_as_it_ends, fails_as_it_ends])
+@in_loop
+async def test_a_skill_that_is_paused_in_a_fork_can_be_stopped_and_closed(step):
+    app, _ = make_app()
+    starts, before = [], asyncio.all_tasks()
+    app.skill(retry(sequence(starts.append, fork(step, fork(asking("B?"), step)))))
+
+    @app.when(regex("cancel", "cancel"))
+    async def cancel(chat):
+        chat.stop()
+
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "cancel", "Hi")] == ["A?", "", "A?"]
+    await session.close()
+    assert (len(starts), asyncio.all_tasks()) == (2, before)
+
+
+@in_loop
+async def test_a_failed_fork_ends_a_branch_that_asks_again_and_the_skill_can_still_ask():
+    app, _ = make_app()
+
+    @app.skill
+    async def careful(chat):
+        try:
+            await fork(asks_as_it_ends, lambda chat: 1 / 0)(chat)
+        except ZeroDivisionError:
+            chat.say(await chat.ask("Else?"))
+
+    session = app.session()
+    assert [(await session.send(each)).text for each in ("Hi", "No.")] == ["Else?", "No."]

@@ -8,6 +8,7 @@ from typing import Any
 
 from rulewright.core.errors import RulewrightError
 from rulewright.dialogue.chat import Chat, scope_of
+from rulewright.dialogue.conversation import logger
 from rulewright.dialogue.declaring import invalid, require_count
 from rulewright.dialogue.pausing import Strand
 
@@ -77,17 +78,21 @@ def fork(*steps: Flow, join: Callable[..., Any] | None = None) -> Flow:
     _require_steps(*steps)
 
     async def run_fork(chat: Chat[Any]) -> Any:
-        scope, strands = scope_of(chat), [Strand() for _ in steps]
+        scope = scope_of(chat)
+        strands, was_abandoned = [Strand(scope.strand) for _ in steps], scope.strand.abandoned
 
         async def run(step: Flow, strand: Strand) -> Any:
             try:
                 with scope.conversation.own_task():
                     result = await _call(step, Chat(replace(scope, strand=strand)))
-            except asyncio.CancelledError as error:
-                if (task := asyncio.current_task()) and task.cancelling():
-                    raise
-                # A task group takes no notice of this, and the turn would wait for the branch for ever.
-                raise RulewrightError("A branch waited for something that was cancelled.", code="flow.fork") from error
+            except BaseException as error:
+                for each in strands:
+                    each.cancelled = True
+                task = asyncio.current_task()
+                if isinstance(error, asyncio.CancelledError) and task and not task.cancelling():
+                    # A task group takes no notice of this, and the turn would wait for the branch for ever.
+                    raise RulewrightError("What a branch waited for was cancelled.", code="flow.fork") from error
+                raise
             # A branch that failed stays listed, so that the turn lasts until the others have been cancelled.
             scope.strand.branches.remove(strand)
             if scope.activity:
@@ -100,6 +105,10 @@ def fork(*steps: Flow, join: Callable[..., Any] | None = None) -> Flow:
                 tasks = [group.create_task(run(step, strand)) for step, strand in zip(steps, strands, strict=True)]
         except BaseExceptionGroup as failures:
             first = failures.exceptions[0]
+            if scope.strand.abandoned and not was_abandoned:
+                # A task group puts a failure before a cancellation, and a retry would then carry on.
+                logger.info("A branch failed as it was cancelled.", exc_info=first)
+                raise asyncio.CancelledError from first
             raise first from first.__cause__
         finally:
             scope.strand.branches = [each for each in scope.strand.branches if each not in strands]

@@ -27,7 +27,13 @@ class Stop(BaseException):
 class Strand:
     """A skill's line of execution, or one branch of a fork."""
 
+    parent: "Strand | None" = None
     branches: list["Strand"] = field(default_factory=list)
+    cancelled: bool = False
+
+    @property
+    def abandoned(self) -> bool:
+        return self.cancelled or (self.parent is not None and self.parent.abandoned)
 
 
 @dataclass(eq=False, slots=True)
@@ -58,6 +64,9 @@ class Activity:
         self._changed.set()
 
     async def wait(self, strand: Strand, question: str | None, approval: Approval | None) -> Any:
+        if strand.abandoned and (task := asyncio.current_task()):
+            task.cancel()  # Nobody will answer, and whoever cancelled it is waiting for its end.
+            await asyncio.sleep(0)
         pause = Pause(strand, question, approval, asyncio.get_running_loop().create_future())
         self._pauses.append(pause)
         self.notify()
@@ -74,8 +83,9 @@ class Activity:
 
     async def cancel(self) -> None:
         """Let the skill's `finally` blocks run. One that goes on to pause again is cancelled again."""
-        while self.task.cancel():
-            await self.settle()
+        self.root.cancelled = True
+        if self.task.cancel():
+            await asyncio.wait([self.task])
 
     def _is_paused(self, strand: Strand) -> bool:
         if strand.branches:
