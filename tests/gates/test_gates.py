@@ -186,3 +186,9 @@ def test_a_sync_approver_does_not_hold_up_the_event_loop():
 def test_bad_options_are_refused_when_the_tool_is_defined(options):
     with pytest.raises(RulewrightError):
         gated(RULES, **options)(lambda amount: amount)
+
+
+def test_bytes_are_refused_because_no_rule_could_read_them():
+    send = gated(rule("quiet", "text.forbidden_terms", terms=["secret"]))(lambda body: pytest.fail("It ran."))
+    with pytest.raises(RulewrightError, match="bytes"):
+        send({"parts": [b"secret"]})

@@ -14,6 +14,7 @@ from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
 
 _NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
+_BINARY = (bytes, bytearray, memoryview)
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LONG_NUMBER = b"0" * 16
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -83,7 +84,9 @@ def dump(value: Any) -> str:
             return "{" + ", ".join(f"{dump(str(key))}: {dump(item)}" for key, item in value.items()) + "}"
         if isinstance(value, list | tuple):
             return "[" + ", ".join(map(dump, value)) + "]"
-        return dump(msgspec.to_builtins(value, builtin_types=(Decimal,)))
+        if isinstance(value, _BINARY):  # As base64, its content would pass any rule about text.
+            raise
+        return dump(msgspec.to_builtins(value, builtin_types=(Decimal, *_BINARY)))
 
 
 def identity(value: Any) -> Hashable:

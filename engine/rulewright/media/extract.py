@@ -73,7 +73,9 @@ def _extract(artifact: Artifact, chosen: list[tuple[ExtractSpec, Extractor]], ho
             return known
         if not artifact.size:
             raise Unreadable("The file is empty.")
-        extractor.extract(artifact, content)
+        # An async or generator method would not have run, and returned text would go unchecked.
+        if extractor.extract(artifact, content) is not None:  # type: ignore[func-returns-value]
+            raise TypeError("extract must write to content, and return None")
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # A plugin's sys.exit() too.

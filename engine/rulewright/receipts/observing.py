@@ -121,7 +121,6 @@ class _Observer:
     seal: Callable[[Verdict], Receipt]
     log: str | os.PathLike[str] | None
     on_violation: OnViolation
-    """Some rule looks for a conflict with the source, and so would pass on one that it cannot read."""
 
     def __post_init__(self) -> None:
         self.name = getattr(self.function, "__name__", type(self.function).__name__)

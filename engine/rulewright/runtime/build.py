@@ -100,7 +100,7 @@ def rubric(name: str, *rules: Rule, version: str = "1", references: "Sequence[Fe
         from rulewright.feeds.declared import require_feeds
 
         require_feeds(references)
-    needs = {each.id: ids for each in rules if (ids := _prerequisites(each, rules))}
+    needs = _prerequisites(rules)
     return Rubric(
         name=name,
         rules=rules,
@@ -149,13 +149,20 @@ def condition(when: object) -> Callable[[Subject], object]:
     return compile_condition(when)
 
 
-def _prerequisites(each: Rule, rules: Sequence[Rule]) -> tuple[str, ...]:
-    def builds_on(other: Rule) -> bool:
-        if (other.at, other.scope) == (each.at, each.scope) and other.check.kind in each.check.builds_on:
-            return True
-        return each.at is not None and (other.at, other.scope, other.check.kind) == (None, None, "json.valid")
-
-    return (*each.after, *(other.id for other in rules if other is not each and builds_on(other)))
+def _prerequisites(rules: Sequence[Rule]) -> dict[str, tuple[str, ...]]:
+    """A rule builds on those of certain kinds that read the same text, and one with `at` on the JSON being valid."""
+    alike: dict[tuple[str, str | None, str | None], list[int]] = {}
+    for index, each in enumerate(rules):
+        alike.setdefault((each.check.kind, each.at, each.scope), []).append(index)
+    needs = {}
+    for index, each in enumerate(rules):
+        wanted = [(kind, each.at, each.scope) for kind in each.check.builds_on]
+        if each.at is not None:
+            wanted.append(("json.valid", None, None))
+        others = sorted(other for key in wanted for other in alike.get(key, ()) if other != index)
+        if others or each.after:
+            needs[each.id] = (*each.after, *(rules[other].id for other in others))
+    return needs
 
 
 def _in_running_order(rules: dict[str, Rule], needs: dict[str, tuple[str, ...]], where: str) -> tuple[Rule, ...]:

@@ -92,7 +92,7 @@ def rows_of(subject: Subject, dialect: str, listed: Allowed | None) -> Rows:
     nodes = query.statement.nodes if query.runnable is query.tree else query.runnable.bfs()
     ctes = tuple((cte.alias, ()) for cte in nodes if isinstance(cte, exp.CTE))
     try:
-        rows: Rows = sandbox.query(query.sql, (*ctes, *(subject.view(catalogue_for, dialect, listed).allowed or ())))
+        return _run(sandbox, query.sql, (*ctes, *(subject.view(catalogue_for, dialect, listed).allowed or ())))
     except QueryFailed as failure:
         message = failure.message[:300]
         if dialect != sandbox.dialect and any(phrase in message for phrase in _SANDBOX_LACKS):
@@ -102,6 +102,12 @@ def rows_of(subject: Subject, dialect: str, listed: Allowed | None) -> Rows:
         raise Reject(
             Finding(f"The query failed. {message}", _HINTS.get(failure.reason), label=failure.reason)
         ) from None
+
+
+def _run(sandbox: Any, sql: str, allowed: Allowed | None = None) -> Rows:
+    rows = sandbox.query(sql, allowed)
+    if not isinstance(rows, Rows):  # Such as the coroutine of an async method, which has not run.
+        raise TypeError(f"a sandbox's query must return Rows, not {type(rows).__name__}")
     return rows
 
 
@@ -120,7 +126,7 @@ def run_reference(text: str, dialect: str, sandbox: Any) -> tuple[Query, Rows]:
     """The reference is the caller's own, so it may read any column, and its faults are never the agent's."""
     try:
         query = _prepare_reference(text, catalogue_of(None, sandbox, dialect), sandbox.dialect)
-        return query, sandbox.query(query.sql)
+        return query, _run(sandbox, query.sql)
     except QueryFailed as failure:
         raise _broken_reference(failure.message) from None
     except Reject as wrong:
