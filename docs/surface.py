@@ -55,7 +55,7 @@ INTERNAL = {
     "States": "require",
     "StressResult": "examples",
     "Subject": "drop_views judge with_json",
-    "TraceResult": "details label",
+    "TraceResult": "details label tested total",
     "Vetting": "mutants",
     "Verdict": "evidence",
 }

@@ -8,8 +8,10 @@ from decimal import Decimal
 
 import pytest
 
-from rulewright import GateError, RulewrightError, gate, gated, rule
+from rulewright import GateError, RulewrightError, gate, gated, load_traces, rule, trace_tool
 from rulewright.checks import expr
+from rulewright.llm import tool
+from rulewright.traces import flush
 
 RULES = [
     expr("ceiling", 'output["amount"] <= 500'),
@@ -192,3 +194,17 @@ def test_bytes_are_refused_because_no_rule_could_read_them():
     send = gated(rule("quiet", "text.forbidden_terms", terms=["secret"]))(lambda body: pytest.fail("It ran."))
     with pytest.raises(RulewrightError, match="bytes"):
         send({"parts": [b"secret"]})
+
+
+def test_a_default_inside_a_models_arguments_is_gated_and_recorded(tmp_path):
+    @dataclass
+    class Line:
+        price: int = 99
+
+    def buy(line: Line):
+        return gate(line, rule("cheap", "json.schema", schema={"properties": {"price": {"maximum": 5}}})).decision
+
+    assert tool(trace_tool(file=tmp_path / "log.jsonl")(buy)).run({"line": {}}) == "deny"
+    assert flush()
+    (recorded,) = load_traces(tmp_path / "log.jsonl")
+    assert recorded.tool_calls[0].arguments == {"line": {"price": 99}}

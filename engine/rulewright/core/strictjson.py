@@ -1,5 +1,6 @@
 """JSON that every reader would understand in the same way: no NaN, no duplicate keys, no rounded numbers."""
 
+import dataclasses
 import json
 import math
 import re
@@ -86,7 +87,24 @@ def dump(value: Any) -> str:
             return "[" + ", ".join(map(dump, value)) + "]"
         if isinstance(value, _BINARY):  # As base64, its content would pass any rule about text.
             raise
-        return dump(msgspec.to_builtins(value, builtin_types=(Decimal, *_BINARY)))
+        return dump(msgspec.to_builtins(with_defaults(value), builtin_types=(Decimal, *_BINARY)))
+
+
+def with_defaults(value: Any) -> Any:
+    """Records as dicts of all their fields. msgspec leaves out a default that it filled in, which no rule would see."""
+    if isinstance(value, dict):
+        return {key: with_defaults(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [with_defaults(item) for item in value]
+    if isinstance(value, msgspec.Struct):
+        config = value.__struct_config__
+        tag = [(config.tag_field, config.tag)] if config.tag_field else []
+        fields = [*tag, *zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)]
+    elif dataclasses.is_dataclass(value):
+        fields = [(each.name, getattr(value, each.name, msgspec.UNSET)) for each in dataclasses.fields(value)]
+    else:
+        return value
+    return {name: with_defaults(item) for name, item in fields if item is not msgspec.UNSET}
 
 
 def identity(value: Any) -> Hashable:

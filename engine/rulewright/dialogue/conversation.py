@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -151,24 +150,7 @@ def as_output(value: Any) -> str:
 
 def as_data(value: Any) -> Any:
     """A copy of `value` as JSON values, with Decimals kept exact."""
-    return msgspec.to_builtins(_with_defaults(value), builtin_types=(Decimal,), enc_hook=dump_model)
-
-
-def _with_defaults(value: Any) -> Any:
-    """Records as dicts of all their fields. msgspec leaves out a default that it filled in, which no rule would see."""
-    if isinstance(value, dict):
-        return {key: _with_defaults(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [_with_defaults(item) for item in value]
-    if isinstance(value, msgspec.Struct):
-        config = value.__struct_config__
-        tag = [(config.tag_field, config.tag)] if config.tag_field else []
-        fields = [*tag, *zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)]
-    elif dataclasses.is_dataclass(value):
-        fields = [(each.name, getattr(value, each.name, msgspec.UNSET)) for each in dataclasses.fields(value)]
-    else:
-        return value
-    return {name: _with_defaults(item) for name, item in fields if item is not msgspec.UNSET}
+    return msgspec.to_builtins(strictjson.with_defaults(value), builtin_types=(Decimal,), enc_hook=dump_model)
 
 
 def dump_model(value: Any) -> Any:

@@ -70,7 +70,7 @@ class Call:
             here.recording.file = destination(traced.file)
         if self._is_agent and self._owned and isinstance(self._owned.input, str):
             join(Step(kind="user", text=self._owned.input), here)
-        kept = None if self._is_agent else snapshot(arguments)
+        kept = None if self._is_agent else snapshot(arguments, defaults=True)
         self._step = join(Step(kind=traced.kind, name=traced.name, arguments=kept, start=time.time()), here)
         self.inside = Place(here.recording, self._step.id)
 

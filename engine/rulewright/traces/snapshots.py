@@ -5,13 +5,18 @@ from typing import Any
 
 import msgspec
 
+from rulewright.core.strictjson import with_defaults
 
-def snapshot(value: Any) -> Any:
-    """Never raises, and never consumes an iterator. What JSON cannot hold becomes its `str`."""
+
+def snapshot(value: Any, *, defaults: bool = False) -> Any:
+    """Never raises, and never consumes an iterator. What JSON cannot hold becomes its `str`.
+
+    With `defaults`, records keep every field. That is a walk in Python, which is too slow for a large result.
+    """
     if value is None or (type(value) is str and value.isascii()):
         return value
     try:
-        return _decode(_encode(value))
+        return _decode(_encode(with_defaults(value) if defaults else value))
     except Exception:
         if type(value) is dict:
             return {printable(key): _whole(item) for key, item in list(value.items())}
