@@ -46,6 +46,26 @@ def test_aliases_cannot_nest_a_pack_past_the_limit(tmp_path):
         rw.load_pack(write_pack(tmp_path, f"{HEAD}{RULES}tests:\n- output:\n{chain}"))
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "rules: [{id: a, check: text.word_count, with: {param: n}}]",
+        "extends: [{pack: support/reply, with: {param: n}}]",
+    ],
+)
+def test_a_parameter_in_place_of_a_whole_with_is_explained(tmp_path, use):
+    with pytest.raises(rw.RulewrightError, match=r"pack\.yaml:4.*with: \{NAME: \{param: n\}\}"):
+        rw.load_pack(write_pack(tmp_path, f"{HEAD}params: {{n: {{default: 3}}}}\n{use}"))
+
+
+def test_an_archive_that_needs_an_absurd_release_is_refused():
+    reader = READERS["archive"]()
+    members = json.loads(reader.seeds[0])
+    members["payload/rulewright.json"]["engine"] = "9" * 5000
+    with pytest.raises(rw.RulewrightError, match="It needs Rulewright 999"):
+        reader.read(reader.seal(members))
+
+
 def test_a_pack_file_that_links_to_itself_is_refused(tmp_path):
     (tmp_path / "loop.py").symlink_to("loop.py")
     with pytest.raises(rw.RulewrightError, match=r"loop\.py: Cannot read it"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest, read_bytes, require_version
@@ -146,9 +146,9 @@ class Archive:
         try:
             if Version(additions.engine) <= Version(ENGINE):
                 return additions
-        except InvalidVersion:
+        except ValueError:  # Not only InvalidVersion: int() refuses thousands of digits.
             pass
-        message = f"It needs Rulewright {additions.engine}."
+        message = f"It needs Rulewright {additions.engine[:64]}."
         raise RulewrightError(message, code="format.newer", where=self.where, hint="Upgrade Rulewright.")
 
 

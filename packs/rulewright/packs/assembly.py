@@ -16,7 +16,7 @@ from rulewright.core.rule import Rubric, Rule, RuleOptions
 from rulewright.feeds.declared import require_feeds
 from rulewright.host.host import Host, default_host
 from rulewright.packs.pack import Pack
-from rulewright.packs.params import look_up, resolve_params, substitute
+from rulewright.packs.params import look_up, resolve_params, substitute, substitute_with
 from rulewright.packs.source import FeedSpec, RuleSpec, SandboxSpec
 from rulewright.runtime.build import build_check, compile_selectors, rubric
 
@@ -45,9 +45,8 @@ def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> lis
     for index, spec in enumerate(pack.source.rules):
         try:
             if _is_wanted(spec, params):
-                planned.append(
-                    Planned(msgspec.structs.replace(spec, params=substitute(spec.params, params)), pack, index)
-                )
+                filled = substitute_with(spec.params, params)
+                planned.append(Planned(msgspec.structs.replace(spec, params=filled), pack, index))
         except RulewrightError as error:
             error.where = pack.locate(("rules", index))
             raise
@@ -150,7 +149,7 @@ def _inherited(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterato
     for index, (link, parent) in enumerate(zip(pack.source.parents, pack.parents, strict=True)):
         try:
             passed_on = {name: params[name] for name in parent.params if name not in link.params}
-            values = passed_on | substitute(link.params, params)
+            values = passed_on | substitute_with(link.params, params)
             values = resolve_params(parent, values) if validate else values
         except RulewrightError as error:
             error.where = error.where or pack.locate(("extends", index))

@@ -40,6 +40,14 @@ def substitute(value: Any, params: Mapping[str, Any]) -> Any:
     return {key: substitute(item, params) for key, item in value.items()}
 
 
+def substitute_with(given: dict[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """Fill in a `with`, which has to stay a mapping even if all of it is one parameter."""
+    if not isinstance(filled := substitute(given, params), dict):
+        hint = f"Say which one it sets, as in: with: {{NAME: {{param: {given['param']}}}}}"
+        raise _bad(f'"with" holds values by name, and the parameter "{given["param"]}" is not a mapping.', hint)
+    return filled
+
+
 def look_up(name: str, params: Mapping[str, Any]) -> Any:
     if name not in params:
         raise _bad(f'The pack has no parameter "{name}".', suggest(name, params))
