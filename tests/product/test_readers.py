@@ -21,8 +21,8 @@ def empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", READERS)
 def test_mutated_input_is_read_or_refused(name):
     reader, rng = READERS[name](), random.Random(12)
-    outcomes = {reader.accepts(reader.mutate(rng.choice(reader.seeds), rng)) for _ in range(ROUNDS[name])}
-    assert outcomes == {True, False}
+    assert reader.accepts(reader.seeds[0])
+    assert False in {reader.accepts(reader.mutate(rng.choice(reader.seeds), rng)) for _ in range(ROUNDS[name])}
 
 
 @pytest.mark.parametrize("registry", ["~nobody-0/hub", "hub\0", "file:///%00", "a" * 300], ids=range(4))

@@ -40,7 +40,7 @@ class Worker:
         replies = cast(IO[bytes], self._process.stdout)
         try:
             wire.send(cast(IO[bytes], self._process.stdin), message)
-            if not _has_data_within(replies, seconds):
+            if not has_data_within(replies, seconds):
                 raise TimeoutError
             return wire.receive(replies)
         except BaseException as error:
@@ -51,7 +51,7 @@ class Worker:
             raise RulewrightError(message, code="sandbox.worker", hint="The next query starts a new one.") from None
 
 
-def _has_data_within(pipe: IO[bytes], seconds: float) -> bool:
+def has_data_within(pipe: IO[bytes], seconds: float) -> bool:
     """Also true if the other end has closed."""
     if sys.platform == "win32":  # It has no poll() for pipes.
         import _winapi

@@ -12,8 +12,11 @@ from typing import IO, Any, cast
 
 from rulewright.core.limits import limit, over_limit
 from rulewright.sandboxes.isolated import relay
+from rulewright.sandboxes.process import has_data_within
 
 _MOST_WORKERS = min(os.cpu_count() or 1, 8)
+# A worker enforces the time limit itself. One that is silent for this many times as long has frozen.
+_PATIENCE = 60
 
 
 class IsolationError(Exception):
@@ -23,7 +26,7 @@ class IsolationError(Exception):
 def run_isolated(code: str, inputs: dict[str, Any], now: datetime) -> Any:
     """The value of the last expression of `code`, with `inputs` as its globals and its clock stopped at `now`."""
     request = (code, inputs, with_fixed_offset(now), limit("isolated_seconds"), limit("isolated_bytes"))
-    outcome, value = pickle.loads(_pool.ask(pickle.dumps(request)))
+    outcome, value = pickle.loads(_pool.ask(pickle.dumps(request), _PATIENCE * limit("isolated_seconds")))
     if outcome == "time":
         raise IsolationError(over_limit("Its running time in seconds", "isolated_seconds"))
     if outcome == "memory":
@@ -65,7 +68,7 @@ class _Pool:
         self._idle: list[_Worker] = []
         self._places = threading.Semaphore(_MOST_WORKERS)
 
-    def ask(self, request: bytes) -> bytes:
+    def ask(self, request: bytes, seconds: float) -> bytes:
         with self._places:
             while True:
                 try:
@@ -75,6 +78,8 @@ class _Pool:
                     self._workers.add(worker)
                 try:
                     relay.send(worker.requests, request)
+                    if not has_data_within(worker.replies, seconds):
+                        raise IsolationError("The worker process stopped answering.")
                     reply = relay.receive(worker.replies)
                 except (EOFError, OSError):
                     self._discard(worker)
