@@ -47,8 +47,6 @@ def all_rules(row):
 def generate(llm, messages, seed):
     chunks = []
     message = llm.chat(messages, on_token=chunks.append, seed=seed)
-    if message.stop_reason == "dropped":
-        sys.exit("The server dropped a stream. Run this again to go on from here.")
     tokens = {"prompt_tokens": message.prompt_tokens, "completion_tokens": message.completion_tokens}
     return {"chunks": chunks, "truncated": message.truncated, **tokens}
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 from tests.engine.agents import says, statuses
 
-from rulewright import Abstain, Check, Finding, RulewrightError, acheck, check, rubric, rule
+from rulewright import Abstain, Check, Feed, Finding, RulewrightError, acheck, check, rubric, rule
 from rulewright.checks import forbidden_terms, json_schema, valid_json, word_count
 
 
@@ -81,6 +81,9 @@ def test_a_rule_is_made_from_a_kind_a_class_or_an_instance():
         (lambda: rule("r", 7), "a kind, a Check or a function"),
         (lambda: says("a", severity="warn"), 'Did you mean "warning"'),
         (lambda: says("a", at="reply"), "JSONPath"),
+        (lambda: says("a", at=""), "JSONPath"),
+        (lambda: says("a", at="$[?@.a==1e999]"), "JSONPath"),
+        (lambda: Feed("a", path="~\0", key="A" * 43 + "="), "null character"),
         (lambda: says("a", at="$[?match(@, '(a+)+')]"), "Regex filters"),
         (lambda: says("a", at="$[?@ =~ /a/]"), "Regex filters"),
         (lambda: says(""), "non-empty"),

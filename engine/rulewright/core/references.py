@@ -84,6 +84,8 @@ class Feed:
         for name, kind in kinds.items():
             if not isinstance(value := getattr(self, name), kind | None):
                 raise _invalid(f'"{name}" cannot be a {type(value).__name__}.')
+        if "\0" in str(self.path):
+            raise _invalid("A path cannot hold a null character.")
         if self.url is not None:
             origin_of(self.url)
         if self.token is not None and self.url is None:

@@ -21,8 +21,8 @@ def compile_path(path: str) -> Any:
         if path.count("..") > 2:
             raise ValueError('more than two ".." could take too long')
         return _ENVIRONMENT.compile(path)
-    except (jsonpath.JSONPathError, ValueError, RecursionError) as error:
-        cause = str(error).splitlines()[0]
+    except (jsonpath.JSONPathError, ValueError, OverflowError, RecursionError) as error:
+        cause = error.args[0]  # The library's str() raises for an empty path.
         hint = "Write it like $.reply or $.items[*].name. Regex filters are not allowed."
         raise RulewrightError(f"{path!r} is not a usable JSONPath: {cause}.", code="rule.at", hint=hint) from None
 
