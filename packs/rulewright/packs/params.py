@@ -76,21 +76,24 @@ def _read(text: str, schema: Mapping[str, Any], name: str) -> Any:
 
 
 def _validated(pack: Pack, name: str, value: Any) -> Any:
-    from rulewright.checks.json.schemas import schema_findings
-
     try:
-        validator = _validator(strictjson.dump(pack.params[name]))
+        # Through JSON, so that tuples, sets and Decimals are judged as what they stand for, and NaN is refused.
+        problem = _problem(strictjson.dump(pack.params[name]), strictjson.dump(value))
     except RulewrightError as error:
         error.where = pack.locate(("params", name))
         raise
-    try:
-        # Through JSON, so that tuples, sets and Decimals are judged as what they stand for, and NaN is refused.
-        problems = [str(each) for each in schema_findings(validator, strictjson.parse(strictjson.dump(value)))]
     except (Reject, TypeError) as error:
-        problems = [str(error)]
-    if problems:
-        raise _bad(f'The parameter "{name}" of {pack.name} is wrong. {problems[0]}')
+        problem = str(error)
+    if problem:
+        raise _bad(f'The parameter "{name}" of {pack.name} is wrong. {problem}')
     return value
+
+
+@functools.lru_cache(maxsize=256)
+def _problem(schema: str, value: str) -> str | None:
+    from rulewright.checks.json.schemas import schema_findings
+
+    return next(map(str, schema_findings(_validator(schema), strictjson.parse(value))), None)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """SQLite inside the worker process."""
 
 import contextlib
+import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ _STEPS_BETWEEN_CLOCK_READS = 20_000
 _TRIAL_STEPS = 500_000
 _PAGE_BYTES = 4096
 _SORTER_SPILLS_AT = 512 << 20
+_MAY_SORT = re.compile(r"\bby\b", re.I)
 _FAULTS_OF_THE_FILE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
 
 
@@ -41,7 +43,7 @@ class Engine:
             raise _failure(error, limits) from None
         cap_memory(limits.memory_bytes + limits.memory_bytes // 4)
         self._names = {table.name.lower() for table in tables}
-        self._limits = limits
+        self._limits, self._may_spill = limits, False
         return tables
 
     def _seed(self, limits: Limits, source: Source) -> int:
@@ -84,14 +86,16 @@ class Engine:
 
         The sorter spills only past the heap limit. Other temporary tables spill early, so they stay in memory.
         """
-        try:
-            steps = {step[1] for step in self._connection.execute(f"EXPLAIN {sql}")}
-        except sqlite3.Error:
-            steps = set()  # Running it gives the real message.
+        steps = set()
+        if _MAY_SORT.search(sql):
+            with contextlib.suppress(sqlite3.Error):  # Running it gives the real message.
+                steps = {step[1] for step in self._connection.execute(f"EXPLAIN {sql}")}
         only_sorts = "SorterOpen" in steps and steps.isdisjoint(("OpenEphemeral", "OpenAutoindex", "VOpen"))
-        self._connection.set_authorizer(None)
-        self._connection.execute(f"PRAGMA temp_store = {'FILE' if only_sorts else 'MEMORY'}")
-        self._connection.set_authorizer(guard)
+        if only_sorts != self._may_spill:
+            self._connection.set_authorizer(None)
+            self._connection.execute(f"PRAGMA temp_store = {'FILE' if only_sorts else 'MEMORY'}")
+            self._connection.set_authorizer(guard)
+            self._may_spill = only_sorts
 
     def trial(self, limits: Limits, databases: Sequence[Database], queries: Sequence[str]) -> list[Trial]:
         trials = []

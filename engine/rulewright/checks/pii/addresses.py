@@ -1,5 +1,6 @@
 """Email addresses, IBANs and IP addresses. Each search begins with a test that most texts fail at once."""
 
+import functools
 import re
 import string
 from collections.abc import Iterator
@@ -8,11 +9,11 @@ from rulewright.checks.reading import Span
 
 _UNSPACED = r"\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
-_MAILBOX_BACKWARDS = re.compile(rf'(?:{_LETTER}|[.%+-]|\'(?=\w)){{1,64}}|[{_UNSPACED}]{{1,16}}|"[^"\n]{{1,62}}"')
+# These take milliseconds to compile, so that waits for the first "@".
+_compiled = functools.cache(re.compile)
+_MAILBOX_BACKWARDS = rf'(?:{_LETTER}|[.%+-]|\'(?=\w)){{1,64}}|[{_UNSPACED}]{{1,16}}|"[^"\n]{{1,62}}"'
 _LABEL = rf"(?:{_LETTER}|-){{1,63}}+"
-_DOMAIN = re.compile(
-    rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{_UNSPACED}]{{1,16}}\.\w{{2,6}}"
-)
+_DOMAIN = rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{_UNSPACED}]{{1,16}}\.\w{{2,6}}"
 _FILE_ENDING = re.compile(r"png|jpe?g|gif|svg|webp|avif|ico|pdf|js|css|json|txt|html|service", re.I)
 
 _SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
@@ -28,10 +29,10 @@ _VERSION = re.compile(r"\b(?:version|build|release|firmware|v|section)[ :.]*\Z",
 def emails(text: str) -> Iterator[Span]:
     at = -1
     while (at := text.find("@", at + 1)) >= 0:
-        domain = _DOMAIN.match(text, at + 1)
+        domain = _compiled(_DOMAIN).match(text, at + 1)
         if not domain or _FILE_ENDING.fullmatch(domain["ending"] or ""):
             continue
-        mailbox = _MAILBOX_BACKWARDS.match(text[max(at - 65, 0) : at][::-1])
+        mailbox = _compiled(_MAILBOX_BACKWARDS).match(text[max(at - 65, 0) : at][::-1])
         name = mailbox[0][::-1].lstrip("._-") if mailbox else ""
         if name and not (name == "git" and text.startswith(":", domain.end())):
             yield at - len(name), domain.end()

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, Unpack
 
-from rulewright.checks.pii import addresses, numbers
+from rulewright.checks.pii import addresses
+from rulewright.checks.pii.runs import digit_runs
 from rulewright.checks.pii.secrets import secrets
 from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, Span, plain_form
 from rulewright.core.check import Check
@@ -30,7 +31,6 @@ _NAMES = {
     "password": "a password",
 }
 _IN_TEXT = {"email": addresses.emails, "iban": addresses.ibans, "ip": addresses.ip_addresses}
-_IN_DIGITS = {"card": numbers.cards, "ssn": numbers.social_security_numbers, "phone": numbers.phones}
 # A long dash divides a sentence: "call us—415 555 0132" is no hyphenated code.
 _CHARACTERS = CharacterMap(lambda character: " " if character in "—―" else plain_form(character))
 
@@ -87,10 +87,11 @@ class PiiFree(Check):
         reading = subject.view(_plain)
         text = reading.text
         hits = [(label, span) for label, find in _IN_TEXT.items() if label in self.types for span in find(text)]
-        for run in numbers.digit_runs(text):
-            hits += [
-                (name, span) for name, find in _IN_DIGITS.items() if name in self.types for span in find(text, run)
-            ]
+        if runs := digit_runs(text):
+            from rulewright.checks.pii.numbers import DETECTORS
+
+            wanted = [(label, find) for label, find in DETECTORS.items() if label in self.types]
+            hits += [(label, span) for run in runs for label, find in wanted for span in find(text, run)]
         if hits:
             yield from _findings(reading, (hit for hit in _outermost(hits) if not self._allows(text[slice(*hit[1])])))
 

@@ -4,15 +4,12 @@ import re
 from collections.abc import Iterator
 
 from rulewright.checks.pii import cues
+from rulewright.checks.pii.runs import DATE
 from rulewright.checks.reading import Span
 
-_DIGITS_AS_ZERO = bytes.maketrans(b"123456789\t\r\n", b"000000000   ")
-_RUN = re.compile(rb"0(?:[ ()./-]{0,3}+0){6,}+")
-_DATE = r"(?:(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d|[0-3]?\d[-./][0-3]?\d[-./](?:19|20)\d\d)"
-_ONLY_A_DATE = re.compile(rf"{_DATE}(?: \d\d?)?")
-_LEADING_DATE = re.compile(rf"{_DATE} ")
+_LEADING_DATE = re.compile(rf"{DATE} ")
 _NOT_A_PHONE = re.compile(
-    rf"{_DATE}(?!\d).*|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d+|\d\d?\.\d\d ?- ?\d\d?\.\d\d"
+    rf"{DATE}(?!\d).*|(?:19|20)\d\d ?- ?(?:19|20)\d\d|\d+\.\d+|\d\d?\.\d\d ?- ?\d\d?\.\d\d"
     r"|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]000)+|\d{5}-\d{4}"
     r"|(?:[01]\d|2[0-3])[03]0-(?:[01]\d|2[0-4])[03]0|(?:97[89]-)?\d-\d+-\d+-\d"
 )
@@ -29,12 +26,6 @@ _PHONE = re.compile(r"[+(]{0,2}\d(?:(?:[ ./-]| - | ?\(|\)[ .-]?)?\d){6,16}+")
 _EXTENSION = re.compile(r" ?(?:x|ext\.? ?)\d{1,6}")
 # Where national numbers begin with 0 or a bracket, and so can be told from other figures without a cue.
 _REGIONS = ("GB", "DE", "FR", "IT", "NL", "BE", "CH", "SE", "AU", "NZ", "IN", "JP", "KR", "CN", "BR", "ZA", "NG", "TR")
-
-
-def digit_runs(text: str) -> list[Span]:
-    """Stretches with at least seven digits, other than a date. Most replies have none, which ends the search."""
-    shape = text.encode("ascii", "replace").translate(_DIGITS_AS_ZERO)
-    return [run.span() for run in _RUN.finditer(shape) if not _ONLY_A_DATE.fullmatch(text, *run.span())]
 
 
 def cards(text: str, run: Span) -> Iterator[Span]:
@@ -130,3 +121,6 @@ def _holds_number(written: str, regions: tuple[str | None, ...], *, valid: bool 
 def _with_extension(text: str, start: int, end: int) -> Span:
     extension = _EXTENSION.match(text, end)
     return start, extension.end() if extension else end
+
+
+DETECTORS = {"card": cards, "ssn": social_security_numbers, "phone": phones}

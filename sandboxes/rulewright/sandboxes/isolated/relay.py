@@ -7,11 +7,10 @@ every call hangs. So it is kept out of the caller's process. This file imports n
 import pickle
 import sys
 from contextlib import ExitStack
-from datetime import datetime
 from typing import IO, TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from pydantic_monty import Monty
+    from pydantic_monty import MontySession
 
 Outcome = Literal["value", "time", "memory", "failure"]
 
@@ -39,17 +38,11 @@ def _read(stream: IO[bytes], size: int) -> bytes:
     return b"".join(pieces)
 
 
-def _run(
-    pool: "Monty", code: str, inputs: dict[str, Any], now: datetime, seconds: int, memory: int
-) -> tuple[Outcome, Any]:
+def _run(session: "MontySession", code: str, inputs: dict[str, Any]) -> tuple[Outcome, Any]:
     from pydantic_monty import MontyCrashedError, MontyRuntimeError
 
     try:
-        with pool.checkout(
-            limits={"max_feed_duration_secs": seconds, "max_memory": memory, "max_total_sleep_secs": 0},
-            os_policy={"datetime": now, "random_start": {"seed": 0}},
-        ) as session:
-            return "value", session.feed_run(code, inputs=inputs, print_callback=lambda stream, text: None)
+        return "value", session.feed_run(code, inputs=inputs, print_callback=lambda stream, text: None)
     except MontyRuntimeError as error:
         cause = str(error)
         if cause.startswith("TimeoutError: sleep"):
@@ -68,19 +61,25 @@ def _serve(requests: IO[bytes], replies: IO[bytes], stack: ExitStack) -> None:
     pools: dict[int, Monty] = {}
     while True:
         request = receive(requests)
-        try:
-            code, inputs, now, seconds, memory = pickle.loads(request)
-            if seconds not in pools:
-                # Counting CPU time, where that is possible, keeps a busy machine from changing a verdict.
-                clock: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
-                backstop = seconds * _WALL_SECONDS_PER_CPU_SECOND
-                pool = Monty(max_processes=1, execution_clock=clock, request_timeout=backstop)
-                pools[seconds] = stack.enter_context(pool)
-            reply = pickle.dumps(_run(pools[seconds], code, inputs, now, seconds, memory))
-        except Exception as error:
-            reply = pickle.dumps(("failure", f"{type(error).__name__}: {str(error)[:200]}"))
-        send(replies, reply)
-        replies.flush()
+        # The reply goes out before the session is cleared, so the caller does not wait for that.
+        with ExitStack() as cleared:
+            try:
+                code, inputs, now, seconds, memory = pickle.loads(request)
+                if seconds not in pools:
+                    # Counting CPU time, where that is possible, keeps a busy machine from changing a verdict.
+                    clock: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
+                    backstop = seconds * _WALL_SECONDS_PER_CPU_SECOND
+                    pool = Monty(max_processes=1, execution_clock=clock, request_timeout=backstop)
+                    pools[seconds] = stack.enter_context(pool)
+                session = pools[seconds].checkout(
+                    limits={"max_feed_duration_secs": seconds, "max_memory": memory, "max_total_sleep_secs": 0},
+                    os_policy={"datetime": now, "random_start": {"seed": 0}},
+                )
+                reply = pickle.dumps(_run(cleared.enter_context(session), code, inputs))
+            except Exception as error:
+                reply = pickle.dumps(("failure", f"{type(error).__name__}: {str(error)[:200]}"))
+            send(replies, reply)
+            replies.flush()
 
 
 if __name__ == "__main__":
