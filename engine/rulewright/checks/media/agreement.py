@@ -130,7 +130,7 @@ class FiguresAgree(ArtifactCheck):
         files, text = self.files(subject), subject.text
         abstain_if_unread(files)
         # With no reply, the rule is given each file's own text.
-        if any(text == file.text for file in subject.extractions):
+        if any(text == file.body for file in subject.extractions):
             return
         if not (matches := [match for match in _FIGURE.finditer(text) if match["digits"]]):
             return
