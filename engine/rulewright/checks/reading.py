@@ -96,7 +96,7 @@ class Reading:
 
     def __init__(self, text: str, characters: CharacterMap, markup: re.Pattern[str]) -> None:
         self.text = text
-        self._stages: list[_Stage] = []
+        self._stages: list[Stage] = []
         if "\\" in text and (begin := escapes_begin(text)) is not None:
             self.replace(_JSON_ESCAPE, lambda escape: _unescape(escape) if escape.start() >= begin else escape[0])
         if "&" in self.text:
@@ -109,7 +109,7 @@ class Reading:
 
     def replace(self, pattern: re.Pattern[str], replace: Replace, result: str | None = None) -> None:
         """Substitute `pattern`. A caller that has a faster way to the same text passes that as `result`."""
-        self._stages.append(_Stage(self.text, pattern, replace))
+        self._stages.append(Stage(self.text, pattern, replace))
         self.text = pattern.sub(replace, self.text) if result is None else result
 
     def original(self, start: int, end: int) -> Span:
@@ -118,7 +118,7 @@ class Reading:
         return start, end
 
 
-class _Stage:
+class Stage:
     def __init__(self, source: str, pattern: re.Pattern[str], replace: Replace) -> None:
         self._source, self._pattern, self._replace = source, pattern, replace
 

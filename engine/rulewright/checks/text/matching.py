@@ -8,12 +8,13 @@ from typing import Literal
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from rulewright.checks.text.folding import HAN_AND_KANA, SOUTHEAST_ASIAN, fold_term, in_script, is_attached, needs_space
+from rulewright.checks.text.links import Unlinked, may_have_link
 from rulewright.core.parameters import bad_parameter
 
 Match = Literal["word", "exact", "substring"]
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[ -](?=[^\W\d])")
-_JOINTS = (" ", "-", " [")  # The last is where a Markdown link begins.
+_JOINTS = (" ", "-")
 _MOST_JOINTS_MIXED = 3
 _LONGEST_WRAPPED = 80
 _NO_PLURALS = frozenset(["as", "does", "has", "his", "is", "mrs", "ms", "news", "us", "was", "yes"])
@@ -43,18 +44,33 @@ class Terms:
 
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
+        seen = set()
+        for term, start, end in self._ending_well(text):
+            if self.may_begin(text, start):
+                seen.add((term, start))
+                yield term, start, end
+        # Both readings are searched, since a term may also stand in a link's address.
+        if may_have_link(text) and (unlinked := Unlinked(text)).text != text:
+            for term, *span in self._ending_well(unlinked.text):
+                start, end = unlinked.original(*span)
+                if (term, start) not in seen and self.may_begin(text, start):
+                    yield term, start, end
+
+    def may_begin(self, text: str, at: int) -> bool:
+        return self.match == "substring" or is_word_edge(text, at)
+
+    def may_be_in(self, text: str) -> bool:
+        """False only if `find` has nothing to find."""
+        search = self._automaton.find_matches_as_indexes
+        return bool(search(text) or (may_have_link(text) and search(Unlinked(text).text)))
+
+    def _ending_well(self, text: str) -> Iterator[tuple[str, int, int]]:
         for index, start, end in self._occurrences(text):
             form, term = self._forms[index]
             if is_attached(text[end : end + 1]):
                 continue
-            if self.match == "substring":
-                yield term, start, end
-            elif is_word_edge(text, start) and (stop := self._word_end(text, form, end)):
+            if stop := end if self.match == "substring" else self._word_end(text, form, end):
                 yield term, start, stop
-
-    def may_be_in(self, text: str) -> bool:
-        """False only if `find` has nothing to find."""
-        return bool(self._automaton.find_matches_as_indexes(text))
 
     def _occurrences(self, text: str) -> Iterator[tuple[int, int, int]]:
         if len(self.forms) > 1:
@@ -93,7 +109,7 @@ def _spellings(form: str) -> list[str]:
     """A phrase with spaces or hyphens between its words."""
     first, *rest = _BETWEEN_WORDS.split(form)
     if len(rest) > _MOST_JOINTS_MIXED:
-        return list(dict.fromkeys([form, *(joint.join([first, *rest]) for joint in " -")]))
+        return list(dict.fromkeys([form, *(joint.join([first, *rest]) for joint in _JOINTS)]))
     return [first + "".join(map(str.__add__, joints, rest)) for joints in itertools.product(_JOINTS, repeat=len(rest))]
 
 

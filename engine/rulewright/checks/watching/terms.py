@@ -5,9 +5,11 @@ import itertools
 import re
 import string
 from bisect import bisect_left
+from collections.abc import Iterator
 
 from rulewright.checks.text.folding import fold, is_attached
-from rulewright.checks.text.matching import Terms, is_word_edge
+from rulewright.checks.text.links import Unlinked, before_unfinished_mark, may_have_link
+from rulewright.checks.text.matching import Terms
 from rulewright.checks.watching.windows import PLAIN_MARKS, ReadingWindow
 
 _ENDINGS = ("s", "es", "'s", "'t")
@@ -24,26 +26,36 @@ class TermWindow(ReadingWindow):
     def __init__(self, terms: Terms) -> None:
         super().__init__(fold, _harmless(terms))
         self._terms = terms
-        self._in_words = terms.match == "substring"
-        endings = ("",) if self._in_words else _ENDINGS
+        in_words = terms.match == "substring"
+        endings = ("",) if in_words else _ENDINGS
         # An ending is waited for too, since it decides where a finding ends and whether there is one.
         self._spellings = sorted(form + ending for form in terms.forms for ending in endings)
         self._longest = max(map(len, self._spellings))
-        self._beginnings = _ANY if self._in_words else _MAY_BEGIN_WORD
+        self._beginnings = _ANY if in_words else _MAY_BEGIN_WORD
 
     def pending(self, text: str) -> tuple[int, bool]:
         if text.isascii():
             text = text.lower()
         at = end = _lasting(text)
+        for begun in self._begun(text, end, self._beginnings):
+            if self._terms.may_begin(text, begun):
+                at = begun
+                break
+        if may_have_link(text):
+            unlinked = Unlinked(before_unfinished_mark(text[:end]))
+            offsets = self._begun(unlinked.text, len(unlinked.text), _ANY)
+            starts = (unlinked.original(offset, offset + 1)[0] for offset in offsets)
+            at = min([at, *(start for start in starts if self._terms.may_begin(text, start))])
+        return at, self._terms.may_be_in(text)
+
+    def _begun(self, text: str, end: int, beginnings: re.Pattern[str]) -> Iterator[int]:
+        """The offsets from which the text up to `end` is the first part of a term."""
         spellings = self._spellings
-        for beginning in self._beginnings.finditer(text, max(end - self._longest, 0), end):
+        for beginning in beginnings.finditer(text, max(end - self._longest, 0), end):
             rest = text[beginning.start() : end]
             index = bisect_left(spellings, rest)
-            is_begun = index < len(spellings) and spellings[index].startswith(rest)
-            if is_begun and (self._in_words or is_word_edge(text, beginning.start())):
-                at = beginning.start()
-                break
-        return at, self._terms.may_be_in(text)
+            if index < len(spellings) and spellings[index].startswith(rest):
+                yield beginning.start()
 
 
 term_window = functools.lru_cache(maxsize=64)(TermWindow)
