@@ -23,6 +23,10 @@ ATTEMPTS = 3
 SYSTEM = "Follow every instruction exactly. Keep your reply short."
 # Prompts that demand more than these could never pass within the token limit.
 TOKENS_FOR_EACH = {"num_words": 2, "num_sentences": 25}
+RETRIES = {
+    "feedback": lambda request: request.messages,
+    "feedback, no draft": lambda request: f"{request.prompt}\n\n{request.feedback}",
+}
 
 
 def fits(row, max_tokens):
@@ -66,16 +70,19 @@ def measure(llm, row):
         attempt = generate(llm, prompt, seed=len(blind) + 1)
         run = verify(lambda request, attempt=attempt: response(attempt), prompt, rules, budget=Budget(1))
         blind.append(marked(attempt, run.verdict))
-    told = blind[:1]
+    return {"key": row["key"], "blind": blind} | {arm: retried(llm, row, blind[0], arm) for arm in RETRIES}
+
+
+def retried(llm, row, first, arm):
+    told = [first]
 
     def agent(request):
         if request.iteration > 1:
-            told.append(generate(llm, request.messages, seed=request.iteration))
+            told.append(generate(llm, RETRIES[arm](request), seed=request.iteration))
         return response(told[-1])
 
-    run = verify(agent, prompt, rules, budget=Budget(ATTEMPTS))
-    feedback = [marked(attempt, each.verdict) for attempt, each in zip(told, run.iterations, strict=True)]
-    return {"key": row["key"], "blind": blind, "feedback": feedback, "stop_reason": run.stop_reason}
+    run = verify(agent, row["prompt"], all_rules(row), budget=Budget(ATTEMPTS))
+    return [marked(attempt, each.verdict) for attempt, each in zip(told, run.iterations, strict=True)]
 
 
 def unread_tokens(row, attempt):
@@ -92,7 +99,7 @@ def report(results):
     arms = {
         "one attempt": [result["blind"][:1] for result in results],
         f"{ATTEMPTS} blind attempts": [result["blind"] for result in results],
-        f"{ATTEMPTS} with feedback": [result["feedback"] for result in results],
+        **{arm: [result[arm] for result in results] for arm in RETRIES},
     }
     print(f"{'':18}{'passed':>16}{'attempts':>10}{'truncated':>11}{'prompt tokens':>15}{'reply tokens':>14}")
     for name, runs in arms.items():
@@ -101,10 +108,11 @@ def report(results):
         cut, sent, got = (sum(a[key] for a in attempts) for key in ("truncated", "prompt_tokens", "completion_tokens"))
         share = f"{passed}/{len(runs)} ({passed / len(runs):.0%})"
         print(f"{name:18}{share:>16}{len(attempts):>10}{cut:>11}{sent:>15,}{got:>14,}")
-    pairs = [(result["feedback"][-1]["passed"], result["blind"][-1]["passed"]) for result in results]
-    won, lost = pairs.count((True, False)), pairs.count((False, True))
-    chance = min(1, 2 * sum(math.comb(won + lost, k) for k in range(min(won, lost) + 1)) / 2 ** (won + lost))
-    print(f"Only feedback passed {won}, and only blind attempts {lost} (two-sided sign test, p = {chance:.2f}).")
+    for arm in RETRIES:
+        pairs = [(result[arm][-1]["passed"], result["blind"][-1]["passed"]) for result in results]
+        won, lost = pairs.count((True, False)), pairs.count((False, True))
+        chance = min(1, 2 * sum(math.comb(won + lost, k) for k in range(min(won, lost) + 1)) / 2 ** (won + lost))
+        print(f"{arm}: {won} passed only so, and {lost} only blind (two-sided sign test, p = {chance:.2f}).")
 
 
 def report_cutting(rows, results):
