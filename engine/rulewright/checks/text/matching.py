@@ -45,16 +45,19 @@ class Terms:
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
         seen = set()
-        for term, start, end in self._ending_well(text):
-            if self.may_begin(text, start):
+        for index, start, end in self._occurrences(text):
+            form, term = self._forms[index]
+            if self.may_begin(text, start) and (stop := self._end(text, form, end)):
+                yield term, start, stop
                 seen.add((term, start))
-                yield term, start, end
         # Both readings are searched, since a term may also stand in a link's address.
         if may_have_link(text) and (unlinked := Unlinked(text)).text != text:
-            for term, *span in self._ending_well(unlinked.text):
-                start, end = unlinked.original(*span)
-                if (term, start) not in seen and self.may_begin(text, start):
-                    yield term, start, end
+            for index, start, end in self._occurrences(unlinked.text):
+                form, term = self._forms[index]
+                if stop := self._end(unlinked.text, form, end):
+                    start, stop = unlinked.original(start, stop)
+                    if (term, start) not in seen and self.may_begin(text, start):
+                        yield term, start, stop
 
     def may_begin(self, text: str, at: int) -> bool:
         return self.match == "substring" or is_word_edge(text, at)
@@ -64,14 +67,6 @@ class Terms:
         search = self._automaton.find_matches_as_indexes
         return bool(search(text) or (may_have_link(text) and search(Unlinked(text).text)))
 
-    def _ending_well(self, text: str) -> Iterator[tuple[str, int, int]]:
-        for index, start, end in self._occurrences(text):
-            form, term = self._forms[index]
-            if is_attached(text[end : end + 1]):
-                continue
-            if stop := end if self.match == "substring" else self._word_end(text, form, end):
-                yield term, start, stop
-
     def _occurrences(self, text: str) -> Iterator[tuple[int, int, int]]:
         if len(self.forms) > 1:
             yield from self._automaton.find_matches_as_indexes(text, overlapping=True)
@@ -80,7 +75,11 @@ class Terms:
         while (start := text.find(self.forms[0], start + 1)) >= 0:  # Lazy, so a required word stops at its first use.
             yield 0, start, start + len(self.forms[0])
 
-    def _word_end(self, text: str, form: str, end: int) -> int | None:
+    def _end(self, text: str, form: str, end: int) -> int | None:
+        if is_attached(text[end : end + 1]):
+            return None
+        if self.match == "substring":
+            return end
         if self.match == "word" and form[-1].isalnum():
             plural = "es" if form.endswith(("s", "x", "z", "ch", "sh", "o")) and text.startswith("es", end) else "s"
             for ending in (plural, "'s"):
