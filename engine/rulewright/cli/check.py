@@ -66,7 +66,7 @@ def check(
 
     if receipt is None and (key or include_content or save_content):
         raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
-    inputs = [Path(pack), Path(pack, "pack.yaml"), file, context, db, key, *attached]
+    inputs = [*options.pack_files(pack), file, context, db, key, *attached]
     refuse_overwriting(inputs, [receipt, save_content])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     judge = options.open_judge(judge_model, judge_base_url, judge_api_key_ref)

@@ -88,7 +88,7 @@ def evaluate(
     from rulewright.traces.records import log_files
 
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
-    inputs = [Path(pack), Path(pack, "pack.yaml"), *(file for log in logs for file in log_files(log)), context, db]
+    inputs = [*options.pack_files(pack), *(file for log in logs for file in log_files(log)), context, db]
     _check_outputs(inputs, [out, html, junit, markdown])
     with _progress_bar() as on_progress:
         evaluation = evaluating.evaluate(

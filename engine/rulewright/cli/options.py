@@ -94,6 +94,11 @@ def open_pack(
     return load_with_typed_params(pack, typed, allow_code=allow_code, allow_unsigned=allow_unsigned)
 
 
+def pack_files(pack: str) -> list[Path]:
+    """What no output may overwrite, whether PACK is an archive or a folder."""
+    return [Path(pack), Path(pack, "pack.yaml")]
+
+
 def read_context(path: Path | None) -> Mapping[str, Any] | str | None:
     if path is None:
         return None

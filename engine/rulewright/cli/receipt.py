@@ -183,7 +183,7 @@ def from_trace(
     if bool(logs) == (langfuse is not None):
         raise click.UsageError("Give either a LOG or --langfuse TRACE_ID.")
     files = [file for log in logs for file in log_files(log)]
-    refuse_overwriting([Path(pack), Path(pack, "pack.yaml"), *files, context, db, key], [out])
+    refuse_overwriting([*options.pack_files(pack), *files, context, db, key], [out])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     given = {"key": given_key(key), "context": options.read_context(context), "sandbox": options.open_database(db)}
     unread: list[RulewrightError] = []
