@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from rulewright.core.callables import awaited
 from rulewright.core.trace import Step
 from rulewright.core.values import detach
 from rulewright.dialogue.checking import verdict_on
@@ -134,7 +135,7 @@ async def _gated(scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any
 async def _decide(scope: Scope, declared: Gate, tool: Tool, action: dict[str, Any], known: dict[str, Any]) -> Decision:
     conversation = scope.conversation
     extra = declared.context(scope.session, detach(action)) if declared.context else {}
-    context = with_known(await extra if inspect.isawaitable(extra) else extra, known)
+    context = with_known(await awaited(extra), known)
     # With the call itself in the trace, or a rule about every call of this tool would find none and pass.
     trace = conversation.transcript.so_far(
         Step(kind="tool", name=tool.name, arguments=snapshot(action), start=time.time())

@@ -1,11 +1,11 @@
 """Combining steps. A step is a function of the chat, such as a skill, and so is every flow."""
 
 import asyncio
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from rulewright.core.callables import awaited
 from rulewright.core.errors import RulewrightError
 from rulewright.dialogue.chat import Chat, scope_of
 from rulewright.dialogue.conversation import logger
@@ -119,8 +119,7 @@ def fork(*steps: Flow, join: Callable[..., Any] | None = None) -> Flow:
 
 
 async def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    result = function(*arguments)
-    return await result if inspect.isawaitable(result) else result
+    return await awaited(function(*arguments))
 
 
 async def _holds(condition: Condition, chat: Chat[Any]) -> bool:

@@ -1,11 +1,11 @@
 """A model that follows a script, for tests and examples."""
 
-import inspect
 from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
 from rulewright.core import strictjson
+from rulewright.core.callables import awaited
 from rulewright.core.errors import RulewrightError
 from rulewright.llm.messages import Message, ToolCall
 from rulewright.llm.tools import Tool
@@ -29,8 +29,7 @@ class ScriptedModel:
         if item is None:
             message = f"The script has no answer for request {len(self.requests)}."
             raise RulewrightError(message, code="script.ended", hint="Add an item, or pass default=.")
-        item = item(messages) if callable(item) else item
-        item = await item if inspect.isawaitable(item) else item
+        item = await awaited(item(messages) if callable(item) else item)
         if isinstance(item, Exception):
             raise item
         if isinstance(item, Message):

@@ -2,12 +2,12 @@
 
 import asyncio
 import contextlib
-import inspect
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar, cast
 
 from rulewright.core import strictjson
+from rulewright.core.callables import awaited
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.trace import Trace
@@ -155,8 +155,8 @@ class Session(Generic[D]):
                 if file := destination(None):
                     writer.write(file, self.trace)
                 with self._conversation.own_task():
-                    if self._plan.on_close and inspect.isawaitable(pending := self._plan.on_close(self)):
-                        await pending
+                    if self._plan.on_close:
+                        await awaited(self._plan.on_close(self))
             finally:
                 # Last, or the id could be opened again from a store to which `on_close` has not written yet.
                 del self._plan.sessions[self.id]

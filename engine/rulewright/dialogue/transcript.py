@@ -35,16 +35,14 @@ class Transcript:
 
     def add(self, kind: StepKind, **fields: Any) -> Step:
         """Add a step that is over."""
-        return self.finish(self.begin(kind, **fields))
+        step = self.begin(kind, **fields)
+        step.end = time.time()
+        self.show(step)
+        return step
 
     def begin(self, kind: StepKind, *, start: float | None = None, **fields: Any) -> Step:
         step = Step(kind=kind, id=str(len(self.steps) + 1), start=start or time.time(), **fields)
         self.steps.append(step)
-        return step
-
-    def finish(self, step: Step) -> Step:
-        step.end = time.time()
-        self.show(step)
         return step
 
     def so_far(self, *proposed: Step, **fields: Any) -> Trace:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
-from rulewright.core.callables import is_async
+from rulewright.core.callables import awaited, is_async
 from rulewright.core.errors import HaltError, RulewrightError, suggest
 from rulewright.core.values import plain
 from rulewright.core.verdict import Verdict
@@ -171,8 +171,7 @@ async def _off_loop(function: Any, /, *args: Any, **kwargs: Any) -> Any:
 
     if is_async(function):
         return await function(*args, **kwargs)
-    answer = await asyncio.to_thread(function, *args, **kwargs)
-    return await answer if inspect.isawaitable(answer) else answer
+    return await awaited(await asyncio.to_thread(function, *args, **kwargs))
 
 
 def _wait(answer: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mappin
 from typing import Any
 
 from rulewright.core.agent import AgentRequest, AgentResponse
+from rulewright.core.callables import awaited
 from rulewright.core.errors import RulewrightError
 from rulewright.runtime.draft import Draft
 from rulewright.testing.mocks import Arguments
@@ -96,7 +97,7 @@ def _is_async(reply: Any) -> bool:
 async def _finished(reply: Any, tools: Tools, async_tools: bool) -> Any:
     tools.awaitable = async_tools
     try:
-        reply = await reply if inspect.isawaitable(reply) else reply
+        reply = await awaited(reply)
         return iter([chunk async for chunk in reply]) if isinstance(reply, AsyncIterator) else reply
     finally:
         tools.require_awaited()

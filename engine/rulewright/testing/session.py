@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from rulewright.core.agent import AgentResponse
+from rulewright.core.callables import awaited
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.trace import Step, attempt_steps
 from rulewright.core.values import detach
@@ -79,7 +80,7 @@ class Session:
     async def acall(self, name: str, arguments: Arguments) -> Any:
         with self._tool_step(name, arguments) as step:
             result = self.answers[name](detach(arguments))
-            step.result = result = self._alter(await result if inspect.isawaitable(result) else result)
+            step.result = result = self._alter(await awaited(result))
             return result
 
     def fail(self, problem: str) -> MockError:
