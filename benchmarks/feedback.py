@@ -7,7 +7,6 @@ All arms share each prompt's first attempt. Finished prompts are kept in RESULTS
 
 import argparse
 import json
-import math
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from pathlib import Path
 from ifeval import read_rows, rules_for
 
 from rulewright import AgentResponse, Budget, verify
+from rulewright.evals.significance import mcnemar
 from rulewright.llm import LLM
 
 ATTEMPTS = 3
@@ -111,7 +111,7 @@ def report(results):
     for arm in RETRIES:
         pairs = [(result[arm][-1]["passed"], result["blind"][-1]["passed"]) for result in results]
         won, lost = pairs.count((True, False)), pairs.count((False, True))
-        chance = min(1, 2 * sum(math.comb(won + lost, k) for k in range(min(won, lost) + 1)) / 2 ** (won + lost))
+        chance = mcnemar(won, lost)
         print(f"{arm}: {won} passed only so, and {lost} only blind (two-sided sign test, p = {chance:.2f}).")
 
 
