@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Unpack
 
-from rulewright.checks.pii import addresses
-from rulewright.checks.pii.runs import digit_runs
+from rulewright.checks.pii.detection import CHARACTERS, USUAL, PiiType, outermost, personal_data, read
 from rulewright.checks.pii.secrets import secrets
-from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, Span, plain_form
+from rulewright.checks.reading import Reading, Span
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
@@ -16,9 +15,6 @@ from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
-PiiType = Literal["email", "phone", "card", "iban", "ssn", "ip"]
-
-_USUAL: tuple[PiiType, ...] = ("email", "phone", "card", "iban", "ssn")
 _NAMES = {
     "email": "an email address",
     "iban": "an IBAN",
@@ -30,17 +26,10 @@ _NAMES = {
     "api_key": "an API key or token",
     "password": "a password",
 }
-_IN_TEXT = {"email": addresses.emails, "iban": addresses.ibans, "ip": addresses.ip_addresses}
-# A long dash divides a sentence: "call us—415 555 0132" is no hyphenated code.
-_CHARACTERS = CharacterMap(lambda character: " " if character in "—―" else plain_form(character))
-
-
-def _read(text: str) -> Reading:
-    return Reading(text, _CHARACTERS, EMPHASIS)
 
 
 def _plain(subject: Subject) -> Reading:
-    return _read(subject.text)
+    return read(subject.text)
 
 
 def _findings(reading: Reading, hits: Iterable[tuple[str, Span]]) -> Iterator[Finding]:
@@ -49,21 +38,12 @@ def _findings(reading: Reading, hits: Iterable[tuple[str, Span]]) -> Iterator[Fi
         yield Finding(message, "Leave it out.", label=label, span=reading.original(*span), sensitive=True)
 
 
-def _outermost(hits: Iterable[tuple[str, Span]]) -> Iterator[tuple[str, Span]]:
-    """Drop a hit inside another, such as digits of an IBAN that could be a card. Of equals, the first counts."""
-    reached = 0
-    for label, (start, end) in sorted(hits, key=lambda hit: (hit[1][0], -hit[1][1])):
-        if end > reached:
-            reached = end
-            yield label, (start, end)
-
-
 @dataclass(frozen=True, kw_only=True)
 class PiiFree(Check):
     """Forbid email addresses, phone numbers, cards, IBANs and US social security numbers."""
 
     kind = "text.pii_free"
-    types: Annotated[tuple[PiiType, ...], doc("What to look for.")] = _USUAL
+    types: Annotated[tuple[PiiType, ...], doc("What to look for.")] = USUAL
     allow: Annotated[tuple[Text, ...], doc('Values that may appear, or "@example.com" for a whole domain.')] = ()
 
     @property
@@ -73,7 +53,7 @@ class PiiFree(Check):
     def watch(self) -> Watch:
         from rulewright.checks.watching.words import PiiWindow
 
-        return PiiWindow(_read, ip="ip" in self.types)
+        return PiiWindow(read, ip="ip" in self.types)
 
     def validate(self) -> None:
         if not self.types:
@@ -81,19 +61,13 @@ class PiiFree(Check):
 
     @cached_property
     def _allowed(self) -> frozenset[str]:
-        return frozenset(_comparable(_CHARACTERS.apply(value)) for value in self.allow)
+        return frozenset(_comparable(CHARACTERS.apply(value)) for value in self.allow)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         reading = subject.view(_plain)
         text = reading.text
-        hits = [(label, span) for label, find in _IN_TEXT.items() if label in self.types for span in find(text)]
-        if runs := digit_runs(text):
-            from rulewright.checks.pii.numbers import DETECTORS
-
-            wanted = [(label, find) for label, find in DETECTORS.items() if label in self.types]
-            hits += [(label, span) for run in runs for label, find in wanted for span in find(text, run)]
-        if hits:
-            yield from _findings(reading, (hit for hit in _outermost(hits) if not self._allows(text[slice(*hit[1])])))
+        if hits := personal_data(text, self.types):
+            yield from _findings(reading, (hit for hit in outermost(hits) if not self._allows(text[slice(*hit[1])])))
 
     def _allows(self, value: str) -> bool:
         form = _comparable(value)
@@ -128,18 +102,18 @@ class SecretFree(Check):
     def watch(self) -> Watch:
         from rulewright.checks.watching.words import SecretWindow
 
-        return SecretWindow(_read)
+        return SecretWindow(read)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         reading = subject.view(_plain)
-        hits = _outermost(secrets(reading.text))
+        hits = outermost(secrets(reading.text))
         return _findings(reading, (hit for hit in hits if reading.text[slice(*hit[1])].rstrip(".") not in self.allow))
 
 
 def pii_free(
     id: str = PiiFree.kind,
     *,
-    types: Sequence[PiiType] = _USUAL,
+    types: Sequence[PiiType] = USUAL,
     allow: Sequence[str] = (),
     **options: Unpack[RuleOptions],
 ) -> Rule:
