@@ -17,6 +17,7 @@ from .core.run import Run as Run
 from .core.subject import Subject as Subject
 from .core.trace import Step as Step
 from .core.trace import Trace as Trace
+from .core.trace import TraceGap as TraceGap
 from .core.verdict import Result as Result
 from .core.verdict import Verdict as Verdict
 from .core.watch import Reach as Reach

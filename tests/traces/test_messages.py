@@ -189,7 +189,7 @@ def test_streamed_responses_are_put_together():
         ({"messages": [{"role": "asistant", "content": "x"}]}, 'unknown role "asistant"'),
         ({"messages": [{"role": "assistant", "tool_calls": [{"id": "c"}]}]}, "has no name"),
         ({"request": {"messages": ROOM}, "response": {"text": "x"}}, "its response has no"),
-        ({"rulewright_trace": 2, "steps": []}, "format version 2"),
+        ({"rulewright_trace": 3, "steps": []}, "format version 3"),
         ({"rulewright_trace": 1, "steps": [{"kind": "dance"}]}, r"steps\[0\].kind"),
         ({"question": "q", "answer": "a"}, "its keys are question, answer"),
     ],

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from rulewright.core.values import plain_fields
 
 StepKind = Literal["system", "user", "model", "tool", "state", "span"]
+Evidence = Literal["calls", "results", "replies", "user", "usage"]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -16,22 +17,45 @@ class Step:
 
     kind: StepKind
     id: str = ""
+    """Unique within the trace."""
     parent: str | None = None
+    """The `id` of the step that this one belongs to.
+
+    A call's parent is the model's turn that asked for it, so calls with the same such parent are parallel.
+    """
     name: str = ""
     """The tool, the model or the new state."""
     text: str | None = None
     arguments: Any = None
+    """Arguments that are not JSON, hold NaN or repeat a key stay the text they were."""
     result: Any = None
+    """As the log has it, which is often text. `traces.results.read_result` gives the data in it."""
     error: str | None = None
     start: float | None = None
     """Seconds since the epoch."""
     end: float | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    call_id: str | None = None
+    """A tool call's id as the log spelt it. Unlike `id`, it may recur."""
+    answered: bool = True
+    """False for a tool call that has no result or error yet, which differs from a result of None."""
 
     @property
     def seconds(self) -> float | None:
         return None if self.start is None or self.end is None else self.end - self.start
+
+
+@dataclass(frozen=True, slots=True)
+class TraceGap:
+    """Something in a log that could not be read. A rule that it could hide something from is left undecided."""
+
+    reason: str
+    """A sentence that names what was not read."""
+    hides: frozenset[Evidence]
+    """What it could have held."""
+    step: int
+    """The index in `steps` before which it stands."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +67,7 @@ class Trace:
     output: str | None = None
     steps: tuple[Step, ...] = ()
     context: Mapping[str, Any] = field(default_factory=dict)
+    gaps: tuple[TraceGap, ...] = ()
     source: str | None = field(default=None, repr=False, compare=False)
     """The file and line that it was read from."""
 

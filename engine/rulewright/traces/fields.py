@@ -1,6 +1,7 @@
 """Reading the small values that every log spells in its own way."""
 
 import json
+import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -32,6 +33,39 @@ def decoded(value: Any) -> Any:
         except ValueError:
             break
     return value
+
+
+def read_arguments(given: Any) -> Any:
+    """A call's arguments. Text that is not JSON, holds NaN or repeats a key stays as it is: readers disagree on it."""
+    while isinstance(given, str) and given.lstrip().startswith(("{", "[", '"')):
+        try:
+            value = _decode(given)
+            # Each key has a colon, so with no colon to spare none was repeated.
+            if type(value) is dict and len(value) == given.count(":"):
+                return value
+        except (ValueError, RecursionError):
+            pass
+        try:
+            given = _decode_strictly(given)
+        except (ValueError, RecursionError):
+            break
+    return given
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a key is repeated")
+    return members
+
+
+def _finite(literal: str) -> float:
+    if not math.isfinite(number := float(literal)):
+        raise ValueError(f"{literal} is not a finite number")
+    return number
+
+
+_decode_strictly = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite).decode
 
 
 def first(record: Mapping[str, Any], *keys: str) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rulewright.traces.fields import as_text, canonical, decoded, error_text, first, mapping, objects
+from rulewright.traces.fields import as_text, canonical, decoded, error_text, first, mapping, objects, read_arguments
 
 Kind = Literal["system", "user", "model", "call", "result"]
 
@@ -105,7 +105,7 @@ def read_call(call: dict[str, Any]) -> list[Event]:
     if not name or not isinstance(name, str):
         raise ValueError("a tool call has no name")
     id = str(first(call, *_CALL_IDS) or "")
-    events = [Event("call", id=id, name=name, value={} if arguments in (None, "") else decoded(arguments))]
+    events = [Event("call", id=id, name=name, value={} if arguments in (None, "") else read_arguments(arguments))]
     result, error = first(call, "output", "outputs", "results", "result"), error_text(first(call, "error", "errorText"))
     if result is not None or error or call.get("status") == "failed":
         failure = error or ("The call failed." if call.get("status") == "failed" else None)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from rulewright.core.trace import Step, Trace
 from rulewright.traces.bodies import request_events, response_events
-from rulewright.traces.fields import Tokens, as_text, decoded, first
+from rulewright.traces.fields import Tokens, as_text, decoded, first, read_arguments
 from rulewright.traces.messages import Event, tool_message
 from rulewright.traces.transcript import Transcript
 
@@ -98,6 +98,7 @@ class _Tree:
         if step is None and span.kind == "tool":
             step = self.transcript.unrequested(span.name, call_id, arguments)
         if step is not None:
+            step.answered = True
             if step.result is None:
                 step.result = message.value if message else span.output
             step.error = step.error or span.error or (message.error if message else None)
@@ -106,8 +107,8 @@ class _Tree:
 
 def _arguments(logged: Any) -> Any:
     """Tracers log a tool's arguments as JSON, as Python's repr, or as the `args` and `kwargs` of a function."""
-    value = decoded(logged)
-    if isinstance(value, str) and value.startswith("{") and len(value) < _LONGEST_REPR:
+    value = read_arguments(logged)
+    if isinstance(value, str) and value.startswith("{'") and len(value) < _LONGEST_REPR:
         with suppress(ValueError, SyntaxError, TypeError, MemoryError):
             value = ast.literal_eval(value)
     if isinstance(value, dict) and isinstance(value.get("kwargs"), dict) and value.get("args") in ([], ()):

@@ -138,6 +138,8 @@ class Transcript:
     def _call(self, event: Event) -> Step:
         parent = self._turn.id if self._turn else None
         step = self.add(Step(kind="tool", id=event.id, parent=parent, name=event.name, arguments=event.value))
+        step.call_id = event.id or None
+        step.answered = False
         for key in _keys(event):
             self._calls[key].append(step)
         self._unanswered.add(event.id, step)
@@ -155,6 +157,7 @@ class Transcript:
             self._turn = None
             step = self._call(Event("call", id=result.id, name=result.name))
         self._unanswered.drop(step)
+        step.answered = True
         if self._turn and step.parent == self._turn.id:
             self._turn = None
         if step.result is None or step.result == {}:

@@ -5,17 +5,23 @@ from typing import Any
 import msgspec
 
 from rulewright.core.files import require_version
-from rulewright.core.trace import Step, Trace
+from rulewright.core.trace import Step, Trace, TraceGap
+from rulewright.core.values import plain
 from rulewright.traces.fields import as_text, row_context, row_id
 from rulewright.traces.reader import LogReader
 
-VERSION_KEY, VERSION = "rulewright_trace", 1
+VERSION_KEY = "rulewright_trace"
+VERSION = 2
+"""Version 2 adds `gaps`, which a reader of version 1 would pass over. A trace without any is written as version 1."""
 
 
 def to_line(trace: Trace) -> bytes:
     """One line of a trace file."""
     fields = {"id": trace.id, "input": trace.input, "output": trace.output, "context": trace.context}
-    return msgspec.json.encode({VERSION_KEY: VERSION, **fields, "steps": trace.steps}, enc_hook=str) + b"\n"
+    line = {VERSION_KEY: 1, **fields, "steps": trace.steps}
+    if trace.gaps:
+        line |= {VERSION_KEY: VERSION, "gaps": plain(trace.gaps)}
+    return msgspec.json.encode(line, enc_hook=str) + b"\n"
 
 
 class NativeReader(LogReader):
@@ -30,12 +36,17 @@ class NativeReader(LogReader):
     def build(self, pieces: list[Any]) -> Trace:
         (row,) = pieces
         require_version(row.get(VERSION_KEY, VERSION), VERSION, "")
-        steps = msgspec.convert({"steps": row["steps"]}, _Steps).steps
+        stored = msgspec.convert({"steps": row["steps"], "gaps": row.get("gaps", ())}, _Steps)
+        steps = stored.steps
         output = as_text(row.get("output"))
         if output is None and VERSION_KEY not in row:
             output = next((step.text for step in reversed(steps) if step.kind == "model" and step.text), None)
-        return Trace(id=row_id(row), input=row.get("input"), output=output, steps=steps, context=row_context(row))
+        context = row_context(row)
+        return Trace(
+            id=row_id(row), input=row.get("input"), output=output, steps=steps, context=context, gaps=stored.gaps
+        )
 
 
 class _Steps(msgspec.Struct):
     steps: tuple[Step, ...]
+    gaps: tuple[TraceGap, ...]
