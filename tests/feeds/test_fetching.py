@@ -20,14 +20,39 @@ from rulewright.checks import expr, feed_contains, word_count
 from rulewright.security.keys import SigningKey
 
 
-def test_a_run_records_the_feed_without_its_content_and_writes_nothing(server, own_home):
+def test_a_run_records_the_feed_without_its_content_and_stores_none_of_it(server, own_home):
     server.publish(hours_ago=2)
     server.url += "?signature=hush"
     status, record = look_up(server.feed())
     assert (status, record["status"], record["version"]) == ("pass", "fresh", 5)
     assert record["url"] == f"{server.origin}/rates.feed.json"
     assert record["digest"].startswith("sha256:") and 7200 <= record["age_seconds"] < 7300
-    assert "GBP" not in json.dumps(record) and not list(own_home.iterdir())
+    assert "GBP" not in json.dumps(record)
+    assert not any(b"GBP" in file.read_bytes() for file in own_home.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("later", "cause"),
+    [({"version": 4}, "went back"), ({"data": {"XXX": 1}}, "other data"), ({"hours_ago": 3}, "earlier issue")],
+)
+def test_the_next_process_notices_a_rollback(server, restart, later, cause):
+    assert look_up(server.feed())[0] == "pass"
+    restart()
+    server.publish(**later)
+    assert cause in refusal(server.feed())
+
+
+def test_a_damaged_record_of_the_highest_version_is_named(server, own_home):
+    look_up(server.feed())
+    (file,) = (own_home / "feed-versions").iterdir()
+    file.write_text("{")
+    assert file.name in refusal(server.feed())
+
+
+def test_a_version_that_cannot_be_recorded_is_reported_and_the_feed_is_used(server, own_home):
+    (own_home / "feed-versions").write_text("")
+    status, record = look_up(server.feed())
+    assert status == "pass" and "could not be recorded" in record["problem"]
 
 
 @pytest.mark.parametrize("driver", [verify, lambda *arguments: asyncio.run(averify(*arguments))])

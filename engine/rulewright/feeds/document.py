@@ -3,6 +3,7 @@
 import codecs
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Annotated, Any, Final, Literal
 
 import msgspec
@@ -34,6 +35,14 @@ class _Signed(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     data: Any
 
 
+class Edition(msgspec.Struct, frozen=True):
+    """What tells one release from another, without its data."""
+
+    version: int
+    issued_at: Annotated[datetime, msgspec.Meta(tz=True)]
+    data_digest: str
+
+
 @dataclass(frozen=True, eq=False)
 class Document:
     """A release of a feed whose signature is good."""
@@ -44,6 +53,10 @@ class Document:
     digest: str
     content: str
     schemas_met: set[str] = field(default_factory=set)
+
+    @cached_property
+    def edition(self) -> Edition:
+        return Edition(self.version, self.issued_at, digest(self.content.encode()))
 
 
 def sign_feed(

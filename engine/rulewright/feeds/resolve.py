@@ -10,8 +10,8 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.files import read_bytes
 from rulewright.core.limits import limit
 from rulewright.core.references import Feed, Reference, Snapshot, seconds
-from rulewright.feeds import store
-from rulewright.feeds.document import Document
+from rulewright.feeds import store, versions
+from rulewright.feeds.document import Document, Edition
 from rulewright.feeds.trust import require_successor, require_usable
 
 _AT_ONCE = 8
@@ -33,28 +33,38 @@ def resolve_feed(feed: Feed, now: datetime | None = None) -> Reference:
 
 
 def _resolve(feed: Feed, given_now: datetime | None) -> Reference:
-    held, seen = store.recall(feed), None
+    held = store.recall(feed)
+    highest = versions.highest(feed)
+    seen = None
     try:
         document, etag = _fetch(feed, held)
         now = given_now or _now()
         seen = _describe(feed, document, now)
         if held and feed.pin is None:
-            require_successor(document, held.document)
+            require_successor(document.edition, held.document.edition)
+        if highest:
+            require_successor(document.edition, highest)
         require_usable(feed, document, now)
     except RulewrightError as error:
         problem = str(error)
         if held and feed.last_known_good is not None:
             try:
-                return replace(_stand_in(feed, held, seconds(feed.last_known_good)), problem=problem)
+                return replace(_stand_in(feed, held, highest, seconds(feed.last_known_good)), problem=problem)
             except RulewrightError as unfit:
                 problem += f" The last good copy cannot stand in. {unfit}"
         return replace(seen or Reference(id=feed.id, status="unusable", url=feed.location), problem=problem)
     accepted = replace(seen, status="fresh", content=document.content)
+    problems = []
     try:
         store.remember(feed, store.Copy(document, etag, now))
     except RulewrightError as error:
-        return replace(accepted, problem=f"It could not be cached. {error}")
-    return accepted
+        problems.append(f"It could not be cached. {error}")
+    try:
+        if document.edition != highest:
+            versions.record(feed, document.edition)
+    except RulewrightError as error:
+        problems.append(f"Its version could not be recorded, so another process would not notice a rollback. {error}")
+    return replace(accepted, problem=" ".join(problems) or None)
 
 
 def _fetch(feed: Feed, held: store.Copy | None) -> tuple[Document, str | None]:
@@ -74,10 +84,12 @@ def _fetch(feed: Feed, held: store.Copy | None) -> tuple[Document, str | None]:
     return store.verified(feed, raw or b"", held), etag
 
 
-def _stand_in(feed: Feed, held: store.Copy, window: float) -> Reference:
+def _stand_in(feed: Feed, held: store.Copy, highest: Edition | None, window: float) -> Reference:
     now = _now()
     if not 0 <= (now - held.confirmed_at).total_seconds() <= window:
         raise RulewrightError("Its last-known-good window has ended.", code="feed.stale")
+    if highest and held.document.version < highest.version:
+        require_successor(held.document.edition, highest)
     require_usable(feed, held.document, now)
     return replace(_describe(feed, held.document, now), status="last_known_good", content=held.document.content)
 

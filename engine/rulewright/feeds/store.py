@@ -96,5 +96,9 @@ def _slot(feed: Feed) -> str:
     return hashlib.sha256(repr((feed.id, feed.key, source, release)).encode()).hexdigest()[:32]
 
 
+def file_name(feed: Feed) -> str:
+    return f"{feed.id}-{_slot(feed)}"
+
+
 def _file(feed: Feed) -> Path:
-    return home() / "feeds" / f"{feed.id}-{_slot(feed)}"
+    return home() / "feeds" / file_name(feed)

@@ -5,7 +5,7 @@ from datetime import datetime
 from rulewright.core.errors import RulewrightError
 from rulewright.core.references import UNITS, Feed, seconds
 from rulewright.feeds.declared import require_schema
-from rulewright.feeds.document import Document
+from rulewright.feeds.document import Document, Edition
 
 _CLOCK_SKEW_SECONDS = 300
 
@@ -19,16 +19,16 @@ def require_usable(feed: Feed, document: Document, now: datetime) -> None:
     require_schema(feed, document.content, document.schemas_met)
 
 
-def require_successor(document: Document, earlier: Document) -> None:
+def require_successor(edition: Edition, earlier: Edition) -> None:
     """A version may be issued again, to keep it fresh, but its data never changes."""
-    if document.version < earlier.version:
-        message = f"It went back from version {earlier.version} to version {document.version}."
-    elif document.version > earlier.version:
+    if edition.version < earlier.version:
+        message = f"It went back from version {earlier.version} to version {edition.version}."
+    elif edition.version > earlier.version:
         return
-    elif document.content != earlier.content:
-        message = f"Version {document.version} was seen before with other data. New data needs a higher version."
-    elif document.issued_at < earlier.issued_at:
-        message = f"It went back to an earlier issue of version {document.version}."
+    elif edition.data_digest != earlier.data_digest:
+        message = f"Version {edition.version} was seen before with other data. New data needs a higher version."
+    elif edition.issued_at < earlier.issued_at:
+        message = f"It went back to an earlier issue of version {edition.version}."
     else:
         return
     raise RulewrightError(message, code="feed.rollback")
