@@ -57,6 +57,15 @@ def grounding(size, folder):
     return lambda: rw.check(text, rules, context=source)
 
 
+def grounded_turns(size, folder):
+    steps = []
+    for n in range(size):
+        steps.append(rw.Step(kind="tool", name="price", result={"id": n, "total": n + 0.5}))
+        steps.append(rw.Step(kind="model", text=f"Item {n} costs ${n}.50."))
+    rules = rw.rubric("grounded", checks.grounded_facts(scope="turns"))
+    return lambda: rw.check(steps[-1].text, rules, trace=rw.Trace(steps=tuple(steps)))
+
+
 def trajectory(size, folder):
     calls = [rw.Step(kind="tool", name=name, arguments={"id": n}) for n in range(size // 2) for name in ("get", "put")]
     rules = rw.rubric("conduct", checks.preceded_by("read", "put", "get", same="id"), checks.no_loops("loops"))
@@ -108,6 +117,7 @@ JOBS = [
     ("`gate` with an expression", 20, "amounts", gate),
     ("Compare a query's result", 1000, "rows", query),
     ("Ground a reply in a source ten times as long", 5000, "characters", grounding),
+    ("Ground each turn of a conversation", 60, "turns", grounded_turns),
     ("Check a trajectory", 50, "calls", trajectory),
     ("Check a workbook", 200, "rows", workbook),
     ("`evaluate` a log", 500, "traces", log),

@@ -173,6 +173,33 @@ def test_the_users_words_ground_a_fact_only_when_trusted(asked):
     assert flagged("You have 45 days.", "Returns take 30 days.", input=asked, rules=trusting) == []
 
 
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Thanks, Dana Whitlock. I will look at order 77120 and ticket T-55.", []),
+        ("You asked for $900, but we refund up to $50.", []),
+        ("We cannot refund $900.", []),
+        ("Is the $900 for the whole order?", []),
+        ("I am sorry that your 3 mugs broke on May 2.", []),
+        ("Yes, we will refund you $900.", ["$900"]),
+        ("No problem, $900 is on its way.", ["$900"]),
+        ("I have refunded the $900 you asked for.", ["$900"]),
+        ("Your refund is $900.", ["$900"]),
+        ("Do not worry, you have 45 days.", ["45 days"]),
+        ("It will arrive on May 2.", ["May 2"]),
+    ],
+)
+def test_the_users_words_ground_an_id_or_a_name_but_no_promise(reply, expected):
+    asked = "I am Dana Whitlock, order 77120, ticket T-55. 3 mugs broke on May 2. Do I get $900, and 45 days?"
+    assert flagged(reply, "Refunds up to $50.", input=asked) == expected
+
+
+def test_context_under_any_key_is_a_source_unless_one_is_named():
+    assert check("You have 30 days.", FACTS, context={"policy": {"return_days": 30}}).passed
+    assert check("You have 45 days.", FACTS, context={"policy": {"return_days": 30}}).failures
+    assert check("You have 45 days.", FACTS, context={"source": "30 days", "draft": "45 days"}).failures
+
+
 def test_the_agents_earlier_words_are_never_trusted():
     history = [{"role": "assistant", "content": "45 days"}, {"role": "user", "content": "Sure?"}]
     trusting = rubric("facts", grounded_facts(trust_input=True))

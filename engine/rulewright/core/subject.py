@@ -32,6 +32,7 @@ class Subject:
     judge: Any = None
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    _whole: "Subject | None" = field(default=None, init=False, repr=False)
 
     @property
     def json(self) -> Any:
@@ -59,9 +60,15 @@ class Subject:
             raise value.with_traceback(None)
         return value
 
+    def shared_view(self, derive: Callable[..., T], *arguments: object) -> T:
+        """A `view` of the surroundings alone, computed once for all the turns and parts that share them."""
+        return (self._whole or self).view(derive, *arguments)
+
     def with_text(self, text: str) -> "Subject":
         """The same surroundings around another text."""
-        return replace(self, text=text)
+        part = replace(self, text=text)
+        part._whole = self._whole or self
+        return part
 
     def with_json(self, value: Any) -> "Subject":
         """The same surroundings around one part of a JSON output. A string's text is the string itself."""

@@ -37,7 +37,7 @@ class UnmarkedInference(Check):
     kind = "coherence.unmarked_inference"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        premises = subject.view(Premises)
+        premises = subject.shared_view(Premises)
         reported = set()
         for claim in subject.view(reply_clauses):
             if claim.sentence not in reported and _is_inferred(claim, premises):
@@ -72,7 +72,7 @@ class Overconfidence(Check):
     kind = "coherence.overconfidence"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        premises = subject.view(Premises)
+        premises = subject.shared_view(Premises)
         for claim in subject.view(reply_clauses):
             if premise := _overstated(claim, premises):
                 yield Finding(

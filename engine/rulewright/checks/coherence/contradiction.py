@@ -50,7 +50,7 @@ class Contradiction(Check):
     model: Annotated[Text, doc("The NLI model: its name on the Hugging Face hub, or a folder.")] = DEFAULT_MODEL
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        premises = subject.view(Premises)
+        premises = subject.shared_view(Premises)
         if self.nli:
             yield from _by_model(subject.text, Passages(premises.texts), self.model)
             return

@@ -10,7 +10,7 @@ from typing import Any
 from rulewright.checks.coherence.clauses import Clause, clauses, topic
 from rulewright.checks.grounding.mentions import plain_reading
 from rulewright.checks.grounding.quantities import Quantity, quantities
-from rulewright.checks.grounding.sources import Source, user_turns
+from rulewright.checks.grounding.sources import Source, context_source, user_turns
 from rulewright.core.finding import Abstain
 from rulewright.core.subject import Subject
 
@@ -26,11 +26,10 @@ _MOST_HOLDERS = 500
 
 
 class Premises:
-    """For `subject.view`."""
+    """For `subject.shared_view`."""
 
     def __init__(self, subject: Subject) -> None:
-        rest = {key: value for key, value in subject.context.items() if key != "source" and value is not None}
-        texts = _texts(subject.context.get("source")) or _texts(rest)
+        texts = _texts(context_source(subject))
         if not texts:
             raise Abstain("There is no context to compare with.")
         self.texts = texts

@@ -44,7 +44,7 @@ class CollapsedConflict(Check):
     kind = "coherence.collapsed_conflict"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        premises = subject.view(Premises)
+        premises = subject.shared_view(Premises)
         if _ADMITS_CONFLICT.search(subject.text):
             return
         claims = subject.view(reply_clauses)

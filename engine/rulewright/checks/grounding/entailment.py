@@ -58,11 +58,15 @@ def _statements(text: str) -> Iterator[Span]:
             yield from (piece.span() for piece in _PIECE.finditer(text, start, end))
 
 
+def _passages(subject: Subject, trust_input: bool) -> Passages:
+    return Passages(subject.view(grounding_source, trust_input).texts)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entailment(Check):
     """Have a local NLI model check each sentence against the passages of the source nearest to it.
 
-    It needs the `nli` extra. The source is `context["source"]`, text or any JSON, and the results of the trace's tool
+    It needs the `nli` extra. The source is the context, text or any JSON, and the results of the trace's tool
     calls. Without a source, the rule abstains.
     """
 
@@ -74,7 +78,7 @@ class Entailment(Check):
     trust_input: Annotated[bool, doc("Also accept what follows from the user's own words.")] = False
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        passages = Passages(subject.view(grounding_source, self.trust_input).texts)
+        passages = subject.shared_view(_passages, self.trust_input)
         for claim in scored_claims(subject.text, passages, self.model):
             contradicted = claim.scores.contradicts
             if contradicted or not claim.scores.entailment >= self.threshold:

@@ -7,11 +7,12 @@ from typing import Annotated, Unpack, get_args
 
 from rulewright.checks.grounding import arithmetic
 from rulewright.checks.grounding.amounts import list_sizes
+from rulewright.checks.grounding.echoes import is_echo
 from rulewright.checks.grounding.evidence import LIST_MARKER, READERS, Evidence
 from rulewright.checks.grounding.mentions import Kind, Mention, blanked, is_private, plain_reading, quoted, take
 from rulewright.checks.grounding.names import names, quotations
 from rulewright.checks.grounding.quantities import Quantity, single_periods
-from rulewright.checks.grounding.sources import grounding_source
+from rulewright.checks.grounding.sources import Source, grounding_source, user_words
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.parameters import Text, bad_parameter, doc
@@ -38,6 +39,10 @@ _CLOSED_AFTER = re.compile(
     r"\b(?:closed|exception|not|no|off|unavailable|unlisted|unknown|n/a)\b"
 )
 _OPENING = re.compile(r"(?i)\b(?:opens?|closes|closing|operat\w+|hours (?:are|run))\b")
+_NAMES_AN_ID = re.compile(
+    r"(?i)(?:#|\b(?:order|ticket|case|invoice|booking|account|flight|room|reference|number|no\.|id|code|ending(?: in)?)"
+    r"(?: is|:)? )\Z"
+)
 _SUMMARY = re.compile(r"(?i)\bsummary\b")
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
@@ -47,12 +52,12 @@ _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 class Facts(Check):
     """Require each number, amount, date, time, id, URL, name and quotation to be in the source.
 
-    The source is `context["source"]`, text or any JSON, and the results of the trace's tool calls. A fact may be in
+    The source is the context, text or any JSON, and the results of the trace's tool calls. A fact may be in
     any ordinary spelling, or follow from the source by simple arithmetic. Without a source, the rule abstains.
     """
 
     kind = "grounding.facts"
-    trust_input: Annotated[bool, doc("Also accept facts from the user's own words.")] = False
+    trust_input: Annotated[bool, doc("Also accept an amount or a promise that only the user named.")] = False
     kinds: Annotated[tuple[Kind, ...], doc("The kinds of fact to check.")] = _ALL_KINDS
     allow: Annotated[tuple[Text, ...], doc("Facts that need no source, such as your company's name.")] = ()
 
@@ -61,16 +66,37 @@ class Facts(Check):
             raise bad_parameter(f"{self.kind} has no kind of fact to check.", 'Leave "kinds" out to check them all.')
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        source = subject.view(grounding_source, self.trust_input)
-        evidence = Evidence(source, self.allow, subject.now.year)
+        evidence = subject.shared_view(_evidence, self.trust_input, self.allow)
         reading = plain_reading(_without_json_syntax(subject))
         reported = 0
         for mention in _ungrounded(reading.text, evidence):
-            if mention.kind in self.kinds:
+            if mention.kind in self.kinds and not _repeats_the_user(mention, reading.text, subject):
                 written = reading.text[mention.start : mention.end]
                 yield _finding(mention, written, reading.original(mention.start, mention.end), evidence)
                 if (reported := reported + 1) == _MOST_FINDINGS:
                     return
+
+
+def _evidence(subject: Subject, trust_input: bool, allow: tuple[str, ...]) -> Evidence:
+    return Evidence(subject.view(grounding_source, trust_input), allow, subject.now.year)
+
+
+def _users_evidence(subject: Subject) -> Evidence:
+    return Evidence(Source(user_words(subject)), (), subject.now.year)
+
+
+def _repeats_the_user(mention: Mention, text: str, subject: Subject) -> bool:
+    said = subject.shared_view(_users_evidence)
+    if not said.text:
+        return False
+    is_bare = isinstance(mention.value, Quantity) and mention.value.dimension in ("", "count")
+    if is_bare and _NAMES_AN_ID.search(text, max(mention.start - 30, 0), mention.start):
+        return said.wording.has([text[mention.start : mention.end]])
+    if not is_echo(mention, text):
+        return False
+    if isinstance(mention.value, Quantity):
+        return said.amounts.has(mention.value) or said.has_part(mention.value, ordinal=False)
+    return _is_stated(mention, text, said)
 
 
 def _without_json_syntax(subject: Subject) -> str:

@@ -56,20 +56,30 @@ class Source:
             self.texts.append(str(value))
 
 
+def context_source(subject: Subject) -> Any:
+    """`context["source"]` if there is one, and otherwise the rest of the context."""
+    if subject.context.get("source") not in (None, "", [], {}):
+        return subject.context["source"]
+    return {key: value for key, value in subject.context.items() if key != "source" and value not in (None, "")}
+
+
 def grounding_source(subject: Subject, trust_input: bool) -> Source:
-    """For `subject.view`."""
-    values = [subject.context.get("source")]
-    for step in subject.trace.steps if subject.trace else ():
-        if step.kind == "tool":
-            values += [step.result, step.error]
-        elif step.kind == "user" and trust_input:
-            values.append(step.text)
+    """For `subject.shared_view`."""
+    values = [context_source(subject)]
+    for call in subject.trace.tool_calls if subject.trace else ():
+        values += [call.result, call.error]
     if trust_input:
-        values += user_turns(subject.input)
+        values += user_words(subject)
     source = Source(values)
     if not source.texts and not source.lists:
-        raise Abstain('There is no source to compare with. Give context["source"], or a trace with tool results.')
+        raise Abstain("There is no source to compare with. Give a context, or a trace with tool results.")
     return source
+
+
+def user_words(subject: Subject) -> list[Any]:
+    """All that the user said, in the input and in the trace."""
+    steps = subject.trace.steps if subject.trace else ()
+    return [*(step.text for step in steps if step.kind == "user"), *user_turns(subject.input)]
 
 
 def user_turns(given: Any) -> list[Any]:

@@ -8,7 +8,6 @@ params:
   max_sentences: {type: [integer, "null"], minimum: 1, default: 8, description: The most sentences in a reply.}
   max_tool_seconds:
     {type: [number, "null"], exclusiveMinimum: 0, default: 5, description: The longest that a tool call may take.}
-  trust_input: {type: boolean, default: false, description: Let the user's own words ground a fact.}
   promises:
     type: array
     items: {type: string}

@@ -2,7 +2,7 @@ name: profiles/creative
 version: 1.0.0
 description: A starting point for creative writing - any length and invented facts, but no leaks and no stock disclaimers.
 license: MIT
-extends: [{pack: profiles/standard, with: {grounding: false, trust_input: true}}]
+extends: [{pack: profiles/standard, with: {grounding: false}}]
 
 params:
   max_sentences: {type: [integer, "null"], minimum: 1, default: null, description: The most sentences in a reply.}

@@ -11,7 +11,6 @@ params:
     items: {enum: [email, phone, card, iban, ssn, ip]}
     default: [email, phone, card, iban, ssn]
     description: The personal data to look for.
-  trust_input: {type: boolean, default: false, description: Let the user's own words ground a fact.}
   claims:
     type: array
     items: {type: string}

@@ -20,7 +20,7 @@ params:
     default: []
     description: Your own names, addresses and numbers. They are no leak and need no source.
   grounding: {type: boolean, default: true, description: Check facts wherever there is a source or a tool result.}
-  trust_input: {type: boolean, default: true, description: Let the user's own words ground a fact.}
+  trust_input: {type: boolean, default: false, description: Accept amounts and promises that only the user named.}
 
 rules:
   - id: reply.present
