@@ -27,6 +27,19 @@ def judge(output, rule, data=SHOP):
     return check(output, rubric("r", rule, references=[feed])).results[0]
 
 
+@pytest.mark.parametrize(
+    ("expected", "same", "others"),
+    [
+        (1299, "1,299.00", ["1,299", "1,299.01", "€1,299.00", "-1,299.00"]),
+        ("2025-03-04", "4 March 2025", ["03/04/2025", "5 March 2025"]),
+    ],
+)
+def test_a_plain_reply_may_spell_a_number_or_date_in_any_way_that_has_one_meaning(expected, same, others):
+    rule = feed_equals("e", "shop", "value")
+    assert judge(same, rule, {"value": expected}).status == "pass"
+    assert {judge(other, rule, {"value": expected}).status for other in others} == {"fail"}
+
+
 def cites(text, **options):
     return judge(text, feed_citations("c", "shop", "articles", key="id", **options))
 

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from rulewright.checks.coherence.clauses import Clause, topic
 from rulewright.checks.coherence.premises import HEDGE, Premises, reply_clauses
-from rulewright.checks.grounding.mentions import is_private, quoted
+from rulewright.checks.grounding.quoting import is_private, quoted
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.rule import Rule, RuleOptions, make_rule

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from rulewright.checks.coherence import lexicon
 from rulewright.checks.grounding.evidence import READERS
-from rulewright.checks.grounding.mentions import plain_reading, take
-from rulewright.checks.grounding.quantities import Quantity
+from rulewright.checks.numbers.mentions import plain_reading, take
+from rulewright.checks.numbers.quantities import Quantity
 from rulewright.checks.reading import Span
 from rulewright.checks.text.units import sentences
 

@@ -9,10 +9,10 @@ from rulewright.checks.coherence.clauses import Clause, Figure, topic
 from rulewright.checks.coherence.premises import Premises, reply_clauses
 from rulewright.checks.coherence.stances import GRANTS, only_speaks_of, warns
 from rulewright.checks.grounding.entailment import scored_claims
-from rulewright.checks.grounding.mentions import is_private, quoted
 from rulewright.checks.grounding.nli import DEFAULT_MODEL
 from rulewright.checks.grounding.passages import Passages
-from rulewright.checks.grounding.quantities import Quantity
+from rulewright.checks.grounding.quoting import is_private, quoted
+from rulewright.checks.numbers.quantities import Quantity
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc

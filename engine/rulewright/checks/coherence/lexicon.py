@@ -3,7 +3,7 @@
 import functools
 import re
 
-from rulewright.checks.grounding.wording import word_list
+from rulewright.checks.word_lists import word_list
 
 NEGATIONS = frozenset(word_list("not no never cannot none neither nor nothing nobody false"))
 PERMITS = frozenset(

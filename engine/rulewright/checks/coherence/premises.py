@@ -8,9 +8,9 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from rulewright.checks.coherence.clauses import Clause, clauses, topic
-from rulewright.checks.grounding.mentions import plain_reading
-from rulewright.checks.grounding.quantities import Quantity, quantities
 from rulewright.checks.grounding.sources import Source, context_source, user_turns
+from rulewright.checks.numbers.mentions import plain_reading
+from rulewright.checks.numbers.quantities import Quantity, quantities
 from rulewright.core.finding import Abstain
 from rulewright.core.subject import Subject
 

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from rulewright.checks.coherence.clauses import Clause, topic
 from rulewright.checks.coherence.contradiction import opposed
 from rulewright.checks.coherence.premises import Premises, last_question, reply_clauses
-from rulewright.checks.grounding.mentions import quoted
+from rulewright.checks.grounding.quoting import quoted
 from rulewright.checks.text.units import count_words, sentences
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding

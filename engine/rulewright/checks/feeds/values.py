@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Unpack
 
 from rulewright.checks.feeds.entries import MISSING, Entries, choices, dig, identity, index, keys_of, reader, shown
+from rulewright.checks.numbers import Figure, figure_readings, read_date
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.jsonspans import pointer
@@ -45,7 +47,8 @@ class FeedEquals(Check):
     """Require a value to equal the one in a feed.
 
     With `by`, the output is an object that names an entry of the feed, such as a product by its SKU. Values are
-    compared exactly, as JSON: 1.10 equals 1.1, and does not equal "1.1".
+    compared exactly, as JSON: 1.10 equals 1.1, and does not equal "1.1". A reply in plain text may spell a number or
+    a date in any way that has one meaning, such as 1,299.00 or 4 March 2025.
     """
 
     kind = "feed.equals"
@@ -76,6 +79,8 @@ class FeedEquals(Check):
         output = subject.json if self.field else _value_of(subject)
         if self.by is not None:
             expected = self._look_up(expected, output)
+        if self.field is None and not subject.is_json and _spells(output, expected):
+            return
         if identity(_field_of(output, self.field)) != identity(expected):
             message = f'The value is not the one in the feed "{self.feed}".'
             place = pointer(keys_of(output, self.field)) or None
@@ -96,6 +101,15 @@ class FeedEquals(Check):
 
 def _value_of(subject: Subject) -> Any:
     return subject.json if subject.is_json else subject.text.strip()
+
+
+def _spells(reply: str, expected: Any) -> bool:
+    """True if a reply in plain text can mean only this number or day. A feed's number has no unit to compare."""
+    if isinstance(expected, str):
+        return [day.isoformat() for day in read_date(reply)] == [expected]
+    readings = set(figure_readings(reply).values())
+    is_number = isinstance(expected, int | float | Decimal) and not isinstance(expected, bool)
+    return is_number and readings == {Figure(Decimal(str(expected)))}
 
 
 def _field_of(output: Any, field: str | None) -> Any:

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rulewright.checks.grounding.arithmetic import is_result, step_of, table_results
-from rulewright.checks.grounding.quantities import Quantity, unit_named
 from rulewright.checks.grounding.sources import Source
+from rulewright.checks.numbers.quantities import Quantity
+from rulewright.checks.numbers.units import unit_named
 
 _IMPLIED = {
     re.compile(pattern): quantity

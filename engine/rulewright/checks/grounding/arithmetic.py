@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from rulewright.checks.grounding.quantities import Quantity
+from rulewright.checks.numbers.quantities import Quantity
 
 MOST_OPERANDS = 30
 _MOST_LUCK = 0.125

@@ -2,8 +2,8 @@
 
 import re
 
-from rulewright.checks.grounding.mentions import Mention
-from rulewright.checks.grounding.quantities import Quantity
+from rulewright.checks.numbers.mentions import Mention
+from rulewright.checks.numbers.quantities import Quantity
 
 _REACH = 300
 _CLAUSE_END = re.compile(r"(?i)[.!?;:,](?:\s|\Z)|\n| -+ | (?:and|but|so|because) ")
@@ -28,8 +28,8 @@ _AT_STAKE = ("money", "percent", "time", "months", "")
 def is_echo(mention: Mention, text: str) -> bool:
     """True if the user's word is enough for this fact, as the reply puts it.
 
-    It is for an id or a name. An amount or a period has to be attributed to the user, declined or asked about. Any other
-    figure must not be promised.
+    It is for an id or a name. An amount or a period has to be attributed to the user, declined or asked about. Any
+    other figure must not be promised.
     """
     if mention.kind in ("id", "name", "url", "quotation"):
         return True

@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple, Unpack
 import msgspec
 
 from rulewright.checks.grounding import nli
-from rulewright.checks.grounding.mentions import is_private, quoted
 from rulewright.checks.grounding.passages import Passages
+from rulewright.checks.grounding.quoting import is_private, quoted
 from rulewright.checks.grounding.sources import grounding_source
 from rulewright.checks.reading import Span
 from rulewright.checks.text.units import count_words, sentences

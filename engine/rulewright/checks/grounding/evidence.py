@@ -7,14 +7,15 @@ from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import cached_property
 
-from rulewright.checks.grounding import identifiers, moments
+from rulewright.checks.grounding import identifiers
 from rulewright.checks.grounding.amounts import Amounts, comparable
-from rulewright.checks.grounding.mentions import Mention, Reader, plain_reading, take
-from rulewright.checks.grounding.moments import Day
 from rulewright.checks.grounding.names import Names
-from rulewright.checks.grounding.quantities import Quantity, quantities
 from rulewright.checks.grounding.sources import Source
 from rulewright.checks.grounding.wording import Wording, tokens
+from rulewright.checks.numbers import moments
+from rulewright.checks.numbers.mentions import Mention, Reader, plain_reading, take
+from rulewright.checks.numbers.moments import Day
+from rulewright.checks.numbers.quantities import Quantity, quantities
 
 READERS: tuple[Reader, ...] = (
     identifiers.addresses,

@@ -9,10 +9,11 @@ from rulewright.checks.grounding import arithmetic
 from rulewright.checks.grounding.amounts import list_sizes
 from rulewright.checks.grounding.echoes import is_echo
 from rulewright.checks.grounding.evidence import LIST_MARKER, READERS, Evidence
-from rulewright.checks.grounding.mentions import Kind, Mention, blanked, is_private, plain_reading, quoted, take
 from rulewright.checks.grounding.names import names, quotations
-from rulewright.checks.grounding.quantities import Quantity, single_periods
+from rulewright.checks.grounding.quoting import is_private, quoted
 from rulewright.checks.grounding.sources import Source, grounding_source, user_words
+from rulewright.checks.numbers.mentions import Kind, Mention, blanked, plain_reading, take
+from rulewright.checks.numbers.quantities import Quantity, single_periods
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.parameters import Text, bad_parameter, doc

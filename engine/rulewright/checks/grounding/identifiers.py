@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from rulewright.checks.grounding.mentions import Mention
-from rulewright.checks.grounding.quantities import unit_named
+from rulewright.checks.numbers.mentions import Mention
+from rulewright.checks.numbers.units import unit_named
 from rulewright.checks.pii.addresses import emails
 
 _URL = re.compile(

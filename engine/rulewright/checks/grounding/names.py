@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from rulewright.checks.grounding.mentions import Mention
 from rulewright.checks.grounding.vocabulary import GREETINGS, NOT_NAMES, SMALL_WORDS, SPELLINGS, TITLES
 from rulewright.checks.grounding.wording import Wording, squeezed, tokens
+from rulewright.checks.numbers.mentions import Mention
 
 _CAPITAL = r"[A-ZΑ-ΩА-ЯØÆŁĐ]"
 _WORD = re.compile(rf"(?:(?:[A-Z]\.){{2,}}|(?:{_CAPITAL}|[a-z](?=[A-Z]))[^\W\d_]*+(?:['-](?:{_CAPITAL}[^\W\d_]*+))*+)")

@@ -1,7 +1,7 @@
 """English that is capitalised without being a name, and names that have more than one ordinary spelling."""
 
-from rulewright.checks.grounding.moments import MONTHS, WEEKDAYS
-from rulewright.checks.grounding.wording import word_list
+from rulewright.checks.numbers.moments import MONTHS, WEEKDAYS
+from rulewright.checks.word_lists import word_list
 
 SMALL_WORDS = frozenset(word_list("a an and as at but by for from in into nor of on or per the to via vs with"))
 TITLES = frozenset(word_list("mr mrs ms miss dr prof sir madam"))

@@ -12,11 +12,6 @@ _CAPITALISED_RUN = re.compile(r"\b[A-Z][a-z]+(?:[ -](?:of |and |the |for )?[A-Z]
 _MOST_PLACES = 2000
 
 
-def word_list(words: str) -> list[str]:
-    """For tables of words that are easier to read as text."""
-    return words.split()
-
-
 def tokens(text: str) -> list[str]:
     """`WiFi-6` gives wi, fi and 6."""
     return " ".join(_TOKEN.findall(text)).casefold().split()

@@ -3,39 +3,20 @@
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Literal
 
+from rulewright.checks.numbers import Mark as Mark
+from rulewright.checks.numbers import figure_readings
+from rulewright.checks.numbers.figures import CURRENCY
 from rulewright.core.artifacts import Cell, Table
 
-Mark = Literal[".", ","]
-
-_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|[CN]AD|AUD|NZD|[SND][EOK]K|PLN|BRL|MXN|kr\.?|zł|Kč)"
-_FIGURE = re.compile(
-    rf"'?(?P<open>\()?(?P<before>[-+]? ?(?:{_CURRENCY} ?)?[-+(]? ?)(?P<digits>\d[\d.,' ]{{0,40}}?|[.,]\d{{1,20}})"
-    rf"(?P<power>[eE][-+]?\d\d?)?(?:[.,]-)?(?P<after>-)? ?(?P<percent>%)?\)? ?{_CURRENCY}?\)?"
-)
-_PLAIN = re.compile(r"-?\d{1,30}(?:\.\d\d?)?")
-_SPELLINGS = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
-_FORMS: dict[Mark, re.Pattern[str]] = {
-    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:([,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?"),
-    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:([.' ])\d{3})(?:\1\d{3})*)(?:,\d+)?"),
-}
+_PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9][0-9]?)?")
 _AMBIGUOUS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,])")
-_EMPTY = re.compile(rf"(?:{_CURRENCY} ?)?[-–—]+(?: ?{_CURRENCY})?|[_=]{{2,}}|n/?a|nil|none", re.I)
+_EMPTY = re.compile(rf"(?:{CURRENCY} ?)?[-–—]+(?: ?{CURRENCY})?|[_=]{{2,}}|n/?a|nil|none", re.I)
 
 
 def readings(text: str) -> dict[Mark, Decimal]:
-    """The value under each decimal mark that can explain the text: 1,234 has two, and 1,5 has one."""
-    if not (match := _FIGURE.fullmatch(text.translate(_SPELLINGS))):
-        return {}
-    digits, found = match["digits"].rstrip(), {}
-    negative = match["open"] or match["after"] or "-" in match["before"] or "(" in match["before"]
-    for mark, form in _FORMS.items():
-        if form.fullmatch(digits):
-            whole, _, fraction = digits.partition(mark)
-            value = Decimal(f"{'-' if negative else ''}0{re.sub('[^0-9]', '', whole)}.{fraction}{match['power'] or ''}")
-            found[mark] = value / 100 if match["percent"] else value
-    return found if digits.isascii() else {}
+    """The value under each decimal mark that can explain the text. A measure, such as `30 days`, may be a label."""
+    return {mark: each.value for mark, each in figure_readings(text).items() if not each.is_measure}
 
 
 def figure(cell: Cell, mark: Mark = ".") -> Decimal | None:

@@ -1,8 +1,13 @@
 """The value of a number in digits or in English words."""
 
 import re
+from decimal import Decimal
+from typing import Literal
 
-from rulewright.checks.grounding.wording import word_list
+from rulewright.checks.word_lists import word_list
+
+Mark = Literal[".", ","]
+"""A decimal mark."""
 
 _SMALL = word_list(
     """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
@@ -17,10 +22,9 @@ _VALUES = {
     **{word: value for words in (_SMALL, _SMALL_ORDINALS) for value, word in enumerate(words)},
     **{form: 20 + 10 * index for index, word in enumerate(_TENS) for form in (word, f"{word[:-1]}ieth")},
 }
-SCALES = {
-    **{"dozen": 12, "hundred": 100, "thousand": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7, "billion": 1e9},
-    **{"trillion": 1e12, "k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9},
-}
+POWERS = {"thousand": 3, "lakh": 5, "million": 6, "crore": 7, "billion": 9, "trillion": 12}
+POWERS |= {"k": 3, "m": 6, "mm": 6, "mn": 6, "b": 9, "bn": 9}
+SCALES = {"dozen": 12, "hundred": 100} | {name: 10.0**power for name, power in POWERS.items()}
 FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
 
 SCALE_WORD = "(?:dozen|hundred|thousand|lakh|million|crore|billion|trillion)"
@@ -34,18 +38,32 @@ IN_WORDS = (
 IN_DIGITS = (
     r"(?:\d{1,3}(?:,\d{2,3}){0,6},\d{3}(?:\.\d{1,20})?|\d{1,3}(?:\.\d{3}){1,6},\d{1,2}|\d{1,3}(?:\.\d{3}){2,6}"
     r"|\d{1,3}(?:'\d{3}){1,6}(?:\.\d\d?)?|\d{1,3}(?: \d{3}){1,6},\d\d|\d{1,3}(?: \d{3}){0,5} \d00"
-    r"|\d{1,30}\.\d{1,20}|\d{1,30},\d\d?(?!,\d)|\d{1,30}|\.\d{1,20})(?!\d)"
+    r"|\d{1,30}\.\d{1,20}|0,\d{1,20}|\d{1,30},\d\d?(?!,\d)|\d{1,30}|\.\d{1,20})(?!\d)"
 )
-_DECIMAL_COMMA = re.compile(r",\d\d?$|^0,")
+_FORMS: dict[Mark, re.Pattern[str]] = {
+    ".": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:([,' ])\d{3})(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?", re.A),
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:([.' ])\d{3})(?:\1\d{3})*)(?:,\d+)?", re.A),
+}
+_NOT_DIGITS = re.compile(r"\D")
 _WORD = re.compile(r"[a-z]+")
 
 
-def digits_value(written: str, *, dot_groups: bool = False) -> float:
-    """`dot_groups` reads 1.234 as a thousand and more, where that is the likelier meaning."""
-    digits = written.replace(" ", "").replace("'", "")
-    if _DECIMAL_COMMA.search(digits) or digits.count(".") > 1 or (dot_groups and digits[-4:-3] == "."):
-        return float(digits.replace(".", "").replace(",", "."))
-    return float(digits.replace(",", ""))
+def digit_readings(digits: str) -> dict[Mark, Decimal]:
+    """The value of grouped digits under each decimal mark that can explain them."""
+    found = {}
+    for mark, form in _FORMS.items():
+        if form.fullmatch(digits):
+            whole, _, fraction = digits.partition(mark)
+            found[mark] = Decimal(f"0{_NOT_DIGITS.sub('', whole)}.{fraction}")
+    return found
+
+
+def digits_value(digits: str, mark: Mark = ".") -> Decimal:
+    """`mark` settles only what could be read in two ways. Digits that are grouped by no custom are read in a row."""
+    if digits.isdecimal():
+        return Decimal(digits)
+    found = digit_readings(digits)
+    return found.get(mark, next(iter(found.values()), Decimal(_NOT_DIGITS.sub("", digits))))
 
 
 def words_value(written: str) -> float:

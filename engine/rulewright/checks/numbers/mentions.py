@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rulewright.checks.pii.addresses import emails
-from rulewright.checks.pii.secrets import secrets
 from rulewright.checks.reading import CharacterMap, Reading, plain_form
 
 Kind = Literal["number", "amount", "date", "time", "id", "url", "name", "quotation"]
@@ -16,7 +14,6 @@ TAKEN = "\x00"
 
 # An asterisk between digits multiplies them.
 _MARKUP = re.compile(r"(?<!\d)\*+|\*+(?!\d)|(?<!`)`(?!`)|~~|(?<!\w)_++|(?<!_)_++(?!\w)|</?(?i:[biu]|em|strong)>")
-_LONG_NUMBER = re.compile(r"(?!\d{4}-\d\d-\d\d)(?<![\d-])\d(?:[ ().-]{0,2}\d){8}|\b\d{3}[-.]\d{4}\b")
 
 
 @dataclass(slots=True)
@@ -65,16 +62,3 @@ def _pieces(text: str, spans: Iterable[tuple[int, int]]) -> Iterator[str]:
             yield text[at:start] + TAKEN * (end - max(start, at))
             at = end
     yield text[at:]
-
-
-def is_private(text: str) -> bool:
-    """True if a finding must not repeat it: it may hold an email address, a phone, card or account number, or a key."""
-    return bool(_LONG_NUMBER.search(text) or any(emails(text)) or (len(text) > 15 and any(secrets(text))))
-
-
-def quoted(text: str, most: int = 160) -> str:
-    """`text` as a finding may show it."""
-    if is_private(text):
-        return "(not shown: personal data)"
-    line = " ".join(text.split())
-    return f'"{line}"' if len(line) <= most else f'"{line[:most]}..."'

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from rulewright.checks.grounding.mentions import Mention
-from rulewright.checks.grounding.numerals import ORDINAL, UNDER_100, words_value
-from rulewright.checks.grounding.wording import word_list
+from rulewright.checks.numbers.mentions import Mention
+from rulewright.checks.numbers.numerals import ORDINAL, UNDER_100, words_value
+from rulewright.checks.word_lists import word_list
 
 MONTHS = word_list("january february march april may june july august september october november december")
 WEEKDAYS = word_list("monday tuesday wednesday thursday friday saturday sunday")
@@ -58,6 +58,15 @@ class Day(NamedTuple):
             return date(self.year or default_year, self.month, self.day)
         except ValueError:
             return None
+
+
+def read_date(text: str) -> list[date]:
+    """Each day that the whole of `text` can mean: none if it is no full date, and two for 03/04/2025."""
+    for read in (numeric_dates, named_dates):
+        for mention in read(text):
+            if (mention.start, mention.end) == (0, len(text)):
+                return sorted({whole for day in mention.value if (whole := day.as_date())})
+    return []
 
 
 def numeric_dates(text: str) -> Iterator[Mention]:

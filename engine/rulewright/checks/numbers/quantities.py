@@ -4,60 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rulewright.checks.grounding import numerals
-from rulewright.checks.grounding.mentions import Mention
-from rulewright.checks.grounding.wording import word_list
+from rulewright.checks.numbers import numerals
+from rulewright.checks.numbers.figures import step_shown
+from rulewright.checks.numbers.mentions import Mention
+from rulewright.checks.numbers.units import UNITS, unit_named
+from rulewright.checks.word_lists import word_list
 
-# A unit is a dimension and its size in the smallest of that dimension. Months do not convert to days exactly.
-_UNITS: dict[str, tuple[str, float]] = {
-    name: (dimension, size)
-    for dimension, size, names in (
-        ("percent", 1, "% percent pct percentage"),
-        ("money USD", 1, "$ us$ usd dollar buck"),
-        ("money EUR", 1, "€ eur euro"),
-        ("money GBP", 1, "£ gbp"),
-        ("money JPY", 1, "¥ jpy yen"),
-        ("money INR", 1, "₹ inr rupee"),
-        *((f"money {code.upper()}", 1, code) for code in word_list("cad aud nzd chf cny sek nok dkk pln brl mxn")),
-        ("money", 0.01, "cent ¢ pence"),
-        ("time", 0.001, "ms millisecond"),
-        ("time", 1, "second sec"),
-        ("time", 60, "minute min"),
-        ("time", 3600, "hour hr h"),
-        ("time", 86_400, "day night"),
-        ("time", 604_800, "week wk"),
-        ("time", 1_209_600, "fortnight"),
-        ("months", 1, "month mo"),
-        ("months", 12, "year yr"),
-        ("months", 120, "decade"),
-        ("mass", 1e-6, "mcg microgram"),
-        ("mass", 0.001, "mg milligram"),
-        ("mass", 1, "g gram"),
-        ("mass", 1000, "kg kilo kilogram"),
-        ("mass", 453.59237, "lb"),
-        ("mass", 28.349523125, "oz ounce"),
-        ("length", 0.001, "mm millimeter millimetre"),
-        ("length", 0.01, "cm centimeter centimetre"),
-        ("length", 1, "meter metre"),
-        ("length", 1000, "km kilometer kilometre"),
-        ("length", 0.0254, "inch inche"),
-        ("length", 0.3048, "ft foot feet"),
-        ("length", 1609.344, "mile mi"),
-        ("volume", 1, "ml milliliter millilitre"),
-        ("volume", 1000, "l liter litre"),
-        ("data", 1, "kb kilobyte"),
-        ("data", 1e3, "mb megabyte"),
-        ("data", 1e6, "gb gigabyte"),
-        ("data", 1e9, "tb terabyte"),
-        ("stars", 1, "star"),
-        ("celsius", 1, "°c celsiu"),
-        ("fahrenheit", 1, "°f fahrenheit"),
-    )
-    for name in names.split()
-}
-_SIGNS = "|".join(re.escape(name.upper()) for name, (of, _) in _UNITS.items() if " " in of and len(name) <= 3)
+_SIGNS = "|".join(re.escape(name.upper()) for name, (of, _) in UNITS.items() if " " in of and len(name) <= 3)
+# After a number or a noun, `minus` subtracts.
+_MINUS_IN_WORDS = r"[Nn]egative |(?:(?<=\b(?:is|at|to|of) )|(?<=\bwas ))minus "
 _NUMBER = re.compile(
-    rf"(?<![\w.])(?:(?<![^\s(:])(?P<minus>-))?(?:(?:(?:AU?|CA?|NZ)(?=\$))?(?P<sign>{_SIGNS}) ?(?P<inner>-)?)?"
+    rf"(?<![\w.])(?:(?<![^\s(:=|])(?P<minus>-|{_MINUS_IN_WORDS}))?"
+    rf"(?:(?:(?:AU?|CA?|NZ)(?=\$))?(?P<sign>{_SIGNS}) ?(?P<inner>-)?)?"
     rf"(?:(?P<digits>{numerals.IN_DIGITS})(?P<fraction> ?[½¼¾]| 1/2\b| and a half)?(?P<nth>st|nd|rd|th)?"
     rf"(?:(?P<letter>[kKMB]|MM|[bm]n|(?P<small>[mb]))\b|[ -](?P<scale>(?i:{numerals.SCALE_WORD}|bn))\b)?"
     rf"|(?=[AEFHNOSTZaefhnostz])(?i:(?P<ordinal>{numerals.ORDINAL})|(?P<words>{numerals.IN_WORDS})))"
@@ -80,6 +38,7 @@ _RATE = re.compile(
 _SINGLE_PERIOD = re.compile(
     r"\b(?:within|takes?|lasts?|waited) (an? (hour|day|week|month|year))\b(?! (?:or|and a|off|trip|pass)\b|[-'])"
 )
+_BELOW_ZERO = re.compile(r"(?: degrees)? below (?:zero|freezing)")
 _PERIODS = {"h": "hour", "d": "day", "w": "week", "m": "month", "y": "year", "a": "year"}
 _RANGE = re.compile(r" ?- ?| to | or | and ")
 _RATING_SCALE = re.compile(r"(?:\b(?:out of(?: a possible)?|scale of 1 to) |\d/)\Z")
@@ -109,6 +68,8 @@ class Quantity:
     """Written as 1.2M or 3 million, so perhaps rounded."""
     per: str = ""
     """The period of a rate, such as `month`."""
+    step: float = 1
+    """The place of the last digit that is written: 0.01 for 4.50, and 100,000 for 1.2M."""
     field: str = ""
     """What the key of a bare number says that it is: a `label` such as an id, a `tally` or a `price`."""
 
@@ -120,11 +81,6 @@ class Quantity:
     def family(self) -> str:
         """The dimension, with all currencies as one."""
         return self.dimension.partition(" ")[0]
-
-
-def unit_named(word: str) -> tuple[str, float] | None:
-    word = word.lower().replace("degrees ", "°").replace(" ", "")
-    return _UNITS.get(word) or (_UNITS.get(word[:-1]) if word.endswith("s") else None)
 
 
 def quantities(text: str) -> Iterator[Mention]:
@@ -154,19 +110,23 @@ def _read(text: str, match: re.Match[str]) -> Mention | None:
         elif not unit:
             quantity.noun = _noun(after)
     if match["small"] and not unit and not quantity.noun:
-        unit = _UNITS["meter"] if match["small"] == "m" else None
-        quantity.number = numerals.digits_value(match["digits"])
+        unit = UNITS["meter"] if match["small"] == "m" else None
+        quantity.number, quantity.step = _value(match, scale=None, mark=".")
     else:
-        quantity.number = _value(match, euros=unit == _UNITS["eur"])
+        scale = match["letter"] or match["scale"]
+        mark: numerals.Mark = "," if unit == UNITS["eur"] and not scale and "," not in match[0] else "."
+        quantity.number, quantity.step = _value(match, scale, mark)
         quantity.abridged = quantity.number >= 1000 and bool(match["letter"] or match["scale"] or match["words"])
     if before := _BEFORE.search(text, max(start - 30, 0), start) if text[start - 1 : start] in " ~≈" else None:
         quantity.hedge = "about" if before["tilde"] else (before["hedge"] or "").lower()
         if before["key"] and not unit:
             unit = _unit_of_key(before["key"])
             quantity.field = "" if unit else _field_of_key(before["key"])
+    if _BELOW_ZERO.match(text, end):
+        quantity.number = -abs(quantity.number)
     rated = text.endswith("rating of ", 0, start) and not quantity.noun
     if not unit and quantity.number <= 5 and (rated or _OUT_OF_FIVE.match(text, end)):
-        unit = _UNITS["star"]
+        unit = UNITS["star"]
     if rate := _RATE.match(text, end):
         quantity.per = _PERIODS[(rate[1] or rate[2])[0].lower()]
     if unit:
@@ -178,15 +138,22 @@ def _read(text: str, match: re.Match[str]) -> Mention | None:
     return Mention("amount" if quantity.family == "money" else "number", start, end, quantity)
 
 
-def _value(match: re.Match[str], euros: bool) -> float:
+def _value(match: re.Match[str], scale: str | None, mark: numerals.Mark) -> tuple[float, float]:
+    """The number, and the place of its last digit."""
+    sign = -1 if match["minus"] or match["inner"] else 1
     if not match["digits"]:
-        return numerals.words_value(match["words"] or match["ordinal"])
-    scale = match["letter"] or match["scale"]
-    value = numerals.digits_value(match["digits"], dot_groups=euros and not scale and match["digits"][0] != "0")
+        value = numerals.words_value(match["words"] or match["ordinal"])
+        return sign * value, 0.1 if value % 1 else 1
+    digits = numerals.digits_value(match["digits"], mark)
+    value = float(digits)
+    step = float(step_shown(digits))
     if match["fraction"]:
         value += numerals.FRACTIONS.get(match["fraction"].strip(), 0.5)
-    value = round(value * numerals.SCALES[scale.lower()], 9) if scale else value
-    return -value if match["minus"] or match["inner"] else value
+        step = 0.01
+    if scale:
+        value = round(value * numerals.SCALES[scale.lower()], 9)
+        step *= numerals.SCALES[scale.lower()]
+    return sign * value, step
 
 
 def _noun(after: re.Match[str]) -> str:
@@ -217,7 +184,7 @@ def _field_of_key(key: str) -> str:
 def single_periods(text: str) -> Iterator[Mention]:
     """The week of `within a week`. Elsewhere, as in `a day out` or `$5 a month`, it is no length of time."""
     for match in _SINGLE_PERIOD.finditer(text):
-        yield Mention("number", *match.span(1), Quantity(1, *_UNITS[match[2]]))
+        yield Mention("number", *match.span(1), Quantity(1, *UNITS[match[2]]))
 
 
 def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) -> None:
@@ -228,7 +195,9 @@ def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) ->
     if (scale := match["letter"] or match["scale"]) and second.abridged and not first.abridged:
         scaled = first.number * numerals.SCALES[scale.lower()]
         if scaled < second.number:
-            first.number, first.abridged = scaled, True
+            first.number = scaled
+            first.step *= numerals.SCALES[scale.lower()]
+            first.abridged = True
     if first.number >= second.number or (text[low.end : high.start] == " and " and first.dimension):
         return
     if not first.dimension:
