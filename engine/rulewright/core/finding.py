@@ -18,6 +18,10 @@ class Finding:
     """A JSON Pointer into a JSON output."""
     where: str | None = None
     """The place, when it is not the reply: `report.xlsx, Sheet2!C40` or `step 3`."""
+    step: int | None = None
+    """For a finding about a tool call, the index of that call in the trace."""
+    call_id: str | None = None
+    """That call's id, as the log spelt it."""
     sensitive: bool = False
     """Reports mask the text under `span`."""
     opinion: bool = False

@@ -10,6 +10,7 @@ from rulewright.core.finding import Abstain, Reject
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Artifact, Extraction
+    from rulewright.core.history import Call
     from rulewright.core.references import Reference
     from rulewright.core.trace import Trace
 
@@ -25,6 +26,8 @@ class Subject:
     input: Any = None
     context: Mapping[str, Any] = field(default_factory=dict)
     trace: "Trace | None" = None
+    call: "Call | None" = None
+    """The tool call that is being judged. `text` is then its arguments as JSON, and `trace` ends where it begins."""
     artifacts: "tuple[Artifact, ...]" = ()
     extractions: "tuple[Extraction, ...]" = ()
     references: "Mapping[str, Reference]" = field(default_factory=dict)

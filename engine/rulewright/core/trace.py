@@ -40,6 +40,8 @@ class Step:
     """A tool call's id as the log spelt it. Unlike `id`, it may recur."""
     answered: bool = True
     """False for a tool call that has no result or error yet, which differs from a result of None."""
+    denied: bool | None = None
+    """Whether a gate kept a tool call from running; None where the record does not say."""
 
     @property
     def seconds(self) -> float | None:

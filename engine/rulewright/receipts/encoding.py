@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import rfc8785
 
+from rulewright.core.data import NotData, to_data
 from rulewright.core.errors import RulewrightError
 from rulewright.core.strictjson import is_unicode
 
@@ -83,11 +84,10 @@ def _encode_other(value: Any) -> Any:
         return _encode(msgspec.structs.asdict(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return _encode({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
-    from rulewright.sandboxes.isolated.portable import NotPortable, portable
 
     try:
-        return _encode(portable(value))
-    except NotPortable:
+        return _encode(to_data(value, "python"))
+    except NotData:
         return opaque(value)
 
 

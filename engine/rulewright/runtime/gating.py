@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, ParamSpec, TypeVar, cast
 
 from rulewright.core.callables import awaited, is_async
+from rulewright.core.data import NotData, to_data
 from rulewright.core.errors import HaltError, RulewrightError, suggest
 from rulewright.core.values import plain
 from rulewright.core.verdict import Verdict
@@ -125,16 +126,15 @@ class _Calls:
 
     def action(self, call: inspect.BoundArguments) -> dict[str, Any]:
         """A new dict that shares nothing changeable with `call`."""
-        from rulewright.sandboxes.isolated.portable import NotPortable, portable
 
         action: dict[str, Any] = {}
         for name, value in call.arguments.items():
             if name in self._excluded:
                 continue
             try:
-                data = portable(value)
-            except NotPortable as unfit:
-                raise self._not_data(name, str(unfit)) from None
+                data = to_data(value, "python")
+            except NotData as unfit:
+                raise self._not_data(name, unfit.what) from None
             members = data if self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD else {name: data}
             for twice in members.keys() & action.keys():
                 raise self._bad_call(f'Two arguments are named "{twice}", so the rules could see only one.')

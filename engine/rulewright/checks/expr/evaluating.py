@@ -9,11 +9,11 @@ from rulewright.checks.expr.program import Program
 from rulewright.checks.expr.rewriting import Part, Site
 from rulewright.checks.expr.vocabulary import JSON_TYPES
 from rulewright.core import strictjson
+from rulewright.core.data import NotData, to_data
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.subject import Subject
 from rulewright.core.values import plain
 from rulewright.sandboxes.isolated.interpreter import IsolationError, run_isolated
-from rulewright.sandboxes.isolated.portable import NotPortable, portable
 
 _AGENTS = frozenset(["output", "text"])
 _CALLERS = frozenset(["context", "input", "references", "trace"])
@@ -85,9 +85,9 @@ def _input(subject: Subject, name: str, keys: frozenset[str] | None) -> Any:
     if name == "references":
         value = {id: reference.data for id, reference in value.items()}
     try:
-        return portable(value, exact=True)
-    except NotPortable as unfit:
-        raise Abstain(f"What the expression reads of the {name} holds {unfit}.") from None
+        return to_data(value, "exact")
+    except NotData as unfit:
+        raise Abstain(f"What the expression reads of the {name} holds {unfit.what}.") from None
 
 
 def _blame(site: Site, operands: list[Operand], error: str, message: str, seen: list[str]) -> Exception | None:

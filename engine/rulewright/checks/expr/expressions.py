@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from rulewright.core.check import Check
+from rulewright.core.data import NotData, to_data
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
@@ -53,12 +54,11 @@ class Expr(Check):
 
     @cached_property
     def _values(self) -> dict[str, Any]:
-        from rulewright.sandboxes.isolated.portable import NotPortable, portable
 
         try:
-            return dict(portable(self.values, exact=True))
-        except NotPortable as unfit:
-            raise bad_parameter(f'The parameter "values" of expr holds {unfit}.') from None
+            return dict(to_data(self.values, "exact"))
+        except NotData as unfit:
+            raise bad_parameter(f'The parameter "values" of expr holds {unfit.what}.') from None
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         from rulewright.checks.expr.evaluating import why_false

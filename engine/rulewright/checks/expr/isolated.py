@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 import msgspec
 
 from rulewright.core.check import Check
+from rulewright.core.data import NotData, to_data
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.parameters import Count, Text, bad_parameter
 from rulewright.core.subject import Subject
 from rulewright.sandboxes.isolated.interpreter import run_isolated
-from rulewright.sandboxes.isolated.portable import NotPortable, portable
 
 # It goes after the author's code, so that errors give the author's line numbers.
 _DRIVER = """
@@ -66,9 +66,9 @@ class IsolatedCheck(Check):
     @cached_property
     def _params(self) -> Any:
         try:
-            return portable(self.params)
-        except NotPortable as unfit:
-            raise bad_parameter(f"A parameter of {self.name} holds {unfit}.") from None
+            return to_data(self.params, "python")
+        except NotData as unfit:
+            raise bad_parameter(f"A parameter of {self.name} holds {unfit.what}.") from None
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         seen, unparsed = subject.view(_as_dict)
@@ -93,9 +93,9 @@ def _as_dict(subject: Subject) -> tuple[dict[str, Any], bool]:
     """The subject for isolated code, and whether its `json` is still to be parsed from its `text`."""
     context: dict[str, Any] = {}
     for key, value in subject.context.items():
-        with suppress(NotPortable):  # A connection that other rules use must not break this one.
-            context |= portable({key: value})
-    seen = {"text": subject.text, "json": None, "input": portable(subject.input), "context": context}
+        with suppress(NotData):  # A connection that other rules use must not break this one.
+            context |= to_data({key: value}, "python")
+    seen = {"text": subject.text, "json": None, "input": to_data(subject.input, "python"), "context": context}
     try:
         return (seen | {"json": subject.json}, False) if isinstance(subject.json, str) else (seen, True)
     except Reject:

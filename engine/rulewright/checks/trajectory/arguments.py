@@ -16,6 +16,7 @@ from rulewright.checks.trajectory.steps import (
     shown,
     steps_of,
 )
+from rulewright.core.data import to_data
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
@@ -84,14 +85,13 @@ class ToolCondition(TrajectoryCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         from rulewright.checks.expr.evaluating import why_false
-        from rulewright.sandboxes.isolated.portable import portable
 
         for index, step in calls_of(subject, self.tool):
             if not isinstance(arguments := arguments_of((index, step)), dict):
                 yield _not_an_object(index, step)
                 continue
             results = _results_before(steps_of(subject), index) if "results" in self._program.names else {}
-            values = portable({**self.values, "results": results}, exact=True)
+            values = to_data({**self.values, "results": results}, "exact")
             try:
                 found = why_false(self._program, subject.with_json(arguments), values)
             except Reject as unfit:

@@ -7,9 +7,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import IO, Any, cast
 
+from rulewright.core.data import with_fixed_offset
 from rulewright.core.limits import limit, over_limit
 from rulewright.sandboxes.isolated import relay
 from rulewright.sandboxes.process import has_data_within
@@ -34,12 +35,6 @@ def run_isolated(code: str, inputs: dict[str, Any], now: datetime) -> Any:
     if outcome == "failure":
         raise IsolationError(value)
     return value
-
-
-def with_fixed_offset(moment: datetime) -> datetime:
-    """The same moment in the standard library's own classes, which are all that a worker can unpickle."""
-    offset = moment.utcoffset()
-    return datetime.combine(moment.date(), moment.time(), None if offset is None else timezone(offset))
 
 
 class _Worker:
