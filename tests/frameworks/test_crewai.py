@@ -94,3 +94,14 @@ def test_a_model_that_calls_tools_in_prose_is_mocked_too(clerk, server, ran, mon
     server.will('Thought: Look.\nAction: lookup_order\nAction Input: {"order_id": "A-1"}', "Final Answer: Found.")
     result = shop().run(clerk, "Where is A-1?")
     assert (result.output, result.tool_called_with("lookup_order", order_id="A-1"), ran) == ("Found.", True, [])
+
+
+@pytest.mark.parametrize(
+    "settings", [{"api": "responses", "builtin_tools": ["web_search"]}, {"web_search_options": {}}]
+)
+def test_a_models_built_in_tools_are_refused(clerk, server, settings):
+    clerk.llm = crewai.LLM(model="openai/gpt-4o-mini", base_url=server.url, api_key="none", **settings)
+    for agent in (clerk, crew_of(clerk)):
+        with pytest.raises(RulewrightError, match="cannot be swapped"):
+            shop().run(agent, "Search")
+    assert server.headers == []

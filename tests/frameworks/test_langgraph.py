@@ -173,3 +173,57 @@ def test_a_graph_without_messages_takes_its_state():
     with pytest.raises(RulewrightError, match="Pass the graph's first state"):
         shop().run(graph, "Hi")
     assert shop().run(graph, {"count": 1}).raw == {"count": 2}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"extra_body": {"web_search_options": {}}},
+        {"model_kwargs": {"tools": [{"type": "code_interpreter"}]}},
+        {"model": "acme/large:online"},
+    ],
+)
+def test_a_providers_tool_in_the_models_settings_is_refused(server, settings):
+    model = framework("langchain_openai").ChatOpenAI(
+        **{"model": "mock", **settings}, base_url=server.url, api_key="none"
+    )
+    with pytest.raises(MockError, match="cannot be swapped"):
+        shop().run(single(lambda state: {"messages": [model.invoke(state["messages"])]}), "Search")
+    assert server.requests == []
+
+
+@pytest.fixture
+def gemini(server):
+    return framework("langchain_google_genai").ChatGoogleGenerativeAI(model="mock", api_key="none", base_url=server.url)
+
+
+@pytest.fixture
+def claude(server):
+    return framework("langchain_anthropic").ChatAnthropic(model="mock", api_key="none", base_url=server.url)
+
+
+@pytest.mark.parametrize("kind", ["google_search", "code_execution", "url_context"])
+def test_geminis_own_tools_are_refused_though_they_have_no_type(gemini, tools, kind):
+    with pytest.raises(MockError, match=f'"{kind}" cannot be swapped'):
+        shop().run(loop(gemini, [*tools, {kind: {}}], prebuilt.ToolNode(tools)), "Search")
+
+
+def test_anthropics_remote_mcp_servers_are_refused(claude, tools, server):
+    claude.mcp_servers = [{"type": "url", "url": server.url, "name": "shop"}]
+    with pytest.raises(MockError, match="mcp_servers"):
+        shop().run(loop(claude, tools, prebuilt.ToolNode(tools)), "Search")
+
+
+@pytest.mark.parametrize("provider", ["gemini", "claude"])
+def test_other_providers_plain_functions_are_sent(request, provider, tools):
+    graph = loop(request.getfixturevalue(provider), tools, prebuilt.ToolNode(tools))
+    with pytest.raises(Exception, match="Not found"):  # The scripted server has only OpenAI's path.
+        shop().run(graph, "Hi")
+
+
+def test_a_run_fails_if_the_reply_shows_that_the_provider_ran_a_tool():
+    searched = {"type": "server_tool_call", "id": "s1", "name": "web_search", "args": {}}
+    reply = framework("langchain_core.messages").AIMessage([searched, {"type": "text", "text": "Found."}])
+    model = framework("langchain_core.language_models").GenericFakeChatModel(messages=iter([reply]))
+    with pytest.raises(MockError, match='ran its own tool "web_search"'):
+        shop().run(single(lambda state: {"messages": [model.invoke(state["messages"])]}), "Search")

@@ -91,3 +91,12 @@ def test_a_run_that_waits_for_approval_is_marked(agent, server, ran):
     server.will(REFUND)
     result = shop().run(agent, "Refund A-1")
     assert ("interrupted" in [step.name for step in result.trace.steps], result.output, ran) == (True, "", [])
+
+
+def test_a_providers_tool_in_the_model_settings_is_refused(agent, server):
+    settings = agents.ModelSettings(extra_body={"plugins": [{"id": "web"}]})
+    with pytest.raises(RulewrightError, match='"plugins" adds'):
+        shop().run(agent.clone(model_settings=settings), "Search")
+    with pytest.raises(RulewrightError, match='"plugins" adds'):
+        shop().run(agent, "Search", run_config=agents.RunConfig(model_settings=settings, tracing_disabled=True))
+    assert server.requests == []

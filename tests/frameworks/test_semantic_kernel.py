@@ -6,6 +6,7 @@ from tests.frameworks.shared import AdapterPromises, framework, shop
 from tests.llm.mock_server import Reply
 
 from rulewright import RulewrightError
+from rulewright.testing import MockError
 
 sk = framework("semantic_kernel")
 agents = framework("semantic_kernel.agents")
@@ -70,3 +71,14 @@ def test_a_function_in_the_instructions_is_mocked_too(kernel, server, ran):
 def test_anything_else_is_refused_by_name(kernel):
     with pytest.raises(RulewrightError, match="KernelPlugin cannot be mocked"):
         shop().run(kernel.plugins["shop"], "Hi")
+
+
+def test_a_providers_tool_in_the_execution_settings_is_refused(kernel, server):
+    from semantic_kernel.connectors.ai.open_ai import OpenAIChatPromptExecutionSettings
+    from semantic_kernel.functions import KernelArguments
+
+    settings = OpenAIChatPromptExecutionSettings(extra_body={"data_sources": [{"type": "azure_search"}]})
+    agent = agents.ChatCompletionAgent(kernel=kernel, name="clerk", arguments=KernelArguments(settings))
+    with pytest.raises(MockError, match='"data_sources" adds'):
+        shop().run(agent, "Search")
+    assert server.requests == []

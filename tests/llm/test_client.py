@@ -22,21 +22,6 @@ def ignore(text):
     pass
 
 
-@pytest.fixture(params=["whole", "stream", "async whole", "async stream"])
-def ask(request, llm):
-    options = {"on_token": ignore} if "stream" in request.param else {}
-    if "async" in request.param:
-        return lambda: asyncio.run(llm.achat("Hi", **options))
-    return lambda: llm.chat("Hi", **options)
-
-
-@pytest.fixture(params=["sync", "async"])
-def stream(request, llm):
-    if request.param == "async":
-        return lambda: asyncio.run(llm.achat("Hi", on_token=ignore))
-    return lambda: llm.chat("Hi", on_token=ignore)
-
-
 def verify_streamed(llm):
     return verify(lambda request: llm(STREAMING), "Hi", NO_PROMISES, budget=Budget(1))
 
@@ -98,7 +83,7 @@ def test_running_totals_are_neither_summed_nor_erased_by_a_dropped_stream(server
     assert not run.passed
 
 
-@pytest.mark.parametrize("ending", [[], ["{not json"], [{"error": {"message": "overloaded"}}], [{"choices": 3}]])
+@pytest.mark.parametrize("ending", [[], ["{not json"], [{"choices": 3}]])
 def test_a_stream_that_ends_without_a_stop_reason_is_dropped(server, stream, ending):
     server.will(Raw(chunks=[chunk({"content": "Half"}), *ending]))
     message = stream()

@@ -20,7 +20,13 @@ _POSITIVE = click.IntRange(min=1)
 @click.command()
 @click.argument("pack")
 @click.argument("prompt")
-@click.option("--model", required=True, metavar="NAME", help="The model's name on the server.")
+@click.option(
+    "--model",
+    required=True,
+    envvar=["RULEWRIGHT_MODEL", "OPENAI_MODEL"],
+    metavar="NAME",
+    help="The model's name on the server. Default: RULEWRIGHT_MODEL, or else OPENAI_MODEL.",
+)
 @click.option("--base-url", metavar="URL", help="An OpenAI-compatible server, such as http://127.0.0.1:8080/v1.")
 @click.option(
     "--api-key-ref", metavar="REF", help="env:NAME or keyring:SERVICE/NAME. Without --base-url: env:OPENAI_API_KEY."

@@ -12,6 +12,7 @@ from rulewright.llm.endpoint import ModelError
 from rulewright.llm.judges import Answer, Question, Ruling
 from rulewright.llm.judging import JudgeConfig
 from rulewright.llm.messages import Message
+from rulewright.llm.reasoning import after_reasoning, has_reasoning
 
 _INSTRUCTIONS = """\
 You judge whether texts meet criteria. The user's message is a JSON document. Its "task" is what an assistant was \
@@ -30,6 +31,7 @@ if something is missing, quote the passage where it belongs. For a pass it may b
 # In this order, the model writes its evidence before its verdict.
 _VERDICT = {"quote": {"type": "string"}, "reason": {"type": "string"}, "pass": {"type": "boolean"}}
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.S | re.I)
+_LAYOUT = re.compile(r"\\[nrt]|[\s\\]")
 
 
 class ChatJudge:
@@ -60,10 +62,11 @@ class ChatJudge:
         try:
             return self._llm.chat(messages, **options | self._defaults)
         except ModelError as error:
-            if not self._defaults or "temperature" not in error.message:
+            if not self._defaults or "temperature" not in error.message.lower():
                 raise
-        self._defaults = {}  # Reasoning models take no temperature.
-        return self._llm.chat(messages, **options)
+        reply = self._llm.chat(messages, **options)  # Reasoning models take no temperature.
+        self._defaults = {}
+        return reply
 
 
 def _payload(questions: Sequence[Question]) -> str:
@@ -82,31 +85,45 @@ def _closed(properties: dict[str, Any]) -> dict[str, Any]:
 
 
 def _answers(reply: Message, questions: Sequence[Question]) -> dict[str, Answer]:
-    verdicts = None if reply.truncated else _document(reply.content)
+    if reply.refusal:
+        return _undecided(questions, "It refused.")
+    if reply.truncated:
+        return _undecided(questions, f"Its reply was cut off ({reply.stop_reason}).")
+    verdicts = _document(reply.content, questions)
     if not isinstance(verdicts, dict):
-        problem = (
-            f"Its reply was cut off ({reply.stop_reason})." if reply.truncated else "Its reply is not a JSON object."
-        )
-        return {each.id: Answer(None, "It refused." if reply.refusal else problem) for each in questions}
+        return _undecided(questions, "Its reply is not a JSON object.")
     if len(questions) == 1 and isinstance(verdicts.get("pass"), bool) and questions[0].id not in verdicts:
         verdicts = {questions[0].id: verdicts}
     return {id: answer for id, verdict in verdicts.items() if (answer := _answer(verdict))}
 
 
-def _document(text: str) -> Any:
+def _undecided(questions: Sequence[Question], why: str) -> dict[str, Answer]:
+    return {each.id: Answer(None, why) for each in questions}
+
+
+def _document(reply: str, questions: Sequence[Question]) -> Any:
     """The reply's JSON, bare or fenced, after any reasoning. JSON among prose could be a quote of the candidate."""
-    before, _, after = text.partition("</think>")
-    for part in (text.strip(), after.strip() if before.lstrip().startswith("<think>") else ""):
-        fenced = _FENCED.fullmatch(part)
-        try:
-            return strictjson.parse(fenced[1] if fenced else part)
-        except Reject:
-            continue
-    return None
+    text = after_reasoning(reply, "json").strip()
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    # So could the end of reasoning with a verdict after it.
+    if has_reasoning(reply) and any(_quotes(each, text) for each in questions):
+        return None
+    try:
+        return strictjson.parse(text)
+    except Reject:
+        return None
+
+
+def _quotes(question: Question, verdict: str) -> bool:
+    """The verdict stands in the untrusted text, beside a mark of reasoning."""
+    untrusted = f"{question.task} {question.candidate} {question.context}"
+    return has_reasoning(untrusted) and _LAYOUT.sub("", verdict) in _LAYOUT.sub("", untrusted)
 
 
 def _answer(verdict: object) -> Answer | None:
     if not isinstance(verdict, dict) or not isinstance(verdict.get("pass"), bool):
         return None
-    reason, quote = verdict.get("reason") or "", verdict.get("quote") or ""
+    reason = verdict.get("reason") or ""
+    quote = verdict.get("quote") or ""
     return Answer(verdict["pass"], reason, quote) if isinstance(reason, str) and isinstance(quote, str) else None

@@ -1,6 +1,7 @@
 """`LLM`: a model on any OpenAI-compatible server, as an agent and as a chat client."""
 
 import inspect
+import os
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Mapping
 from contextlib import aclosing, closing
 from typing import Any
@@ -9,7 +10,8 @@ from rulewright.core.agent import AgentRequest, AgentResponse
 from rulewright.core.errors import RulewrightError
 from rulewright.llm.assembly import Notice
 from rulewright.llm.endpoint import Endpoint
-from rulewright.llm.exchange import Exchange, Messages, Tools, as_chat, check_options
+from rulewright.llm.exchange import Exchange, Tools, check_options
+from rulewright.llm.history import Messages, as_chat
 from rulewright.llm.messages import Message, ToolCall
 from rulewright.llm.tools import Tool
 
@@ -23,13 +25,20 @@ _CALLBACKS = ("on_token", "on_reasoning", "on_tool_call_start", "on_tool_call_de
 class LLM:
     """A model. Pass it to `verify` or `averify` as the agent, or call `chat`. It is safe to share.
 
-    `api_key_ref` is `env:NAME` or `keyring:SERVICE/NAME`. Without `base_url` it defaults to `env:OPENAI_API_KEY`;
-    with one, no key is sent unless you name it. `options`, such as `temperature`, go into every request.
+    Args:
+        model: Its name on the server. The default is `RULEWRIGHT_MODEL`, or else `OPENAI_MODEL`.
+        base_url: The server. The default is `OPENAI_BASE_URL`, or else OpenAI.
+        api_key_ref: `env:NAME` or `keyring:SERVICE/NAME`. Without `base_url` it defaults to `env:OPENAI_API_KEY`;
+            with one, no key is sent unless you name it.
+        system: A system message before every conversation.
+        timeout: Seconds that the server may stay silent.
+        max_retries: How often to repeat a request that failed for a passing reason, such as a rate limit.
+        options: Fields of every request, such as `temperature`.
     """
 
     def __init__(
         self,
-        model: str,
+        model: str | None = None,
         base_url: str | None = None,
         api_key_ref: str | None = None,
         *,
@@ -38,10 +47,15 @@ class LLM:
         max_retries: int = 2,
         **options: Any,
     ) -> None:
+        if model is None:
+            model = os.environ.get("RULEWRIGHT_MODEL", "").strip() or os.environ.get("OPENAI_MODEL", "").strip()
         if not isinstance(model, str) or not model.strip():
-            raise RulewrightError("The model's name is missing.", code="model.name")
+            hint = 'Pass it, as in LLM("NAME"), or set RULEWRIGHT_MODEL.'
+            raise RulewrightError("The model's name is missing.", code="model.name", hint=hint)
         check_options(options)
-        self.model, self._system, self._options = model, system, options
+        self.model = model
+        self._system = system
+        self._options = options
         self._endpoint = Endpoint(base_url, api_key_ref, timeout, max_retries)
         self._refusals: dict[str, str] = {}
 

@@ -2,11 +2,12 @@
 
 import math
 import os
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from rulewright.core.errors import RulewrightError, import_extra
+from rulewright.llm.chunks import ReportedError
+from rulewright.llm.error_bodies import reason_in
 from rulewright.security.credentials import resolve
 
 _OPENAI = "https://api.openai.com/v1"
@@ -18,7 +19,7 @@ _HINTS = {
 
 
 class ModelError(RulewrightError):
-    """The server could not be reached, or sent no reply. `status` is its HTTP status, if there was one."""
+    """The server could not be reached, reported an error or sent no reply. `status` is the HTTP error, if any."""
 
     status: int | None = None
 
@@ -35,7 +36,9 @@ class Endpoint:
         self.url = _checked(os.environ.get("OPENAI_BASE_URL") or _OPENAI if base_url is None else base_url)
         if api_key_ref is None and self._is_default and (self.url == _OPENAI or os.environ.get("OPENAI_API_KEY")):
             api_key_ref = "env:OPENAI_API_KEY"
-        self._reference, self._timeout, self._max_retries = api_key_ref, timeout, max_retries
+        self._reference = api_key_ref
+        self._timeout = timeout
+        self._max_retries = max_retries
         self._key()
         import_extra("openai", "llm")
 
@@ -67,6 +70,9 @@ class Endpoint:
             message = f"Cannot reach the server: {self._reason(str(cause.__cause__ or '') or 'no connection')}"
             hint = "Check the base URL, and that the server is running."
             return ModelError(message, code="model.unreachable", where=self.url, hint=hint)
+        if is_reported(cause):
+            message = f"The server sent no chat reply, but an error: {self._reason(getattr(cause, 'body', None))}"
+            return ModelError(message, code="model.reply", where=self.url)
         if not isinstance(cause, openai.APIStatusError):
             return self.no_reply(getattr(cause, "body", None) or str(cause))
         status = cause.status_code
@@ -74,6 +80,10 @@ class Endpoint:
         error = ModelError(message, code="model.http", where=self.url, hint=self._hint(status))
         error.status = status
         return error
+
+    def interrupted(self, cause: Exception) -> ModelError:
+        message = f"The server ended its reply with an error: {self._reason(getattr(cause, 'body', None))}"
+        return ModelError(message, code="model.reply", where=self.url)
 
     def no_reply(self, body: object) -> ModelError:
         message = f"The server sent no chat reply: {self._reason(body)}"
@@ -86,15 +96,20 @@ class Endpoint:
         return "Redirects are not followed: use the final address." if 300 <= status < 400 else _HINTS.get(status)
 
     def _reason(self, body: object) -> str:
-        while isinstance(body, Mapping) and (inner := body.get("error") or body.get("message") or body.get("detail")):
-            body = inner
-        text = str(body or "no reason given")
+        text = reason_in(body) or "no reason given"
         if key := self._key():
             text = text.replace(key, "[key]")
         return " ".join(text[:_LONGEST_REASON].split()).rstrip(".") + "."
 
     def _key(self) -> str | None:
         return None if self._reference is None else resolve(self._reference)
+
+
+def is_reported(cause: Exception) -> bool:
+    """The server itself told of an error after answering 200. For some, the SDK raises its plain base class."""
+    import openai
+
+    return isinstance(cause, ReportedError) or type(cause) is openai.APIError
 
 
 def _checked(url: str) -> str:

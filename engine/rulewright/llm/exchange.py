@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from rulewright.core import strictjson
@@ -10,13 +11,20 @@ from rulewright.core.agent import estimate_tokens
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.files import digest
 from rulewright.llm.assembly import Assembly
+from rulewright.llm.history import provider_fields, remove_fields
 from rulewright.llm.messages import Message
 from rulewright.llm.tools import Tool
 
-Messages = str | Sequence[Mapping[str, Any] | Message]
 Tools = Sequence[Tool | Mapping[str, Any]]
 
-_ABOUT_FORMAT = re.compile("response_format|schema|grammar", re.I)
+_ABOUT_FORMAT = re.compile("response.format|schema|grammar|json|structured", re.I)
+_ABOUT_PROMPT = re.compile(r"\bmessages\b|prompt|\bword\b|context|generat|too long|content.(?:filter|policy)", re.I)
+_UNSUPPORTED = re.compile(
+    r"unsupported|n[o']t support|unavailable|not available|unknown|unrecogni|not (?:permitted|allowed)|invalid schema",
+    re.I,
+)
+# An error may name these without being about them.
+_ALWAYS_SENT = frozenset(["model", "messages", "tools", "stream"])
 _REFUSALS_REMEMBERED = 256
 _NOT_OPTIONS = {
     "api_key": "Put the key in an environment variable, and pass api_key_ref='env:NAME'.",
@@ -24,6 +32,14 @@ _NOT_OPTIONS = {
     "n": "Make one call for each reply.",
     "extra_body": "Pass its fields as options: all of them go into the request's body.",
     **dict.fromkeys(["model", "messages", "tools"], "It has a parameter of its own."),
+    **dict.fromkeys(["base_url", "api_key_ref", "system", "timeout", "max_retries"], "Pass it to LLM()."),
+    "api_base": "Pass base_url= to LLM().",
+    # These are settings of the openai package. In the body they would do nothing, and may hold a secret.
+    **dict.fromkeys(
+        ["extra_headers", "default_headers", "headers"],
+        "Name the server in OPENAI_BASE_URL, and put the headers in OPENAI_CUSTOM_HEADERS as `Name: value` lines.",
+    ),
+    **dict.fromkeys(["extra_query", "default_query", "http_client"], "Options are fields of the request's body."),
 }
 
 
@@ -47,15 +63,17 @@ class Exchange:
             body["tool_choice"] = _choice(tool_choice, offered)
         if stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        self.body, self.stream, self._known = _sendable(body), stream, refusals
+        self.body = _sendable(body)
+        self.stream = stream
+        self._known = refusals
         self._wants_format = "response_format" in self.body
         self._refused: list[dict[str, str]] = []
         self._learned: dict[str, str] = {}
-        while (key := self._format_key()) in refusals:
-            self._simplify_format(refusals[key])
         for name in ("stream_options", "max_tokens"):
             if name in refusals:
                 self._drop(name)
+        while "response_format" in self.body and (reason := self._known_refusal()):
+            self._simplify_format(reason)
         prompt = strictjson.dump([self.body["messages"], self.body.get("tools", "")])
         self.assembly = Assembly(body["model"], estimate_tokens(prompt), offered)
 
@@ -67,18 +85,24 @@ class Exchange:
                 self._learned[name] = reason
                 self._drop(name)
                 return True
-        # Servers word this in too many ways to match. If the cause was another, the last try fails with it too.
-        if "response_format" in self.body and (invalid or (status in (500, 501) and _ABOUT_FORMAT.search(reason))):
-            self._learned[self._format_key()] = reason
-            self._simplify_format(reason)
+        if invalid and (unwanted := _named(provider_fields(self.body["messages"]), reason)):
+            remove_fields(self.body["messages"], unwanted)
             return True
-        return False
+        if "response_format" not in self.body or not self._may_be_the_format(status, reason):
+            return False
+        if not _ABOUT_PROMPT.search(reason):
+            is_lasting = bool(_ABOUT_FORMAT.search(reason) and _UNSUPPORTED.search(reason))
+            self._learned[self._format_key(for_any_prompt=is_lasting)] = reason
+        self._simplify_format(reason)
+        return True
 
     def accepted(self) -> None:
         """The server took the request, which proves that what was left out had been the cause."""
         if len(self._known) > _REFUSALS_REMEMBERED:
             self._known.clear()
         self._known.update(self._learned)
+        if "response_format" in self.body:
+            self._known.pop(self._format_key(for_any_prompt=False), None)
 
     def constraints(self) -> dict[str, Any] | None:
         applied = self.body.get("response_format", {}).get("type")
@@ -92,8 +116,25 @@ class Exchange:
         if name == "max_tokens" and value is not None:
             self.body["max_completion_tokens"] = value
 
-    def _format_key(self) -> str:
-        return digest(json.dumps(self.body.get("response_format")).encode())
+    def _may_be_the_format(self, status: int | None, reason: str) -> bool:
+        if _ABOUT_FORMAT.search(reason):
+            return status in (400, 422, 500, 501)
+        # Servers word this in too many ways to match. If the cause was another, the last try fails with it too.
+        return status in (400, 422) and not _named(self.body.keys() - _ALWAYS_SENT, reason)
+
+    def _known_refusal(self) -> str | None:
+        """Why the format was turned down: by the server for good, or earlier in this conversation."""
+        reason = self._known.get(self._format_key(for_any_prompt=True))
+        if reason is None and any(turn["role"] == "assistant" for turn in self.body["messages"]):
+            return self._known.get(self._format_key(for_any_prompt=False))
+        return reason
+
+    def _format_key(self, *, for_any_prompt: bool) -> str:
+        # Some servers take a format, but not with tools or in a stream.
+        facts = [self.body["response_format"], "tools" in self.body, self.stream]
+        if not for_any_prompt:
+            facts += takewhile(lambda turn: turn["role"] != "assistant", self.body["messages"])
+        return digest(json.dumps(facts).encode())
 
     def _simplify_format(self, reason: str) -> None:
         refused = self.body.pop("response_format")
@@ -102,15 +143,8 @@ class Exchange:
             self.body["response_format"] = {"type": "json_object"}
 
 
-def as_chat(messages: Messages, system: str | None) -> list[dict[str, Any]]:
-    opening = [{"role": "system", "content": system}] if system else []
-    if isinstance(messages, str):
-        return [*opening, {"role": "user", "content": messages}]
-    history = [each.to_chat() if isinstance(each, Message) else each for each in messages or ()]
-    if not history or not all(isinstance(each, Mapping) and "role" in each for each in history):
-        hint = 'Pass a string, or a list such as [{"role": "user", "content": "Hello"}].'
-        raise RulewrightError("These are not chat messages.", code="model.messages", hint=hint)
-    return [*opening, *map(dict, history)]
+def _named(fields: Iterable[str], reason: str) -> set[str]:
+    return set(re.findall(r"\w+", reason.lower())).intersection(fields)
 
 
 def _by_name(tools: Tools) -> dict[str, Tool | None]:

@@ -1,7 +1,7 @@
 """What a chat model sends back."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from rulewright.core import strictjson
@@ -19,6 +19,8 @@ class ToolCall:
     _: KW_ONLY
     id: str = ""
     error: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """The provider's own fields of the call, such as Gemini's signature. They are sent back with it."""
 
     def reply(self, result: object) -> dict[str, Any]:
         """The chat message that answers this call. A result that is not a string is sent as JSON."""
@@ -26,6 +28,12 @@ class ToolCall:
             result = result.model_dump_json()
         content = result if isinstance(result, str) else strictjson.dump(plain(result))
         return {"role": "tool", "tool_call_id": self.id, "content": content}
+
+    def _to_chat(self) -> dict[str, Any]:
+        # Servers parse the history's arguments, so broken ones would fail every later request.
+        arguments = strictjson.dump(self.arguments or {})
+        function = {**self.extra.get("function", {}), "name": self.name, "arguments": arguments}
+        return {**self.extra, "id": self.id, "type": "function", "function": function}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,37 +46,40 @@ class Message:
     reasoning: str = ""
     refusal: str = ""
     stop_reason: str = "stop"
-    """`stop`, `tool_calls`, `length`, `content_filter`, `refusal`, `dropped`, or a word of the server's own."""
+    """`stop`, `tool_calls`, `length`, `content_filter`, `refusal`, `dropped`, `unread`, or the server's own word."""
     prompt_tokens: int = 0
     completion_tokens: int = 0
     usage: Usage = "reported"
     model: str = ""
     constraints: Mapping[str, Any] | None = None
     """The type of response format that was `applied`, and those that the server `refused`."""
+    extra: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+    """The provider's own fields of the turn, such as its signed reasoning. They are sent back with it."""
 
     @property
     def truncated(self) -> bool:
         """The model did not finish its reply."""
-        return self.stop_reason not in ("stop", "tool_calls")
+        if self.stop_reason == "tool_calls":
+            return not self.tool_calls
+        return self.stop_reason != "stop"
 
     @property
     def total_tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
     def to_chat(self) -> dict[str, Any]:
-        """This turn in the chat API's form."""
-        # Servers parse the history's arguments, so broken ones would fail every later request.
-        calls = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": strictjson.dump(call.arguments or {})},
-            }
-            for call in self.tool_calls
-        ]
-        if calls:
-            return {"role": "assistant", "content": self.content or None, "tool_calls": calls}
-        return {"role": "assistant", "content": self.content or self.refusal}
+        """This turn in the chat API's form, with all that the provider needs back. Store a history in this form."""
+        text = self.content or self.refusal
+        turn: dict[str, Any] = {"role": "assistant", **self.extra, "content": text}
+        if self.tool_calls:
+            turn["tool_calls"] = [call._to_chat() for call in self.tool_calls]
+            if not text.strip():
+                turn["content"] = None
+        if thoughts := self.extra.get("content"):
+            turn["content"] = list(thoughts)
+            if text.strip():
+                turn["content"].append({"type": "text", "text": text})
+        return turn
 
     def to_dict(self) -> dict[str, Any]:
         return plain_fields(self)

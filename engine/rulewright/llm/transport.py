@@ -12,7 +12,8 @@ import openai
 
 from rulewright.core.errors import RulewrightError
 from rulewright.llm.assembly import Notice
-from rulewright.llm.endpoint import Endpoint
+from rulewright.llm.chunks import ReportedError
+from rulewright.llm.endpoint import Endpoint, is_reported
 from rulewright.llm.exchange import Exchange
 from rulewright.traces.recorder import begin_step, current, end_step
 
@@ -71,7 +72,8 @@ def _recorded(exchange: Exchange) -> Iterator[None]:
     if current().recording is None:
         yield
         return
-    step, error = begin_step("model", exchange.body["model"]), None
+    step = begin_step("model", exchange.body["model"])
+    error = None
     try:
         yield
     except BaseException as raised:
@@ -81,7 +83,8 @@ def _recorded(exchange: Exchange) -> Iterator[None]:
         if exchange.assembly.started:
             message = exchange.message()
             step.text = message.content or message.refusal or None
-            step.prompt_tokens, step.completion_tokens = message.prompt_tokens, message.completion_tokens
+            step.prompt_tokens = message.prompt_tokens
+            step.completion_tokens = message.completion_tokens
         end_step(step, error)
 
 
@@ -106,7 +109,7 @@ def _adapting(endpoint: Endpoint, exchange: Exchange) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _reading(endpoint: Endpoint, exchange: Exchange) -> Iterator[None]:
-    """A stream that breaks after it began is a dropped reply. One that never began is an error."""
+    """A stream that breaks after it began is a dropped reply. One that never began, or says why, is an error."""
     try:
         yield
     except RulewrightError:
@@ -114,16 +117,22 @@ def _reading(endpoint: Endpoint, exchange: Exchange) -> Iterator[None]:
     except Exception as cause:  # Older SDKs let their HTTP library's own exceptions through.
         if not exchange.assembly.started:
             raise endpoint.error(cause) from None
+        if is_reported(cause):
+            raise endpoint.interrupted(cause) from None
     if not exchange.assembly.started:
         raise endpoint.no_reply("the stream was empty")
 
 
 def _whole(endpoint: Endpoint, exchange: Exchange, body: object) -> list[Notice]:
-    with contextlib.suppress(ValueError):
+    try:
         notices = exchange.assembly.add(body, whole=True)
-        if exchange.assembly.started:
-            return notices
-    raise endpoint.no_reply(body)
+    except ReportedError as cause:
+        raise endpoint.error(cause) from None
+    except ValueError:
+        raise endpoint.no_reply(body) from None
+    if not exchange.assembly.started:
+        raise endpoint.no_reply(body)
+    return notices
 
 
 def _ignored_streaming(reply: Any) -> bool:

@@ -6,11 +6,8 @@ from typing import Literal
 
 from rulewright.core import strictjson
 from rulewright.core.finding import Finding, Reject
+from rulewright.llm.reasoning import after_reasoning
 
-_TAG = r"(?:think|thinking|thought|reasoning|reflection|scratchpad|analysis)"
-_OPENS_REASONING = re.compile(rf"\s*<{_TAG}>", re.I)
-_REASONING = re.compile(rf"<{_TAG}>", re.I)
-_CLOSES_REASONING = re.compile(rf"</{_TAG}>", re.I)
 _OPENS_FENCE = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[ \t\r]*+\n")
 
 _BRACKET = re.compile(r"[\[\]{}]")
@@ -32,7 +29,7 @@ _SQL_LANGUAGE = re.compile(r".*sql.*|postgres|bigquery|snowflake|duckdb")
 
 def unwrap(text: str, expects: Literal["json", "sql"]) -> str:
     """The one payload in `text`, or `text` itself if there is none. Two different ones raise `Reject`."""
-    body = _after_reasoning(text.removeprefix("\ufeff"), expects)
+    body = after_reasoning(text.removeprefix("\ufeff"), expects)
     found = list(dict.fromkeys(_json_payloads(body) if expects == "json" else _sql_payloads(body)))
     if len(found) > 1:
         message = f"The reply holds {len(found)} different pieces of {expects.upper()}."
@@ -40,31 +37,11 @@ def unwrap(text: str, expects: Literal["json", "sql"]) -> str:
     return found[0] if found else text
 
 
-def _after_reasoning(text: str, expects: str) -> str:
-    if not _OPENS_REASONING.match(text):
-        # Some chat templates put the opening tag in the prompt. A tag inside the payload's own string is data.
-        tag = _CLOSES_REASONING.search(text) or _REASONING.search(text)
-        if not tag or _is_quoted(text[: tag.start()].rpartition("\n")[2], expects):
-            return text
-        return text[tag.end() :] if tag[0][1] == "/" else ""
-    at = 0
-    while _OPENS_REASONING.match(text, at):
-        closing = _CLOSES_REASONING.search(text, at)
-        if not closing:
-            return ""  # Whatever stands in unfinished reasoning is only a draft.
-        at = closing.end()
-    return text[at:]
-
-
-def _is_quoted(line: str, expects: str) -> bool:
-    if expects == "json":
-        return re.sub(r"\\.", "", line).count('"') % 2 == 1
-    return re.sub(r"(?<=\w)'(?=\w)", "", line).count("'") % 2 == 1
-
-
 def _split_fences(text: str) -> tuple[list[tuple[str, str]], list[str]]:
     """The fenced blocks, each with its language, and the prose around them."""
-    blocks, prose, at = [], [], 0
+    blocks = []
+    prose = []
+    at = 0
     while opening := _OPENS_FENCE.search(text, at):
         mark = opening[1][0]
         closing = re.compile(rf"^[ \t]*+{mark}{{3,}}+|(?<!{mark}){mark}{{3,}}+[ \t\r]*+$", re.M).search(
@@ -108,7 +85,8 @@ def _bracketed(text: str) -> Iterator[tuple[int, int]]:
         at = opening.end()
         if opening[0] in "]}":
             continue
-        depth, at = 0, len(text)
+        depth = 0
+        at = len(text)
         for token in _JSON_TOKEN.finditer(text, opening.start()):
             depth += (token[0] in "[{") - (token[0] in "]}")
             if depth == 0:
@@ -128,7 +106,8 @@ def _is_payload(text: str, start: int, end: int) -> bool:
         return False
     if '"' in region or "{" in region[1:] or (region[0] == "{" and ":" in region):
         return True
-    before, after = text[max(start - 20, 0) : start].rstrip(" `"), text[end : end + 20].lstrip(" `")
+    before = text[max(start - 20, 0) : start].rstrip(" `")
+    after = text[end : end + 20].lstrip(" `")
     stands_alone = before[-1:] in ("", ":", "\n") and after[:1] in ("", ".", "\r", "\n")
     return stands_alone and _is_json(region)
 

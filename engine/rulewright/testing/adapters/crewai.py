@@ -11,12 +11,14 @@ from crewai.utilities.string_utils import sanitize_tool_name
 
 from rulewright.core.errors import RulewrightError
 from rulewright.testing.adapters.dispatch import USE_ARUN, cannot_swap, not_an_agent
+from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.mocks import written
 from rulewright.testing.session import Session
 from rulewright.testing.waiting import in_event_loop
 
 # Each makes CrewAI add tools of its own, once it is running, that act outside the run.
 _ADDS_TOOLS = ("mcps", "apps", "a2a", "allow_code_execution", "memory", "artifacts")
+_MODELS = ("llm", "manager_llm", "function_calling_llm", "planning_llm")
 _KEPT = ("name", "description", "args_schema", "result_as_answer", "max_usage_count", "tool_failure_policy")
 
 
@@ -45,12 +47,14 @@ class _Swapper:
         for member in _members(crew):
             self.swap_in(member)
         for task in crew.tasks:
-            task.tools, task.output_file = [self._tool(tool) for tool in task.tools or ()], None
+            task.tools = [self._tool(tool) for tool in task.tools or ()]
+            task.output_file = None
         crew.manager_llm = self._model(crew.manager_llm)
         return crew
 
     def swap_in(self, agent: Any) -> Any:
-        agent.tools, agent.llm = [self._tool(tool) for tool in agent.tools or ()], self._model(agent.llm)
+        agent.tools = [self._tool(tool) for tool in agent.tools or ()]
+        agent.llm = self._model(agent.llm)
         return agent
 
     def _tool(self, original: Any) -> Any:
@@ -66,7 +70,8 @@ class _Swapper:
     def _model(self, original: Any) -> Any:
         if not isinstance(original, BaseLLM):
             return original
-        session, model = self._session, copy.copy(original)
+        session = self._session
+        model = copy.copy(original)
         usage = model._token_usage = dict.fromkeys(original._token_usage, 0)
         call = model.call
 
@@ -80,7 +85,7 @@ class _Swapper:
                 step.text = None if isinstance(reply, list) else written(reply)
                 if usage["total_tokens"] > before["total_tokens"]:
                     step.prompt_tokens = usage["prompt_tokens"] - before["prompt_tokens"]
-                    step.completion_tokens = usage["completion_tokens"] - before["completion_tokens"]
+                    step.completion_tokens = usage["total_tokens"] - before["total_tokens"] - step.prompt_tokens
             for wanted in reply if isinstance(reply, list) else ():
                 self._note(wanted, kwargs.get("tools") or ())
             return reply
@@ -107,10 +112,15 @@ def _members(crew: Any) -> list[Any]:
 def _require_swappable(given: Any) -> None:
     if not isinstance(given, Agent | Crew):
         raise not_an_agent(given)
+    owner = f'agent "{given.role}"' if isinstance(given, Agent) else "the crew"
+    settings = vars(given)
     for setting in _ADDS_TOOLS:
-        if vars(given).get(setting):
-            owner = f'agent "{given.role}"' if isinstance(given, Agent) else "the crew"
+        if settings.get(setting):
             raise cannot_swap(f'What "{setting}" adds', owner)
+    planner = getattr(settings.get("planning_config"), "llm", None)
+    for model in (planner, *map(settings.get, _MODELS)):
+        if tool := provider_tool({"model": model} if isinstance(model, str) else model):
+            raise cannot_swap(tool, owner)
 
 
 def _inputs(crew: Any, given: Any) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.trace import Step
 from rulewright.testing.adapters.dispatch import USE_ARUN, cannot_swap, not_an_agent
 from rulewright.testing.adapters.langchain_tools import intercepting, tool_classes
+from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.session import Session
 from rulewright.testing.waiting import wait_for
 from rulewright.traces.recorder import add_step, current, end_step
@@ -82,7 +83,8 @@ def _reply(state: Any) -> tuple[Any, Any]:
 
 class _Recorder:
     def __init__(self, session: Session, tools: set[str]) -> None:
-        self._session, self._tools = session, tools
+        self._session = session
+        self._tools = tools
         self._steps: dict[Any, Step] = {}
 
     def handler(self) -> Any:
@@ -91,13 +93,13 @@ class _Recorder:
         vars(handler).update(hooks, raise_error=True, run_inline=True)
         return handler
 
-    def _start(self, _: Any, messages: Any, *, run_id: Any, **more: Any) -> None:
+    def _start(self, model: Any, messages: Any, *, run_id: Any, **more: Any) -> None:
         if current().recording not in (None, self._session.recording):
             return  # A run inside a mock inherits this one's callbacks.
-        parameters = more.get("invocation_params") or {}
-        for tool in parameters.get("tools") or ():
-            if isinstance(tool, Mapping) and tool.get("type") not in (None, "function", "custom"):
-                raise self._session.fail(f'The provider\'s tool "{tool["type"]}" cannot be swapped for a mock.')
+        # Some of a model's settings show only in its own description, and not among the call's.
+        for settings in (more.get("invocation_params"), (model or {}).get("kwargs")):
+            if tool := provider_tool(settings):
+                raise self._session.fail(f"{tool} cannot be swapped for a mock.")
         for message in reversed(messages[0]):
             if call := self._session.unanswered(getattr(message, "tool_call_id", None)):
                 if message.status == "error":
@@ -112,8 +114,12 @@ class _Recorder:
         message = response.generations[0][0].message
         step.text = str(message.text) or None
         if usage := getattr(message, "usage_metadata", None):
-            step.prompt_tokens, step.completion_tokens = usage["input_tokens"], usage["output_tokens"]
+            step.prompt_tokens = usage["input_tokens"]
+            step.completion_tokens = max(usage["output_tokens"], usage["total_tokens"] - usage["input_tokens"])
         end_step(step)
+        for block in message.content_blocks:
+            if block["type"] == "server_tool_call":
+                raise self._session.fail(f'The provider ran its own tool "{block.get("name")}", and no mock answered.')
         for call in getattr(message, "tool_calls", ()):
             self._require_swappable(call["name"])
             self._session.asked(call["id"], call["name"], call["args"])

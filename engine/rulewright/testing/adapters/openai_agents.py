@@ -9,6 +9,7 @@ from agents.tool import maybe_invoke_function_tool_failure_error_function
 
 from rulewright.core.trace import Step
 from rulewright.testing.adapters.dispatch import cannot_swap, not_an_agent
+from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.session import Session
 from rulewright.traces.fields import decoded
 from rulewright.traces.recorder import add_step, end_step
@@ -18,11 +19,20 @@ async def arun(session: Session, agent: Any, options: dict[str, Any]) -> tuple[A
     swapper = _Swapper(session)
     hooks = _recording(session, swapper, options.get("hooks") or RunHooks())
     options = {"run_config": RunConfig(tracing_disabled=True), **options, "hooks": hooks}
+    _refuse_provider_tools(options["run_config"], "run_config")
     result = await Runner.run(swapper.agent(agent), session.input, **options)
     if result.interruptions:
         add_step("state", "interrupted")
     reply = result.final_output
     return str(reply) if isinstance(reply, int | float) else reply, result
+
+
+def _refuse_provider_tools(holder: Any, owner: str) -> None:
+    """An agent and a RunConfig can each name a model and hold its settings."""
+    model = getattr(holder, "model", None)
+    for settings in ({"model": getattr(model, "model", model)}, getattr(holder, "model_settings", None)):
+        if tool := provider_tool(settings):
+            raise cannot_swap(tool, owner)
 
 
 class _Swapper:
@@ -37,8 +47,9 @@ class _Swapper:
         if not isinstance(original, Agent):
             raise not_an_agent(original)
         owner = f'agent "{original.name}"'
-        for server in original.mcp_servers:
-            raise cannot_swap(f'The MCP server "{server.name}"', owner)
+        _refuse_provider_tools(original, owner)
+        if original.mcp_servers:
+            raise cannot_swap(f'The MCP server "{original.mcp_servers[0].name}"', owner)
         if original.prompt is not None:
             raise cannot_swap("Any tool of the stored prompt", owner)
         if getattr(original, "capabilities", None):
@@ -61,7 +72,8 @@ class _Swapper:
     def _tool(self, original: Any, owner: str) -> Any:
         if not isinstance(original, FunctionTool):
             raise cannot_swap(f'The {type(original).__name__} "{original.name}"', owner)
-        name, swapped = self._session.name_of(original.qualified_name, original.name), copy.copy(original)
+        name = self._session.name_of(original.qualified_name, original.name)
+        swapped = copy.copy(original)
 
         async def invoke(context: Any, given: str) -> Any:
             try:
@@ -95,8 +107,10 @@ def _recording(session: Session, swapper: _Swapper, given: Any) -> Any:
     async def on_llm_end(context: Any, agent: Any, response: Any) -> None:
         step = steps.pop()
         step.text = "".join(ItemHelpers.extract_last_text(item) or "" for item in response.output) or None
-        if response.usage.total_tokens:
-            step.prompt_tokens, step.completion_tokens = response.usage.input_tokens, response.usage.output_tokens
+        usage = response.usage
+        if usage.total_tokens:
+            step.prompt_tokens = usage.input_tokens
+            step.completion_tokens = max(usage.output_tokens, usage.total_tokens - usage.input_tokens)
         end_step(step)
         await given.on_llm_end(context, agent, response)
 

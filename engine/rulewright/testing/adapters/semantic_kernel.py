@@ -10,6 +10,7 @@ from semantic_kernel.contents import FunctionCallContent, FunctionResultContent
 from semantic_kernel.functions import FunctionResult
 
 from rulewright.testing.adapters.dispatch import not_an_agent
+from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.session import Session
 
 
@@ -19,7 +20,8 @@ async def arun(session: Session, agent: Any, options: dict[str, Any]) -> tuple[A
         agent = ChatCompletionAgent(kernel=agent.model_copy(), name="kernel")
     if not isinstance(agent, ChatCompletionAgent):
         raise not_an_agent(agent)
-    kernel, arguments = _swapped(session, options.get("kernel") or agent.kernel), copy.copy(agent.arguments)
+    kernel = _swapped(session, options.get("kernel") or agent.kernel)
+    arguments = copy.copy(agent.arguments)
     if arguments is not None:
         arguments.execution_settings = copy.deepcopy(arguments.execution_settings)
     swapped = agent.model_copy(update={"kernel": kernel, "arguments": arguments})
@@ -49,6 +51,8 @@ def _recording(session: Session, original: Any) -> Any:
     complete = service._inner_get_chat_message_contents
 
     async def recorded(chat_history: Any, settings: Any) -> Any:
+        if tool := provider_tool(settings) or provider_tool({"model": service.ai_model_id}):
+            raise session.fail(f"{tool} cannot be swapped for a mock.")
         for item in (item for message in reversed(chat_history.messages) for item in message.items):
             if isinstance(item, FunctionResultContent) and (call := session.unanswered(item.id)):
                 session.refused(*call, str(item.result))
@@ -56,7 +60,8 @@ def _recording(session: Session, original: Any) -> Any:
             messages = await complete(chat_history, settings)
             step.text = messages[0].content or None
             if usage := messages[0].metadata.get("usage"):
-                step.prompt_tokens, step.completion_tokens = usage.prompt_tokens, usage.completion_tokens
+                step.prompt_tokens = usage.prompt_tokens
+                step.completion_tokens = usage.completion_tokens
         for item in messages[0].items:
             if isinstance(item, FunctionCallContent):
                 session.asked(item.id, session.name_of(item.name, item.function_name), item.arguments)
