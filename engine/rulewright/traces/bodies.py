@@ -1,9 +1,22 @@
 """The messages in what was sent to a model and in what came back."""
 
+import re
 from typing import Any
 
-from rulewright.traces.fields import Tokens, as_text, decoded, first, mapping, tokens
-from rulewright.traces.messages import Event, is_content, is_message, read_messages
+from rulewright.traces.events import Event, gap
+from rulewright.traces.fields import as_text, decoded, first, mapping
+from rulewright.traces.messages import is_content, is_message, read_messages
+from rulewright.traces.streams import gathered
+
+_SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
+_HISTORY = ("messages", "input", "contents", "prompt", "prompts")
+_AUTOMATIC = ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+_OPENS_AS_DATA = re.compile(r"""\s*("?\[*\s*\{|\[*[A-Z]\w+\(|\w+=)""")
+_FIELD_OF_A_MESSAGE = re.compile(
+    r"""\b(role|choices|candidates|generations|tool_?calls?|tool_?use|function_?call)\\?["']?\s*[:=]"""
+    r"""|["']type\\?["']:\s*\\?["'][\w-]*(_call|-call|tool_use)\\?["']""",
+    re.I,
+)
 
 
 def request_events(body: Any) -> list[Event]:
@@ -11,17 +24,27 @@ def request_events(body: Any) -> list[Event]:
     value = decoded(body)
     if is_message(value):
         return read_messages([value], default="user")
-    if isinstance(value, list) and value and isinstance(value[0], list) and is_message(next(iter(value[0]), None)):
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list) and any(map(is_message, value[0])):
         value = value[0]  # LangChain sends a batch of one.
     if isinstance(value, list) and all(isinstance(item, dict | str | list) for item in value):
         return read_messages(value, default="user")
     if not isinstance(value, dict):
-        return [Event("user", as_text(value))] if value else []
-    system = first(value, "system", "instructions") or mapping(value.get("config")).get("system_instruction")
-    history = first(value, "messages", "input", "contents", "prompt", "prompts")
+        return _unread_messages(value) or ([Event("user", as_text(value))] if value else [])
+    system = first(value, *_SYSTEM) or first(mapping(value.get("config")), *_SYSTEM)
+    history = first(value, *_HISTORY)
+    if history is None and "parts" in value:
+        return read_messages([value], default="user")
+    if history is None:
+        return system_events(system) + _unread_messages(value)
     if isinstance(history, str) and not isinstance(decoded(history), list):
-        return [*system_events(system), Event("user", history)]
+        return [*system_events(system), *(_unread_messages(history) or [Event("user", history)])]
     return system_events(system) + request_events(history)
+
+
+def earlier_events(response: dict[str, Any]) -> list[Event]:
+    """What a response that was logged alone repeats of its request."""
+    earlier, _ = _automatic_history(response)
+    return earlier or request_events({key: response.get(key) for key in (*_SYSTEM, "input")})
 
 
 def system_events(system: Any) -> list[Event]:
@@ -30,9 +53,24 @@ def system_events(system: Any) -> list[Event]:
     return read_messages([{"role": "system", "content": system}]) if system else []
 
 
+def is_response(record: dict[str, Any]) -> bool:
+    """Whether it is the whole body of a provider's response."""
+    output = record.get("output")
+    if output is None and isinstance(first(record, "choices", "candidates"), list):
+        return True
+    if record.get("object") == "response" or (record.get("type") == "message" and "stop_reason" in record):
+        return True
+    if isinstance(output, dict):
+        return "stopReason" in record and "message" in output
+    if not isinstance(output, list) or not all(isinstance(item, dict) and "type" in item for item in output):
+        return False
+    known = filter(is_message, output)
+    return any(item.get("role") == "assistant" or "call_id" in item or "status" in item for item in known)
+
+
 def response_events(body: Any) -> list[Event] | None:
     """What the model said and called. None if `body` is in no known envelope. Of several choices, the first counts."""
-    value = decoded(body)
+    value = gathered(decoded(body))
     if is_message(value):
         return read_messages([value], default="model")
     if isinstance(value, list):
@@ -42,32 +80,86 @@ def response_events(body: Any) -> list[Event] | None:
     if not isinstance(value, dict):
         return None
     if isinstance(choices := first(value, "choices", "candidates", "generations"), list):
-        while isinstance(choices, list) and choices:
-            choices = choices[0]
-        choice = mapping(choices)
-        return response_events(choice) or read_messages([first(choice, "message") or choice], default="model")
-    if value.get("object") == "response" and value.get("output") == []:
-        return []
+        return _automatic_history(value)[1] + _first_choice(choices)
+    if value.get("object") == "response" and isinstance(value.get("output"), list):
+        return read_messages(value["output"], default="model")
+    if value.get("tool_calls") or value.get("toolCalls") or "name" in mapping(value.get("function_call")):
+        return read_messages([value], default="model")
     for key in ("message", "messages", "output", "content"):
         if isinstance(value.get(key), dict | list) and (events := response_events(value[key])) is not None:
             return events
-    calls = value.get("tool_calls") or value.get("toolCalls") or "name" in mapping(value.get("function_call"))
-    if calls or isinstance(value.get("parts"), list) or _has_stopped(value):
+    if isinstance(value.get("parts"), list) or _has_stopped(value):
         return read_messages([value], default="model")
     return None
 
 
 def reply_events(body: Any) -> list[Event]:
-    """As `response_events`, but anything else is the reply itself."""
+    """As `response_events`, but anything else is the reply itself, with a gap if it seems to hold messages."""
     events = response_events(body)
+    if events is not None:
+        return events
+    if body in (None, "", {}, []):
+        return []
+    unread = _unread_messages(body)
+    if isinstance(body, list) and all(isinstance(item, dict) and "type" in item for item in body):
+        unread = [gap("The log has a model's response in parts of no known type.")]
+    return [Event("model", as_text(body)), *unread]
+
+
+def _unread_messages(value: Any) -> list[Event]:
+    """A gap if `value` has the fields of messages: JSON that was cut short, an object's repr, or a new envelope."""
+    text = as_text(value) or ""
+    if _OPENS_AS_DATA.match(text) and _FIELD_OF_A_MESSAGE.search(text):
+        return [gap("The log has messages that are cut short, or in a form that cannot be read.")]
+    return []
+
+
+def _first_choice(choices: Any) -> list[Event]:
+    while isinstance(choices, list) and choices:
+        choices = choices[0]
+    choice = mapping(choices)
+    events = response_events(choice)
     if events is None:
-        return [] if body in (None, "", {}, []) else [Event("model", as_text(body))]
+        events = _bare_choice(choice)
+    if not any(event.kind == "call" for event in events):
+        ran = _server_calls(choice)
+        events = [Event("model"), *ran, *events] if ran else events
     return events
 
 
-def response_tokens(body: Any) -> Tokens:
-    body = mapping(body)
-    return tokens(first(body, "usage", "usage_metadata") or mapping(body.get("llm_output")).get("token_usage"))
+def _bare_choice(choice: dict[str, Any]) -> list[Event]:
+    message = first(choice, "message", "delta", "content")
+    if message is None and choice.keys() & {"text", "finish_reason", "finishReason"}:
+        message = choice.get("text")
+    elif message is None:
+        return read_messages([choice], default="model")
+    if not isinstance(message, dict):
+        message = {"content": message}
+    return read_messages([{**message, "role": "assistant"}])
+
+
+def _server_calls(candidate: dict[str, Any]) -> list[Event]:
+    """Unless it is asked for their parts, Gemini tells of its searches and fetches only in its metadata."""
+    grounding = mapping(first(candidate, "grounding_metadata", "groundingMetadata"))
+    fetched = mapping(first(candidate, "url_context_metadata", "urlContextMetadata"))
+    events = []
+    if queries := first(grounding, "web_search_queries", "webSearchQueries"):
+        found = first(grounding, "grounding_chunks", "groundingChunks")
+        events.append(Event("call", name="google_search", value={"queries": queries}))
+        events.append(Event("result", name="google_search", value=found))
+    if pages := first(fetched, "url_metadata", "urlMetadata"):
+        urls = [first(page, "retrieved_url", "retrievedUrl") for page in pages]
+        events.append(Event("call", name="url_context", value={"urls": urls}))
+        events.append(Event("result", name="url_context", value=pages))
+    return events
+
+
+def _automatic_history(response: dict[str, Any]) -> tuple[list[Event], list[Event]]:
+    """Gemini's SDK runs functions by itself, and lists the request's history followed by those calls. Both parts."""
+    events = read_messages(first(response, *_AUTOMATIC) or [], default="user")
+    asked = max((at + 1 for at, event in enumerate(events) if event.kind == "user"), default=0)
+    gaps = [event for event in events[:asked] if event.kind == "gap"]
+    return events[:asked], events[asked:] + gaps
 
 
 def _has_stopped(body: dict[str, Any]) -> bool:

@@ -1,20 +1,17 @@
 """Reading the small values that every log spells in its own way."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
 
-Tokens = tuple[int | None, int | None]
-
+_PLAIN = (dict, str, list, int, float, type)
 _decode = msgspec.json.Decoder().decode
-_PROMPT_TOKENS = ("prompt_tokens", "input_tokens", "promptTokens", "inputTokens", "input", "prompt_token_count")
-_COMPLETION_TOKENS = (
-    *("completion_tokens", "output_tokens", "completionTokens", "outputTokens", "output", "candidates_token_count"),
-)
 
 
 def parse_json(data: str | bytes) -> Any:
@@ -30,7 +27,7 @@ def decoded(value: Any) -> Any:
     while isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
             value = parse_json(value)
-        except ValueError:
+        except (ValueError, RecursionError):
             break
     return value
 
@@ -68,6 +65,21 @@ def _finite(literal: str) -> float:
 _decode_strictly = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite, parse_constant=_finite).decode
 
 
+def as_fields(value: Any) -> Any:
+    """An SDK's object as a dict of its fields. Anything else is returned as it is."""
+    if value is None or isinstance(value, _PLAIN):
+        return value
+    if hasattr(value, "to_input_item"):  # The items of a run of the OpenAI Agents SDK.
+        return value.to_input_item()
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if dataclasses.is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    return dict(value) if isinstance(value, Mapping) else value
+
+
 def first(record: Mapping[str, Any], *keys: str) -> Any:
     """The value of the first of `keys` that has one."""
     for key in keys:
@@ -78,7 +90,7 @@ def first(record: Mapping[str, Any], *keys: str) -> Any:
 
 def mapping(value: Any) -> dict[str, Any]:
     """An optional object, which may be JSON in a string. It is empty if it is anything else."""
-    value = decoded(value)
+    value = as_fields(decoded(value))
     return value if isinstance(value, dict) else {}
 
 
@@ -86,9 +98,10 @@ def objects(value: Any, name: str) -> list[dict[str, Any]]:
     """An optional list of objects."""
     if value is None:
         return []
-    if not isinstance(value, list | tuple) or not all(isinstance(item, dict) for item in value):
+    items = list(map(as_fields, value)) if isinstance(value, list | tuple) else [None]
+    if not all(isinstance(item, dict) for item in items):
         raise ValueError(f'"{name}" must be a list of objects')
-    return list(value)
+    return items
 
 
 def as_text(value: Any) -> str | None:
@@ -109,6 +122,16 @@ def error_text(error: Any) -> str | None:
     return as_text(error) if error else None
 
 
+def fault_of(error: Exception) -> str:
+    """What is wrong with a record, from the exception that reading it raised."""
+    cause = str(error)[:300]
+    if isinstance(error, KeyError):
+        return f"the field {cause} is missing"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    return cause if isinstance(error, ValueError) else f"a field has the wrong type ({cause})"
+
+
 def seconds(moment: Any) -> float | None:
     """Seconds since the epoch, from ISO 8601 (UTC unless it says otherwise) or from a count in s, ms, µs or ns."""
     if not moment:
@@ -121,19 +144,6 @@ def seconds(moment: Any) -> float | None:
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     count = float(moment)
     return count / (1e9 if count > 1e17 else 1e6 if count > 1e14 else 1e3 if count > 1e11 else 1)
-
-
-def count(value: Any) -> int | None:
-    return None if value is None else int(value)
-
-
-def tokens(usage: Any) -> Tokens:
-    """Prompt and completion tokens. Anthropic counts cached tokens apart, so they are added."""
-    usage = mapping(usage)
-    prompt = count(first(usage, *_PROMPT_TOKENS))
-    if prompt is not None:
-        prompt += sum(usage.get(f"cache_{use}_input_tokens") or 0 for use in ("read", "creation"))
-    return prompt, count(first(usage, *_COMPLETION_TOKENS))
 
 
 def row_id(row: Mapping[str, Any]) -> str | None:

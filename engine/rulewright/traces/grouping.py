@@ -8,6 +8,7 @@ from typing import Any
 from rulewright.core.errors import RulewrightError
 from rulewright.core.trace import Trace
 from rulewright.host.host import BUILT_IN, Host, default_host
+from rulewright.traces.fields import fault_of
 from rulewright.traces.reader import LogReader
 from rulewright.traces.records import Record
 
@@ -139,11 +140,4 @@ def _reader_classes(host: Host, format: str | None) -> tuple[dict[str, type[LogR
 def _bad_record(error: Exception, format: str, where: str) -> RulewrightError:
     if isinstance(error, RulewrightError):
         return RulewrightError(error.message, code=error.code, where=where, hint=error.hint)
-    cause = str(error)[:300]
-    if isinstance(error, KeyError):
-        cause = f"the field {cause} is missing"
-    elif isinstance(error, RecursionError):
-        cause = "it is nested too deeply"
-    elif not isinstance(error, ValueError):
-        cause = f"a field has the wrong type ({cause})"
-    return RulewrightError(f'This "{format}" record cannot be read: {cause}.', code="log.record", where=where)
+    return RulewrightError(f'This "{format}" record cannot be read: {fault_of(error)}.', code="log.record", where=where)

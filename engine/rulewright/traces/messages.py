@@ -3,46 +3,42 @@
 Logs mix dialects freely (a Langfuse trace may hold Gemini parts or LangChain objects), so one parser knows them all.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Container, Iterator
 from typing import Any, Literal
 
-from rulewright.traces.fields import as_text, canonical, decoded, error_text, first, mapping, objects, read_arguments
+from rulewright.traces.events import Event, Speaker, unknown
+from rulewright.traces.fields import as_fields, as_text, decoded, first, mapping, objects
+from rulewright.traces.parts import (
+    is_call,
+    is_function,
+    is_item,
+    is_result,
+    is_text_block,
+    read_call,
+    read_part,
+    result_event,
+)
+from rulewright.traces.usage import tokens_in
 
-Kind = Literal["system", "user", "model", "call", "result"]
-
-_ROLES: dict[str, Kind] = {
-    **dict.fromkeys(("system", "developer"), "system"),
+_ROLES: dict[str, Speaker | Literal["result"]] = {
+    # A coding agent's closing record has the role "exit". Its harness wrote it, not the model.
+    **dict.fromkeys(("system", "developer", "exit"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "agent", "bot", "chatbot"), "model"),
     **dict.fromkeys(("tool", "function", "tool-response", "toolresult"), "result"),
 }
-_TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal", "text-plain")
-_CALL_ENDINGS = ("_call", "-call", "tool_use", "toolCall")
-_RESULT_ENDINGS = ("_call_output", "tool_result", "tool-result", "tool-error", "tool_call_response")
-_SILENT_ITEMS = ("reasoning", "item_reference", "compaction", "mcp_list_tools", "mcp_approval_")
-_CALL_KEYS = ("function_call", "functionCall", "toolUse", "toolInvocation")
-_CALL_IDS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
-_RUNS_CODE = "code_execution"
-_BOOKKEEPING = ("type", "id", "call_id", "status", "results", "result", "outputs", "output", "error")
-
-
-@dataclass(slots=True)
-class Event:
-    kind: Kind
-    text: str | None = None
-    id: str = ""
-    name: str = ""
-    value: Any = None
-    """A call's arguments, or a result."""
-    error: str | None = None
-
-    @property
-    def signature(self) -> tuple[str, str, bytes]:
-        """What stays the same when it is sent again as history."""
-        if self.kind == "call":
-            return self.kind, self.name, canonical(self.value)
-        return self.kind, (self.text or "").strip(), b""
+_PYDANTIC_AI_ROLES = {"request": "user", "response": "assistant"}
+_CONTENT_KEYS = ("content", "parts", "contents", "text")
+_CALL_LISTS = ("tool_calls", "toolCalls", "toolInvocations")
+_READ_KEYS = {*_CONTENT_KEYS, *_CALL_LISTS, "invalid_tool_calls", "function_call", "tool_call_chunks"}
+_ABOUT_CALLS = re.compile(
+    r"tool.?(call|use|invocation)|(?<![a-z])calls?$|(executed|called|used).?tools|tools.?(called|used)"
+    r"|intermediate.?steps|^actions$",
+    re.I,
+)
+_NOT_WHAT_HAPPENED = re.compile(r"expected|reference|gold|available|allowed|ids?$", re.I)
+_ASIDES = re.compile(r"reason|think|meta|usage|kwargs|annotation|cache|provider|extra|filter|stop|context", re.I)
 
 
 def is_message(value: Any) -> bool:
@@ -51,218 +47,197 @@ def is_message(value: Any) -> bool:
         return False
     if "role" in value:
         return any(key in value for key in ("content", "parts", "tool_calls")) or _role_of(value) in _ROLES
-    kind = value.get("type")
-    if kind == "constructor" or (isinstance(kind, str) and kind.endswith(_CALL_ENDINGS + _RESULT_ENDINGS)):
-        return kind != "constructor" or _role_of(value) in _ROLES
-    if isinstance(kind, str) and kind.startswith(_SILENT_ITEMS):
-        return "id" in value or "summary" in value
-    return "toolCallId" in value or (_role_of(value) in _ROLES and ("content" in value or "data" in value))
-
-
-def read_messages(messages: Any, *, default: Kind | None = None) -> list[Event]:
-    """With a `default`, a message with no known role is of that kind. Without one, it is a `ValueError`."""
-    if not isinstance(messages, list | tuple):
-        raise ValueError("the messages must be a list")
-    events: list[Event] = []
-    for index, message in enumerate(messages):
-        if isinstance(message, list | tuple) and len(message) == 2 and str(message[0]) in _ROLES:
-            message = {"role": message[0], "content": message[1]}
-        elif isinstance(message, str) and default:
-            message = {"content": message}
-        elif not isinstance(message, dict):
-            raise ValueError(f"message {index} is not an object")
-        role = _role_of(message)
-        if role in _ROLES:
-            events += _message(_ROLES[role], _body(message))
-        elif "role" not in message and is_message(message):
-            found = _part(message, "model")
-            # Calls that are listed on their own are one turn of the model, until something answers them.
-            opens_turn = found and found[0].kind == "call" and not (events and events[-1].kind in ("model", "call"))
-            events += [Event("model"), *found] if opens_turn else found
-        elif role and any(event.kind == "call" and event.name.lower() == role for event in events):
-            events.append(Event("result", name=message["role"], value=_result_value(message.get("content"))))
-        elif default:
-            events += _message(default, message)
-        else:
-            raise ValueError(
-                f'message {index} has the unknown role "{role}"' if role else f"message {index} has no role"
-            )
-    return events
-
-
-def read_call(call: dict[str, Any]) -> list[Event]:
-    """A tool call, followed by its result if the provider ran it and reports both in one item."""
-    inner = first(call, "function", "custom")
-    named = inner if isinstance(inner, dict) else call
-    name = first(named, "name", "toolName", "tool_name", "tool")
-    arguments = first(named, "arguments", "args", "input", "parameters", "kwargs")
-    kind = str(call.get("type"))
-    if name is None and "toolCallId" in call and kind.startswith("tool-") and kind != "tool-call":
-        name = kind.removeprefix("tool-")  # The AI SDK's interface messages.
-    if name is None and kind.endswith("_call") and kind not in ("tool_call", "function_call"):
-        name = kind.removesuffix("_call")
-        arguments = call.get("action") or {key: value for key, value in call.items() if key not in _BOOKKEEPING}
-    if not name or not isinstance(name, str):
-        raise ValueError("a tool call has no name")
-    id = str(first(call, *_CALL_IDS) or "")
-    events = [Event("call", id=id, name=name, value={} if arguments in (None, "") else read_arguments(arguments))]
-    result, error = first(call, "output", "outputs", "results", "result"), error_text(first(call, "error", "errorText"))
-    if result is not None or error or call.get("status") == "failed":
-        failure = error or ("The call failed." if call.get("status") == "failed" else None)
-        events.append(Event("result", id=id, name=name, value=result, error=failure))
-    return events
-
-
-def read_result(part: dict[str, Any]) -> Event:
-    value = first(part, "content", "output", "response", "result", "error")
-    wrapper = str(value.get("type")) if isinstance(value, dict) else ""
-    failed = part.get("is_error") or part.get("isError") or part.get("status") in ("error", "failed")
-    failed = failed or part.get("type") == "tool-error" or wrapper.endswith("_error") or wrapper.startswith("error-")
-    value = _result_value(value["value"] if wrapper and value.keys() == {"type", "value"} else value)
-    error = (error_text(value) or "The call failed.") if failed else None
-    name = str(first(part, "name", "toolName") or "")
-    return Event("result", id=str(first(part, *_CALL_IDS) or ""), name=name, value=value, error=error)
-
-
-def tool_message(value: Any) -> Event | None:
-    """The result that `value` holds, if it is a tool's message and not a bare result."""
-    if isinstance(value, dict) and _role_of(value) == "tool" and "content" in _body(value):
-        return read_result(_body(value))
-    return None
-
-
-def _role_of(message: dict[str, Any]) -> str:
-    role = message.get("role") or message.get("type") or ""
-    if role == "constructor" and isinstance(message.get("id"), list):
-        role = message["id"][-1]
-    return str(role).lower().removesuffix("chunk").removesuffix("message")
-
-
-def _body(message: dict[str, Any]) -> dict[str, Any]:
-    """LangChain keeps a message's fields under one of two keys."""
-    inner = None if "role" in message else first(message, "kwargs", "data")
-    return inner if isinstance(inner, dict) else message
-
-
-def _message(kind: Kind, message: dict[str, Any]) -> list[Event]:
-    content = first(message, "content", "parts", "contents", "text")
-    if kind == "result":
-        return _tool_results(message, content)
-    if isinstance(content, str) and isinstance(message.get("parts"), list) and any(map(_is_call, message["parts"])):
-        content = message["parts"]
-    if isinstance(content, list) and all(isinstance(part, dict | str) for part in content):
-        events = _joined([event for part in content for event in _part(part, kind)])
-    elif isinstance(content, dict) and (("type" in content and "text" in content) or _is_call(content)):
-        events = _part(content, kind)
-    else:
-        events = [Event(kind, as_text(content))] if content not in (None, "") else []
-    if kind != "model":
-        return events or [Event(kind)]
-    if not events and (spoken := message.get("refusal") or mapping(message.get("audio")).get("transcript")):
-        events = [Event(kind, as_text(spoken))]
-    # LangChain repeats Anthropic's tool_use blocks under tool_calls.
-    in_content = [event.name for event in events if event.kind == "call"]
-    for call in listed_calls(message):
-        found = read_call(call)
-        if found[0].name in in_content:
-            in_content.remove(found[0].name)
-        else:
-            events += found
-    return events if events and events[0].kind == "model" else [Event(kind), *events]
-
-
-def listed_calls(message: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    calls = objects(decoded(first(message, "tool_calls", "toolCalls", "toolInvocations")) or None, "tool_calls")
-    calls += objects(message.get("invalid_tool_calls"), "invalid_tool_calls")
-    if not calls and message.get("function_call"):
-        calls = objects([message["function_call"]], "function_call")
-    yield from calls
-    if not calls and (extra := message.get("additional_kwargs")):
-        yield from listed_calls(mapping(extra))
-
-
-def _tool_results(message: dict[str, Any], content: Any) -> list[Event]:
-    if isinstance(content, list):
-        parts = [event for part in content if _is_result(part) for event in _part(part, "user")]
-        if parts:
-            return parts
-    # Langfuse lists the definitions of the tools on offer as messages of this role.
-    defines = isinstance(content, dict) and ("function" in content or "input_schema" in content)
-    if defines and not message.get("tool_call_id"):
-        return []
-    return [read_result({**message, "content": content, "id": None})]
-
-
-def _is_result(part: Any) -> bool:
-    if not isinstance(part, dict):
-        return False
-    keyed = first(part, "function_response", "functionResponse", "toolResult")
-    return bool(keyed) or str(part.get("type")).endswith(_RESULT_ENDINGS)
-
-
-def _is_call(part: Any) -> bool:
-    if not isinstance(part, dict):
-        return False
-    named = "name" in part and str(part.get("type")).endswith(_CALL_ENDINGS)
-    return named or "toolCallId" in part or bool(first(part, *_CALL_KEYS))
+    if value.get("type") == "constructor":
+        return _role_of(value) in _ROLES
+    return is_item(value) or (_role_of(value) in _ROLES and ("content" in value or "data" in value or "parts" in value))
 
 
 def is_content(value: Any) -> bool:
     """True for the blocks or the calls of a message, where a tracer logs those without the message."""
     return isinstance(value, list) and any(
-        _is_call(part) or _is_function(part) or (_is_text_block(part) and part.get("type") in ("text", "output_text"))
+        is_call(part) or is_function(part) or (is_text_block(part) and part.get("type") in ("text", "output_text"))
         for part in value
     )
 
 
-def _is_function(part: Any) -> bool:
-    return isinstance(part, dict) and "arguments" in mapping(part.get("function"))
+def read_messages(messages: Any, *, default: Speaker | None = None) -> list[Event]:
+    """With a `default`, a message with no role is that speaker's. Without one, it is a `ValueError`."""
+    if not isinstance(messages, list | tuple):
+        raise ValueError("the messages must be a list")
+    events: list[Event] = []
+    tools: set[str] = set()
+    for index, message in enumerate(messages):
+        in_turn = bool(events) and events[-1].kind in ("model", "call")
+        found = read_message(message, index, default=default, in_turn=in_turn, tools=tools)
+        tools.update(event.name for event in found if event.kind == "call")
+        events += found
+    return events
 
 
-def _part(part: dict[str, Any] | str, kind: Kind) -> list[Event]:
-    if isinstance(part, str):
-        return [Event(kind, part)]
-    form = str(part.get("type") or "")
-    if _is_result(part):
-        return [read_result(first(part, "function_response", "functionResponse", "toolResult") or part)]
-    if form.endswith(_CALL_ENDINGS) or "toolCallId" in part or _is_function(part):
-        return read_call(part)
-    if call := first(part, *_CALL_KEYS):
-        return read_call(call)
-    if code := first(part, "executable_code", "executableCode"):  # Gemini's built-in tool has parts of its own.
-        return [Event("call", name=_RUNS_CODE, value=code)]
-    if ran := mapping(first(part, "code_execution_result", "codeExecutionResult")):
-        failed = ran.get("outcome") != "OUTCOME_OK"
-        return [read_result({"name": _RUNS_CODE, "output": ran.get("output"), "is_error": failed})]
-    if form in _TEXT_TYPES and not part.get("thought") and (text := first(part, "text", "content", "refusal")):
-        return [Event(kind, as_text(text["value"] if isinstance(text, dict) and "value" in text else text))]
-    return []
+def read_message(
+    message: Any, index: int, *, default: Speaker | None, in_turn: bool, tools: Container[str]
+) -> list[Event]:
+    """The events in one message.
+
+    `in_turn` says that the model spoke or called last. `tools` are those called so far, which some logs use as roles.
+    """
+    message = as_fields(message)
+    if isinstance(message, list | tuple) and len(message) == 2 and str(message[0]) in _ROLES:
+        message = {"role": message[0], "content": message[1]}
+    elif isinstance(message, str) and default:
+        message = {"content": message}
+    elif not isinstance(message, dict):
+        raise ValueError(f"message {index} is not an object")
+    role = _role_of(message)
+    if role in _ROLES:
+        return _message(_ROLES[role], _body(message))
+    if message.get("role") in (None, ""):
+        if default and not role and any(key in message for key in (*_READ_KEYS, "refusal")):
+            return _message(default, message)
+        if not default and not message.get("type") and not is_item(message):
+            raise ValueError(f"message {index} has no role")
+        found = read_part(message, default or "model")
+        # Calls that are listed on their own are one turn of the model, until something answers them.
+        opens_turn = found and found[0].kind == "call" and not in_turn
+        return [Event("model"), *found] if opens_turn else found
+    if isinstance(message["role"], str) and message["role"] in tools:
+        return [result_event({"name": message["role"], "content": message.get("content")})]
+    if not default:
+        raise ValueError(f'message {index} has the unknown role "{role}"')
+    return [unknown("a message with the role", role)]
 
 
-def _joined(events: list[Event]) -> list[Event]:
-    """Neighbouring parts as one text. Citations cut a sentence into parts, so only a finished one gets a line break."""
+def tool_message(value: Any) -> Event | None:
+    """The result that `value` holds, if it is a tool's message and not a bare result."""
+    if isinstance(value, dict) and _role_of(value) == "tool" and "content" in _body(value):
+        return result_event(_body(value))
+    return None
+
+
+def listed_calls(record: dict[str, Any]) -> Iterator[list[Event]]:
+    """The events of each call that a message or a row lists beside its content, and a gap for each other such list."""
+    calls = objects(decoded(first(record, *_CALL_LISTS)) or None, "tool_calls")
+    calls += objects(record.get("invalid_tool_calls"), "invalid_tool_calls")
+    if not calls and record.get("function_call"):
+        calls = objects([record["function_call"]], "function_call")
+    for call in calls:
+        is_new_kind = call.get("type") not in (None, "function") and not (is_item(call) or is_call(call))
+        if is_new_kind and not first(call, "function", "custom", "name"):
+            yield [unknown("a call of the type", call["type"])]
+        else:
+            yield read_call(call)
+    if not calls and (extra := record.get("additional_kwargs")):
+        yield from listed_calls(mapping(extra))
+    for key, value in record.items():
+        if key not in _READ_KEYS and value and _is_about_calls(str(key)) and isinstance(decoded(value), dict | list):
+            yield [unknown("the field", key, frozenset(("calls", "results")))]
+
+
+def _is_about_calls(key: str) -> bool:
+    return bool(_ABOUT_CALLS.search(key)) and not _NOT_WHAT_HAPPENED.search(key)
+
+
+def _role_of(message: dict[str, Any]) -> str:
+    role = message.get("role") or message.get("type") or ""
+    if not role and "parts" in message:
+        return _PYDANTIC_AI_ROLES.get(str(message.get("kind")), "")
+    if role == "constructor" and isinstance(message.get("id"), list):
+        role = message["id"][-1]
+    return str(getattr(role, "value", role)).lower().removesuffix("chunk").removesuffix("message")
+
+
+def _body(message: dict[str, Any]) -> dict[str, Any]:
+    """LangChain and coding agents keep a message's fields under another key."""
+    inner = None if "role" in message else first(message, "kwargs", "data", "message")
+    return inner if isinstance(inner, dict) else message
+
+
+def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list[Event]:
+    content = as_fields(first(message, *_CONTENT_KEYS))
+    if kind == "result":
+        return _tool_results(message, content)
+    if isinstance(content, str) and (parts := first(message, "parts", "contents")) and isinstance(parts, list):
+        events = _parts(parts, kind)
+        if content and not any(event.kind == kind for event in events):
+            events.insert(0, Event(kind, content))
+    elif isinstance(content, list | tuple):
+        events = _parts(content, kind)
+    elif isinstance(content, dict) and isinstance(content.get("parts"), list):
+        events = _parts(content["parts"], kind)
+    elif isinstance(content, dict) and (("type" in content and "text" in content) or is_call(content)):
+        events = read_part(content, kind)
+    else:
+        events = [Event(kind, as_text(content))] if content not in (None, "") else []
+    if kind == "model" and not events:
+        events = _unwritten_reply(message)
+    events += _calls_beside(events, message)
+    if content is None and not events:
+        events = [unknown("a message with the field", key) for key in _unread_keys(message)]
+    if not events or (kind == "model" and events[0].kind != "model"):
+        events.insert(0, Event(kind))
+    if kind == "model":
+        events[0].tokens = tokens_in(message)
+    return events
+
+
+def _unwritten_reply(message: dict[str, Any]) -> list[Event]:
+    if refusal := message.get("refusal"):
+        return [Event("model", as_text(refusal))]
+    audio = mapping(message.get("audio"))
+    return read_part({**audio, "type": "audio"}, "model") if audio else []
+
+
+def _unread_keys(message: dict[str, Any]) -> list[str]:
+    """Where the words of a message with no content could be."""
+    return [
+        key
+        for key, value in message.items()
+        if value and (isinstance(value, dict | list) or key in ("message", "value", "body")) and not _ASIDES.search(key)
+    ]
+
+
+def _calls_beside(content: list[Event], message: dict[str, Any]) -> list[Event]:
+    """LangChain repeats Anthropic's tool_use blocks under tool_calls."""
+    in_content: dict[str, list[str]] = {}
+    for event in reversed(content):
+        if event.kind == "call":
+            in_content.setdefault(event.name, []).append(event.id)
+    ids = {event.id for event in content if event.kind == "call"}
+    events = []
+    for found in listed_calls(message):
+        call, twins = found[0], in_content.get(found[0].name)
+        if twins and (not call.id or not twins[-1] or call.id in ids):
+            twins.pop()
+        else:
+            events += found
+    return events
+
+
+def _tool_results(message: dict[str, Any], content: Any) -> list[Event]:
+    if isinstance(content, list):
+        parts = [as_fields(part) for part in content]
+        names_its_call = first(message, "tool_call_id", "toolCallId", "name")
+        all_typed = all(isinstance(part, dict) and "type" in part and not is_text_block(part) for part in parts)
+        if any(map(is_result, parts)) or (all_typed and not names_its_call):
+            return [event for part in parts for event in read_part(part, "system")]
+    # Langfuse lists the definitions of the tools on offer as messages of this role.
+    defines = isinstance(content, dict) and ("function" in content or "input_schema" in content)
+    if defines and not message.get("tool_call_id"):
+        return []
+    return [result_event({**message, "content": content, "id": None})]
+
+
+def _parts(parts: list[Any] | tuple[Any, ...], speaker: Speaker) -> list[Event]:
+    """Neighbouring parts are one text. Citations cut a sentence into parts, so only a finished one ends its line."""
     joined: list[Event] = []
     texts: list[list[str]] = []
-    for event in events:
-        if event.text and joined and joined[-1].text:
-            apart = texts[-1][-1][-1] in ".!?:" or event.kind != "model"
+    for event in (event for part in parts for event in read_part(part, speaker)):
+        if event.text and event.kind == speaker and joined and joined[-1].kind == speaker and joined[-1].text:
+            apart = texts[-1][-1][-1] in ".!?:" or speaker != "model"
             texts[-1].append(f"\n{event.text}" if apart and not event.text[0].isspace() else event.text)
         else:
             joined.append(event)
             texts.append([event.text or ""])
-    for event, parts in zip(joined, texts, strict=True):
-        event.text = "".join(parts) or None
+    for event, pieces in zip(joined, texts, strict=True):
+        event.text = "".join(pieces) or None
     return joined
-
-
-def _result_value(value: Any) -> Any:
-    """A list of text blocks as their text."""
-    if isinstance(value, list) and value and all(map(_is_text_block, value)):
-        return "\n".join(first(block, "text", "content") for block in value)
-    return value
-
-
-def _is_text_block(block: Any) -> bool:
-    if not isinstance(block, dict) or not isinstance(first(block, "text", "content"), str):
-        return False
-    return block.get("type") in _TEXT_TYPES or block.keys() == {"text"}

@@ -158,7 +158,7 @@ def _line_records(path: Path, lines: Iterator[tuple[int, bytes]]) -> Iterator[Re
                 value = parse_json(line)
             except (ValueError, RecursionError) as error:
                 value = _unparsed(error, where)
-            if isinstance(value, list) and value and is_message(value[0]):
+            if isinstance(value, list) and any(map(is_message, value)):
                 value = {"messages": value}
             for item in value if isinstance(value, list) and value else (value,):
                 yield Record(number, where, item)

@@ -10,6 +10,7 @@ from typing import Any
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import MIB
 from rulewright.core.trace import Trace
+from rulewright.traces.fields import as_fields
 from rulewright.traces.grouping import Outcome, Readers, outcomes, stands_alone
 from rulewright.traces.records import Record, file_records, line_ranges, log_files, range_records
 
@@ -119,6 +120,4 @@ def _split_list(share: ListShare, size: int) -> list[ListShare]:
 def _as_record(item: Any) -> Any:
     if isinstance(item, list | tuple):
         return {"messages": item}
-    if hasattr(item, "model_dump"):
-        return item.model_dump(mode="json")
-    return dict(item) if isinstance(item, Mapping) and not isinstance(item, dict) else item
+    return item if isinstance(item, Trace) else as_fields(item)

@@ -1,21 +1,21 @@
 """Turning a tree of spans, from any tracing product, into a trace."""
 
-import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from rulewright.core.trace import Step, Trace
 from rulewright.traces.bodies import request_events, response_events
-from rulewright.traces.fields import Tokens, as_text, decoded, first, read_arguments
-from rulewright.traces.messages import Event, tool_message
-from rulewright.traces.transcript import Transcript
+from rulewright.traces.events import Event
+from rulewright.traces.fields import as_text, decoded, first, read_arguments
+from rulewright.traces.literals import read_literal
+from rulewright.traces.messages import tool_message
+from rulewright.traces.overlaps import OverlappingTranscript
+from rulewright.traces.results import error_in
+from rulewright.traces.usage import NO_TOKENS, Tokens
 
 SpanKind = Literal["model", "tool", "retriever", "other"]
-
-_LONGEST_REPR = 100_000
 
 
 @dataclass(slots=True, kw_only=True)
@@ -32,7 +32,7 @@ class Span:
     call_id: str = ""
     request: list[Event] = field(default_factory=list)
     response: list[Event] = field(default_factory=list)
-    tokens: Tokens = (None, None)
+    tokens: Tokens = NO_TOKENS
 
 
 def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whole: Span | None = None) -> Trace:
@@ -54,7 +54,7 @@ def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whol
 
 class _Tree:
     def __init__(self) -> None:
-        self.transcript = Transcript()
+        self.transcript = OverlappingTranscript()
         self.step_ids: dict[str | None, str] = {}
         self.tools: dict[str | None, Step | None] = {}
         """For each span, the tool call that it is or that it runs inside."""
@@ -101,16 +101,15 @@ class _Tree:
             step.answered = True
             if step.result is None:
                 step.result = message.value if message else span.output
-            step.error = step.error or span.error or (message.error if message else None)
+            step.error = step.error or span.error or (message.error if message else error_in(span.output))
         return step
 
 
 def _arguments(logged: Any) -> Any:
     """Tracers log a tool's arguments as JSON, as Python's repr, or as the `args` and `kwargs` of a function."""
     value = read_arguments(logged)
-    if isinstance(value, str) and value.startswith("{'") and len(value) < _LONGEST_REPR:
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError):
-            value = ast.literal_eval(value)
+    if isinstance(value, str) and value.startswith("{'"):
+        value = read_literal(value)
     if isinstance(value, dict) and isinstance(value.get("kwargs"), dict) and value.get("args") in ([], ()):
         return value["kwargs"]
     return value
@@ -142,7 +141,7 @@ def _count_model_calls_once(spans: list[Span]) -> None:
             kept, dropped = [span], inner
         for each in dropped:
             each.kind = "other"
-            if len(kept) == len(dropped) == 1 and kept[0].tokens == (None, None):
+            if len(kept) == len(dropped) == 1 and kept[0].tokens == NO_TOKENS:
                 kept[0].tokens = each.tokens
         calls_within[span.parent] += kept
     latest: dict[tuple[str, ...], Span] = {}
@@ -157,7 +156,7 @@ def _count_model_calls_once(spans: list[Span]) -> None:
                 latest[ids] = span
 
 
-def _add_outer_reply(transcript: Transcript, outer: list[Span], *, silent: bool) -> None:
+def _add_outer_reply(transcript: OverlappingTranscript, outer: list[Span], *, silent: bool) -> None:
     """Where no model's span has the reply, an agent's span may. With `silent` models it has the whole conversation."""
     for span in outer:
         if events := span.response or response_events(span.output):

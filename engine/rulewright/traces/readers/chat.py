@@ -6,23 +6,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulewright.core.trace import Step, Trace
-from rulewright.traces.bodies import reply_events, request_events, response_events, response_tokens, system_events
-from rulewright.traces.fields import (
-    Tokens,
-    as_text,
-    canonical,
-    decoded,
-    error_text,
-    first,
-    mapping,
-    row_context,
-    row_id,
-    tokens,
+from rulewright.traces.bodies import (
+    earlier_events,
+    is_response,
+    reply_events,
+    request_events,
+    response_events,
+    system_events,
 )
-from rulewright.traces.messages import Event, is_message, listed_calls, read_call, read_messages
+from rulewright.traces.events import Event, gap
+from rulewright.traces.fields import as_text, canonical, decoded, error_text, first, mapping, row_context, row_id
+from rulewright.traces.messages import is_message, read_messages
+from rulewright.traces.overlaps import OverlappingTranscript
 from rulewright.traces.reader import LogReader
-from rulewright.traces.readers.streams import gathered
+from rulewright.traces.readers.rows import add_listed_calls, add_usage
+from rulewright.traces.streams import gathered
 from rulewright.traces.transcript import Transcript
+from rulewright.traces.usage import Tokens, largest, tokens, tokens_in
 
 _SHORTEST_UNIQUE_ID = 16
 """Shorter call ids, such as `call_0`, recur from one conversation to the next."""
@@ -41,7 +41,7 @@ class _Exchange:
 
 
 class ChatReader(LogReader):
-    """OpenAI chat and Responses, and Anthropic messages. Exchanges that continue each other make one trace."""
+    """The providers' own messages and bodies. Exchanges that continue each other make one trace."""
 
     def __init__(self) -> None:
         self._by_server_id: dict[bytes, int] = {}
@@ -49,7 +49,7 @@ class ChatReader(LogReader):
         self._turns: list[int] = []
 
     def recognises(self, record: dict[str, Any]) -> bool:
-        if "messages" in record or _is_exchange(record) or _is_response(record):
+        if "messages" in record or _is_exchange(record) or is_response(record):
             return True
         return is_message(record) and ("output" not in record or "call_id" in record)
 
@@ -60,7 +60,7 @@ class ChatReader(LogReader):
             return [(self._conversation(exchange, mapping(request), mapping(response)), exchange)]
         if "messages" in record:
             return [(None, record)]
-        if _is_response(record):
+        if is_response(record):
             return [(None, _exchange(record, record, record))]
         return [(("one message a record", _thread(record)), record)]
 
@@ -68,7 +68,7 @@ class ChatReader(LogReader):
         if not isinstance(pieces[0], _Exchange):
             row = pieces[0]
             return _conversation_row(row if "messages" in row else {"id": _thread(row), "messages": pieces})
-        transcript = Transcript()
+        transcript = OverlappingTranscript()
         context: dict[str, Any] = {}
         for exchange in pieces:
             turn = Step(kind="model", name=exchange.model, error=exchange.error)
@@ -122,7 +122,7 @@ def _endings(scope: str | None, events: list[Event]) -> list[list[bytes]]:
     for event, following in zip(events, [*events[1:], None], strict=False):
         # Clients often leave the text beside a call out of the history, and put the time in the system prompt.
         aside = event.kind == "model" and (not event.text or (following and following.kind == "call"))
-        if event.kind in ("system", "result") or aside:
+        if event.kind in ("system", "result", "gap") or aside:
             continue
         so_far = _digest(so_far, event.signature, event.id)
         unique = event.kind == "call" and len(event.id) >= _SHORTEST_UNIQUE_ID
@@ -139,18 +139,7 @@ def _is_exchange(record: dict[str, Any]) -> bool:
     if isinstance(request, dict):
         return any(key in request for key in ("messages", "input", "contents", "prompt"))
     response = _body(record.get("response"))
-    return "output" not in record and isinstance(response, dict) and _is_response(response)
-
-
-def _is_response(record: dict[str, Any]) -> bool:
-    if "choices" in record and "output" not in record:
-        return True
-    if record.get("object") == "response" or (record.get("type") == "message" and "stop_reason" in record):
-        return True
-    items = record.get("output")
-    if not isinstance(items, list) or not all(is_message(item) and "type" in item for item in items):
-        return False
-    return any(item.get("role") == "assistant" or "call_id" in item or "status" in item for item in items)
+    return "output" not in record and isinstance(response, dict) and is_response(response)
 
 
 def _body(sent: Any) -> Any:
@@ -165,17 +154,19 @@ def _exchange(row: dict[str, Any], request: dict[str, Any], response: Any) -> _E
     events = reply_events(response) if isinstance(response, str) else response_events(response)
     if events is None and response is not None and not error:
         raise ValueError('its response has no "choices", "output" or "content"')
+    if events is None and not error:
+        events = [gap("The log has a request but not its response.", frozenset(("calls", "replies", "usage")))]
     if "messages" in request:
         history = system_events(request.get("system")) + read_messages(request["messages"])
     else:
-        history = request_events(request)
+        history = request_events(request) if request is not response else earlier_events(request)
     return _Exchange(
         row={key: row.get(key) for key in ("id", "custom_id", "context")},
         request=history,
         response=events or [],
         model=str(body.get("model") or request.get("model") or "model"),
         error=error or ("No response was logged." if response is None else None),
-        tokens=response_tokens(body),
+        tokens=largest(tokens_in(body), tokens(row.get("usage"))),
         whole=not (request.get("previous_response_id") or request.get("conversation")),
     )
 
@@ -186,13 +177,9 @@ def _conversation_row(row: dict[str, Any]) -> Trace:
         raise ValueError("it has no messages")
     transcript = Transcript()
     transcript.say(system_events(row.get("system")) + events)
-    told = {event.signature for event in events}
-    for call in map(read_call, listed_calls(row)):
-        if call[0].signature not in told:
-            transcript.say(call)
     reply = reply_events(row if "choices" in row else first(row, "output", "response", "completion"))
+    add_listed_calls(transcript, row, events + reply)
     if reply and [each.signature for each in reply] != [each.signature for each in events[-len(reply) :]]:
         transcript.say(reply)
-    if turn := next((step for step in reversed(transcript.steps) if step.kind == "model"), None):
-        turn.prompt_tokens, turn.completion_tokens = tokens(row.get("usage"))
+    add_usage(transcript, largest(tokens_in(row), tokens_in(mapping(first(row, "output", "response")))))
     return transcript.trace(row_id(row), row_context(row), row.get("input"))

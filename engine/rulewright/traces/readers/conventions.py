@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from rulewright.traces.bodies import reply_events, request_events, response_events, system_events
-from rulewright.traces.fields import count, decoded, first, mapping
-from rulewright.traces.messages import Event, read_messages
+from rulewright.traces.events import Event
+from rulewright.traces.fields import decoded, first, mapping
+from rulewright.traces.messages import read_messages
 from rulewright.traces.spans import Span, SpanKind
+from rulewright.traces.usage import tokens
 
 Attributes = dict[str, Any]
 SpanEvents = Sequence[tuple[str, Attributes]]
@@ -36,14 +38,31 @@ _RESULT = (
 )
 _REQUEST = ("gen_ai.input.messages", "gcp.vertex.agent.llm_request", "ai.prompt.messages", "gen_ai.prompt")
 _RESPONSE = ("gen_ai.output.messages", "gcp.vertex.agent.llm_response", "gen_ai.completion")
-_PROMPT_TOKENS = (
-    *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
-    *("ai.usage.promptTokens", "ai.usage.inputTokens"),
-)
-_COMPLETION_TOKENS = (
-    *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
-    *("ai.usage.completionTokens", "ai.usage.outputTokens"),
-)
+_USAGE = {
+    "prompt_tokens": (
+        *("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt"),
+        *("ai.usage.promptTokens", "ai.usage.inputTokens"),
+    ),
+    "completion_tokens": (
+        *("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion"),
+        *("ai.usage.completionTokens", "ai.usage.outputTokens"),
+    ),
+    "total_tokens": (
+        *("gen_ai.usage.total_tokens", "llm.usage.total_tokens", "llm.token_count.total", "ai.usage.totalTokens"),
+    ),
+    "cache_read_input_tokens": (
+        *("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+        *("llm.token_count.prompt_details.cache_read", "ai.usage.cachedInputTokens"),
+    ),
+    "cache_creation_input_tokens": (
+        *("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_creation_input_tokens"),
+        "llm.token_count.prompt_details.cache_write",
+    ),
+    "reasoning_tokens": (
+        *("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"),
+        *("llm.token_count.completion_details.reasoning", "ai.usage.reasoningTokens"),
+    ),
+}
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _WRAPPERS = ("message", "message_content", "tool_call", "document")
 
@@ -69,7 +88,7 @@ def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> Non
         span.name = str(first(attributes, *_MODEL) or span.name)
         span.request = span.request or request_events(span.input)
         span.response = span.response or reply_events(span.output)
-        span.tokens = count(first(attributes, *_PROMPT_TOKENS)), count(first(attributes, *_COMPLETION_TOKENS))
+        span.tokens = tokens({name: first(attributes, *keys) for name, keys in _USAGE.items()})
 
 
 def _kind(attributes: Attributes) -> SpanKind:

@@ -5,10 +5,11 @@ from typing import Any
 
 from rulewright.core.trace import Trace
 from rulewright.traces.bodies import reply_events, request_events
-from rulewright.traces.fields import Tokens, decoded, first, mapping, objects, row_context, row_id, seconds, tokens
+from rulewright.traces.fields import decoded, first, mapping, objects, row_context, row_id, seconds
 from rulewright.traces.reader import LogReader
 from rulewright.traces.readers.conventions import describe
 from rulewright.traces.spans import Span, SpanKind, assemble
+from rulewright.traces.usage import Tokens, largest, tokens
 
 _KINDS: dict[str, SpanKind] = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retriever"}
 _OTHER_TYPES = ("SPAN", "EVENT", "AGENT", "CHAIN", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
@@ -83,12 +84,12 @@ def _span(observation: dict[str, Any]) -> Span:
         span.name = model
         span.request = span.request or request_events(span.input)
         span.response = span.response or reply_events(span.output)
-        span.tokens = next((each for each in (*_usages(observation), span.tokens) if any(each)), (None, None))
+        span.tokens = largest(*_usages(observation), span.tokens)
     return span
 
 
 def _usages(observation: dict[str, Any]) -> Iterator[Tokens]:
-    yield tokens({"input": observation.get("inputUsage"), "output": observation.get("outputUsage")})
-    yield tokens(observation.get("usage"))
     yield tokens(first(observation, "usageDetails", "usage_details"))
-    yield tokens({key: observation.get(key) for key in ("promptTokens", "completionTokens")})
+    yield tokens({side: observation.get(f"{side}Usage") for side in ("input", "output", "total")})
+    yield tokens(observation.get("usage"))
+    yield tokens({key: observation.get(key) for key in ("promptTokens", "completionTokens", "totalTokens")})

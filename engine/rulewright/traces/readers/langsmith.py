@@ -4,10 +4,11 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from rulewright.core.trace import Trace
-from rulewright.traces.bodies import reply_events, request_events, response_tokens
-from rulewright.traces.fields import Tokens, decoded, error_text, first, mapping, objects, row_context, seconds, tokens
+from rulewright.traces.bodies import reply_events, request_events
+from rulewright.traces.fields import decoded, error_text, first, mapping, objects, row_context, seconds
 from rulewright.traces.reader import LogReader
 from rulewright.traces.spans import Span, SpanKind, assemble
+from rulewright.traces.usage import Tokens, largest, tokens, tokens_in
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "chat_model": "model", "tool": "tool", "retriever": "retriever"}
 _LISTS = ("post", "patch", "runs")
@@ -107,8 +108,9 @@ def _tokens(run: dict[str, Any], outputs: dict[str, Any]) -> Tokens:
     while isinstance(generation, list) and generation:
         generation = generation[0]
     message = mapping(mapping(generation).get("message"))
-    found = response_tokens(message.get("kwargs", message)), response_tokens(outputs), tokens(run)
-    return next((each for each in found if any(each)), (None, None))
+    metadata = mapping(mapping(run.get("extra")).get("metadata"))
+    own = {key: run.get(key) for key in ("prompt_tokens", "completion_tokens", "total_tokens")}
+    return largest(tokens_in(message.get("kwargs", message)), tokens_in(outputs), tokens_in(metadata), tokens(own))
 
 
 def _arguments(inputs: Any) -> Any:

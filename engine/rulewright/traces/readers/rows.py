@@ -4,11 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from rulewright.core.trace import Step, Trace
-from rulewright.traces.bodies import response_events
-from rulewright.traces.fields import as_text, row_context, row_id, tokens
-from rulewright.traces.messages import Event, is_message, listed_calls, read_call, read_messages
+from rulewright.traces.bodies import is_response, response_events
+from rulewright.traces.events import Event
+from rulewright.traces.fields import as_text, decoded, mapping, row_context, row_id
+from rulewright.traces.messages import is_message, listed_calls, read_messages
+from rulewright.traces.parts import is_call, is_function
 from rulewright.traces.reader import LogReader
 from rulewright.traces.transcript import Transcript
+from rulewright.traces.usage import NO_TOKENS, Tokens, largest, tokens_in, total_of
 
 
 class RowReader(LogReader):
@@ -19,42 +22,85 @@ class RowReader(LogReader):
 
     def build(self, pieces: list[Any]) -> Trace:
         (row,) = pieces
-        given, output, transcript = row.get("input"), as_text(row["output"]), Transcript()
+        given = row.get("input")
+        output = as_text(row["output"])
+        transcript = Transcript()
         if history := _messages(given):
             transcript.say(history)
         elif given is not None:
             transcript.add(Step(kind="user", text=as_text(given)))
         reply = _reply(row["output"])
+        usage = tokens_in(row)
+        if reply:
+            usage = largest(usage, tokens_in(mapping(row["output"])))
         if [each.signature for each in reply[: len(history)]] == [each.signature for each in history]:
             reply = reply[len(history) :]  # A graph's final state repeats its input.
-        told = {event.signature for event in reply}
-        for call in map(read_call, listed_calls(row)):
-            if call[0].signature not in told:
-                transcript.say(call)
+        add_listed_calls(transcript, row, reply)
         if reply:
             transcript.say(reply)
             output = transcript.last_text() if any(each.kind == "model" and each.text for each in reply) else None
         elif output is not None:
-            prompt, completion = tokens(row.get("usage"))
-            transcript.add(Step(kind="model", text=output, prompt_tokens=prompt, completion_tokens=completion))
+            transcript.add(Step(kind="model", text=output))
+        add_usage(transcript, usage)
         return replace(transcript.trace(row_id(row), row_context(row), given), output=output)
+
+
+def add_listed_calls(transcript: Transcript, row: dict[str, Any], told: list[Event]) -> None:
+    """Add the calls that a row lists beside its messages, except those that the messages have `told` of."""
+    if listed := list(listed_calls(row)):
+        signatures = {event.signature for event in told}
+        transcript.say([event for call in listed if call[0].signature not in signatures for event in call])
+
+
+def add_usage(transcript: Transcript, usage: Tokens) -> None:
+    """Give a row's own count to its last turn, unless the turns' counts come to as much."""
+    if usage == NO_TOKENS:
+        return
+    turns = [step for step in transcript.steps if step.kind == "model"]
+    counted = sum(total_of((turn.prompt_tokens, turn.completion_tokens)) for turn in turns)
+    if counted and counted >= total_of(usage):
+        return
+    for turn in turns:
+        if turn.prompt_tokens or turn.completion_tokens:
+            turn.prompt_tokens = turn.completion_tokens = 0
+    last = turns[-1] if turns else transcript.add(Step(kind="model"))
+    last.prompt_tokens, last.completion_tokens = usage
 
 
 def _messages(value: Any) -> list[Event]:
     listed = value.get("messages") if isinstance(value, dict) else value
-    return read_messages(listed) if isinstance(listed, list) and all(map(is_message, listed)) else []
+    if isinstance(listed, list) and any(map(is_message, listed)):
+        return read_messages(listed, default="user")
+    return []
 
 
 def _reply(output: Any) -> list[Event]:
     """Nothing unless `output` plainly holds a model's message. Other objects are the agent's own answer."""
-    inner = (output.get("messages") or output.get("choices") or [output]) if isinstance(output, dict) else output
+    if isinstance(output, dict):
+        inner = output.get("messages") or output.get("choices") or output.get("candidates") or [output]
+        if "choices" not in output and "candidates" not in output and is_response(output):
+            return response_events(output) or []
+    else:
+        inner = output
     if isinstance(inner, list) and any(map(_is_from_a_model, inner)):
         return response_events(output) or []
     return []
 
 
 def _is_from_a_model(item: Any) -> bool:
-    message = item.get("message", item) if isinstance(item, dict) else None
-    if not isinstance(message, dict) or not {"content", "parts", "tool_calls", "data"} & message.keys():
+    if not isinstance(item, dict):
         return False
-    return message.get("role") in ("assistant", "model") or message.get("type") == "ai"
+    if is_function(item) or (is_call(item) and item.keys() & {"input", "arguments", "args", "functionCall", "toolUse"}):
+        return True
+    inner = item.get("message") or item.get("content")
+    message = inner if isinstance(inner, dict) and "role" in inner else item
+    if message.get("type") == "constructor":
+        return is_message(message)
+    if not {"content", "parts", "tool_calls", "data"} & message.keys():
+        return False
+    return message.get("role") in ("assistant", "model") or message.get("type") == "ai" or _lists_calls(message)
+
+
+def _lists_calls(message: dict[str, Any]) -> bool:
+    calls = decoded(message.get("tool_calls"))
+    return isinstance(calls, list) and any(map(is_function, calls))
