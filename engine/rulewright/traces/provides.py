@@ -6,7 +6,8 @@ _FORMATS = {
     "rulewright": "native:NativeReader",
     "langsmith": "langsmith:LangSmithReader",
     "langfuse": "langfuse:LangfuseReader",
-    "otel": "otel:OtelReader",
+    **dict.fromkeys(("otel", "mlflow"), "otel:OtelReader"),
+    "bedrock": "bedrock:BedrockReader",
     **dict.fromkeys(("messages", "openai_chat", "openai_responses", "anthropic_messages"), "chat:ChatReader"),
     "rows": "rows:RowReader",
 }

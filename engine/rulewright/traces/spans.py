@@ -5,17 +5,31 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from rulewright.core.trace import Step, Trace
+from rulewright.core.trace import Evidence, Step, Trace
 from rulewright.traces.bodies import request_events, response_events
-from rulewright.traces.events import Event
+from rulewright.traces.events import EVERYTHING, Event, gap, unknown
 from rulewright.traces.fields import as_text, decoded, first, read_arguments
 from rulewright.traces.literals import read_literal
-from rulewright.traces.messages import tool_message
+from rulewright.traces.messages import is_message, read_messages, tool_message
 from rulewright.traces.overlaps import OverlappingTranscript
+from rulewright.traces.parts import is_item
 from rulewright.traces.results import error_in
-from rulewright.traces.usage import NO_TOKENS, Tokens
+from rulewright.traces.usage import NO_TOKENS, Tokens, largest, summed
 
 SpanKind = Literal["model", "tool", "retriever", "other"]
+
+_KINDS: dict[str, SpanKind] = {
+    **dict.fromkeys(("llm", "chat", "chat_model", "generation", "generate_content"), "model"),
+    **dict.fromkeys(("completion", "text_completion", "responses"), "model"),
+    **dict.fromkeys(("tool", "execute_tool"), "tool"),
+    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
+}
+_GROUPING_KINDS = {
+    *("", "none", "unknown", "span", "event", "chain", "workflow", "task", "agent", "handoff", "agent_handoff"),
+    *("invoke_agent", "create_agent", "invoke_workflow", "execute_event_loop_cycle", "plan", "prompt", "parser"),
+    *("embedding", "embeddings", "reranker", "rerank", "memory", "guardrail", "guardrail_check", "evaluator"),
+}
+_CALLS: frozenset[Evidence] = frozenset(("calls", "results"))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -33,6 +47,18 @@ class Span:
     request: list[Event] = field(default_factory=list)
     response: list[Event] = field(default_factory=list)
     tokens: Tokens = NO_TOKENS
+    stopped: bool = False
+    """A model's span says that it ended its turn without calling a tool."""
+    gaps: list[Event] = field(default_factory=list)
+
+
+def classify(span: Span, stated: str) -> None:
+    """Give `span` the kind that its tracer calls `stated`. A kind that is not known could be a tool or a model."""
+    kind = stated.lower()
+    if kind in _KINDS:
+        span.kind = _KINDS[kind]
+    elif kind not in _GROUPING_KINDS:
+        span.gaps.append(unknown("a span of the kind", stated, EVERYTHING))
 
 
 def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whole: Span | None = None) -> Trace:
@@ -44,7 +70,12 @@ def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whol
         tree.add(span)
     outer = [span for span in (whole, *ordered) if span and span.kind == "other" and not tree.tools.get(span.id)]
     if tree.transcript.last_text() is None:
-        _add_outer_reply(tree.transcript, outer, silent=not any(span.response for span in ordered))
+        _add_outer_reply(
+            tree.transcript, outer, silent=not any(span.response for span in ordered if span.kind == "model")
+        )
+    _add_outer_calls(tree.transcript, outer)
+    for missing in _unrecorded(ordered, tree.transcript):
+        tree.transcript.gap(missing)
     if passages := [span.output for span in ordered if span.kind == "retriever" and span.output]:
         context = {"source": passages, **context}
     given = next((span.input for span in outer if span.input not in (None, "", {})), None)
@@ -60,8 +91,11 @@ class _Tree:
         """For each span, the tool call that it is or that it runs inside."""
 
     def add(self, span: Span) -> None:
-        parent, inside = self.step_ids.get(span.parent), self.tools.get(span.parent)
+        parent = self.step_ids.get(span.parent)
+        inside = self.tools.get(span.parent)
         step = self._tool_call(span, inside) if span.kind in ("tool", "other") else None
+        if step is None or span.kind == "tool":  # Otherwise its name has shown what a span of an unknown kind is.
+            self.transcript.say(span.gaps)
         self.tools[span.id] = step or inside
         if step is None:
             step = Step(kind="span", id=span.id, parent=parent, name=span.name, error=span.error)
@@ -71,11 +105,14 @@ class _Tree:
                 step.result = span.output if span.kind == "retriever" else None
                 self.transcript.add(step)
         if step is not inside:
-            step.parent, step.start, step.end = step.parent or parent, span.start, span.end
+            step.parent = step.parent or parent
+            step.start = span.start
+            step.end = span.end
         self.step_ids[span.id] = step.id
 
     def _model_call(self, span: Span, step: Step, inside: Step | None) -> None:
-        step.kind, (step.prompt_tokens, step.completion_tokens) = "model", span.tokens
+        step.kind = "model"
+        step.prompt_tokens, step.completion_tokens = span.tokens
         # Inside a tool, the "user" is the calling agent, whose word must not pass for a person's.
         request = [replace(each, kind="system") if inside and each.kind == "user" else each for each in span.request]
         self.transcript.resend(request, step.parent)
@@ -85,7 +122,8 @@ class _Tree:
         """Older tracers give a tool's span no kind: it is known by the name of a call that a model asked for."""
         if span.kind == "other" and not self.transcript.awaits(span.name):
             return None
-        arguments, message = _arguments(span.input), tool_message(decoded(span.output))
+        arguments = _arguments(span.input)
+        message = tool_message(decoded(span.output))
         call_id = span.call_id or (message.id if message else "")
         name = self.transcript.name_asked(span.name, call_id)
         # A second tracer may have wrapped the same run of a tool.
@@ -141,8 +179,10 @@ def _count_model_calls_once(spans: list[Span]) -> None:
             kept, dropped = [span], inner
         for each in dropped:
             each.kind = "other"
-            if len(kept) == len(dropped) == 1 and kept[0].tokens == NO_TOKENS:
-                kept[0].tokens = each.tokens
+        if len(kept) == len(dropped) == 1:
+            kept[0].tokens = largest(kept[0].tokens, dropped[0].tokens)
+        elif kept == [span] and dropped:
+            span.tokens = largest(span.tokens, summed(each.tokens for each in dropped))
         calls_within[span.parent] += kept
     latest: dict[tuple[str, ...], Span] = {}
     for span in models.values():
@@ -152,6 +192,7 @@ def _count_model_calls_once(spans: list[Span]) -> None:
             twin = latest.get(ids)
             if twin and span.start and twin.end and span.start < twin.end:
                 span.kind = "other"
+                twin.tokens = largest(twin.tokens, span.tokens)
             else:
                 latest[ids] = span
 
@@ -170,6 +211,41 @@ def _add_outer_reply(transcript: OverlappingTranscript, outer: list[Span], *, si
             if reply or silent:
                 transcript.say([Event("model", reply or as_text(span.output))])
             return
+
+
+def _add_outer_calls(transcript: OverlappingTranscript, outer: list[Span]) -> None:
+    """An agent's span may list calls, or hold parts that cannot be read, which no span inside it shows."""
+    known = {step.name for step in transcript.steps if step.kind == "tool"}
+    reasons = {each.reason for each in transcript.gaps}
+    for span in outer:
+        for event in (*span.request, *(span.response or _messages_in(span.output))):
+            if event.kind == "call" and event.name not in known:
+                known.add(event.name)
+                event = gap(f'The span "{span.name}" tells of a call of {event.name}, which has no span.', _CALLS)
+            if event.kind == "gap" and event.text not in reasons:
+                reasons.add(event.text or "")
+                transcript.gap(event)
+
+
+def _messages_in(output: Any) -> list[Event]:
+    """Most spans return the application's own data, which must not be taken for parts of an unknown type."""
+    value = decoded(output)
+    listed = value.get("messages") if isinstance(value, dict) else value
+    if isinstance(listed, list) and any(is_message(each) and not is_item(each) for each in listed):
+        return read_messages([each for each in listed if isinstance(each, dict)], default="model")
+    return []
+
+
+def _unrecorded(spans: list[Span], transcript: OverlappingTranscript) -> Iterator[Event]:
+    """Tracers can be set to leave out content. Spans that say nothing are no evidence that nothing happened."""
+    kinds = {step.kind for step in transcript.steps}
+    if spans and not kinds & {"model", "tool"} and all(span.kind == "other" for span in spans):
+        yield gap("No span of this trace is known to be a model's or a tool's.")
+    silent = [span for span in spans if span.kind == "model" and not span.response and not span.error]
+    if silent and transcript.last_text() is None:
+        yield gap(f'The span "{silent[-1].name}" does not have what the model said.', frozenset(["replies"]))
+    if "tool" not in kinds and (unsure := next((span for span in silent if not span.stopped), None)):
+        yield gap(f'The span "{unsure.name}" does not say whether the model called a tool.', _CALLS)
 
 
 def _missing(request: list[Event], events: list[Event]) -> Iterator[Event]:

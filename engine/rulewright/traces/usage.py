@@ -1,5 +1,6 @@
 """Counting each token once, whether a log includes cached and reasoning tokens in its counts or lists them apart."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from rulewright.traces.fields import first, mapping
@@ -53,6 +54,13 @@ def largest(*reports: Tokens) -> Tokens:
     return max((each for each in reports if each != NO_TOKENS), key=total_of, default=NO_TOKENS)
 
 
+def summed(reports: Iterable[Tokens]) -> Tokens:
+    known = [each for each in reports if each != NO_TOKENS]
+    if not known:
+        return NO_TOKENS
+    return sum(prompt or 0 for prompt, _ in known), sum(completion or 0 for _, completion in known)
+
+
 def total_of(report: Tokens) -> int:
     return (report[0] or 0) + (report[1] or 0)
 
@@ -68,10 +76,7 @@ def tokens_in(body: dict[str, Any]) -> Tokens:
 def _iterations(usage: dict[str, Any]) -> Tokens:
     """Anthropic's own counts leave out the passes that compacted the history or asked an advisor."""
     passes = usage.get("iterations")
-    if not isinstance(passes, list) or not passes:
-        return NO_TOKENS
-    reports = [tokens(each) for each in passes]
-    return sum(prompt or 0 for prompt, _ in reports), sum(completion or 0 for _, completion in reports)
+    return summed(map(tokens, passes)) if isinstance(passes, list) else NO_TOKENS
 
 
 def _buckets(usage: dict[str, Any], side: str) -> int:

@@ -47,10 +47,14 @@ class ChatReader(LogReader):
         self._by_server_id: dict[bytes, int] = {}
         self._by_ending: dict[bytes, list[tuple[int, int]]] = {}
         self._turns: list[int] = []
+        self._threads: set[str | None] = set()
+        """Those logged one message a record. An item of an unknown type is a gap in its thread."""
 
     def recognises(self, record: dict[str, Any]) -> bool:
         if "messages" in record or _is_exchange(record) or is_response(record):
             return True
+        if isinstance(record.get("type"), str) and _thread(record) in self._threads:
+            return "output" not in record or "call_id" in record
         return is_message(record) and ("output" not in record or "call_id" in record)
 
     def split(self, record: dict[str, Any]) -> Iterable[tuple[Hashable | None, Any]]:
@@ -62,6 +66,7 @@ class ChatReader(LogReader):
             return [(None, record)]
         if is_response(record):
             return [(None, _exchange(record, record, record))]
+        self._threads.add(_thread(record))
         return [(("one message a record", _thread(record)), record)]
 
     def build(self, pieces: list[Any]) -> Trace:

@@ -5,29 +5,30 @@ from collections.abc import Sequence
 from typing import Any
 
 from rulewright.traces.bodies import reply_events, request_events, response_events, system_events
-from rulewright.traces.events import Event
+from rulewright.traces.events import Event, gap, unknown
 from rulewright.traces.fields import decoded, first, mapping
 from rulewright.traces.messages import read_messages
-from rulewright.traces.spans import Span, SpanKind
-from rulewright.traces.usage import tokens
+from rulewright.traces.spans import Span, classify
+from rulewright.traces.usage import largest, tokens, tokens_in
 
 Attributes = dict[str, Any]
 SpanEvents = Sequence[tuple[str, Attributes]]
 
-_KINDS: dict[str, SpanKind] = {
-    **dict.fromkeys(("llm", "chat", "text_completion", "completion", "generate_content", "generation"), "model"),
-    **dict.fromkeys(("tool", "execute_tool"), "tool"),
-    **dict.fromkeys(("retriever", "retrieval"), "retriever"),
-}
 _KIND = (
     *("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind", "llm.request.type"),
-    "langfuse.observation.type",
+    *("langfuse.observation.type", "mlflow.spanType", "langsmith.span.kind"),
 )
-_MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id")
+_MODEL = ("gen_ai.response.model", "gen_ai.request.model", "llm.model_name", "ai.model.id", "mlflow.llm.model")
 _TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name")
 _CALL_ID = ("gen_ai.tool.call.id", "tool_call.id", "tool.id", "ai.toolCall.id")
-_INPUT = ("input.value", "traceloop.entity.input", "langfuse.observation.input")
-_OUTPUT = ("output.value", "traceloop.entity.output", "langfuse.observation.output", "final_result")
+_INPUT = ("input.value", "traceloop.entity.input", "langfuse.observation.input", "mlflow.spanInputs")
+_OUTPUT = (
+    "output.value",
+    "traceloop.entity.output",
+    "langfuse.observation.output",
+    "final_result",
+    "mlflow.spanOutputs",
+)
 _ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "tool_arguments"),
     *("ai.toolCall.args", "ai.toolCall.input"),
@@ -64,6 +65,8 @@ _USAGE = {
     ),
 }
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_FINISH = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_NAMES_A_TOOL = re.compile(r"(^|[._])tool[._]?(name|call|use|input|arg)", re.I)
 _WRAPPERS = ("message", "message_content", "tool_call", "document")
 
 
@@ -74,7 +77,7 @@ def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> Non
     for _, details in events:
         attributes = {key: value for key, value in details.items() if key in _REQUEST + _RESPONSE} | attributes
     if span.kind == "other":
-        span.kind = _kind(attributes)
+        _classify(span, attributes)
     span.input = _given(span.input, first(attributes, *_INPUT))
     span.output = _given(span.output, first(attributes, *_OUTPUT))
     if span.kind == "tool":
@@ -88,17 +91,31 @@ def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> Non
         span.name = str(first(attributes, *_MODEL) or span.name)
         span.request = span.request or request_events(span.input)
         span.response = span.response or reply_events(span.output)
-        span.tokens = tokens({name: first(attributes, *keys) for name, keys in _USAGE.items()})
+        span.stopped = str(first(attributes, *_FINISH)).strip("[]()'\",").lower() in ("stop", "end_turn")
+        counted = tokens({name: first(attributes, *keys) for name, keys in _USAGE.items()})
+        apart = first(attributes, "mlflow.chat.tokenUsage", "langfuse.observation.usage_details")
+        span.tokens = largest(counted, tokens(apart), tokens_in(mapping(span.output)))
 
 
-def _kind(attributes: Attributes) -> SpanKind:
-    stated = [str(attributes[key]).lower() for key in _KIND if key in attributes]
-    if known := next((_KINDS[each] for each in stated if each in _KINDS), None):
-        return known
+def _classify(span: Span, attributes: Attributes) -> None:
+    stated = [str(attributes[key]) for key in _KIND if attributes.get(key) is not None]
+    unknown_kinds = []
+    for each in stated:
+        trial = Span(id="", parent=None, name="")
+        classify(trial, each)
+        if trial.kind != "other":
+            span.kind = trial.kind
+            span.gaps.clear()
+            return
+        unknown_kinds.append(trial.gaps)
+    if stated and all(unknown_kinds):
+        span.gaps += unknown_kinds[0]
     if "ai.toolCall.name" in attributes or (first(attributes, "gen_ai.tool.name", "tool.name") and not stated):
-        return "tool"
-    embeds = "embed" in str(attributes.get("ai.operationId"))
-    return "model" if not stated and not embeds and first(attributes, *_MODEL) else "other"
+        span.kind = "tool"
+    elif not stated and "embed" not in str(attributes.get("ai.operationId")) and first(attributes, *_MODEL):
+        span.kind = "model"
+    elif not stated and (key := next((key for key in attributes if _NAMES_A_TOOL.search(key)), None)):
+        span.gaps.append(unknown("a span with the attribute", key))
 
 
 def _describe_tool(span: Span, attributes: Attributes, events: dict[str, Attributes]) -> None:
@@ -123,7 +140,11 @@ def _request(attributes: Attributes, events: SpanEvents) -> list[Event]:
         if name in _MESSAGE_EVENTS
     ]
     listed = _listed(attributes, "llm.input_messages") or _listed(attributes, "gen_ai.prompt") or told
-    history = read_messages(listed, default="user") if listed else request_events(first(attributes, *_REQUEST))
+    if listed:
+        history = read_messages(listed, default="user")
+    else:
+        history = _cut(attributes, "gen_ai.input.messages", "ai.prompt.messages", "gcp.vertex.agent.llm_request")
+        history = history or request_events(first(attributes, *_REQUEST))
     return system_events(decoded(attributes.get("gen_ai.system_instructions"))) + history if history else []
 
 
@@ -131,12 +152,38 @@ def _response(attributes: Attributes, events: SpanEvents) -> list[Event]:
     told = [_event_message(details) for name, details in events if name == "gen_ai.choice"]
     if listed := _listed(attributes, "llm.output_messages") or _listed(attributes, "gen_ai.completion") or told[:1]:
         return read_messages(listed, default="model")
-    text, calls = first(attributes, "ai.response.text", "ai.response.object"), attributes.get("ai.response.toolCalls")
+    if cut := _cut(attributes, "gen_ai.output.messages", "ai.response.toolCalls", "gcp.vertex.agent.llm_response"):
+        return cut
+    if isinstance(messages := decoded(attributes.get("gen_ai.output.messages")), list):
+        return _first_choice(messages, attributes)
+    text = first(attributes, "ai.response.text", "ai.response.object")
+    calls = attributes.get("ai.response.toolCalls")
     if text or calls:
         return read_messages([{"role": "assistant", "content": text, "tool_calls": calls}])
     if (body := attributes.get("gcp.vertex.agent.llm_response")) is not None:
         return response_events(body) or []
     return reply_events(first(attributes, *_RESPONSE))
+
+
+def _cut(attributes: Attributes, *keys: str) -> list[Event]:
+    """A gap if one of these attributes, which hold JSON, is not whole: exporters limit an attribute's length."""
+    for key in keys:
+        value = decoded(attributes.get(key))
+        if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+            return [gap(f'The attribute "{key}" of a span is cut short, or is not JSON.')]
+    return []
+
+
+def _first_choice(messages: list[Any], attributes: Attributes) -> list[Event]:
+    """Each message is one choice. But some tracers list a response's items so, and those must not lose their calls."""
+    later = read_messages(messages[1:], default="model")
+    are_choices = all("finish_reason" in mapping(each) for each in messages)
+    if int(attributes.get("gen_ai.request.choice.count") or 1) == 1:
+        are_choices = are_choices and all(event.kind == "model" for event in later)
+    events = read_messages(messages[:1], default="model")
+    if are_choices and any(event.text or event.kind == "call" for event in events):
+        return events
+    return events + later
 
 
 def _event_message(details: Attributes) -> dict[str, Any]:
@@ -185,7 +232,7 @@ def _as_message(message: dict[str, Any]) -> dict[str, Any]:
         return {**message, "function_call": {"name": name, "arguments": message.get("function_call_arguments_json")}}
     # OpenLLMetry writes a list of blocks as JSON.
     blocks = decoded(message.get("content"))
-    if isinstance(blocks, list) and blocks and all(isinstance(each, dict) and _is_block(each) for each in blocks):
+    if isinstance(blocks, list) and any(isinstance(each, dict) and _is_block(each) for each in blocks):
         return {**message, "content": blocks}
     return message
 

@@ -8,11 +8,12 @@ from rulewright.traces.bodies import reply_events, request_events
 from rulewright.traces.fields import decoded, first, mapping, objects, row_context, row_id, seconds
 from rulewright.traces.reader import LogReader
 from rulewright.traces.readers.conventions import describe
-from rulewright.traces.spans import Span, SpanKind, assemble
+from rulewright.traces.spans import Span, assemble, classify
 from rulewright.traces.usage import Tokens, largest, tokens
 
-_KINDS: dict[str, SpanKind] = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retriever"}
-_OTHER_TYPES = ("SPAN", "EVENT", "AGENT", "CHAIN", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
+_TYPES = (
+    *("GENERATION", "TOOL", "RETRIEVER", "SPAN", "EVENT", "AGENT", "CHAIN", "EVALUATOR", "EMBEDDING", "GUARDRAIL"),
+)
 
 
 class LangfuseReader(LogReader):
@@ -52,7 +53,9 @@ def _is_trace(record: dict[str, Any]) -> bool:
 
 
 def _is_observation(record: dict[str, Any]) -> bool:
-    return record.get("type") in (*_KINDS, *_OTHER_TYPES) and ("traceId" in record or "trace_id" in record)
+    kind = record.get("type")
+    is_new_type = isinstance(kind, str) and kind.isupper() and "id" in record and "attributes" not in record
+    return (kind in _TYPES or is_new_type) and ("traceId" in record or "trace_id" in record)
 
 
 def _value(stored: Any) -> Any:
@@ -68,13 +71,13 @@ def _span(observation: dict[str, Any]) -> Span:
         id=str(observation["id"]),
         parent=parent and str(parent),
         name=str(observation.get("name") or ""),
-        kind=_KINDS.get(str(observation.get("type")).upper(), "other"),
         start=seconds(first(observation, "startTime", "start_time")),
         end=seconds(first(observation, "endTime", "end_time")),
         error=str(first(observation, "statusMessage", "status_message") or "It failed.") if failed else None,
         input=_value(observation.get("input")),
         output=_value(observation.get("output")),
     )
+    classify(span, str(observation.get("type")))
     # What came in through OpenTelemetry keeps its attributes, and those name a tool better than the span does.
     describe(span, mapping(mapping(observation.get("metadata")).get("attributes")))
     model = str(first(observation, "model", "providedModelName") or span.name)

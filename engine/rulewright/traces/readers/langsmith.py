@@ -7,10 +7,9 @@ from rulewright.core.trace import Trace
 from rulewright.traces.bodies import reply_events, request_events
 from rulewright.traces.fields import decoded, error_text, first, mapping, objects, row_context, seconds
 from rulewright.traces.reader import LogReader
-from rulewright.traces.spans import Span, SpanKind, assemble
+from rulewright.traces.spans import Span, assemble, classify
 from rulewright.traces.usage import Tokens, largest, tokens, tokens_in
 
-_KINDS: dict[str, SpanKind] = {"llm": "model", "chat_model": "model", "tool": "tool", "retriever": "retriever"}
 _LISTS = ("post", "patch", "runs")
 
 
@@ -51,7 +50,7 @@ class LangSmithReader(LogReader):
     def _trace(self, run: dict[str, Any], parents: dict[str, str]) -> str:
         """Old exports have no `trace_id`: a run is then in the trace of its furthest known ancestor."""
         id = root = str(run["id"])
-        given = run.get("trace_id") or str(run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
+        given = run.get("trace_id") or self._trace_of.get(id) or next(iter(_lineage(run)), None)
         if given and run.get("end_time"):
             return str(given)
         for _ in parents:
@@ -62,9 +61,17 @@ class LangSmithReader(LogReader):
         return self._trace_of[id]
 
 
+def _lineage(run: dict[str, Any]) -> list[str]:
+    """The ids from the root down to this run. In `dotted_order`, each follows a time that ends in Z."""
+    return [id for part in str(run.get("dotted_order") or "").split(".") if (id := part.partition("Z")[2])]
+
+
 def _flattened(run: dict[str, Any], parent: dict[str, Any] | None) -> Iterator[dict[str, Any]]:
     own = {key: value for key, value in run.items() if key != "child_runs"}
-    own["id"] = first(run, "id", "run_id") or run["id"]
+    lineage = _lineage(run)
+    own["id"] = first(run, "id", "run_id") or (lineage[-1] if lineage else run["id"])
+    if len(lineage) > 1 and not own.get("parent_run_id"):
+        own["parent_run_id"] = lineage[-2]
     if parent:
         own |= {"parent_run_id": parent["id"], "trace_id": parent["trace_id"]}
     elif run.get("child_runs") and not own.get("trace_id"):
@@ -81,13 +88,13 @@ def _span(run: dict[str, Any]) -> Span:
         id=str(run["id"]),
         parent=run.get("parent_run_id") and str(run["parent_run_id"]),
         name=str(run.get("name", "")),
-        kind=_KINDS.get(str(run["run_type"]).lower(), "other"),
         start=seconds(run.get("start_time")),
         end=seconds(run.get("end_time")),
         error=error_text(run.get("error")) or ("The run failed." if run.get("status") == "error" else None),
         input=inputs,
         output=_sole(outputs, "output", "outputs", "documents"),
     )
+    classify(span, str(run["run_type"]))
     if span.kind == "model":
         span.name = str(mapping(extra.get("metadata")).get("ls_model_name") or span.name)
         span.request, span.response = request_events(inputs), reply_events(span.output)

@@ -1,11 +1,12 @@
-"""OpenTelemetry spans: OTLP JSON, Tempo's batches, Jaeger exports and flat lists."""
+"""OpenTelemetry spans: OTLP JSON, Tempo's batches, Jaeger exports, MLflow's traces and flat lists."""
 
 import base64
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 from rulewright.core.trace import Trace
-from rulewright.traces.fields import first, mapping, objects, row_context, row_id, seconds
+from rulewright.traces.events import gap
+from rulewright.traces.fields import first, mapping, objects, parse_json, row_context, row_id, seconds
 from rulewright.traces.reader import LogReader
 from rulewright.traces.readers.conventions import Attributes, describe
 from rulewright.traces.spans import Span, assemble
@@ -18,8 +19,9 @@ _ENVELOPES = ("trace", "result")
 _SPAN_ID = ("spanId", "span_id", "spanID", "context.span_id")
 _TRACE_ID = ("traceId", "trace_id", "traceID", "context.trace_id")
 _PARENT_ID = ("parentSpanId", "parent_span_id", "parentSpanID", "parent_id", "parentId")
-_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")
-_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time", "endTime")
+_START = ("startTimeUnixNano", "start_time_unix_nano", "start_time_ns", "start_time", "startTime")
+_END = ("endTimeUnixNano", "end_time_unix_nano", "end_time_ns", "end_time", "endTime")
+_DROPPED = (("droppedAttributesCount", "dropped_attributes_count"), ("droppedEventsCount", "dropped_events_count"))
 _NAMESPACES = ("llm", "openinference", "input", "output", "tool", "tool_call", "retrieval", "gen_ai")
 
 
@@ -40,7 +42,7 @@ class OtelReader(LogReader):
             if trace is None:
                 raise ValueError("a span has no trace id")
             row = {
-                "id": record.get("id") if one_trace else None,
+                "id": _record_id(record) if one_trace else None,
                 "context": None if span is record else record.get("context"),
             }
             yield trace, (trace, row, span)
@@ -49,6 +51,10 @@ class OtelReader(LogReader):
         id = next(filter(None, (row_id(row) for _, row, _ in pieces)), pieces[0][0])
         context = {key: value for _, row, _ in pieces for key, value in row_context(row).items()}
         return assemble([_span(span) for _, _, span in pieces], id, context)
+
+
+def _record_id(record: dict[str, Any]) -> Any:
+    return record.get("id") or first(mapping(record.get("info")), "trace_id", "request_id")
 
 
 def _is_span(record: dict[str, Any]) -> bool:
@@ -87,13 +93,16 @@ def _id(given: Any) -> str | None:
 def _span(raw: dict[str, Any]) -> Span:
     attributes = _attributes(first(raw, "attributes", "tags"))
     attributes |= {key.removeprefix("attributes."): raw[key] for key in raw if key.startswith("attributes.")}
+    attributes |= {key: _from_json(value) for key, value in attributes.items() if key.startswith("mlflow.")}
     events = []
     for event in objects(first(raw, "events", "span_events", "logs"), "events"):
         details = _attributes(first(event, "attributes", "fields"))
         events.append((str(first(event, "name", "event_name") or details.get("event")), details))
     references = [each.get("spanID") for each in objects(raw.get("references"), "references")]
     parent = first(raw, *_PARENT_ID) or mapping(raw.get("parentSpanContext")).get("spanId")
-    start, end, duration = seconds(first(raw, *_START)), seconds(first(raw, *_END)), raw.get("duration")
+    start = seconds(first(raw, *_START))
+    end = seconds(first(raw, *_END))
+    duration = raw.get("duration")
     if end is None and start is not None and duration is not None:
         end = start + (seconds(duration) or 0 if isinstance(duration, list) else float(duration) / 1e6)
     span = Span(
@@ -107,7 +116,17 @@ def _span(raw: dict[str, Any]) -> Span:
     if kind := raw.get("span_kind"):  # Phoenix moves it out of the attributes.
         attributes.setdefault("openinference.span.kind", kind)
     describe(span, attributes, events)
+    if span.kind != "other" and any(int(first(raw, *keys) or 0) for keys in _DROPPED):
+        span.gaps.append(gap(f'The exporter dropped attributes or events of the span "{span.name}".'))
     return span
+
+
+def _from_json(value: Any) -> Any:
+    """MLflow writes each of its attributes as JSON, and cuts long ones."""
+    try:
+        return parse_json(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
 
 
 def _error(raw: dict[str, Any], attributes: Attributes, exception: Attributes) -> str | None:
