@@ -65,7 +65,7 @@ def read_chunk(data: object) -> Chunk:
     if isinstance(data, dict):
         if data.get("error") or "error" in (data.get("object"), data.get("type")):
             raise ReportedError(data)
-        if "message" in data and "choices" not in data:  # The data of an event named "error".
+        if isinstance(data.get("message"), str) and "choices" not in data:  # The data of an event named "error".
             raise ReportedError(data)
         if isinstance(groq := data.get("x_groq"), dict) and groq.get("error"):
             raise ReportedError(groq)

@@ -131,7 +131,7 @@ class Exchange:
 
     def _format_key(self, *, for_any_prompt: bool) -> str:
         # Some servers take a format, but not with tools or in a stream.
-        facts = [self.body["response_format"], "tools" in self.body, self.stream]
+        facts: list[Any] = [self.body["response_format"], "tools" in self.body, self.stream]
         if not for_any_prompt:
             facts += takewhile(lambda turn: turn["role"] != "assistant", self.body["messages"])
         return digest(json.dumps(facts).encode())
