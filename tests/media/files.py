@@ -60,6 +60,10 @@ def workbook(rows):
     return saved(book_of(rows), "report.xlsx")
 
 
+def uncalculated():
+    return workbook([*SALES, ["Total", "=NOSUCH(B2:B3)", "=NOSUCH(C2:C3)", "=B4+C4"]])
+
+
 @functools.cache
 def rich_workbook():
     from openpyxl.cell.rich_text import CellRichText, TextBlock
@@ -102,7 +106,7 @@ def deck():
     paragraph.add_run().text = "al"
     bold = paragraph.add_run()
     bold.text, bold.font.bold = "pha", True
-    _fill(slides[1].shapes.add_table(4, 4, *box).table, [*SALES, [*SALES_TOTAL[:3], 2750.57]])
+    fill(slides[1].shapes.add_table(4, 4, *box).table, [*SALES, [*SALES_TOTAL[:3], 2750.57]])
     data = CategoryChartData()
     data.categories = ["North", "South"]
     data.add_series("Q1", (1200.5, 800))
@@ -122,7 +126,7 @@ def letter(picture=None):
     document.add_heading("1. Summary")
     paragraph = document.add_paragraph("al")
     paragraph.add_run("pha").bold = True
-    _fill(document.add_table(4, 4), [*SALES, [*SALES_TOTAL[:3], 2750.57]])
+    fill(document.add_table(4, 4), [*SALES, [*SALES_TOTAL[:3], 2750.57]])
     document.sections[0].header.paragraphs[0].text = "bravo"
     document.sections[0].footer.paragraphs[0].text = "charlie"
     document.core_properties.author = "delta"
@@ -131,7 +135,7 @@ def letter(picture=None):
     return saved(document, "letter.docx")
 
 
-def _fill(table, rows):
+def fill(table, rows):
     for y, row in enumerate(rows):
         for x, value in enumerate(row):
             table.cell(y, x).text = value if isinstance(value, str) else f"{value:,.2f}"

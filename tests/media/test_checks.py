@@ -41,8 +41,8 @@ def test_no_check_passes_a_damaged_or_missing_file(rule):
 
 
 def test_readable_fails_where_others_abstain():
-    status, message = outcome(readable(), workbook([["=1+1"]]))
-    assert (status, message.partition(" Write")[0]) == (
+    status, message = outcome(readable(), workbook([["=NOSUCH()"]]))
+    assert (status, message.partition(" It could")[0]) == (
         "fail",
         "At report.xlsx, Sales!A1: The formula has no stored value.",
     )
@@ -55,7 +55,7 @@ def test_error_values_are_found_in_hidden_sheets_and_in_pasted_text():
     assert outcome(no_error_values(allow=["#DIV/0!"]), load("report.xlsx"))[0] == "pass"
     assert outcome(no_error_values(), text_file("<p>Growth was #N/A.", "a.html"))[0] == "fail"
     assert outcome(no_error_values(), text_file("Rank,Tag\n#1,#NVIDIA"))[0] == "pass"
-    assert outcome(no_error_values(), files.rich_workbook())[0] == "abstain"
+    assert outcome(no_error_values(), files.uncalculated())[0] == "abstain"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_chart_must_show_the_data_and_nothing_else(source):
 
 def test_a_chart_of_uncalculated_formulas_abstains():
     uncalculated = files.repacked(
-        files.rich_workbook(), {"xl/worksheets/sheet1.xml": lambda xml: xml.replace(b"<v>800</v>", b"<f>1+1</f>")}
+        files.rich_workbook(), {"xl/worksheets/sheet1.xml": lambda xml: xml.replace(b"<v>800</v>", b"<f>NOSUCH()</f>")}
     )
     assert outcome(chart_matches(data=DATA), uncalculated)[0] == "abstain"
 
@@ -200,7 +200,7 @@ def test_a_figure_may_come_from_prose_or_be_allowed_but_not_from_an_uncalculated
     assert outcome(figures_agree(), scaled, "North sold $1.25 million at 12.5%.")[0] == "pass"
     assert outcome(figures_agree(), scaled, "North sold $1.25 billion.")[0] == "fail"
     assert outcome(figures_agree(allow=[9]), FIGURES, "Call 9.")[0] == "pass"
-    assert outcome(figures_agree(), files.rich_workbook(), "The total is 2,750.75.")[0] == "abstain"
+    assert outcome(figures_agree(), files.uncalculated(), "The total is 2,750.75.")[0] == "abstain"
     assert outcome(figures_agree(), load("report.xlsx"), "The total is 2,750.75.")[0] == "pass"
 
 

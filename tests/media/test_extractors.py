@@ -60,7 +60,7 @@ def test_a_finding_says_where_in_the_file(source, expected):
     artifact = source() if callable(source) else libreoffice(source)
     (held,) = extract_all([artifact])
     assert {term: places(term, artifact)[0] for term in expected} == expected
-    assert bool(held.gaps) == (source is files.rich_workbook)
+    assert not held.gaps
 
 
 def test_deleted_text_and_properties_do_not_satisfy_a_rule():
@@ -167,7 +167,7 @@ UNREADABLE = {
     "embedded object": lambda: repacked(files.letter(), {"word/embeddings/oleObject1.bin": b"zulu"}),
     "picture 1": lambda: repacked(files.letter(), {"word/media/image1.emf": b"zulu"}),
     "misnamed": lambda: Artifact.from_bytes(files.letter().data, name="a.xlsx"),
-    "no stored value": lambda: workbook([['="zu"&"lu"']]),
+    "no stored value": lambda: workbook([["=NOSUCH()"]]),
     "truncated": lambda: Artifact.from_bytes(files.picture(files.drawn("a")).data[:1000], name="a.jpg"),
     "UTF-8": lambda: Artifact.from_bytes("zulu,b".encode("utf-16-le"), name="a.csv"),
     "not valid CSV": lambda: text_file('a,b\n"c,d\ne,f\n'),
@@ -202,7 +202,7 @@ def test_the_zero_that_a_library_stores_for_a_formula_is_not_its_value():
     import xlsxwriter
 
     with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
-        book.add_worksheet().write_formula("A1", "=1/0")
+        book.add_worksheet().write_formula("A1", "=NOSUCH()")
     assert "A1: The formula has no stored value" in outcome(NOTHING, Artifact.from_bytes(buffer.getvalue()))[1]
 
 

@@ -149,11 +149,11 @@ def test_a_sum_that_cannot_be_made_abstains_and_names_the_cause(table, cause):
 
 def test_a_formula_counts_by_its_stored_value_and_abstains_without_one():
     assert outcome(table_totals(), Artifact.from_path(LIBREOFFICE / "report.xlsx"))[0] == "pass"
-    status, message = outcome(table_totals(required=False), files.rich_workbook())
+    status, message = outcome(table_totals(required=False), files.uncalculated())
     assert status == "abstain"
     assert "Sales!B4: The formula has no stored value" in message
     assert (
-        outcome(table_totals(), workbook([*SALES, SALES_TOTAL, [], ["Printed", None, None, None, "=NOW()"]]))[0]
+        outcome(table_totals(), workbook([*SALES, SALES_TOTAL, [], ["Printed", None, None, None, "=RAND()"]]))[0]
         == "pass"
     )
 

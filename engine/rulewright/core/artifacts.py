@@ -1,13 +1,13 @@
 """Files that an agent hands over, and what was read from them."""
 
 import hashlib
+import itertools
 import os
 import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from decimal import Decimal
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import Any, Literal, NamedTuple
@@ -16,6 +16,8 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.files import read_bytes
 from rulewright.core.limits import limit
 from rulewright.core.parameters import convert, parameter_types
+from rulewright.core.rows import Cell as Cell
+from rulewright.core.rows import Rows
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 XLSX = f"{_OFFICE}spreadsheetml.sheet"
@@ -116,17 +118,13 @@ class ExtractSpec:
             object.__setattr__(self, name, convert(getattr(self, name), annotation, f'The "{name}" of an ExtractSpec'))
 
 
-Cell = str | Decimal | None
-"""Text as written, a number that the file stores as one, or None for a formula that was never calculated."""
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells by row and then column, both in order and counted from 1. Empty cells and rows are left out."""
-
     name: str
-    rows: dict[int, dict[int, Cell]] = field(repr=False)
+    rows: Rows = field(default_factory=Rows, repr=False)
     is_sheet: bool = False
+    formulas: Rows = field(default_factory=Rows, repr=False)
+    """In a sheet, the formulas behind its cells."""
 
     def place(self, row: int, column: int) -> str:
         if not self.is_sheet:
@@ -173,33 +171,63 @@ class Region(NamedTuple):
     end: int
 
 
+class CellPlaces(NamedTuple):
+    """Names a run of regions after a table's cells, or after the formulas behind them."""
+
+    table: Table
+    of_formulas: bool = False
+
+    def name(self, index: int) -> str:
+        if self.of_formulas:
+            return f"{self.table.place(*self.table.formulas.position(index))}, formula"
+        return self.table.place(*self.table.rows.position(index))
+
+
+class LinePlaces:
+    """Names a run of regions as the lines of a text."""
+
+    def name(self, index: int) -> str:
+        return f"line {index + 1}"
+
+
+Places = str | CellPlaces | LinePlaces
+
+
 class Regions:
     """Where each stretch of a text stands in its file. A workbook has millions, so cells are named only on demand."""
 
     def __init__(self) -> None:
-        self._places: list[str | Table] = []
-        self._starts, self._ends, self._rows, self._columns = (array("I") for _ in range(4))
+        self._starts = array("I")
+        self._ends = array("I")
+        self._places: list[Places] = []
+        self._firsts = array("I")
 
-    def add(self, start: int, end: int, place: str | Table, row: int = 0, column: int = 0) -> None:
-        self._places.append(place)
+    def begin(self, places: Places) -> None:
+        """Say how the regions that are added from now on are named."""
+        self._places.append(places)
+        self._firsts.append(len(self._starts))
+
+    def add(self, start: int, end: int) -> None:
         self._starts.append(start)
         self._ends.append(end)
-        self._rows.append(row)
-        self._columns.append(column)
 
     def at(self, offset: int) -> Region:
         return self[max(bisect_right(self._starts, offset) - 1, 0)]
 
     def outside_tables(self) -> Iterator[Region]:
-        return (self[index] for index, place in enumerate(self._places) if isinstance(place, str))
+        bounds = itertools.pairwise([*self._firsts, len(self)])
+        for places, (first, end) in zip(self._places, bounds, strict=False):
+            if not isinstance(places, CellPlaces):
+                yield from map(self.__getitem__, range(first, end))
 
     def __getitem__(self, index: int) -> Region:
-        place = self._places[index]
-        where = place if isinstance(place, str) else place.place(self._rows[index], self._columns[index])
+        run = bisect_right(self._firsts, index) - 1
+        places = self._places[run]
+        where = places if isinstance(places, str) else places.name(index - self._firsts[run])
         return Region(where, self._starts[index], self._ends[index])
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._starts)
 
     def __iter__(self) -> Iterator[Region]:
         return map(self.__getitem__, range(len(self)))

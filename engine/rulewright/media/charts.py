@@ -47,7 +47,7 @@ def _points(element: Element | None, sheets: dict[str, Table], content: Content)
         top, left = cell_position(named[3] + named[4])
         bottom, right = cell_position(named[5] + named[6]) if named[5] else (top, left)
         content.spend((bottom - top + 1) * (right - left + 1) * _CELL_BYTES)
-        cells = (sheet.rows.get(y, {}).get(x, "") for y in range(top, bottom + 1) for x in range(left, right + 1))
+        cells = (sheet.rows.cell(y, x) for y in range(top, bottom + 1) for x in range(left, right + 1))
         return {index: cell for index, cell in enumerate(cells) if cell != ""}
     is_numeric = any(child.tag.startswith("num") for child in element)
     show = shown_as(0, element.findtext(".//formatCode"), False) if element.tag == "cat" else None

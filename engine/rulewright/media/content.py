@@ -1,14 +1,30 @@
 """What an extractor is, and what it writes to."""
 
+import functools
 import io
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import ClassVar, Protocol
 from urllib.parse import unquote
 
-from rulewright.core.artifacts import Artifact, Cell, Chart, Extraction, Gap, Hidden, Picture, Regions, Table
+from rulewright.core.artifacts import (
+    Artifact,
+    Cell,
+    CellPlaces,
+    Chart,
+    Extraction,
+    Gap,
+    Hidden,
+    LinePlaces,
+    Picture,
+    Regions,
+    Table,
+)
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
+from rulewright.core.rows import Rows
+
+_SHORT = 4
 
 
 class Extractor(Protocol):
@@ -34,12 +50,15 @@ class Content:
     """Collects an artifact's text, tables and gaps. `where` is a place in the file, such as "page 2"."""
 
     def __init__(self, artifact: Artifact, outer: "Content | None" = None) -> None:
-        self.artifact, self.outer = artifact, outer
+        self.artifact = artifact
+        self.outer = outer
         self.tables: list[Table] = []
         self.charts: list[Chart] = []
         self.pictures: list[Picture] = []
         self.outline: dict[str, list[str]] = {}
-        self._text, self._regions = io.StringIO(newline=""), Regions()
+        self._text = bytearray()
+        self._length = 0
+        self._regions = Regions()
         self._asides: dict[tuple[str, str], None] = {}
         self._unread: dict[Gap, None] = {}
         self._room = dict.fromkeys(("unpacked", "text"), limit("artifact_unpacked_bytes"))
@@ -50,7 +69,7 @@ class Content:
         """Add a paragraph, or any longer text that reads as one piece."""
         if text.strip():
             self.spend(len(text), "text")
-            self._write(where, text)
+            self._write(where, text, "\n\n")
 
     def aside(self, where: str, text: str) -> None:
         """Add text that the file holds beside its content, such as a link's target. It must not leak either."""
@@ -65,7 +84,7 @@ class Content:
 
     def table(self, name: str, rows: Iterable[Iterable[Cell]]) -> None:
         """Add a table, and its cells as text."""
-        self.add_table(Table(name, {row: cells for row, cells in enumerate(map(_filled, rows), 1) if cells}))
+        self.add_table(Table(name, Rows(enumerate(map(_filled, rows), 1))))
 
     def gap(self, where: str, reason: str, hides: Hidden = "file") -> None:
         """Say what was not read. Rules that find nothing in the rest then abstain."""
@@ -73,24 +92,14 @@ class Content:
         self._unread[Gap(f"{place}: {reason}", hides)] = None
 
     def add_lines(self, text: str) -> None:
-        for number, line in enumerate(io.StringIO(text, newline=""), 1):
-            self._write(f"line {number}", line, "")
+        self._regions.begin(LinePlaces())
+        for line in io.StringIO(text, newline=""):
+            self._regions.add(self._length, self._length + len(line))
+            self._append(line)
 
     def add_table(self, table: Table) -> None:
         self.tables.append(table)
-        # Bars, because rules read across white space, and neighbouring cells must not make a term or a number.
-        write, note = self._text.write, self._regions.add
-        at = self._text.tell()
-        at += write("\n" if at else "")
-        for row, cells in table.rows.items():
-            texts = {column: cell_text(cell) for column, cell in cells.items()}
-            self.spend(sum(map(len, texts.values())), "text")
-            write(("\n| " if at else "| ") + " | ".join(texts.values()) + " |")
-            at += 3 if at else 2
-            for column, text in texts.items():
-                note(at, at + len(text), table, row, column)
-                at += len(text) + 3
-            at -= 1
+        self._write_cells(table.rows, CellPlaces(table))
 
     def spend(self, size: int, of: str = "unpacked") -> None:
         self._room[of] -= size
@@ -107,7 +116,10 @@ class Content:
             self.gap("", reason, "object" if hides == "file" else hides)
 
     def finish(self, extractor: str | None, version: str | None) -> Extraction:
-        body_length = self._text.tell()
+        body_length = self._length
+        for table in self.tables:
+            if table.formulas:
+                self._write_cells(table.formulas, CellPlaces(table, of_formulas=True))
         for where, text in self._asides:
             self._write(where, text, "\n|\n")
         self._asides.clear()
@@ -115,7 +127,7 @@ class Content:
             artifact=self.artifact,
             extractor=extractor,
             version=version,
-            text=self._text.getvalue().encode(errors="replace").decode(),  # A file can spell half a surrogate pair.
+            text=self._text.decode(),
             body_length=body_length,
             regions=self._regions,
             tables=tuple(self.tables),
@@ -125,11 +137,33 @@ class Content:
             unread=tuple(sorted(self._unread, key=lambda gap: gap.hides != "file")),
         )
 
-    def _write(self, where: str, text: str, separator: str = "\n\n") -> None:
-        if self._text.tell():
-            self._text.write(separator)
-        start = self._text.tell()
-        self._regions.add(start, start + self._text.write(text), where)
+    def _write(self, where: str, text: str, separator: str) -> None:
+        if self._length:
+            self._append(separator)
+        self._regions.begin(where)
+        self._regions.add(self._length, self._length + len(text))
+        self._append(text)
+
+    def _write_cells(self, rows: Rows, places: CellPlaces) -> None:
+        # Bars, because rules read across white space, and neighbouring cells must not make a term or a number.
+        self._regions.begin(places)
+        if self._length:
+            self._append("\n")
+        note = self._regions.add
+        for cells in rows.values():
+            texts = [cell if isinstance(cell, str) else cell_text(cell) for cell in cells.values()]
+            if not places.of_formulas:  # They were counted as part of the sheet, and `finish` must not fail.
+                self.spend(sum(map(len, texts)), "text")
+            opening = "\n| " if self._length else "| "
+            start = self._length + len(opening)
+            for text in texts:
+                note(start, start + len(text))
+                start += len(text) + 3
+            self._append(f"{opening}{' | '.join(texts)} |")
+
+    def _append(self, text: str) -> None:
+        self._text += text.encode(errors="replace")  # A file can spell half a surrogate pair.
+        self._length += len(text)
 
 
 def cell_text(cell: Cell) -> str:
@@ -137,8 +171,19 @@ def cell_text(cell: Cell) -> str:
 
 
 def _filled(cells: Iterable[Cell]) -> dict[int, Cell]:
-    kept = (cell.strip() if isinstance(cell, str) else None if cell is None else Decimal(str(cell)) for cell in cells)
-    return {column: cell for column, cell in enumerate(kept, 1) if cell != ""}
+    filled: dict[int, Cell] = {}
+    for column, cell in enumerate(cells, 1):
+        if not isinstance(cell, str):
+            filled[column] = None if cell is None else Decimal(str(cell))
+        elif text := cell.strip():
+            filled[column] = _shared(text) if len(text) < _SHORT else text
+    return filled
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _shared(text: str) -> str:
+    """Short cells that are alike share one object, which would otherwise be many times their size."""
+    return text
 
 
 def cause(error: BaseException) -> str:

@@ -1,6 +1,7 @@
 """CSV, with whichever separator it was saved."""
 
 import csv
+import functools
 import io
 import itertools
 import re
@@ -11,7 +12,8 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from rulewright.core.artifacts import Artifact
-from rulewright.media.content import Content, Unreadable
+from rulewright.core.limits import limit, over_limit
+from rulewright.media.content import Content, TooLarge, Unreadable
 from rulewright.media.plain import text_of
 
 _SEPARATORS = "\t;|,"
@@ -26,18 +28,26 @@ class Delimited:
     separator: Annotated[str, Meta(min_length=1, max_length=1)] | None = None
 
     def extract(self, artifact: Artifact, content: Content) -> None:
-        text, separator = text_of(artifact), self.separator
+        text = text_of(artifact)
+        separator = self.separator
         if declared := _DECLARED.match(text):
-            text, separator = text[declared.end() :], separator or declared[1]
+            text = text[declared.end() :]
+            separator = separator or declared[1]
         separator = separator or max(_SEPARATORS, key=lambda candidate: _fit(text[:100_000], candidate))
         # A quote that is never closed would swallow the rows after it, so the reader is strict. Padding is no fault.
         text = re.sub(rf'" ++(?=[{re.escape(separator)}\r\n]|\Z)', '"', text)
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            content.table("", rows)
+            content.table("", map(functools.partial(_within_limit, limit("artifact_elements")), rows))
         except csv.Error as error:
             hint = 'Close every quote, and write a quote inside a quoted cell as "".'
             raise Unreadable(f"Line {rows.line_num} is not valid CSV ({error}).", hint=hint) from error
+
+
+def _within_limit(most: int, row: list[str]) -> list[str]:
+    if len(row) > most:
+        raise TooLarge(over_limit("The number of cells in one row", "artifact_elements"))
+    return row
 
 
 def _fit(sample: str, separator: str) -> int:
@@ -48,4 +58,6 @@ def _fit(sample: str, separator: str) -> int:
         for row in itertools.islice(rows, 200)
         if len(row) > 1 and not (separator == "," and _SPLIT_WRONGLY.search(row[0]))
     )
-    return max(widths.values(), default=0) or -(separator != ";")
+    if widths:
+        return max(widths.values())
+    return 0 if separator == ";" else -1  # A single column keeps its commas.

@@ -1,4 +1,8 @@
-"""The zip archive of XML parts that a workbook, a presentation or a Word document is."""
+"""The zip archive of XML parts that a workbook, a presentation or a Word document is.
+
+These files are parsed here, and not by openpyxl, python-docx or python-pptx, because those drop what they do not
+model: text boxes, deleted text, unknown parts. A check has to see all of it, or know that it did not.
+"""
 
 import contextlib
 import io
@@ -7,11 +11,12 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element, ParseError, parse
+from xml.etree.ElementTree import Element, ParseError
 from xml.parsers import expat
 
 from rulewright.core.limits import limit, over_limit
 from rulewright.media.content import Content, TooLarge, Unreadable
+from rulewright.media.xmltree import Keep, read_tree
 
 _OLE = b"\xd0\xcf\x11\xe0"
 
@@ -38,15 +43,24 @@ class Package:
         if len(self._members) < len(members):
             raise Unreadable("It is damaged: two of its parts have the same name.")
         self._content = content
-        self.unread = dict.fromkeys(name for name in self._members if not name.endswith(".rels"))
+        for remark in (self._zip.comment, *(member.comment for member in members)):
+            content.aside("archive comment", remark.decode(errors="replace"))
+        self.unread = dict.fromkeys(sorted(self._members, key=lambda name: name.endswith(".rels")))
         """The parts that nothing has opened or claimed yet."""
 
-    def main(self, root: str) -> tuple[str, Element]:
-        """The part that the file is about, which must have this root element."""
+    def main_part(self) -> str:
+        """The part that the file is about."""
         for link in self.links("").values():
-            if link.kind == "officeDocument" and (tree := self.tree(link.target)).tag == root:
-                return link.target, tree
-        raise Unreadable(f"It is damaged or misnamed: there is no {root} in it.")
+            if link.kind == "officeDocument":
+                return link.target
+        raise Unreadable("It is damaged or misnamed: it is a zip archive, but no Office file.")
+
+    def main(self, root: str) -> tuple[str, Element]:
+        """That part and its tree, which must have this root element."""
+        part = self.main_part()
+        if (tree := self.tree(part)).tag != root:
+            raise Unreadable(f"It is damaged or misnamed: there is no {root} in it.")
+        return part, tree
 
     def links(self, part: str) -> dict[str, Link]:
         folder, name = posixpath.split(part)
@@ -54,7 +68,8 @@ class Package:
             return {}
         found = {}
         for each in self.tree(listing):
-            target, external = each.get("Target", ""), each.get("TargetMode") == "External"
+            target = each.get("Target", "")
+            external = each.get("TargetMode") == "External"
             if not external:
                 target = posixpath.normpath(posixpath.join("/", folder, unquote(target))).lstrip("/").lower()
             found[each.get("Id", "")] = Link(each.get("Type", "").rpartition("/")[2], target, external)
@@ -67,9 +82,9 @@ class Package:
         with self._open(part) as stream:
             return stream.read()
 
-    def tree(self, part: str) -> Element:
+    def tree(self, part: str, keep: Keep | None = None) -> Element:
         with self.xml(part) as stream:
-            return without_namespaces(parse(stream).getroot())
+            return read_tree(stream, keep)
 
     @contextlib.contextmanager
     def xml(self, part: str) -> Iterator[IO[bytes]]:
@@ -89,24 +104,14 @@ class Package:
         return self._zip.open(self._members[part])
 
 
-def without_namespaces(root: Element) -> Element:
-    """Local names are the same in the strict and transitional formats, and in Word's and drawings' paragraphs."""
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-        element.attrib = {
-            ("r:" if "relationships}" in name else "") + name.rpartition("}")[2]: value
-            for name, value in element.attrib.items()
-        }
-    return root
-
-
 def _refuse_doctype(stream: IO[bytes], part: str) -> None:
     """Office writes none, and its entities could expand far past the size limit."""
 
     def refuse(*_: object) -> None:
         raise Unreadable(f"It is damaged: {part} has a document type declaration.")
 
-    parser, begun = expat.ParserCreate(), list[str]()
+    parser = expat.ParserCreate()
+    begun: list[str] = []
     parser.StartDoctypeDeclHandler = refuse
     parser.StartElementHandler = lambda name, _: begun.append(name)
     size = 1024

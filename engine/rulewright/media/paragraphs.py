@@ -11,48 +11,24 @@ from xml.etree.ElementTree import Element
 from rulewright.core.artifacts import Cell, Table
 from rulewright.media.content import Content
 
+# Attributes that the reader of Word documents gives a run, once it has applied the styles.
+HIDDEN = "rulewright:hidden"
+SUPERSCRIPT = "rulewright:superscript"
+
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _ASIDES = {"del": "deleted text", "moveFrom": "deleted text", "instrText": "field", "rPh": "reading", "rt": "reading"}
-_WORDED = {
-    *("descr", "title", "tooltip", "alt", "author", "instr", "string", "display", "displayName", "displayText"),
-    *("userId", "prompt", "promptTitle", "error", "errorTitle", "v", "caption", "connection", "command", "userName"),
-}
-_NAMED = {"author", "cmAuthor", "definedName", "section", "cacheField", "property", "scenario"}
-_LABELLED = {"cNvPr", "docPr", "bookmarkStart"}
-_GENERATED_NAME = re.compile(r"_.*|.*(?:\d|Placeholder)|Title|Subtitle", re.I)
-_VALUED = {
-    "lvlText",
-    "docVar",
-    "alias",
-    "default",
-    "listEntry",
-    "tag",
-    "tblCaption",
-    "tblDescription",
-    "filter",
-    "inputCells",
-}
-_NOT_WORDS = re.compile(r"-?\d{0,3}|true|false|\{[\dA-F-]{36}\}|\d{4}-\d\d-\d\dT[\d:.]+Z?", re.I)
-_GEOMETRY_AND_SETTINGS = {
-    "align",
-    "attrName",
-    "formatCode",
-    "ClientData",
-    "revision",
-    "posOffset",
-    "from",
-    "to",
-    "pctWidth",
-    "pctHeight",
-    "sqref",
-}
+_RAISED = str.maketrans("0123456789()abcdefg,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵃᵇᶜᵈᵉᶠᵍ˒")
+_NOTE_MARK = re.compile(r"\(?(?:\d{1,2}(?:,\d{1,2}){0,3}|[a-g])\)?")
+_NOT_RUNS = ("pPr", "rPr", "txbxContent", "txBody", "Fallback")
 
 
 class Flow:
     """Reads the paragraphs and tables under an element into a Content."""
 
     def __init__(self, content: Content, where: str, *, aside: bool = False) -> None:
-        self._content, self._where, self._aside = content, where, aside
+        self._content = content
+        self._where = where
+        self._aside = aside
         self._counts: Counter[str] = Counter()
 
     def read(self, element: Element) -> None:
@@ -75,19 +51,20 @@ class Flow:
             Flow(self._content, f"{where}, text box", aside=self._aside).read(box)
 
     def _table(self, element: Element) -> None:
-        table, inner = Table(self._next("table"), {}), []
+        table = Table(self._next("table"))
+        inner: list[tuple[Element, str]] = []
         for row, row_element in enumerate(find(element, "tr"), 1):
             cells: dict[int, Cell] = {}
             column = 1 + _count(row_element, "trPr/gridBefore", 0)
             for cell in find(row_element, "tc"):
-                where, blocks = table.place(row, column), list(find(cell, "p", "tbl"))
+                where = table.place(row, column)
+                blocks = list(find(cell, "p", "tbl"))
                 lines = [take_text(block, where, self._content) for block in blocks if block.tag == "p"]
                 if text := "\n".join(lines).strip():
                     cells[column] = text
                 inner += [(block, where) for block in blocks]
                 column += max(_count(cell, "tcPr/gridSpan", 1), 1)
-            if cells:
-                table.rows[row] = cells
+            table.rows.append(row, cells)
         self._content.add_table(table)
         for block, where in inner:
             if block.tag == "tbl":
@@ -121,7 +98,8 @@ def take_text(paragraph: Element, where: str, content: Content) -> str:
         if aside and aside != last and stretch:
             stretch.append(" | ")
         stretch.append(_CHARACTERS.get(run.tag) or run.text or "")
-        run.text, last = None, aside
+        run.text = None
+        last = aside
     shown = "".join(pieces.pop(""))
     for aside, stretch in pieces.items():
         content.aside(f"{where}, {aside}", "".join(stretch))
@@ -132,30 +110,31 @@ def _runs(element: Element, aside: str) -> Iterator[tuple[Element, str]]:
     for child in element:
         if child.tag in ("t", "delText", "instrText") or child.tag in _CHARACTERS:
             yield child, aside or _ASIDES.get(child.tag, "")
-        elif child.tag not in ("pPr", "rPr", "txbxContent", "txBody", "Fallback"):
-            hidden = any(mark.get("val") not in ("0", "false", "off") for mark in child.iterfind("rPr/vanish"))
-            yield from _runs(child, aside or _ASIDES.get(child.tag) or ("hidden text" if hidden else ""))
+        elif child.tag not in _NOT_RUNS:
+            if is_raised(child):
+                for text in child.iterfind("t"):
+                    text.text = raised(text.text or "")
+            own = "hidden text" if child.get(HIDDEN) else _ASIDES.get(child.tag, "")
+            yield from _runs(child, aside or own)
+
+
+def is_raised(run: Element) -> bool:
+    """Whether a run of Word, of a slide or of a cell is a superscript."""
+    if run.get(SUPERSCRIPT):
+        return True
+    if (properties := run.find("rPr")) is None:
+        return False
+    alignment = properties.find("vertAlign")
+    if alignment is not None:
+        return alignment.get("val") == "superscript"
+    return properties.get("baseline", "0")[:1] not in "-0"
+
+
+def raised(text: str) -> str:
+    """A superscript that is the mark of a note, in characters that do not join the figure before it."""
+    return text.translate(_RAISED) if _NOTE_MARK.fullmatch(text.strip()) else text
 
 
 def _count(element: Element, path: str, default: int) -> int:
     found = element.find(path)
     return default if found is None else int(found.get("val", default))
-
-
-def leftovers(element: Element, where: str, content: Content, *, every_attribute: bool = False) -> None:
-    """Whatever else reads as words: alternative text, authors, prompts, and elements that no reader took."""
-    if element.tag in _GEOMETRY_AND_SETTINGS:
-        return
-    if element.tag == "p":
-        content.aside(where, take_text(element, where, content))
-    texts = [element.text or "", element.tail or ""]
-    for name, value in element.attrib.items():
-        own = (name == "name" and element.tag in _NAMED) or (name == "val" and element.tag in _VALUED)
-        own |= name == "name" and element.tag in _LABELLED and not _GENERATED_NAME.fullmatch(value)
-        if every_attribute or own or name in _WORDED:
-            texts.append(value)
-    for text in texts:
-        if text and not _NOT_WORDS.fullmatch(text.strip()):
-            content.aside(where, text)
-    for child in element:
-        leftovers(child, where, content, every_attribute=every_attribute)

@@ -10,25 +10,36 @@ from rulewright.core.artifacts import Artifact, Table
 from rulewright.media.charts import read_chart
 from rulewright.media.content import Content, TooLarge, cause
 from rulewright.media.images import ReadsPictures
+from rulewright.media.leftovers import leftovers
 from rulewright.media.package import Package
-from rulewright.media.paragraphs import Flow, find, leftovers, shown_text
+from rulewright.media.paragraphs import Flow, find, shown_text
 from rulewright.media.webpage import WebPage
+from rulewright.media.xmltree import FOREIGN
 
 _WITHOUT_TEXT = re.compile(
-    r"\[content_types\]\.xml|docprops/thumbnail\.\w+|.*/(?:(?:theme(?:override)?|styles?|styleswitheffects|tablestyles"
-    r"|colors|layout|quickstyle|fonttable|websettings|calcchain|presprops|viewprops|itemprops)\d*\.xml"
-    r"|printersettings\d*\.bin|[^/]*\.(?:odttf|fntdata))"
+    r"\[content_types\]\.xml|docprops/thumbnail\.(?:jpe?g|png|[ew]mf)|.*/printersettings\d*\.bin|.*\.(?:odttf|fntdata)"
 )
+# Parts in which the program describes looks and settings, by their root element. A part's name proves nothing.
+_SETTINGS = {
+    *("theme", "themeOverride", "styles", "styleSheet", "tblStyleLst", "chartStyle", "colorStyle", "colorsDef"),
+    *("layoutDef", "styleDef", "fonts", "webSettings", "presentationPr", "viewPr", "datastoreItem"),
+}
 _PICTURE = re.compile(r".*\.(?:png|jpe?g|gif|tiff?|bmp|webp|emf|wmf|wdp|heic)")
 _PLACES = {"notesSlide": "notes", "comments": "comment", "diagramData": "diagram", "drawing": "text box"}
 _TEMPLATES = {"slideLayout": "slide layout", "slideMaster": "slide master", "notesMaster": "notes master"}
 _STOCK_PROMPT = re.compile(r"Click (?:to|icon to) .*|Edit Master .*|\w+ (?:outline )?level|<[\w/]+>|‹#›", re.I)
-_TYPED_PROPERTIES = ("Company", "Manager", "HyperlinkBase")
+# In these properties, the program describes itself and counts what it wrote.
+_GENERATED_PROPERTIES = {
+    *("Application", "AppVersion", "Template", "PresentationFormat", "HeadingPairs", "TitlesOfParts", "TotalTime"),
+    *("Pages", "Words", "Characters", "CharactersWithSpaces", "Lines", "Paragraphs"),
+}
 
 
 class Parts:
     def __init__(self, package: Package, content: Content, options: ReadsPictures) -> None:
-        self._package, self._content, self._options = package, content, options
+        self._package = package
+        self._content = content
+        self._options = options
         self._counts: Counter[str] = Counter()
         self.sheets: dict[str, Table] = {}
         """In a workbook, the cells that its charts draw, by the sheet's name in lower case."""
@@ -52,12 +63,13 @@ class Parts:
 
     def _read(self, part: str, kind: str, owner: str) -> None:
         del self._package.unread[part]
-        name, content = posixpath.basename(part), self._content
+        name = posixpath.basename(part)
+        content = self._content
         if _WITHOUT_TEXT.fullmatch(part):
             self.follow(part, owner)
         elif _PICTURE.fullmatch(name):
             self._options.read_picture(self._package.read(part), self._next(owner, "picture"), content)
-        elif name.endswith((".xml", ".vml")):
+        elif name.endswith((".xml", ".vml", ".rels")):
             self._xml(part, kind, owner)
         elif name.startswith("vbaproject"):
             content.gap("", "Its macros are neither run nor read.", "text")
@@ -65,8 +77,13 @@ class Parts:
             self._embedded(Artifact.from_bytes(self._package.read(part), name=name), _within(owner, f"embedded {name}"))
 
     def _xml(self, part: str, kind: str, owner: str) -> None:
-        root, content = self._package.tree(part), self._content
+        content = self._content
+        root = self._package.tree(part, _is_not_a_calculation_step if kind == "calcChain" else None)
         where = _within(owner, _PLACES.get(kind, part))
+        if root.tag in _SETTINGS and not root.get(FOREIGN):
+            leftovers(root, where, content, attributes="foreign")
+            self.follow(part, owner)
+            return
         if root.tag == "chartSpace":
             owner = where = self._next(owner, "chart")
             read_chart(root, where, content, self.sheets)
@@ -77,9 +94,10 @@ class Parts:
             Flow(content, where).read(root)
         elif part.startswith("docprops/"):
             where = "properties"
-            if root.find("Application") is not None:  # The rest of this part is the program describing itself.
-                root[:] = [each for each in root if each.tag in _TYPED_PROPERTIES]
-        leftovers(root, where, content, every_attribute=part.startswith("customxml/"))
+            for generated in root:
+                if generated.tag in _GENERATED_PROPERTIES:
+                    _drop_text(generated)
+        leftovers(root, where, content, attributes="all" if part.startswith("customxml/") else "worded")
         self.follow(part, owner)
 
     def _embedded(self, artifact: Artifact, where: str) -> None:
@@ -105,6 +123,16 @@ class Parts:
         place = _within(owner, noun)
         self._counts[place] += 1
         return f"{place} {self._counts[place]}"
+
+
+def _is_not_a_calculation_step(element: Element, ancestors: list[Element]) -> bool:
+    return element.tag != "c"
+
+
+def _drop_text(generated: Element) -> None:
+    for element in generated.iter():
+        if not element.get(FOREIGN):
+            element.text = None
 
 
 def _within(owner: str, place: str) -> str:

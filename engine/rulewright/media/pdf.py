@@ -1,10 +1,7 @@
 """PDF: the text of each page, with its annotations, form fields and pictures."""
 
-import contextlib
 import io
-import logging
 import re
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,6 +10,8 @@ from rulewright.core.artifacts import Artifact
 from rulewright.core.errors import import_extra
 from rulewright.media.content import Content, TooLarge, Unreadable, cause
 from rulewright.media.images import ReadsPictures, xmp_words
+from rulewright.media.pdfcells import with_cells_apart
+from rulewright.media.pdfdamage import damage_as_gaps
 
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ufffd\ue000-\uefff]")
 _BROKEN_WORD = re.compile(r"(?<!\S)((?:\S{1,40} )?\S{0,40}\w)- ?\n(\w\S{0,40}(?: \S{1,40})?)")
@@ -25,17 +24,27 @@ _WORDED = {
     "/JS": "script",
 }
 _GENERATED_PROPERTIES = ("/CreationDate", "/ModDate", "/Producer", "/Trapped")
-_HARMLESS = re.compile("wrong pointing object|not zero-indexed|Multiple definitions|fontTools|Superfluous")
+# Strings under these keys name fonts, colours, dates and objects, or were read with their page. All others are read.
+_NOT_WORDS = {
+    *("/Registry", "/Ordering", "/FontFamily", "/FontName", "/CharSet", "/Panose", "/Lang", "/DA", "/DS", "/ID", "/NM"),
+    *("/M", "/CreationDate", "/ModDate", "/LastModified", "/Producer", "/OutputCondition", "/RegistryName", "/Info"),
+    *("/OutputConditionIdentifier", "/ColorSpace", "/CS", "/Contents", "/Cert", "/CheckSum", "/NS"),
+}
+_KNOWN_ANNOTATIONS = {
+    *("/Text", "/Link", "/FreeText", "/Line", "/Square", "/Circle", "/Polygon", "/PolyLine", "/Highlight", "/Ink"),
+    *("/Underline", "/Squiggly", "/StrikeOut", "/Stamp", "/Caret", "/Popup", "/Widget", "/Watermark", "/Redact"),
+}
+_SHOWS_TEXT = re.compile(rb"[)>\]]\s*(?:T[jJ]|['\"])")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pdf(ReadsPictures):
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     media_types: ClassVar[tuple[str, ...]] = ("application/pdf",)
 
     def extract(self, artifact: Artifact, content: Content) -> None:
         pypdf = import_extra("pypdf", "media")
-        with _repairs_as_gaps(content):
+        with damage_as_gaps(content):
             reader = pypdf.PdfReader(io.BytesIO(artifact.data))
             if reader.is_encrypted and not reader.decrypt(""):
                 raise Unreadable("It is encrypted.", hint="Save it without a password.")
@@ -51,7 +60,7 @@ class Pdf(ReadsPictures):
         drawing = b"" if stream is None else stream.get_data()
         content.spend(len(drawing))
         text: str = page.extract_text().strip()
-        content.add(where, text)
+        content.add(where, with_cells_apart(text, page))
         for before, after in _BROKEN_WORD.findall(text):
             content.aside(where, f"{before}{after} | {before}-{after}")
         if not text and _PAINTS.search(drawing):
@@ -59,7 +68,7 @@ class Pdf(ReadsPictures):
         elif len(_UNMAPPED.findall(text)) * 20 > len(text):
             content.gap(where, "A font does not say which letters it draws.", "text")
         for annotation in page.annotations or ():
-            _annotation(annotation.get_object(), where, content)
+            _annotation(annotation.get_object(), page, where, content)
         for number, key in enumerate(page.images.keys(), 1):
             try:
                 image = page.images[key]
@@ -76,13 +85,28 @@ class Pdf(ReadsPictures):
         return text
 
 
-def _annotation(annotation: Any, where: str, content: Content) -> None:
-    if annotation.get("/Subtype") in ("/FileAttachment", "/RichMedia", "/Sound", "/Movie", "/Screen", "/3D"):
-        content.gap(where, "An attached file was not read.", "object")
+def _annotation(annotation: Any, page: Any, where: str, content: Content) -> None:
+    if (kind := annotation.get("/Subtype")) not in _KNOWN_ANNOTATIONS:
+        content.gap(where, f"An attached file or object ({str(kind)[:40]}) was not read.", "object")
+    for drawing in _appearances(annotation):
+        content.spend(len(drawing.get_data()))
+        if _SHOWS_TEXT.search(drawing.get_data()) or b" Do" in drawing.get_data():
+            text = page.extract_xform_text(drawing)
+            content.aside(f"{where}, stamp", text)
+            if not text.strip() and not _string(annotation, "/Contents") and kind != "/Widget":
+                content.gap(where, "What a stamp or comment draws was not read.", "text")
     content.add(f"{where}, comment", _string(annotation, "/Contents") or _string(annotation, "/RC"))
     content.aside(f"{where}, comment", _string(annotation, "/T"))
     if "/A" in annotation:
         content.add_link(f"{where}, link", _string(annotation["/A"], "/URI"))
+
+
+def _appearances(annotation: Any) -> Iterator[Any]:
+    """What the annotation draws on the page, in each of its states."""
+    if "/AP" in annotation and "/N" in annotation["/AP"]:
+        normal = annotation["/AP"]["/N"]
+        states = [normal] if hasattr(normal, "get_data") else [normal[state] for state in normal]
+        yield from (state for state in states if hasattr(state, "get_data"))
 
 
 def _beside_the_pages(reader: Any, content: Content) -> None:
@@ -94,8 +118,15 @@ def _beside_the_pages(reader: Any, content: Content) -> None:
         if name not in _GENERATED_PROPERTIES:
             content.aside("properties", _string(reader.metadata, name))
     for entry in _dictionaries(reader):
-        for key in filter(_WORDED.__contains__, entry):
-            content.aside(_WORDED[key], _string(entry, key))
+        for key, value in dict.items(entry):
+            if key in _WORDED:
+                content.aside(_WORDED[key], _string(entry, key))
+            elif key not in _NOT_WORDS:
+                content.aside("markup", _text_strings(value))
+        if "/EF" in entry:
+            content.gap("", "An attached file was not read.", "object")
+        if "/PatternType" in entry and hasattr(entry, "get_data") and _SHOWS_TEXT.search(entry.get_data()):
+            content.gap("", "Text that is drawn as a pattern was not read.", "text")
         if "/Metadata" in entry:
             content.spend(len(packet := _string(entry, "/Metadata").encode()))
             for words in xmp_words(packet):
@@ -113,7 +144,8 @@ def _dictionaries(reader: Any) -> Iterator[Any]:
     from pypdf.generic import IndirectObject
 
     # A reference to an object that is not there is legal, and pypdf would log it as damage.
-    waiting, unseen = [reader.root_object], set(reader.xref_objStm).union(*reader.xref.values())
+    waiting = [reader.root_object]
+    unseen = set(reader.xref_objStm).union(*reader.xref.values())
     while waiting:
         item = waiting.pop()
         if isinstance(item, IndirectObject):
@@ -125,6 +157,13 @@ def _dictionaries(reader: Any) -> Iterator[Any]:
             waiting += (value for key, value in dict.items(item) if key != "/EF")
         elif isinstance(item, list):
             waiting += item
+
+
+def _text_strings(value: Any) -> str:
+    from pypdf.generic import TextStringObject
+
+    items = value if isinstance(value, list) else [value]
+    return " | ".join(item for item in items if isinstance(item, TextStringObject))
 
 
 def _string(dictionary: Any, key: str) -> str:
@@ -139,21 +178,3 @@ def _string(dictionary: Any, key: str) -> str:
 def _bookmarks(outline: list[Any]) -> Iterator[str]:
     for item in outline:
         yield from _bookmarks(item) if isinstance(item, list) else [str(item.title)]
-
-
-@contextlib.contextmanager
-def _repairs_as_gaps(content: Content) -> Iterator[None]:
-    """pypdf reads past damage, dropping what it cannot decode, and only logs that it did."""
-    thread = threading.get_ident()
-
-    class Listener(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if threading.get_ident() == thread and not _HARMLESS.search(message := record.getMessage()):
-                content.gap("", f"It is damaged ({message[:200]}).")
-
-    logger, listener = logging.getLogger("pypdf"), Listener(logging.WARNING)
-    logger.addHandler(listener)
-    try:
-        yield
-    finally:
-        logger.removeHandler(listener)

@@ -1,10 +1,12 @@
 """Plain text, and the headings and tables of Markdown."""
 
+import io
 import re
 from collections.abc import Iterator
 
 from rulewright.core.artifacts import Artifact, Cell, Table
 from rulewright.core.files import decode
+from rulewright.core.rows import Rows
 from rulewright.media.content import Content, Unreadable
 
 _HEADING = re.compile(r"^#{1,6} +(.*)", re.M)
@@ -25,20 +27,27 @@ class PlainText:
 
 def _tables(text: str) -> Iterator[Table]:
     """A table is a run of lines with bars, from the one above its rule of dashes."""
-    count, previous = 0, list[str]()
-    rows: list[list[str]] = []
-    for line in [*text.splitlines(), ""]:
-        cells = [cell.strip(" \t*_`") for cell in _BAR.split(line.strip().removeprefix("|"))] if "|" in line else []
-        if any(cells) and all(_RULE.fullmatch(cell) for cell in cells if cell) and (rows or previous):
-            rows = rows or [previous]
-        elif rows and cells:
-            rows.append(cells)
-        elif rows:
-            count += 1
-            filled: list[dict[int, Cell]] = [{at: cell for at, cell in enumerate(row, 1) if cell} for row in rows]
-            yield Table(f"table {count}", {number: row for number, row in enumerate(filled, 1) if row})
-            rows = []
+    count = 0
+    previous: dict[int, Cell] = {}
+    table: Table | None = None
+    number = 0
+    for line in io.StringIO(text, newline=None):
+        texts = _BAR.split(line.strip().removeprefix("|")) if "|" in line else []
+        cells: dict[int, Cell] = {at: cell for at, each in enumerate(texts, 1) if (cell := each.strip(" \t*_`"))}
+        if cells and all(_RULE.fullmatch(str(cell)) for cell in cells.values()):
+            if table is None:
+                count += 1
+                number = 1
+                table = Table(f"table {count}", Rows([(number, previous)]))
+        elif table and texts:
+            number += 1
+            table.rows.append(number, cells)
+        elif table:
+            yield table
+            table = None
         previous = cells
+    if table:
+        yield table
 
 
 def text_of(artifact: Artifact) -> str:

@@ -7,26 +7,29 @@ from xml.etree.ElementTree import Element
 from rulewright.core.artifacts import PPTX, Artifact
 from rulewright.media.content import Content
 from rulewright.media.images import ReadsPictures
+from rulewright.media.leftovers import leftovers
 from rulewright.media.package import Package
-from rulewright.media.paragraphs import Flow, find, leftovers, shown_text
+from rulewright.media.paragraphs import Flow, find, shown_text
 from rulewright.media.parts import Parts
 
 
 @dataclass(frozen=True, kw_only=True)
 class Presentation(ReadsPictures):
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     media_types: ClassVar[tuple[str, ...]] = (PPTX,)
 
     def extract(self, artifact: Artifact, content: Content) -> None:
         package = Package(artifact.data, content)
-        parts, (main, presentation) = Parts(package, content, self), package.main("presentation")
+        parts = Parts(package, content, self)
+        main, presentation = package.main("presentation")
         links = package.links(main)
         slides = [links[each.attrib["r:id"]].target for each in presentation.iterfind("sldIdLst/sldId")]
         for part in slides:  # Or a link from one slide to a later one would take that for part of the first.
             package.unread.pop(part, None)
         titles = content.outline["slides"] = content.outline["headings"] = []
         for number, part in enumerate(slides, 1):
-            slide, where = package.tree(part), f"slide {number}"
+            slide = package.tree(part)
+            where = f"slide {number}"
             titles.append(_title(slide))
             Flow(content, where).read(slide)
             leftovers(slide, f"{where}, markup", content)

@@ -8,9 +8,12 @@ from typing import ClassVar
 from urllib.parse import unquote
 
 from rulewright.core.artifacts import Artifact, Cell, Table
+from rulewright.core.rows import Rows
 from rulewright.media.content import Content
 from rulewright.media.images import ReadsPictures
+from rulewright.media.paragraphs import raised
 from rulewright.media.plain import text_of
+from rulewright.media.stylesheet import StyleSheet
 
 _HEADINGS = {f"h{level}" for level in range(1, 7)}
 _BLOCKS = _HEADINGS | {
@@ -19,29 +22,34 @@ _BLOCKS = _HEADINGS | {
     *("option", "p", "pre", "section", "summary", "table", "td", "text", "textarea", "th", "title", "tr", "ul"),
 }
 _UNSHOWN = ("script", "style", "template")
-_WORDED = {
-    *("alt", "title", "value", "placeholder", "content", "label", "summary", "abbr", "download", "name", "id"),
-    *("href", "src", "srcset", "action", "formaction", "data", "xlink:href", "poster", "cite", "background"),
+# Attributes that only lay out or draw. Every other one is read, whatever its name.
+_LAYOUT = {
+    *("class", "style", "lang", "xml:lang", "dir", "type", "rel", "charset", "http-equiv", "role", "scope", "target"),
+    *("width", "height", "colspan", "rowspan", "align", "valign", "border", "cellpadding", "cellspacing", "bgcolor"),
+    *("color", "face", "size", "d", "points", "viewbox", "transform", "fill", "stroke", "version", "font-family"),
+    *("x", "y", "x1", "x2", "y1", "y2", "cx", "cy", "dx", "dy", "r", "rx", "ry", "clip-path", "integrity", "sdnum"),
 }
 _INLINE_FILE = re.compile(r"\bdata:([\w.+-]+/[\w.+-]+)?(?:; ?[\w=.-]+){0,4}?(?:;base64,([\w+/=%\r\n]*)|,)", re.I)
 _FONT = re.compile("font|woff", re.I)
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _VOID = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
 _WIDEST = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebPage(ReadsPictures):
-    version: ClassVar[str] = "1"
+    version: ClassVar[str] = "2"
     media_types: ClassVar[tuple[str, ...]] = ("text/html", "application/xhtml+xml", "image/svg+xml")
 
     def extract(self, artifact: Artifact, content: Content) -> None:
-        _Parser(self, content).read(text_of(artifact))
+        text = text_of(artifact)
+        _Parser(self, content, StyleSheet(text)).read(text)
 
 
 @dataclass
 class _Grid:
-    table: Table
+    name: str
+    is_hidden: bool
+    rows: dict[int, dict[int, Cell]] = field(default_factory=dict)
     row: int = 0
     column: int = 0
     width: int = 1
@@ -61,19 +69,24 @@ class _Grid:
 
     def close_cell(self) -> None:
         if self.cell:
-            cells: dict[int, Cell] = self.table.rows.setdefault(max(self.row, 1), {})
+            cells = self.rows.setdefault(max(self.row, 1), {})
             cells[self.column] = "\n".join(self.cell)
         self.cell = None
 
 
 class _Parser(HTMLParser):
-    def __init__(self, options: ReadsPictures, content: Content) -> None:
+    def __init__(self, options: ReadsPictures, content: Content, styles: StyleSheet) -> None:
         super().__init__()
-        self._options, self._content = options, content
+        self._options = options
+        self._content = content
+        self._styles = styles
         self._headings = content.outline.setdefault("headings", [])
         self._pieces: list[str] = []
         self._hidden: list[str] = []
-        self._line, self._tables, self._in_heading = 1, 0, False
+        self._line = 1
+        self._tables = 0
+        self._in_heading = False
+        self._in_superscript = False
         self._grids: list[_Grid] = []
         self._unshown: list[str] = []
         """The element that hides what is being read, once for each of its kind that is open."""
@@ -93,17 +106,20 @@ class _Parser(HTMLParser):
             self._flush()
         elif tag == "br":
             self._pieces.append(" ")
-        hides = tag in _UNSHOWN or "hidden" in attributes or _HIDDEN.search(attributes.get("style", ""))
+        self._in_superscript |= tag == "sup"
+        hides = tag in _UNSHOWN or self._styles.hides(tag, attributes)
         if tag in self._unshown[:1] or (hides and not self._unshown and tag not in _VOID):
             self._unshown.append(tag)
         self._in_heading |= tag in _HEADINGS
         if tag == "table":
             self._tables += 1
-            self._grids.append(_Grid(Table(f"table {self._tables}", {})))
+            self._grids.append(_Grid(f"table {self._tables}", bool(self._unshown)))
         elif self._grids and tag == "tr":
             grid = self._grids[-1]
             grid.close_cell()
-            grid.row, grid.column, grid.width = grid.row + 1, 0, 1
+            grid.row += 1
+            grid.column = 0
+            grid.width = 1
         elif self._grids and tag in ("td", "th"):
             self._grids[-1].open_cell(attributes)
 
@@ -113,6 +129,7 @@ class _Parser(HTMLParser):
         if tag in self._unshown[:1]:
             self._unshown.pop()
             self._flush_hidden()
+        self._in_superscript &= tag != "sup"
         self._in_heading &= tag not in _HEADINGS
         if self._grids and tag in ("td", "th"):
             self._grids[-1].close_cell()
@@ -122,15 +139,21 @@ class _Parser(HTMLParser):
     def handle_data(self, data: str) -> None:
         if self._unshown:
             self._hidden.append(data)
+            if self._grids and self._grids[-1].is_hidden and self._grids[-1].cell is not None and data.strip():
+                self._grids[-1].cell.append(data.strip())
             return
         if not self._pieces:
             if data.isspace():
                 return
             self._line = self.getpos()[0] + data[: -len(data.lstrip()) or None].count("\n")
-        self._pieces.append(data)
+        self._pieces.append(raised(data) if self._in_superscript else data)
 
     def handle_comment(self, data: str) -> None:
         self._content.aside(f"line {self.getpos()[0]}, comment", data)
+
+    def handle_decl(self, decl: str) -> None:
+        if "[" in decl:  # Entities that an SVG defines for itself are not expanded.
+            self.handle_comment(decl)
 
     def handle_pi(self, data: str) -> None:
         self.handle_comment(data)
@@ -146,14 +169,15 @@ class _Parser(HTMLParser):
             if not value:
                 continue
             value = self._without_files(value, where)
-            if name in _WORDED or name.startswith(("data-", "aria-", "on")):
+            if name not in _LAYOUT and not name.startswith(("xmlns", "stroke-")):
                 self._content.add_link(f"{where}, {name}", value)
 
     def _without_files(self, text: str, where: str) -> str:
         """Read the files in data: addresses, which an attribute, a style or a script can hold, and give the rest."""
 
         def read(address: re.Match[str]) -> str:
-            media_type, encoded = (address[1] or "").lower(), address[2]
+            media_type = (address[1] or "").lower()
+            encoded = address[2]
             if encoded and media_type.startswith("image/") and "svg" not in media_type:
                 data = base64.b64decode(unquote(encoded) + "==")
                 self._options.read_picture(data, f"{where}, picture", self._content)
@@ -182,7 +206,11 @@ class _Parser(HTMLParser):
     def _close_table(self) -> None:
         grid = self._grids.pop()
         grid.close_cell()
-        self._content.add_table(grid.table)
+        table = Table(grid.name, Rows(grid.rows.items()))
+        if grid.is_hidden:  # Such as a tab that is not in front. Its text is an aside, and its totals still count.
+            self._content.tables.append(table)
+        else:
+            self._content.add_table(table)
 
 
 def _span(written: str) -> int:

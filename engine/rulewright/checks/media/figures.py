@@ -43,7 +43,7 @@ def decimal_marks(table: Table) -> list[Mark]:
 
 
 def _texts(table: Table) -> Iterable[str]:
-    return (cell for cells in table.rows.values() for cell in cells.values() if isinstance(cell, str))
+    return (cell for cell in table.rows.cells if isinstance(cell, str))
 
 
 def written(value: Decimal) -> str:

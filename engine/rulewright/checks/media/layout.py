@@ -82,14 +82,14 @@ def sections(table: Table, mark: Mark = ".", totals: frozenset[str] = frozenset(
 
 def _side_by_side(table: Table) -> Iterator[dict[int, dict[int, Cell]]]:
     """An empty column followed by a column of labels begins another table."""
-    used = Counter(itertools.chain.from_iterable(table.rows.values()))
+    used = Counter(table.rows.columns)
     words = Counter(dict.fromkeys((column for column in sorted(used)[1:] if column - 1 not in used), 0))
     if words:
         for cells in table.rows.values():
             words.update(at for at, cell in cells.items() if at in words and _is_word(cell, figure(cell)))
     starts = {column for column, count in words.items() if count * 2 > used[column] and column + 1 in used}
     if not starts:
-        yield table.rows
+        yield dict(table.rows.items())
         return
     block_of = dict(zip(sorted(used), itertools.accumulate(column in starts for column in sorted(used)), strict=True))
     blocks: dict[int, dict[int, dict[int, Cell]]] = {}
