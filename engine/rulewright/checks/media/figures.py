@@ -9,14 +9,17 @@ from rulewright.checks.numbers import figure_readings
 from rulewright.checks.numbers.figures import CURRENCY
 from rulewright.core.artifacts import Cell, Table
 
+NOTE_MARKS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁽⁾ᵃᵇᶜᵈᵉᶠᵍ˒*†‡ "
+
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9][0-9]?)?")
 _AMBIGUOUS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,])")
-_EMPTY = re.compile(rf"(?:{CURRENCY} ?)?[-–—]+(?: ?{CURRENCY})?|[_=]{{2,}}|n/?a|nil|none", re.I)
+_EMPTY = re.compile(rf"(?:{CURRENCY} ?)?[-–—]+(?: ?{CURRENCY})?|[_=]{{2,}}|n/?a|nil|none|nan|null|<na>", re.I)
 
 
 def readings(text: str) -> dict[Mark, Decimal]:
     """The value under each decimal mark that can explain the text. A measure, such as `30 days`, may be a label."""
-    return {mark: each.value for mark, each in figure_readings(text).items() if not each.is_measure}
+    found = figure_readings(text.rstrip(NOTE_MARKS))
+    return {mark: each.value for mark, each in found.items() if not each.is_measure}
 
 
 def figure(cell: Cell, mark: Mark = ".") -> Decimal | None:
