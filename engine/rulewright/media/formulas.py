@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     |(?P<name>[\w.\\]++)""",
     re.X,
 )
+_QUOTED = re.compile(r"\"[^\"]*+\"|'[^']*+'")
 _COORDINATE = re.compile(r"(\$?)([A-Za-z]+|\d+)")
 _SELECTOR_ITEM = re.compile(r"\[((?:'.|[^\[\]'])*)\]")
 # Their results differ at each opening, or depend on cells that the formula does not name.
@@ -83,6 +84,9 @@ class Names:
                 return inner.text if [inner.text] == inner.references else f"({inner.text})"
             return token[0]
 
+        bare = _QUOTED.sub("", formula)
+        if bare.count("(") != bare.count(")"):  # The engine would close them, and a spreadsheet would not.
+            raise Unsupported
         return Restated(_TOKEN.sub(plain, formula), functions, references)
 
     def _table_range(self, name: str, selector: str, sheet: str, row: int, column: int) -> str:
@@ -91,7 +95,8 @@ class Names:
             raise Unsupported
         top = table.top
         bottom = table.bottom
-        items = _SELECTOR_ITEM.findall(selector) or [selector.removeprefix("@")]
+        # XlsxWriter leaves the column without brackets of its own: [[#This Row],Qty].
+        items = [*_SELECTOR_ITEM.findall(selector), _SELECTOR_ITEM.sub("", selector).strip("@,: ")]
         if selector.startswith("@"):
             items.append("#this row")
         chosen = []
