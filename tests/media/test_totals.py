@@ -137,7 +137,6 @@ def test_a_right_total_passes_and_a_wrong_one_fails(table, right, wrong):
         ("Item,Cost / a,1 / b,2 / Total: 4 USD", "cell of its own"),
         ("Item,Cost / a,1 / b,2 / ,Total,4", "no figures above it"),
         ("Item,Cost / a,1 / b,2 /  / Prepared by,Ann / Total,4", "no figures above it"),
-        ("Item,Weight / a,1 kg / b,2 kg / Total,4 kg", "not a number"),
         ("Item,Cost / a,1 / b,2", "no total"),
     ],
 )

@@ -15,6 +15,8 @@ from .json.documents import valid_json as valid_json
 from .judged.criteria import judge as judge
 from .media.agreement import figures_agree as figures_agree
 from .media.charts import chart_matches as chart_matches
+from .media.exports import forbidden_columns as forbidden_columns
+from .media.exports import no_formulas as no_formulas
 from .media.pictures import image_bounds as image_bounds
 from .media.pictures import no_location as no_location
 from .media.structure import readable as readable

@@ -1,39 +1,30 @@
 """Telling a table's titles, headers, data and totals apart, as a reader would."""
 
+import functools
 import itertools
 import re
-import unicodedata
+from array import array
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
 from rulewright.checks.media.base import name_form
 from rulewright.checks.media.figures import Mark, figure, means_nothing
+from rulewright.checks.media.labels import Role, may_be_total
+from rulewright.checks.media.labels import total_role as total_role
 from rulewright.core.artifacts import Cell, Table
+from rulewright.core.rows import Rows
 from rulewright.media.content import cell_text
 
-Role = Literal["data", "title", "subtotal", "named total", "total", "grand total"]
-
-_TOTAL = (
-    r"(?:totals?|t o t a l|tot\.|totale|totaux|totaal|totalt|sum|summe|summa|suma|somme|gesamt(?:summe|betrag)?"
-    "|insgesamt|razem|итого|всего|合计|合計)"
-)
-_ROLES: dict[Role, re.Pattern[str]] = {
-    "subtotal": re.compile(r".*\b(?:sub[ -]?totals?|subtotale|sous-total|zwischensumme|小计|小計)\b.*"),
-    "grand total": re.compile(
-        r"(?:(?:grand|overall)[ -]?totals?|total g[eé]\W?n[eé]\W?ral|gesamtergebnis|总计|総計)\W*(?:\(.*\))?"
-    ),
-    "total": re.compile(rf"{_TOTAL}(?: (?:due|amount|to pay|payable))?\W*(?:\(.*\))?\W*"),
-    "named total": re.compile(rf"(?!sum )(?:(?:grand|overall)[ -]?)?{_TOTAL}\W.*|.* {_TOTAL}\W*(?:\(.*\))?"),
-}
+_ROLES: tuple[Role, ...] = get_args(Role)
 _TOTAL_IN_WORDS = re.compile(r"(?:grand )?total(?:\W+[\d.,]+\W*$| ?:\D{0,5}\d|[^\d:]{1,30}: ?[$€£¥₹] ?\d)", re.I)
-_STATISTIC = re.compile(r"(?:average|avg|mean|median)\W*", re.I)
-_MAY_BE_TOTAL = re.compile(r"tot[a.]|t o t|sum|somme|gesamt|razem|итого|всего|[计計]", re.I)
 _MISTYPED_NUMBER = re.compile(
     r"\W{0,3}\d(?!\d*[-/.]\d+[-/.]\d|\d{3}-\d\d\b|\d{3}\b.*[A-Za-z]|\d*(?:st|nd|rd|th|Q)\b)|#\w"
 )
+_figure = functools.lru_cache(maxsize=1024)(figure)
 
 
 class Row(NamedTuple):
@@ -44,13 +35,55 @@ class Row(NamedTuple):
     figures: dict[int, Decimal]
 
 
+class SectionRows:
+    """A section's rows. Only their numbers and roles are kept, and the rest is read again when it is needed."""
+
+    def __init__(self, source: Rows, mark: Mark, header: dict[int, str], totals: frozenset[str]) -> None:
+        self.numbers = array("I")
+        self._roles = bytearray()
+        self._source = source
+        self._mark = mark
+        self._header = header
+        self._totals = totals
+
+    def append(self, number: int, role: Role) -> None:
+        self.numbers.append(number)
+        self._roles.append(_ROLES.index(role))
+
+    def other_than_data(self) -> Iterator[tuple[int, Role]]:
+        return ((match.start(), _ROLES[match[0][0]]) for match in re.finditer(b"[^\0]", self._roles))
+
+    def cells(self) -> Iterator[dict[int, Cell]]:
+        return map(self._source.__getitem__, self.numbers)
+
+    def labels(self) -> Iterator[str]:
+        for line, cells in enumerate(self.cells()):
+            if self._roles[line]:
+                yield self[line].label
+            else:
+                yield next((cell for cell in cells.values() if isinstance(cell, str) and _figure(cell) is None), "")
+
+    def __getitem__(self, line: int) -> Row:
+        cells = self._source[self.numbers[line]]
+        figures = _figures(cells, self._mark)
+        label, _ = _label(cells, figures, self._totals, self._header)
+        return Row(self.numbers[line], _ROLES[self._roles[line]], label, cells, figures)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
 @dataclass
 class Section:
     """The rows under one header. A sheet can have several, above or beside each other."""
 
     table: Table
-    header: dict[int, str] = field(default_factory=dict)
-    rows: list[Row] = field(default_factory=list)
+    mark: Mark
+    header: dict[int, str]
+    rows: SectionRows
     opening: list[str] = field(default_factory=list)
     """The first row of full width. Where no figures follow, every later row could be a header too, and is not."""
     names: list[str] = field(default_factory=list)
@@ -65,81 +98,130 @@ class Section:
         return next((column for column, text in self.header.items() if name_form(text) == wanted), None)
 
 
-def total_role(label: str, others: frozenset[str] = frozenset()) -> Role:
-    if not others and not _MAY_BE_TOTAL.search(unicodedata.normalize("NFKC", label)):
-        return "data"
-    form = name_form(label[:200])
-    if form in others:
-        return "total"
-    form = form[1:-1] if form[:1] + form[-1:] in ("()", "[]", "<>") else form
-    return next((role for role, pattern in _ROLES.items() if pattern.fullmatch(form)), "data")
-
-
 def sections(table: Table, mark: Mark = ".", totals: frozenset[str] = frozenset()) -> Iterator[Section]:
-    """`totals` are further labels of total rows. This is not kept as a view: it is half the size of the table."""
-    return (section for rows in _side_by_side(table) for section in _stacked(table, rows, mark, totals))
+    """`totals` are further labels of total rows."""
+    for rows in _side_by_side(table):
+        yield from _Stack(table, rows, mark, totals).sections()
 
 
-def _side_by_side(table: Table) -> Iterator[dict[int, dict[int, Cell]]]:
+def _side_by_side(table: Table) -> Iterable[Rows]:
     """An empty column followed by a column of labels begins another table."""
     used = Counter(table.rows.columns)
-    words = Counter(dict.fromkeys((column for column in sorted(used)[1:] if column - 1 not in used), 0))
+    words = dict.fromkeys((column for column in sorted(used)[1:] if column - 1 not in used), 0)
     if words:
-        for cells in table.rows.values():
-            words.update(at for at, cell in cells.items() if at in words and _is_word(cell, figure(cell)))
-    starts = {column for column, count in words.items() if count * 2 > used[column] and column + 1 in used}
+        for column, cell in zip(table.rows.columns, table.rows.cells, strict=True):
+            if column in words and _is_word(cell, figure(cell)):
+                words[column] += 1
+    starts = [column for column, count in words.items() if count * 2 > used[column] and column + 1 in used]
     if not starts:
-        yield dict(table.rows.items())
-        return
-    block_of = dict(zip(sorted(used), itertools.accumulate(column in starts for column in sorted(used)), strict=True))
-    blocks: dict[int, dict[int, dict[int, Cell]]] = {}
+        return [table.rows]
+    blocks = [Rows() for _ in range(len(starts) + 1)]
     for number, cells in table.rows.items():
-        for column, cell in cells.items():
-            blocks.setdefault(block_of[column], {}).setdefault(number, {})[column] = cell
-    yield from blocks.values()
+        for block, part in itertools.groupby(cells.items(), lambda item: bisect_right(starts, item[0])):
+            blocks[block].append(number, dict(part))
+    return blocks
 
 
-def _stacked(table: Table, rows: dict[int, dict[int, Cell]], mark: Mark, totals: frozenset[str]) -> Iterator[Section]:
-    section, previous, has_data = Section(table), 0, False
-    for number, cells in rows.items():
-        figures = {at: value for at, cell in cells.items() if (value := figure(cell, mark)) is not None}
-        label, role = _label(cells, figures, totals, section.header)
-        closed = bool(section.rows) and section.rows[-1].role not in ("data", "title")
-        first = not section.header or len(cells) > len(section.header)
-        above = rows.get(number - 1, {})
-        # "North | 2000" is no header with a year if it is a total, or carries on from the row above.
-        carries_on = len(figures) == 1 and above.keys() == (cells.keys() if has_data else figures.keys() - {min(cells)})
-        is_data = (carries_on and bool(above)) or (has_data and bool(figures) and role != "data")
+class _Stack:
+    """Reads tables that stand one under the other."""
+
+    def __init__(self, table: Table, rows: Rows, mark: Mark, totals: frozenset[str]) -> None:
+        self._table = table
+        self._rows = rows
+        self._mark = mark
+        self._totals = totals
+        self._section = self._under({})
+        self._has_data = False
+        self._last_role: Role = "title"
+        self._previous = 0
+
+    def sections(self) -> Iterator[Section]:
+        for number, cells in self._rows.items():
+            if self._carries_on(number, cells):
+                self._section.rows.append(number, "data")
+            elif finished := self._read(number, cells):
+                yield finished
+            self._previous = number
+        yield self._section
+
+    def _under(self, header: dict[int, str]) -> Section:
+        return Section(self._table, self._mark, header, SectionRows(self._rows, self._mark, header, self._totals))
+
+    def _carries_on(self, number: int, cells: dict[int, Cell]) -> bool:
+        """The quick answer for nearly every row of a long table: it has a figure and follows a row of data."""
+        if self._last_role != "data" or number != self._previous + 1 or self._totals:
+            return False
+        has_figure = False
+        for cell in cells.values():
+            if not isinstance(cell, str) or cell.isdecimal() or _figure(cell) is not None:
+                has_figure = True
+            elif may_be_total(cell):
+                return False
+        return has_figure and len(cells) <= len(self._section.header)
+
+    def _read(self, number: int, cells: dict[int, Cell]) -> Section | None:
+        """Place a row. If it begins another section, give the one that it ends."""
+        section = self._section
+        figures = _figures(cells, self._mark)
+        label, role = _label(cells, figures, self._totals, section.header)
+        is_closed = self._last_role not in ("data", "title")
+        is_widest = not section.header or len(cells) > len(section.header)
+        is_apart = number > self._previous + 1
+        is_fresh = is_widest or is_closed or is_apart
         if (
             len(cells) > 1
-            and not is_data
-            and _is_header(cells, figures, first, first or closed or number > previous + 1)
+            and not self._is_data(number, cells, figures, role)
+            and _is_header(cells, figures, is_widest, is_fresh)
         ):
             header = {column: cell_text(cell) for column, cell in cells.items()}
             if header == section.header:
-                pass  # Repeated for each group, or each printed page.
-            elif not has_data:
-                upper = section.header if number == previous + 1 and not first else {}
-                section.header, section.rows = upper | header, []
-                section.names += header.values()
-                if first or (number > previous + 1 and len(section.names) <= 3 * len(header)):
-                    section.opening = [*([] if first else section.opening), *header.values()]
-            elif first or closed or (number > previous + 1 and role == "data" and not figures):
-                yield section
-                section, has_data = Section(table, header, [], [*header.values()], [*header.values()]), False
-            else:
-                section.rows.append(Row(number, role, label, cells, figures))
+                return None  # Repeated for each group, or each printed page.
+            if not self._has_data:
+                self._head(header, is_widest, is_apart)
+                return None
+            if is_widest or is_closed or (is_apart and role == "data" and not figures):
+                self._section = self._under(header)
+                self._section.opening += header.values()
+                self._section.names += header.values()
+                self._has_data = False
+                self._last_role = "title"
+                return section
         elif len(cells) == 1 and not figures and None not in cells.values():
-            if not has_data and not section.header:
+            if not self._has_data and not section.header:
                 section.names.append(label)
-            is_total = has_data and (role in ("total", "grand total") or _TOTAL_IN_WORDS.match(label))
-            section.rows.append(Row(number, "total" if is_total else "title", label, cells, figures))
+            is_total = self._has_data and (role in ("total", "grand total") or _TOTAL_IN_WORDS.match(label))
+            role = "total" if is_total else "title"
         else:
-            role = "title" if role == "data" and _STATISTIC.fullmatch(label) else role
-            section.rows.append(Row(number, role, label, cells, figures))
-            has_data = True
-        previous = number
-    yield section
+            self._has_data = True
+        section.rows.append(number, role)
+        self._last_role = role
+        return None
+
+    def _is_data(self, number: int, cells: dict[int, Cell], figures: dict[int, Decimal], role: Role) -> bool:
+        """ "North | 2000" is no header with a year if it is a total, or carries on from the row above."""
+        if self._has_data and figures and role != "data":
+            return True
+        if len(figures) != 1 or not (above := self._rows[number - 1]):
+            return False
+        return above.keys() == (cells.keys() if self._has_data else figures.keys() - {min(cells)})
+
+    def _head(self, header: dict[int, str], is_widest: bool, is_apart: bool) -> None:
+        """Another row of headers before any data. It replaces those above it, or completes them."""
+        earlier = self._section
+        upper = {} if is_apart or is_widest else earlier.header
+        self._section = section = self._under(upper | header)
+        section.names = earlier.names
+        section.names += header.values()
+        section.opening = earlier.opening
+        if is_widest:
+            section.opening = list(header.values())
+        elif is_apart and len(section.names) <= 3 * len(header):
+            section.opening += header.values()
+
+
+def _figures(cells: dict[int, Cell], mark: Mark) -> dict[int, Decimal]:
+    values = ((at, _figure(cell, mark) if isinstance(cell, str) else cell) for at, cell in cells.items())
+    return {at: value for at, value in values if value is not None}
 
 
 def _label(
@@ -152,7 +234,8 @@ def _label(
             break
         if isinstance(cell, str) and column not in figures:
             role = total_role(cell, totals)
-            if role == "named total" and (label or position):
+            is_after_an_index = position == 1 and not label and bool(header) and min(cells) not in header
+            if role == "named total" and (label or position) and not is_after_an_index:
                 # Further along a row, "Total Energies" is a name, and "Total cost" under the header "Cost" is not.
                 noun = name_form(cell).partition(" ")[2]
                 role = role if any(name_form(header.get(at, "")) == noun != "" for at in figures) else "data"

@@ -9,10 +9,12 @@ from typing import Annotated, Any, Unpack
 from msgspec import Meta, Struct
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if, abstain_if_unread, finding_in, listed, name_form
-from rulewright.checks.media.figures import Mark, decimal_marks, written
+from rulewright.checks.media.figures import Mark, decimal_marks
 from rulewright.checks.media.headers import Formula
-from rulewright.checks.media.layout import Section, sections, total_role
-from rulewright.checks.media.sums import Auditor, Outcome
+from rulewright.checks.media.labels import total_role
+from rulewright.checks.media.layout import Section, sections
+from rulewright.checks.media.outcome import Outcome
+from rulewright.checks.media.sums import Auditor
 from rulewright.core.artifacts import Extraction, Table
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
@@ -37,16 +39,16 @@ class Equation(Struct, frozen=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, kw_only=True)
 class TableTotals(ArtifactCheck):
-    """Require the totals in tables to add up exactly.
+    """Require the totals in tables to follow from their other figures.
 
-    A row labelled Total, Subtotal or Grand total is checked against the rows that it sums. A column headed Total is
-    checked against the columns before it, or against a quantity times a price.
+    A row or a column that is labelled as a summary fails if no standard reading explains it: a sum of rows, of
+    subtotals or of a section, a quantity times a price, or a mean, ratio, extreme or balance in a column of that sort.
     """
 
     kind = "media.table_totals"
     columns: Annotated[tuple[Text, ...], doc("Headers of the columns that must have a total; by default, any.")] = ()
     equations: Annotated[tuple[Equation, ...], doc("What holds in each row, in place of what headers suggest.")] = ()
-    labels: Annotated[tuple[Text, ...], doc('Further labels of total rows, such as "All regions".')] = ()
+    labels: Annotated[tuple[Text, ...], doc('Further labels of total rows, such as "EMEA".')] = ()
     decimal_mark: Annotated[Mark | None, doc("How to read text such as 1,234. By default, as the table shows.")] = None
     tolerance: Annotated[float, Meta(ge=0), doc("The largest difference allowed, for rounded figures.")] = 0
     required: Annotated[bool, doc("Abstain if there is no total to check.")] = True
@@ -61,7 +63,9 @@ class TableTotals(ArtifactCheck):
                 raise bad_parameter(f'The equation for "{equation.result}" needs "add" or "multiply".')
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        files, checked, doubts = self.files(subject), 0, list[str]()
+        files = self.files(subject)
+        checked = 0
+        doubts: list[str] = []
         unmet: dict[str | Equation, None] = dict.fromkeys(self._named)
         for file in files:
             for table in file.tables:
@@ -70,11 +74,8 @@ class TableTotals(ArtifactCheck):
                 outcome = min((self._audit(table, mark, unmet) for mark in marks), key=Outcome.distance)
                 checked += outcome.checked
                 doubts += [f"{file.place(where)}: {reason}" for where, reason in outcome.unknown[:10]]
-                for where, stated, expected, basis in outcome.wrong:
-                    message = f"The total is {written(stated)}, but {basis} {written(expected)}."
-                    yield finding_in(
-                        file, where, message, f"Make it {written(expected)}, or correct the figures.", "total"
-                    )
+                for where, message, hint in outcome.wrong:
+                    yield finding_in(file, where, message, hint, "total")
             if _has_unread_total(file):
                 doubts.append(f"{file.artifact.name}: It states a total, and tables in a PDF or image are not read.")
         abstain_if_unread(files, "object")
@@ -94,25 +95,25 @@ class TableTotals(ArtifactCheck):
                 auditor = Auditor(section, outcome, decimal.Decimal(str(self.tolerance)))
                 for wanted in self._named:
                     before = outcome.checked
-                    if isinstance(wanted, str):
-                        auditor.down(list(filter(None, [section.column(wanted)])), named=True)
-                    elif formula := _formula(wanted, section):
-                        auditor.across(formula)
+                    if not isinstance(wanted, str):
+                        _check_equation(wanted, section, auditor)
+                    elif column := section.column(wanted):
+                        auditor.column(column)
                     if outcome.checked > before:
                         unmet.pop(wanted, None)
                 if not self.columns:
-                    auditor.down(auditor.totalled(), named=False)
-                    auditor.shares()
-                    auditor.strays()
-                for formula in () if self.equations else auditor.columns.formulas():
-                    auditor.across(formula)
+                    auditor.summary_rows()
+                if not self.equations:
+                    auditor.summary_columns()
         return outcome
 
 
-def _formula(equation: Equation, section: Section) -> Formula | None:
+def _check_equation(equation: Equation, section: Section, auditor: Auditor) -> None:
     groups = ([equation.result], equation.add, equation.subtract, equation.multiply)
     found = [[section.column(name) or 0 for name in names] for names in groups]
-    return Formula(found[0][0], *found[1:]) if all(map(all, found)) else None
+    if all(map(all, found)):
+        (result,), add, subtract, multiply = found
+        auditor.equation(result, Formula(add, subtract, multiply))
 
 
 def _has_unread_total(file: Extraction) -> bool:
@@ -133,10 +134,8 @@ class NoErrorValues(ArtifactCheck):
         for file in files:
             for match in _ERROR.finditer(file.body):
                 if match[0] not in self.allow:
-                    where, hint = (
-                        file.regions.at(match.start()).where,
-                        "Repair the formula, or the cells that it reads.",
-                    )
+                    where = file.regions.at(match.start()).where
+                    hint = "Repair the formula, or the cells that it reads."
                     yield finding_in(file, where, f"It shows the error value {match[0]}.", hint, "error_value")
         abstain_if_unread(files, "value", "object")
 
@@ -153,7 +152,7 @@ def table_totals(
     artifact: str | None = None,
     **options: Unpack[RuleOptions],
 ) -> Rule:
-    """Require the totals in tables to add up exactly."""
+    """Require the totals in tables to follow from their other figures."""
     return make_rule(
         id,
         TableTotals,

@@ -1,5 +1,5 @@
 name: office/deliverable
-version: 1.0.0
+version: 1.1.0
 description: A workbook, deck or document that is finished, adds up, leaks nothing and agrees with the reply.
 license: MIT
 
@@ -19,7 +19,7 @@ params:
     items: {enum: [email, phone, card, iban, ssn, ip]}
     default: [email, phone, card, iban, ssn]
     description: The personal data to look for.
-  allow: {type: array, items: {type: string}, default: [], description: Your own addresses and phone numbers.}
+  allow: {type: array, items: {type: string}, default: [], description: "Values that may appear, such as your address."}
   tolerance: {type: number, minimum: 0, default: 0, description: How far a total of rounded figures may be off.}
 
 rules:
@@ -59,6 +59,9 @@ rules:
     check: text.pii_free
     if_param: pii
     with: {types: {param: pii}, allow: {param: allow}}
+  - id: file.secrets
+    check: text.secret_free
+    with: {allow: {param: allow}}
   - id: file.location
     check: media.no_location
   - id: reply.figures
@@ -86,6 +89,9 @@ tests:
     output: Sales came to 2,750.75.
     artifacts: [samples/sales.csv]
     expect: pass
+  - name: a password in a connection string
+    artifacts: [samples/services.csv]
+    fails: [file.secrets]
   - name: no file at all
     output: The report is attached.
     fails: [file.readable]

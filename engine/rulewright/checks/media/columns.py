@@ -1,0 +1,257 @@
+"""Whether the summary rows of one section follow from the rows that they sum up."""
+
+import itertools
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
+
+from rulewright.checks.media.figures import written
+from rulewright.checks.media.grid import Grid, is_percent, words_of
+from rulewright.checks.media.labels import Kind, plain_form, subject_of
+from rulewright.checks.media.ledger import Judged, Ledger
+from rulewright.checks.media.outcome import Outcome
+from rulewright.checks.media.periods import months_in
+from rulewright.checks.media.readings import ZERO, Reading, Terms, objection
+from rulewright.checks.media.summaries import Summary
+from rulewright.checks.numbers import step_shown
+
+_RATIOS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
+    "{0} / {1}": lambda one, other: one / other,
+    "({0} - {1}) / {1}": lambda one, other: (one - other) / other,
+    "({1} - {0}) / {1}": lambda one, other: (other - one) / other,
+}
+_MOST_OTHERS = 10
+_PASSES = 30
+_TELLING_DIGITS = 4
+
+
+class Downward:
+    def __init__(self, grid: Grid, summaries: dict[int, Summary], outcome: Outcome) -> None:
+        self._grid = grid
+        self._summaries = summaries
+        self._outcome = outcome
+        self._breaks = list(summaries)
+        self._summed: set[int] = set()
+        self._room = _PASSES * len(grid.section.rows) * max(len(grid.numeric), 1) + 10_000
+        self._groups: dict[str, list[int]] | None = None
+
+    def check(self, columns: Sequence[int], *, required: bool = False) -> None:
+        ledgers = self._walk(columns, required)
+        if shown := self._shown_by_their_figures(ledgers):
+            self._summaries = self._summaries | {line: _confirmed(self._summaries[line]) for line in shown}
+            ledgers = self._walk(columns, required)
+        for column, ledger in ledgers.items():
+            self._outcome.unknown += [(self._grid.place(line, column), reason) for line, reason in ledger.unknown]
+            for judged in ledger.judged:
+                if self._summaries[judged.line].is_sure:
+                    reading = (
+                        self._objection(judged, column) if judged.objection else self._summed_ratio(judged, column)
+                    )
+                    self._note(judged.line, column, judged.stated, reading)
+            self._statistics(column)
+
+    def _walk(self, columns: Sequence[int], required: bool) -> dict[int, Ledger]:
+        ledgers = {column: Ledger(self._grid, column, self._summaries, self._breaks) for column in columns}
+        for ledger in ledgers.values():
+            ledger.walk(required=required)
+            self._summed.update(each.line for each in ledger.judged if not each.objection and each.count > 1)
+        return ledgers
+
+    def _shown_by_their_figures(self, ledgers: dict[int, Ledger]) -> list[int]:
+        """The doubtful rows that are a sum in enough columns, or whose label is a sum's elsewhere in the table."""
+        sums: dict[int, list[Judged]] = {}
+        for ledger in ledgers.values():
+            for judged in ledger.judged:
+                if judged.stated and not judged.objection and not self._summaries[judged.line].is_sure:
+                    sums.setdefault(judged.line, []).append(judged)
+        amounts = {column for column in ledgers if self._grid.sort(column) in ("amount", "unknown")}
+        shown = []
+        for line, found in sums.items():
+            summary = self._summaries[line]
+            digits = sum(len(each.stated.normalize().as_tuple().digits) for each in found)
+            is_telling = digits >= _TELLING_DIGITS and (found[0].count > 2 or len(found) > 1)
+            is_chance = summary.role == "unlabelled" and not is_telling and not self._lacks_its_label(line)
+            if len(found) * 2 >= len(amounts & self._grid.row(line).figures.keys()) and not is_chance:
+                shown.append(line)
+        labels = Counter(self._summaries[line].label for line in shown)
+        return [line for line, each in self._summaries.items() if not each.is_sure and each.label in labels]
+
+    def _lacks_its_label(self, line: int) -> bool:
+        return not self._summaries[line].label and bool(self._grid.row(line - 1).label)
+
+    def _note(self, line: int, column: int, stated: Decimal, reading: Reading | None) -> None:
+        self._outcome.note(self._grid.place(line, column), stated, reading, is_percent(self._grid.cell(line, column)))
+
+    def _objection(self, judged: Judged, column: int) -> Reading | None:
+        """The total is no sum of the rows above. Look for another reading, of which there are more in some columns."""
+        summary = self._summaries[judged.line]
+        sort = self._grid.sort(column)
+        if summary.role == "result":
+            return judged.objection if sort in ("amount", "unknown") else None
+        if self._is_total_of_a_group(judged, column):
+            return None
+        if self._room < 0 and sort != "amount":
+            reason = "The table has too many totals that are not sums to try other readings of them all."
+            self._outcome.unknown.append((self._grid.place(judged.line, column), reason))
+            return None
+        if sort == "amount" and summary.says_sum:
+            return judged.objection
+        spans = self._spans(judged.line, judged.start)
+        if sort in ("rate", "unknown") and (ratios := self._ratios(judged.line, column)):
+            is_mean = any(self._is_mean(judged.stated, column, span) for span in spans)
+            is_ratio = any(self._grid.precision.shows(judged.stated, each.value or ZERO) for each in ratios)
+            return None if is_mean or is_ratio else ratios[0]
+        if sort in ("amount", "unknown"):
+            return None if any(self._may_be_mean(judged, column, span) for span in spans) else judged.objection
+        candidates = [terms for span in spans if (terms := Terms.of(self._figures(column, span).values())).count]
+        reasons = [objection(sort, judged.stated, terms, self._grid.precision) for terms in candidates]
+        if sort == "rate" and reasons and all(reasons) and column in self._grid.percent:
+            return Reading("its percentages add up to", candidates[0].total) if judged.stated == 1 else reasons[0]
+        return reasons[0] if reasons and all(reasons) else None
+
+    def _summed_ratio(self, judged: Judged, column: int) -> Reading | None:
+        """The sum of a column of ratios, such as conversion rates, means nothing."""
+        is_price = "price" in plain_form(self._grid.section.header.get(column, ""))
+        if self._grid.sort(column) != "rate" or is_price or judged.count < 2:
+            return None
+        ratios = self._ratios(judged.line, column)
+        if not ratios or any(self._grid.precision.shows(judged.stated, each.value or ZERO) for each in ratios):
+            return None
+        return ratios[0]
+
+    def _may_be_mean(self, judged: Judged, column: int, span: range) -> bool:
+        """Nothing says that the column holds rates, so it takes more to believe that its total is a mean."""
+        summary = self._summaries[judged.line]
+        figures = self._figures(column, span).values()
+        terms = Terms.of(figures)
+        if not terms.surround(judged.stated):
+            return False
+        header = self._grid.section.header.get(column, "")
+        is_amount = self._grid.sort(column) == "amount"
+        if not is_amount and len(header) > 2 and months_in(header) is None:
+            has_lost_a_row = terms.total - judged.stated in figures
+            return not has_lost_a_row or self._is_mean(judged.stated, column, span)
+        if summary.says_sum or judged.line in self._summed:
+            return False
+        # A pivot table's "All" is the mean of the records behind it, whose weights it does not show.
+        return not is_amount or plain_form(summary.label) == "all" or self._is_mean(judged.stated, column, span)
+
+    def _is_mean(self, stated: Decimal, column: int, span: range) -> bool:
+        """Plain, or weighted by another column."""
+        figures = self._figures(column, span)
+        if not figures:
+            return False
+        shows = self._grid.precision.shows
+        terms = Terms.of(figures.values())
+        if shows(stated, terms.mean):
+            return True
+        for other in self._others(column):
+            weights = self._figures(other, span)
+            if whole := sum(weights.get(line, ZERO) for line in figures):
+                mean = sum(figure * weights.get(line, ZERO) for line, figure in figures.items()) / whole
+                rounding = terms.step / 2 if self._grid.sort(column) == "rate" and terms.step < 1 else 0
+                if shows(stated, mean) or abs(stated - mean) <= rounding + min(step_shown(stated), terms.step) / 2:
+                    return True
+        return False
+
+    def _ratios(self, line: int, column: int) -> list[Reading]:
+        """If the column is a ratio of two others in every row, that ratio in this row."""
+        grid = self._grid
+        rows = [row.figures for row in grid.sample if row.role == "data" and column in row.figures][:8]
+        own = grid.row(line).figures
+        rows = [figures for figures in rows if figures != own]
+        found = []
+        for one, other in itertools.permutations(self._others(column), 2):
+            usable = [figures for figures in rows if one in figures and figures.get(other)]
+            if one not in own or not own.get(other) or len({figures[column] for figures in usable}) < 2:
+                continue
+            for (name, ratio), scale in itertools.product(_RATIOS.items(), (1, 100, 1000)):
+                if all(grid.precision.shows(each[column], ratio(each[one], each[other]) * scale) for each in usable):
+                    basis = name.format(*(grid.section.header.get(at, f"column {at}") for at in (one, other)))
+                    found.append(Reading(f"{basis} is", ratio(own[one], own[other]) * scale))
+        return found
+
+    def _others(self, column: int) -> list[int]:
+        others = [at for at in self._grid.numeric if at != column and self._grid.sort(at) not in ("serial", "rate")]
+        return sorted(others, key=lambda at: abs(at - column))[:_MOST_OTHERS]
+
+    def _is_total_of_a_group(self, judged: Judged, column: int) -> bool:
+        """Wherever they stand, "North total" may sum the rows that say "North"."""
+        summary = self._summaries[judged.line]
+        if self._groups is None:
+            subjects = (subject_of(each.label) for each in self._summaries.values() if each.role != "title")
+            self._groups = {subject.removesuffix("s"): [] for subject in subjects if subject}
+            for line, row in enumerate(self._grid.section.rows if self._groups else ()):
+                for word in {plain_form(word).removesuffix("s") for word in words_of(row)} & self._groups.keys():
+                    self._groups[word].append(line)
+        lines = self._groups.get(subject_of(summary.label).removesuffix("s"), [])
+        terms = Terms.of(self._figures(column, lines).values() if self._room > 0 else ())
+        return terms.count > 0 and self._grid.precision.adds_up(judged.stated, terms.total, terms.count, terms.step)
+
+    def _spans(self, line: int, start: int) -> list[range]:
+        """The rows that a summary may be about: those of the nearest sum, those straight above it, or all above."""
+        if start > line:
+            return [range(start, len(self._grid.section.rows))]
+        end = line
+        while end - 1 in self._summaries and line - end < 10:
+            end -= 1
+        first = end
+        while first and first - 1 not in self._summaries:
+            first -= 1
+        self._room -= end - first
+        return [range(at, end) for at in dict.fromkeys((start, first, 0))]
+
+    def _figures(self, column: int, lines: Sequence[int]) -> dict[int, Decimal]:
+        """The figures of the data rows among these lines."""
+        self._room -= len(lines)
+        return dict(self._data(column, lines))
+
+    def _data(self, column: int, lines: Sequence[int]) -> Iterator[tuple[int, Decimal]]:
+        for line in lines:
+            summary = self._summaries.get(line)
+            is_data = summary is None or (not summary.is_sure and summary.role != "statistic")
+            if is_data and (value := self._grid.amount(self._grid.cell(line, column), column)) is not None:
+                yield line, value
+
+    def _statistics(self, column: int) -> None:
+        """Rows such as "Average" and "Maximum"."""
+        for line in self._grid.lines(column, 0, len(self._grid.section.rows)):
+            summary = self._summaries.get(line)
+            if not summary or not summary.is_sure or summary.statistic in (None, "other") or self._room < 0:
+                continue
+            stated = self._grid.amount(self._grid.cell(line, column), column)
+            spans = [span for span in self._spans(line, 0) if len(self._figures(column, span)) > 1]
+            if stated is not None and spans and self._grid.sort(column) != "opaque":
+                reasons = [self._statistic_objection(summary, stated, column, span) for span in spans]
+                self._note(line, column, stated, reasons[0] if all(reasons) else None)
+
+    def _statistic_objection(self, summary: Summary, stated: Decimal, column: int, span: range) -> Reading | None:
+        figures = self._figures(column, span)
+        terms = Terms.of(figures.values())
+        shows = self._grid.precision.shows
+        if any(self._grid.kinds[line] == Kind.MEMO for line in figures):
+            return None
+        if summary.statistic in ("largest", "smallest", "median"):
+            value = {"largest": terms.most, "smallest": terms.least}.get(summary.statistic)
+            value = statistics.median(figures.values()) if value is None else value
+            return None if shows(stated, value) else Reading(f"the {summary.statistic} of its figures is", value)
+        if self._is_mean(stated, column, span) or shows(stated, terms.total / len(span)):
+            return None
+        is_weighted = summary.statistic == "weighted mean"
+        if is_weighted or self._grid.sort(column) == "rate":
+            has_weights = any(self._grid.sort(other) != "serial" for other in self._others(column))
+            # With nothing else in the table, a plain "Average" has no weights to go by.
+            if (is_weighted or has_weights) and terms.least <= stated <= terms.most:
+                return None
+            if is_weighted:
+                return None if stated == terms.total else Reading(_between(terms), None)
+        return Reading(f"the mean of its {terms.count:,} figures is", terms.mean)
+
+
+def _between(terms: Terms) -> str:
+    return f"a mean of its figures would be from {written(terms.least)} to {written(terms.most)}"
+
+
+def _confirmed(summary: Summary) -> Summary:
+    return summary._replace(is_sure=True, role="total" if summary.role == "unlabelled" else summary.role)

@@ -1,0 +1,125 @@
+"""A section's figures by column, and what each of its rows is to them. A line is the index of a row in its section."""
+
+import functools
+import re
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
+from decimal import Decimal
+
+from rulewright.checks.media.figures import NOTE_MARKS, figure, means_nothing
+from rulewright.checks.media.labels import Kind, Sort, kind_of, plain_form, sort_of
+from rulewright.checks.media.layout import Row, Section
+from rulewright.checks.media.readings import Precision
+from rulewright.checks.numbers import read_figure
+from rulewright.core.artifacts import Cell
+from rulewright.media.content import cell_text
+
+_ROUNDED = re.compile(
+    r"\bround(?:ed|ing)\b|\b(?:thousands?|millions?|billions?|mio|[mb]n)\b|(?<![\d,.])000s?\b"
+    r"|(?:[$€£¥]|usd|eur|gbp)[ _]?(?:[kmb]|mm)\b|\([kmb][$€£]?\)|\b[km](?:[$€£]|eur|usd)",
+    re.I,
+)
+_DURATION = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
+_SAMPLE = 200
+
+
+class Grid:
+    def __init__(self, section: Section, tolerance: Decimal) -> None:
+        self.section = section
+        self.row = functools.lru_cache(maxsize=2 * _SAMPLE)(section.rows.__getitem__)
+        ends = sorted({*range(len(section.rows))[:_SAMPLE], *range(len(section.rows))[-5:]})
+        self.sample: list[Row] = [self.row(line) for line in ends]
+        """The first rows and the last few, by which the columns are told apart."""
+        notes = [*section.names, *section.header.values(), *(row.label for row in self.sample if row.role == "title")]
+        self.notes = " | ".join([section.table.name, *notes])
+        self.precision = Precision(tolerance, _ROUNDED.search(self.notes) is not None)
+        self._units: dict[int, str] = {}
+        counts: dict[int, list[int]] = {}
+        for row in self.sample:
+            for column, cell in row.cells.items():
+                if column in row.figures or cell is None:
+                    counts.setdefault(column, [0, 0])[is_percent(cell)] += 1
+                elif cell != row.label and (measure := _measure(cell)):
+                    self._units.setdefault(column, measure[1])
+        self.measured = set(self._units)
+        self.numeric = sorted(counts.keys() | self._units.keys())
+        self.percent = {column for column, (others, shares) in counts.items() if shares > others}
+        self._first_column = min((min(row.cells) for row in self.sample), default=0)
+
+    def sort(self, column: int) -> Sort:
+        header = self.section.header.get(column, "")
+        if column == self._first_column and not header and self._is_index(column):
+            return "serial"
+        sort = sort_of(header)
+        if plain_form(header).startswith("price") and len(self.numeric) == 1:
+            return "amount"  # With no quantities, it is what each item costs.
+        return "rate" if column in self.percent and sort in ("amount", "unknown", "level", "distinct") else sort
+
+    def cell(self, line: int, column: int) -> Cell:
+        return self.section.table.rows.cell(self.section.rows.numbers[line], column)
+
+    def amount(self, cell: Cell, column: int) -> Decimal | None:
+        """The cell's figure. A measure or a duration is one if its column is in that unit."""
+        value = figure(cell, self.section.mark)
+        if value is None and column in self._units and (measure := _measure(cell)):
+            return measure[0] if measure[1] == self._units[column] else None
+        return value
+
+    def lines(self, column: int, start: int, end: int) -> "array[int]":
+        """The lines from `start` up to `end` that have a cell in the column."""
+        lines = self._lines.get(column, array("I"))
+        return lines[bisect_left(lines, start) : bisect_left(lines, end)]
+
+    def place(self, line: int, column: int) -> str:
+        return self.section.table.place(self.section.rows.numbers[line], column)
+
+    @functools.cached_property
+    def kinds(self) -> bytes:
+        """Each line's `Kind`."""
+        return bytes(kind_of(label) if label else Kind.PLAIN for label in self.section.rows.labels())
+
+    @functools.cached_property
+    def _lines(self) -> "dict[int, array[int]]":
+        lines: dict[int, array[int]] = {}
+        for line, cells in enumerate(self.section.rows.cells()):
+            for column in cells:
+                if column not in lines:
+                    lines[column] = array("I")
+                lines[column].append(line)
+        return lines
+
+    def _is_index(self, column: int) -> bool:
+        """A data frame's index has no header. Where nothing has one, it counts up by one."""
+        values = [row.figures[column] for row in self.sample[:_SAMPLE] if column in row.figures]
+        if any(value % 1 for value in values):
+            return False
+        return bool(self.section.header) or (len(values) > 3 and values == list(range(len(values))))
+
+
+def is_percent(cell: Cell) -> bool:
+    return isinstance(cell, str) and "%" in cell
+
+
+def fault_of(cell: Cell) -> str:
+    """Why a cell that has no figure cannot count as empty, if it cannot."""
+    if cell is None:
+        return "The formula has no stored value, and was not calculated."
+    if cell == "" or means_nothing(cell):
+        return ""
+    return "The cell holds an error value." if cell_text(cell).startswith("#") else "The cell is not a number."
+
+
+def words_of(row: Row) -> Iterator[str]:
+    return (cell for column, cell in row.cells.items() if column not in row.figures and isinstance(cell, str))
+
+
+def _measure(cell: Cell) -> tuple[Decimal, str] | None:
+    """A figure with its unit. A duration is given in hours."""
+    if not isinstance(cell, str) or not cell[:1].isdigit():
+        return None
+    if duration := _DURATION.fullmatch(cell):
+        seconds = int(duration[1]) * 3600 + int(duration[2]) * 60 + int(duration[3] or 0)
+        return Decimal(f"{seconds / 3600:.12g}"), "h"
+    found = read_figure(cell.rstrip(NOTE_MARKS))
+    return (found.value, found.unit.lower().removesuffix("s")) if found and found.is_measure else None
