@@ -25,6 +25,14 @@ from .media.tables import no_error_values as no_error_values
 from .media.tables import table_totals as table_totals
 from .pii.leaks import pii_free as pii_free
 from .pii.leaks import secret_free as secret_free
+from .shell.commands import shell_actions as shell_actions
+from .shell.commands import shell_branches as shell_branches
+from .shell.commands import shell_commands as shell_commands
+from .shell.commands import shell_hosts as shell_hosts
+from .shell.commands import shell_parse as shell_parse
+from .shell.files import shell_paths as shell_paths
+from .shell.files import shell_secrets as shell_secrets
+from .shell.files import shell_written_secrets as shell_written_secrets
 from .sql.results import sql_columns as sql_columns
 from .sql.results import sql_executes as sql_executes
 from .sql.results import sql_result as sql_result
