@@ -78,6 +78,18 @@ def workbook(size, folder):
     return lambda: rw.check(None, rules, artifact=rw.Artifact.from_path(path)).failures
 
 
+def short_cells(size, folder):
+    rules = rw.load_pack("office/deliverable")
+    data = workbooks.short_cells(size)
+    return lambda: rw.check(None, rules, artifact=rw.Artifact.from_bytes(data, name="flags.csv")).passed
+
+
+def small_runs(size, folder):
+    rules = rw.load_pack("office/deliverable")
+    data = workbooks.small_runs(size)
+    return lambda: rw.check(None, rules, artifact=rw.Artifact.from_bytes(data, name="runs.docx")).passed
+
+
 def log(size, folder):
     evals.write_log(path := folder / f"{size}.jsonl", size)
     rules = rw.load_pack("support/reply")
@@ -120,6 +132,8 @@ JOBS = [
     ("Ground each turn of a conversation", 60, "turns", grounded_turns),
     ("Check a trajectory", 50, "calls", trajectory),
     ("Check a workbook", 200, "rows", workbook),
+    ("Check a CSV of short cells", 5000, "rows", short_cells),
+    ("Check a Word file of small runs", 5000, "runs", small_runs),
     ("`evaluate` a log", 500, "traces", log),
     ("Build and load a pack", 20, "rules", pack),
     ("Make and verify a receipt with content", 2000, "characters", receipt),

@@ -24,6 +24,7 @@ def judged(table):
             for label in (
                 *("Overall", "All", "All regions", "ALL REGIONS", "Amount due", "Balance due", "Company-wide", "Sum"),
                 *("Combined", "Whole company", "Across all markets", "Total*", "Total¹", "Regions combined"),
+                *("Company", "Global", "Sum of regions", "Total orders", "Year to date"),
             )
         ),
         ("Region,Sales / All regions,{} / North,100 / South,200", "300", "310"),
@@ -86,6 +87,22 @@ def judged(table):
                 *[("min_order", "20"), ("Ending balance", "20"), ("Opening stock", "100"), ("Unique users", "110")],
             ]
         ),
+        ("Line,N / Orders,91 / Revenue,700 / Cost,450 / Profit,{}", "250", "260"),
+        (",sum,mean / ,qty,qty / a,10,2 / b,30,5 / All,40,{}", "4.1", "9"),
+        ("Region,Cost / a,12 / b,34 / c,22 / Total,{} / Figures are rounded.", "69", "72"),
+        ("Name,Q1,Q2,Total / a,1,9,10 / b,7,2,9 / c,2,2,{} / Min,1,2,4 / Max,7,9,10 / Median,2,2,9", "4", "4.5"),
+        ("Region,a,b,All / N,1,2,3 / S,3,4,7 / E,5,9,14 / All,{}", "9,15,24", "4,6,10"),
+        ("Dept,Budget / HR,1200 / IT,3400 / Total budget,{}", "4600", "9000"),
+        ("Team,Headcount / a,2 / b,8 / c,5 / Total,{}", "15", "5"),
+        ("Month,Headcount / Jan,2 / Feb,8 / Mar,5 / Total,{}", "5", "6"),
+        ("Rep,Deals,Won,Win rate / a,10,5,0.5 / b,30,3,0.1 / Team total,40,8,{}", "0.2", "0.25"),
+        ("Student,Maths,Art,Music,Average / a,50,60,71,60.3 / b,10,20,30,{}", "20", "25"),
+        (
+            "Line,2025 / Net income,100 / Depreciation,20 / Receivables,-5 / Cash from operations,115 / Capex,-40"
+            " / Cash from investing,-40 / Net change in cash,75 / Opening cash,10 / Closing cash,{}",
+            "85",
+            "95",
+        ),
         ("Region,Share / a,0.33 / b,0.33 / c,{} / Total,1", "0.33", "0.23"),
         ("Region,Revenue ($M) / a,1.2 / b,3.4 / c,2.2 / Total,{}", "6.9", "7.2"),
         ("Region,Revenue / a,$1.2M / b,$3.4M / Total,{}", "$4.7M", "$5.6M"),
@@ -113,6 +130,11 @@ def test_a_right_summary_passes_and_a_wrong_one_fails(table, right, wrong):
         "Orders,120 / Customers,80 / Total revenue,5000",
         ",price / count,10 / mean,5.5 / std,3 / min,1 / 25%,3.25 / 50%,5.5 / 75%,7.75 / max,10",
         "Region,Q1,Q2,All / North,10,20,13.3 / South,30,50,42 / All,18,37,29",
+        "Region,Jan,Feb,Mar,Total / a,10,20,30,21 / b,30,50,20,32 / c,20,25,27,24 / Total,18,31,26,25",
+        "Region,a,b,All / North,10,20,24 / South,30,50,61 / All,33,57,72",
+        "Line,Jan / Revenue,100 / COGS,30 / Gross margin,0.7",
+        "Year,Revenue,Growth / 2023,100, / 2024,200,100% / 2025,300,50% / Total,600,200%",
+        "Region,Cost / North,100 / South,200 / Global,40",
         "Aspect,Score / Food,4.5 / Service,3.9 / Overall,4.3",
         "Church,Visitors / St Mary,100 / St John,200 / All Saints,50",
         "Region,Sales / North,100 / South,200 / All other regions,50",

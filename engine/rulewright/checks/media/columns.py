@@ -1,18 +1,20 @@
 """Whether the summary rows of one section follow from the rows that they sum up."""
 
+import functools
 import itertools
+import re
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from rulewright.checks.media.figures import written
-from rulewright.checks.media.grid import Grid, is_percent, words_of
+from rulewright.checks.media.grid import Figures, Grid, is_percent, words_of
 from rulewright.checks.media.labels import Kind, plain_form, subject_of
 from rulewright.checks.media.ledger import Judged, Ledger
 from rulewright.checks.media.outcome import Outcome
 from rulewright.checks.media.periods import months_in
-from rulewright.checks.media.readings import ZERO, Reading, Terms, objection
+from rulewright.checks.media.readings import ZERO, Reading, Terms, is_margin, objection
 from rulewright.checks.media.summaries import Summary
 from rulewright.checks.numbers import step_shown
 
@@ -21,8 +23,10 @@ _RATIOS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
     "({0} - {1}) / {1}": lambda one, other: (one - other) / other,
     "({1} - {0}) / {1}": lambda one, other: (other - one) / other,
 }
+_GROWTH = re.compile(r"growth|change|\b(?:yoy|mom|qoq|cagr)\b")
 _MOST_OTHERS = 10
-_PASSES = 30
+_PASSES = 100
+_TOO_MANY = "The table has too many summaries that are not sums to try the other readings of them all."
 _TELLING_DIGITS = 4
 
 
@@ -55,7 +59,7 @@ class Downward:
         ledgers = {column: Ledger(self._grid, column, self._summaries, self._breaks) for column in columns}
         for ledger in ledgers.values():
             ledger.walk(required=required)
-            self._summed.update(each.line for each in ledger.judged if not each.objection and each.count > 1)
+            self._summed.update(each.line for each in ledger.judged if not each.objection and each.terms > 1)
         return ledgers
 
     def _shown_by_their_figures(self, ledgers: dict[int, Ledger]) -> list[int]:
@@ -70,7 +74,7 @@ class Downward:
         for line, found in sums.items():
             summary = self._summaries[line]
             digits = sum(len(each.stated.normalize().as_tuple().digits) for each in found)
-            is_telling = digits >= _TELLING_DIGITS and (found[0].count > 2 or len(found) > 1)
+            is_telling = digits >= _TELLING_DIGITS and (found[0].terms > 2 or len(found) > 1)
             is_chance = summary.role == "unlabelled" and not is_telling and not self._lacks_its_label(line)
             if len(found) * 2 >= len(amounts & self._grid.row(line).figures.keys()) and not is_chance:
                 shown.append(line)
@@ -92,19 +96,22 @@ class Downward:
         if self._is_total_of_a_group(judged, column):
             return None
         if self._room < 0 and sort != "amount":
-            reason = "The table has too many totals that are not sums to try other readings of them all."
-            self._outcome.unknown.append((self._grid.place(judged.line, column), reason))
+            self._outcome.unknown.append((self._grid.place(judged.line, column), _TOO_MANY))
+            return None
+        if sort in ("amount", "unknown") and self._is_margin(judged, column):
             return None
         if sort == "amount" and summary.says_sum:
             return judged.objection
         spans = self._spans(judged.line, judged.start)
         if sort in ("rate", "unknown") and (ratios := self._ratios(judged.line, column)):
-            is_mean = any(self._is_mean(judged.stated, column, span) for span in spans)
+            is_mean = any(self._is_mean(judged.stated, column, span, slack=False) for span in spans)
             is_ratio = any(self._grid.precision.shows(judged.stated, each.value or ZERO) for each in ratios)
             return None if is_mean or is_ratio else ratios[0]
+        if _GROWTH.search(plain_form(self._grid.section.header.get(column, ""))) and sort == "rate":
+            return None  # Over periods it compounds, and a new row has none of its own.
         if sort in ("amount", "unknown"):
             return None if any(self._may_be_mean(judged, column, span) for span in spans) else judged.objection
-        candidates = [terms for span in spans if (terms := Terms.of(self._figures(column, span).values())).count]
+        candidates = [terms for span in spans if (terms := self._figures(column, span).terms).count]
         reasons = [objection(sort, judged.stated, terms, self._grid.precision) for terms in candidates]
         if sort == "rate" and reasons and all(reasons) and column in self._grid.percent:
             return Reading("its percentages add up to", candidates[0].total) if judged.stated == 1 else reasons[0]
@@ -113,45 +120,55 @@ class Downward:
     def _summed_ratio(self, judged: Judged, column: int) -> Reading | None:
         """The sum of a column of ratios, such as conversion rates, means nothing."""
         is_price = "price" in plain_form(self._grid.section.header.get(column, ""))
-        if self._grid.sort(column) != "rate" or is_price or judged.count < 2:
+        if self._grid.sort(column) != "rate" or is_price or judged.terms < 2:
             return None
         ratios = self._ratios(judged.line, column)
         if not ratios or any(self._grid.precision.shows(judged.stated, each.value or ZERO) for each in ratios):
             return None
         return ratios[0]
 
+    def _is_margin(self, judged: Judged, column: int) -> bool:
+        """In a pivot table of means, extremes or distinct counts, no column of the last row is a sum."""
+        figures = [at for at in self._grid.row(judged.line).figures if self._grid.sort(at) != "serial"]
+        if judged.line in self._summed or len(figures) < 2 or self._room < 0:
+            return False
+        is_all = plain_form(self._summaries[judged.line].label) == "all"
+        values = self._figures(column, self._spans(judged.line, judged.start)[0])
+        return is_margin(judged.stated, values, is_all=is_all)
+
     def _may_be_mean(self, judged: Judged, column: int, span: range) -> bool:
         """Nothing says that the column holds rates, so it takes more to believe that its total is a mean."""
         summary = self._summaries[judged.line]
-        figures = self._figures(column, span).values()
-        terms = Terms.of(figures)
+        figures = self._figures(column, span)
+        terms = figures.terms
         if not terms.surround(judged.stated):
             return False
+        if terms.total - judged.stated in figures:  # A sum that has lost one of its rows.
+            return self._is_mean(judged.stated, column, span)
         header = self._grid.section.header.get(column, "")
         is_amount = self._grid.sort(column) == "amount"
         if not is_amount and len(header) > 2 and months_in(header) is None:
-            has_lost_a_row = terms.total - judged.stated in figures
-            return not has_lost_a_row or self._is_mean(judged.stated, column, span)
+            return True
         if summary.says_sum or judged.line in self._summed:
             return False
         # A pivot table's "All" is the mean of the records behind it, whose weights it does not show.
         return not is_amount or plain_form(summary.label) == "all" or self._is_mean(judged.stated, column, span)
 
-    def _is_mean(self, stated: Decimal, column: int, span: range) -> bool:
-        """Plain, or weighted by another column."""
+    def _is_mean(self, stated: Decimal, column: int, span: range, *, slack: bool = True) -> bool:
+        """Plain, or weighted by another column. With `slack`, the figures may have been rounded after it was taken."""
         figures = self._figures(column, span)
-        if not figures:
+        terms = figures.terms
+        if not terms.count:
             return False
         shows = self._grid.precision.shows
-        terms = Terms.of(figures.values())
         if shows(stated, terms.mean):
             return True
         for other in self._others(column):
             weights = self._figures(other, span)
-            if whole := sum(weights.get(line, ZERO) for line in figures):
-                mean = sum(figure * weights.get(line, ZERO) for line, figure in figures.items()) / whole
-                rounding = terms.step / 2 if self._grid.sort(column) == "rate" and terms.step < 1 else 0
-                if shows(stated, mean) or abs(stated - mean) <= rounding + min(step_shown(stated), terms.step) / 2:
+            if whole := sum(weights.at(line) or ZERO for line, _ in figures.items()):
+                mean = sum(figure * (weights.at(line) or ZERO) for line, figure in figures.items()) / whole
+                was_rounded = slack and terms.step < 1 and step_shown(stated) >= terms.step
+                if shows(stated, mean) or (was_rounded and abs(stated - mean) <= terms.step):
                     return True
         return False
 
@@ -186,7 +203,7 @@ class Downward:
                 for word in {plain_form(word).removesuffix("s") for word in words_of(row)} & self._groups.keys():
                     self._groups[word].append(line)
         lines = self._groups.get(subject_of(summary.label).removesuffix("s"), [])
-        terms = Terms.of(self._figures(column, lines).values() if self._room > 0 else ())
+        terms = Terms.of(self._figures(column, lines) if self._room > 0 else ())
         return terms.count > 0 and self._grid.precision.adds_up(judged.stated, terms.total, terms.count, terms.step)
 
     def _spans(self, line: int, start: int) -> list[range]:
@@ -202,39 +219,41 @@ class Downward:
         self._room -= end - first
         return [range(at, end) for at in dict.fromkeys((start, first, 0))]
 
-    def _figures(self, column: int, lines: Sequence[int]) -> dict[int, Decimal]:
+    def _figures(self, column: int, lines: Sequence[int]) -> Figures:
         """The figures of the data rows among these lines."""
         self._room -= len(lines)
-        return dict(self._data(column, lines))
+        return Figures(lines, functools.partial(self._datum, column))
 
-    def _data(self, column: int, lines: Sequence[int]) -> Iterator[tuple[int, Decimal]]:
-        for line in lines:
-            summary = self._summaries.get(line)
-            is_data = summary is None or (not summary.is_sure and summary.role != "statistic")
-            if is_data and (value := self._grid.amount(self._grid.cell(line, column), column)) is not None:
-                yield line, value
+    def _datum(self, column: int, line: int) -> Decimal | None:
+        summary = self._summaries.get(line)
+        if summary and (summary.is_sure or summary.role == "statistic"):
+            return None
+        return self._grid.amount(self._grid.cell(line, column), column)
 
     def _statistics(self, column: int) -> None:
         """Rows such as "Average" and "Maximum"."""
         for line in self._grid.lines(column, 0, len(self._grid.section.rows)):
             summary = self._summaries.get(line)
-            if not summary or not summary.is_sure or summary.statistic in (None, "other") or self._room < 0:
+            if not summary or not summary.is_sure or summary.statistic in (None, "other"):
                 continue
+            if self._room < 0:
+                self._outcome.unknown.append((self._grid.place(line, column), _TOO_MANY))
+                return
             stated = self._grid.amount(self._grid.cell(line, column), column)
-            spans = [span for span in self._spans(line, 0) if len(self._figures(column, span)) > 1]
+            spans = [span for span in self._spans(line, 0) if self._figures(column, span).terms.count > 1]
             if stated is not None and spans and self._grid.sort(column) != "opaque":
                 reasons = [self._statistic_objection(summary, stated, column, span) for span in spans]
                 self._note(line, column, stated, reasons[0] if all(reasons) else None)
 
     def _statistic_objection(self, summary: Summary, stated: Decimal, column: int, span: range) -> Reading | None:
         figures = self._figures(column, span)
-        terms = Terms.of(figures.values())
+        terms = figures.terms
         shows = self._grid.precision.shows
-        if any(self._grid.kinds[line] == Kind.MEMO for line in figures):
+        if any(self._grid.kinds[line] == Kind.MEMO for line, _ in figures.items()):
             return None
         if summary.statistic in ("largest", "smallest", "median"):
             value = {"largest": terms.most, "smallest": terms.least}.get(summary.statistic)
-            value = statistics.median(figures.values()) if value is None else value
+            value = statistics.median(figures) if value is None else value
             return None if shows(stated, value) else Reading(f"the {summary.statistic} of its figures is", value)
         if self._is_mean(stated, column, span) or shows(stated, terms.total / len(span)):
             return None

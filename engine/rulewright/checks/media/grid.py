@@ -4,14 +4,15 @@ import functools
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 
-from rulewright.checks.media.figures import NOTE_MARKS, figure, means_nothing
-from rulewright.checks.media.labels import Kind, Sort, kind_of, plain_form, sort_of
-from rulewright.checks.media.layout import Row, Section
-from rulewright.checks.media.readings import Precision
-from rulewright.checks.numbers import read_figure
+from rulewright.checks.media.figures import NOTE_MARKS, means_nothing
+from rulewright.checks.media.labels import Kind, Sort, is_a_detail, kind_of, plain_form, sort_of, statistic_named
+from rulewright.checks.media.layout import Row, Section, cached_figure
+from rulewright.checks.media.periods import months_in
+from rulewright.checks.media.readings import Precision, Terms
+from rulewright.checks.numbers import read_date, read_figure
 from rulewright.core.artifacts import Cell
 from rulewright.media.content import cell_text
 
@@ -22,6 +23,9 @@ _ROUNDED = re.compile(
 )
 _DURATION = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
 _SAMPLE = 200
+_MOST_KEPT = 5000
+LONGEST_STATEMENT = 500
+_TIME = re.compile(r"\b(?:date|day|week|month|quarter|year|period)s?\b", re.I)
 
 
 class Grid:
@@ -31,7 +35,11 @@ class Grid:
         ends = sorted({*range(len(section.rows))[:_SAMPLE], *range(len(section.rows))[-5:]})
         self.sample: list[Row] = [self.row(line) for line in ends]
         """The first rows and the last few, by which the columns are told apart."""
-        notes = [*section.names, *section.header.values(), *(row.label for row in self.sample if row.role == "title")]
+        notes = [
+            *section.names[:_SAMPLE],
+            *section.header.values(),
+            *(row.label for row in self.sample if row.role == "title"),
+        ]
         self.notes = " | ".join([section.table.name, *notes])
         self.precision = Precision(tolerance, _ROUNDED.search(self.notes) is not None)
         self._units: dict[int, str] = {}
@@ -52,6 +60,12 @@ class Grid:
         if column == self._first_column and not header and self._is_index(column):
             return "serial"
         sort = sort_of(header)
+        # A pivot table names its function above a group of columns.
+        upper = self.section.upper
+        if statistic_named(function := upper.get(max((at for at in upper if at <= column), default=0), "")):
+            sort = sort_of(function)
+        if (sort == "level" or plain_form(header) == "balance") and not self._runs_over_time:
+            return "amount"
         if plain_form(header).startswith("price") and len(self.numeric) == 1:
             return "amount"  # With no quantities, it is what each item costs.
         return "rate" if column in self.percent and sort in ("amount", "unknown", "level", "distinct") else sort
@@ -61,7 +75,7 @@ class Grid:
 
     def amount(self, cell: Cell, column: int) -> Decimal | None:
         """The cell's figure. A measure or a duration is one if its column is in that unit."""
-        value = figure(cell, self.section.mark)
+        value = cached_figure(cell, self.section.mark) if isinstance(cell, str) else cell
         if value is None and column in self._units and (measure := _measure(cell)):
             return measure[0] if measure[1] == self._units[column] else None
         return value
@@ -77,7 +91,12 @@ class Grid:
     @functools.cached_property
     def kinds(self) -> bytes:
         """Each line's `Kind`."""
-        return bytes(kind_of(label) if label else Kind.PLAIN for label in self.section.rows.labels())
+        # A long list is no statement, though it can end in one, with a subtotal and a discount.
+        rows = self.section.rows
+        kinds = bytearray(Kind.MEMO if is_a_detail(label) else Kind.PLAIN for label in rows.labels())
+        for line in range(len(rows))[-LONGEST_STATEMENT:]:
+            kinds[line] = kind_of(self.row(line).label)
+        return bytes(kinds)
 
     @functools.cached_property
     def _lines(self) -> "dict[int, array[int]]":
@@ -89,12 +108,38 @@ class Grid:
                 lines[column].append(line)
         return lines
 
+    @functools.cached_property
+    def _runs_over_time(self) -> bool:
+        """Whether the rows are moments, so that the last headcount or balance can stand for them all."""
+        if any(_TIME.search(plain_form(text)) for text in self.section.header.values()):
+            return True
+        firsts = (cell_text(row.cells[min(row.cells)]) for row in self.sample[:5])
+        return any(months_in(text) is not None or read_date(text) for text in firsts)
+
     def _is_index(self, column: int) -> bool:
         """A data frame's index has no header. Where nothing has one, it counts up by one."""
         values = [row.figures[column] for row in self.sample[:_SAMPLE] if column in row.figures]
         if any(value % 1 for value in values):
             return False
         return bool(self.section.header) or (len(values) > 3 and values == list(range(len(values))))
+
+
+class Figures:
+    """The figures that some lines have in one column. Those of very many lines are read again each time."""
+
+    def __init__(self, lines: Sequence[int], figure_at: Callable[[int], Decimal | None]) -> None:
+        self._lines = lines
+        self.at = figure_at if len(lines) > _MOST_KEPT else functools.cache(figure_at)
+
+    def items(self) -> Iterator[tuple[int, Decimal]]:
+        return ((line, figure) for line in self._lines if (figure := self.at(line)) is not None)
+
+    def __iter__(self) -> Iterator[Decimal]:
+        return (figure for _, figure in self.items())
+
+    @functools.cached_property
+    def terms(self) -> Terms:
+        return Terms.of(self)
 
 
 def is_percent(cell: Cell) -> bool:

@@ -21,12 +21,15 @@ _AMOUNT = re.compile(
     r"\W*(?:\(.*\))?"
 )
 _DERIVED = re.compile(r"\b(?:variance|var|diff\w*|delta|change|profit|net|gross|remaining|closing|ending|balance)\b")
-_PRODUCT = re.compile(r"\b(?:revenue|sales|value|cost|pay)\b")
+_PRODUCT = re.compile(r"\b(?:revenue|sales|value|cost|pay|fees?|billed|wages|spend)\b")
 _RUNNING = re.compile(r"\b(?:balance|running|cumulative)\b")
 _OTHER_PERIOD = re.compile(r"\b(?:last|prior|previous|py|target|budget|plan|forecast|running|cumulative|ytd)\b")
 _MOST_CHARGES = 3
 _MOST_SIGNED = 4
-_WIDEST = 2000
+_LONGEST_RUN = 12
+
+Charge = tuple[int, int, Literal["amount", "ratio", "percent"]]
+"""A tax or a discount: its column, its sign, and how its figure is meant."""
 
 
 class Formula(NamedTuple):
@@ -35,8 +38,8 @@ class Formula(NamedTuple):
     add: Sequence[int] = ()
     subtract: Sequence[int] = ()
     multiply: Sequence[int] = ()
-    charges: Sequence[tuple[int, int, Literal["amount", "ratio", "percent"]]] = ()
-    """Applied to that in order: each one's column, its sign, and how its figure is meant."""
+    charges: Sequence[Charge] = ()
+    """Applied to that in order."""
     is_mean: bool = False
     is_running: bool = False
     """Whether the result in the row above is added too."""
@@ -98,18 +101,18 @@ class Headers:
             if role == "data" and not (_AMOUNT.fullmatch(name) or self._may_be_derived(column)):
                 continue
             inner = {part for at, parts in spanned.items() if at < column for part in parts}
-            earlier = [at for at in self._figures if column - _WIDEST < at < column and at not in inner]
-            before = [at for at in earlier if at > max(carried, default=0)]
+            earlier = [at for at in self._figures if at < column and at not in inner]
+            last_total = max(carried, default=0)
+            before = [at for at in earlier if at > last_total]
             if role == "data" and not _AMOUNT.fullmatch(name):
                 yield from self._worked_out(column, earlier)
                 continue
             if not carried and role == "total" and not self._additive.intersection(before):
-                before = [at for at in self._figures if at != column][:_WIDEST]
+                before = [at for at in self._figures if at != column]
             closes = role in ("total", "grand total")
             parts = [at for at in carried if closes and (at > start or role == "grand total")]
             found = self._priced(column, before) or self._summed(column, before, parts, closes)
-            if found:
-                yield found._replace(says_sum=not means_the_whole(name))
+            yield (found or Derived(column, []))._replace(says_sum=not means_the_whole(name))
             if role != "data" or (found and found.is_sure):
                 # Right after other totals, as "H1 total" after those of two quarters, it holds them.
                 carried = [at for at in carried if at not in parts and (before or closes)] + [column]
@@ -143,12 +146,13 @@ class Headers:
                 for charges in itertools.product(*map(self._meanings, order)):
                     yield base._replace(charges=charges)
 
-    def _meanings(self, column: int) -> list[tuple[int, int, Literal["amount", "ratio", "percent"]]]:
+    def _meanings(self, column: int) -> list[Charge]:
         sign = -1 if re.search(r"discount|off|rabatt", self._names[column]) else 1
         if column in self._grid.percent:
             return [(column, sign, "ratio")]
-        rates: list[Literal["amount", "ratio", "percent"]] = ["percent", "ratio"]
-        return [(column, sign, each) for each in (rates if self._sorts[column] == "rate" else ["amount", *rates])]  # type: ignore[misc]
+        if self._sorts[column] == "rate":
+            return [(column, sign, "percent"), (column, sign, "ratio")]
+        return [(column, sign, "amount"), (column, sign, "percent"), (column, sign, "ratio")]
 
     def _summed(self, column: int, before: list[int], parts: list[int], closes: bool) -> Derived | None:
         terms = [*parts, *(at for at in before if at in self._additive)]
@@ -156,21 +160,23 @@ class Headers:
         if not closes:
             if len(periods) > 1 and not self._says(_OTHER_PERIOD, column) and column in self._additive:
                 return Derived(column, [Formula(periods)])
-            runs = [Formula(terms[at:]) for at in range(len(terms) - 1)][-_MOST_SIGNED * 3 :]
+            runs = [Formula(terms[at:]) for at in range(len(terms) - 1)[-_LONGEST_RUN:]]
             return Derived(column, runs + self._signed(terms), is_sure=False)
         if column in self._grid.percent and self._grid.percent.issuperset(before):
             terms = before  # Each row's shares of its whole.
-        rates = [at for at in before if at not in terms and self._says(_CHARGE, at)][:_MOST_CHARGES]
+        rates = [at for at in before if self._says(_CHARGE, at) and at not in terms][:_MOST_CHARGES]
         prices = [at for at in before if self._says(_PRICE, at) and at not in self._grid.percent]
         if len(prices) == 1 and all(self._says(_CHARGE, at) for at in terms):
             terms = [*prices, *terms]
+        if not terms and len(before) > 1:  # Such as scores, which may be added up or averaged.
+            return Derived(column, [Formula(before), Formula(before, is_mean=True)], is_sure=False)
         if not terms or len(terms) + len(rates) < 2:
             return None
         # A count of orders or of staff is no part of a sum of money, unless everything is a count.
-        counts = [at for at in terms if self._says(_COUNT, at) or self._says(_QUANTITY, at)]
+        counts = {at for at in terms if self._says(_COUNT, at) or self._says(_QUANTITY, at)}
         named = [at for at in parts if total_role(self._names[at]) == "named total" and at not in counts]
         choices = [terms, [at for at in terms if at not in counts], periods, [at for at in terms if at not in named]]
-        formulas = []
+        formulas: list[Formula] = []
         for choice in choices:
             if len(choice) + len(rates) > 1:
                 deducted = [at for at in choice[1:] if self._is_deducted(at)]
@@ -196,6 +202,9 @@ class Headers:
             data = [at for at in earlier if total_role(self._names.get(at, "")) == "data"]
             if len(periods := self._periods_ending(data)) > 1:
                 yield Derived(column, [Formula(periods, is_mean=True)])
+            elif len(data) > 1:
+                is_alike = len({self._sorts[at] for at in data}) == 1 and self._sorts[data[0]] != "amount"
+                yield Derived(column, [Formula(data, is_mean=True)], is_sure=is_alike and len(data) > 2)
             return
         terms = [at for at in earlier if at in self._additive]
         priced = self._priced(column, earlier[-6:])

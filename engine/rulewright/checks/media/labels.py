@@ -41,6 +41,11 @@ _WHOLE = re.compile(
     rf"|(?:whole|entire|full)[ -](?:{_UNIT}|period|\w+ {_UNIT})"
     rf"|(?:across|for|over) all\b.*|.* (?:combined|overall)|all[ -]up){_REMARK}"
 )
+_MAYBE_WHOLE = re.compile(
+    rf"(?:(?:the |this )?(?:{_UNIT}|week|month|quarter|period)|global|world|national|enterprise|annual|cumulative|net"
+    rf"|bottom line|result|final|due|balance|sum of .*|[ymq]td|\w+[ -]to[ -]date){_REMARK}"
+)
+_DETAIL = re.compile(r"\W*(?:of which|thereof|davon|dont|incl\w*|memo)\b", re.I)
 _ALL_OF = re.compile(rf"(?:all|both) (?!other|remaining|else)(?:\w+ )?(\w+){_REMARK}")
 _GROUPS = re.compile(
     r"(?:region|product|channel|store|team|department|segment|customer|item|market|site|location|user|order|month"
@@ -52,17 +57,15 @@ _MAY_BE_TOTAL = re.compile(
     r"|due|pa[yi]|owe|owing|amount|betrag|zahlen",
     re.I,
 )
+_OVER = r"(?:(?:overall|grand|monthly|weekly|daily|quarterly|annual|team|class) )?"
 _STATISTICS: dict[Statistic, re.Pattern[str]] = {
-    name: re.compile(rf"(?:(?:overall|grand|monthly|weekly|daily|quarterly|annual|team|class) )?(?:{words}){_REMARK}")
-    for name, words in {
-        "mean": "average|avg|mean|durchschnitt|mittelwert|moyenne",
-        "weighted mean": "weighted (?:average|avg|mean)|blended",
-        "median": "median",
-        "largest": "max|maximum|highest",
-        "smallest": "min|minimum|lowest",
-        "other": r"count|std\.?(?: ?dev\w*)?|stdev|standard deviation|p\d\d|range|mode",
-    }.items()
-}  # type: ignore[misc]
+    "mean": re.compile(rf"{_OVER}(?:average|avg|mean|durchschnitt|mittelwert|moyenne){_REMARK}"),
+    "weighted mean": re.compile(rf"{_OVER}(?:weighted (?:average|avg|mean)|blended){_REMARK}"),
+    "median": re.compile(rf"{_OVER}median{_REMARK}"),
+    "largest": re.compile(rf"{_OVER}(?:max|maximum|highest){_REMARK}"),
+    "smallest": re.compile(rf"{_OVER}(?:min|minimum|lowest){_REMARK}"),
+    "other": re.compile(rf"(?:count|std\.?(?: ?dev\w*)?|stdev|standard deviation|p\d\d|range|mode){_REMARK}"),
+}
 _SORTS: dict[Sort, re.Pattern[str]] = {
     "opaque": re.compile(
         r"\b(?:p\d\d+|\w*(?:percen|quan|quar)tile|median|std\w*|sd|deviation|iqr|stderr|p value|corr\w*|ci|z|mode)\b"
@@ -109,11 +112,12 @@ class Kind(IntEnum):
 
 
 _KINDS = {
-    Kind.MEMO: re.compile(r"^\W*(?:of which|thereof|davon|dont|incl\w*|memo)\b|\bincluded\b"),
+    Kind.MEMO: re.compile(rf"^{_DETAIL.pattern}|\bincluded\b"),
     Kind.OPENING: _SORTS["opening"],
     Kind.RESULT: re.compile(
         r"^(?:(?:gross|net|operating|pre-?tax) (?:profit|income|margin|loss|result|earnings)|ebit(?:da)?|ebt|net|profit"
         r"|surplus|net (?:revenue|sales|cash\b.*|change\b.*|pay|assets|amount)|(?:profit|income) (?:before|after) .*"
+        r"|cash (?:flows? )?(?:from|used in) .*|(?:operating|free) cash flow"
         rf"|contribution(?: margin)?|(?:closing|ending) \w+(?: balance)?|balance|cash available)(?: ?/ ?\w+)?{_REMARK}$"
     ),
     Kind.DEDUCTION: re.compile(r"^(?:less|minus|discounts?|deductions?|rabatt)\b"),
@@ -165,6 +169,16 @@ def means_the_whole(label: str, header: str = "") -> bool:
     # "All Saints" is a name, and "All widgets" is not.
     is_common_noun = noun in label and noun.endswith("s")
     return is_common_noun or bool(_GROUPS.fullmatch(noun)) or noun[:4] in plain_form(header)
+
+
+def may_mean_the_whole(label: str) -> bool:
+    """True for "Company" or "Global", which can sum up the rows above, or be one more of them."""
+    return _MAYBE_WHOLE.fullmatch(plain_form(label)) is not None
+
+
+def is_a_detail(label: str) -> bool:
+    """True for a row such as "of which wages", whose figure another row holds already."""
+    return _DETAIL.match(label) is not None
 
 
 def subject_of(label: str) -> str:

@@ -24,7 +24,7 @@ _TOTAL_IN_WORDS = re.compile(r"(?:grand )?total(?:\W+[\d.,]+\W*$| ?:\D{0,5}\d|[^
 _MISTYPED_NUMBER = re.compile(
     r"\W{0,3}\d(?!\d*[-/.]\d+[-/.]\d|\d{3}-\d\d\b|\d{3}\b.*[A-Za-z]|\d*(?:st|nd|rd|th|Q)\b)|#\w"
 )
-_figure = functools.lru_cache(maxsize=1024)(figure)
+cached_figure = functools.lru_cache(maxsize=1024)(figure)
 
 
 class Row(NamedTuple):
@@ -61,7 +61,9 @@ class SectionRows:
             if self._roles[line]:
                 yield self[line].label
             else:
-                yield next((cell for cell in cells.values() if isinstance(cell, str) and _figure(cell) is None), "")
+                yield next(
+                    (cell for cell in cells.values() if isinstance(cell, str) and cached_figure(cell) is None), ""
+                )
 
     def __getitem__(self, line: int) -> Row:
         cells = self._source[self.numbers[line]]
@@ -88,6 +90,8 @@ class Section:
     """The first row of full width. Where no figures follow, every later row could be a header too, and is not."""
     names: list[str] = field(default_factory=list)
     """All the text of the rows before its data."""
+    upper: dict[int, str] = field(default_factory=dict)
+    """Where the header has several rows, the first one."""
 
     def headers(self) -> list[str]:
         has_figures = any(row.role != "title" for row in self.rows)
@@ -153,7 +157,7 @@ class _Stack:
             return False
         has_figure = False
         for cell in cells.values():
-            if not isinstance(cell, str) or cell.isdecimal() or _figure(cell) is not None:
+            if not isinstance(cell, str) or cell.isdecimal() or cached_figure(cell) is not None:
                 has_figure = True
             elif may_be_total(cell):
                 return False
@@ -213,6 +217,8 @@ class _Stack:
         section.names = earlier.names
         section.names += header.values()
         section.opening = earlier.opening
+        if not is_apart:
+            section.upper = earlier.upper or earlier.header
         if is_widest:
             section.opening = list(header.values())
         elif is_apart and len(section.names) <= 3 * len(header):
@@ -220,7 +226,7 @@ class _Stack:
 
 
 def _figures(cells: dict[int, Cell], mark: Mark) -> dict[int, Decimal]:
-    values = ((at, _figure(cell, mark) if isinstance(cell, str) else cell) for at, cell in cells.items())
+    values = ((at, cached_figure(cell, mark) if isinstance(cell, str) else cell) for at, cell in cells.items())
     return {at: value for at, value in values if value is not None}
 
 

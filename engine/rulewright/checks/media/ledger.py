@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rulewright.checks.media.grid import Grid, fault_of, is_percent
-from rulewright.checks.media.labels import Kind, kind_of
+from rulewright.checks.media.labels import Kind, kind_of, plain_form
 from rulewright.checks.media.readings import ZERO, Reading
 from rulewright.checks.media.statements import Entry, is_statement, results
 from rulewright.checks.media.summaries import Summary
@@ -24,7 +24,7 @@ class Judged(NamedTuple):
     start: int
     """The first line of the rows that it sums, or most nearly does."""
     objection: Reading | None
-    count: int
+    terms: int
 
 
 class _Start(NamedTuple):
@@ -37,7 +37,7 @@ class _Start(NamedTuple):
     repeated: Decimal = ZERO
     """The sum of the rows that are subtotals only by their figures, such as "Europe" under its countries."""
     repeats: int = 0
-    count: int = 0
+    terms: int = 0
     faults: int = 0
     after: str = ""
     """The role of the row before."""
@@ -109,14 +109,15 @@ class Ledger:
             self._run += value
             self._run_count += 1
         self._count += 1
-        self._step = min(self._step, step_shown(value))
+        if not value.same_quantum(self._step):
+            self._step = min(self._step, step_shown(value))
         self._entries.append(Entry(line, value, kind))
         del self._entries[:-_MOST_ENTRIES]
 
     def _pass(self, line: int) -> None:
         summary = self._summaries[line]
         if summary.is_sure and summary.role != "statistic":
-            is_fresh = summary.role == "title" and self._starts[-1].count == self._count
+            is_fresh = summary.role == "title" and self._starts[-1].terms == self._count
             self._begin(line + 1, "result" if is_fresh and self._starts[-1].after == "named total" else summary.role)
 
     def _begin(self, line: int, after: str) -> None:
@@ -131,15 +132,15 @@ class Ledger:
         if summary.role == "result":
             self._result(line, summary, stated)
             return
-        starts = [start for start in self._starts_for(summary) if start.count < self._count]
+        starts = [start for start in self._starts_for(summary) if start.terms < self._count]
         match = next((start for start in starts if self._gives(start, stated)), None)
         own = starts[0] if starts else self._starts[-1]
         faults = self._faults[(match or own).faults :][:3] if len(self._faults) > (match or own).faults else []
         if faults and summary.is_sure:
             self.unknown += faults
             self._close(line, summary, own, stated)
-        elif match and (summary.is_sure or self._count - match.count > 1):
-            self.judged.append(Judged(line, stated, match.line, None, self._count - match.count))
+        elif match and (summary.is_sure or self._count - match.terms > 1):
+            self.judged.append(Judged(line, stated, match.line, None, self._count - match.terms))
             self._close(line, summary, match, stated)
         elif self._heads_its_rows(line, summary, stated):
             self._begin(line + 1, "title")
@@ -151,11 +152,11 @@ class Ledger:
             self._begin(line + 1, "subtotal")
 
     def _object(self, line: int, summary: Summary, stated: Decimal, start: _Start) -> None:
-        count = self._count - start.count
+        count = self._count - start.terms
         expected = self._plain - start.plain
         objection: Reading | None = _added(count, expected)
         is_net = summary.role in _CLOSING and is_statement(self._entries) and stated in results(self._entries)[:1]
-        if is_net or (not start.count and _has_parents(self._entries, stated, count)):
+        if is_net or (not start.terms and _has_parents(self._entries, stated, count)):
             objection = None
         self.judged.append(Judged(line, stated, start.line, objection, count))
         self._close(line, summary, start, expected if objection else stated)
@@ -167,24 +168,24 @@ class Ledger:
             is_cost = kind_of(summary.label) == Kind.COST
             recent = [start for start in recent if is_cost or start.after != "income"]
             own = next((at for at, start in enumerate(recent) if start.after not in ("title", "income")), len(recent))
-            has_rows = own < len(recent) and recent[own].count < self._count
+            has_rows = own < len(recent) and recent[own].terms < self._count
             if summary.role == "subtotal" and has_rows:
                 yield from recent[: own + 1]
                 # After "Subtotal" and "Discount", another subtotal carries the first forward.
-                if self._count - recent[own].count > 2 or self._entries[-1].kind == Kind.PLAIN:
+                if self._count - recent[own].terms > 2 or self._entries[-1].kind == Kind.PLAIN:
                     return
             yield from recent
         elif summary.role == "total":
             group = next((start for start in recent if start.after in (*_CLOSING, "result")), None)
             # After "Total (net)" and one line of tax, "Total due" cannot be that line alone.
             is_another = self._closing is not None and self._closing.label != summary.label
-            if group and self._count - group.count > is_another:
+            if group and self._count - group.terms > is_another:
                 yield group
             yield from (start for start in recent[1:] if is_another and start.after in _CLOSING and start is not group)
         yield self._starts[0]
 
     def _gives(self, start: _Start, stated: Decimal) -> bool:
-        count = self._count - start.count
+        count = self._count - start.terms
         sums = [self._plain - start.plain, self._adjusted - start.adjusted]
         if self._repeats - start.repeats > 1 and not self._run_count:
             sums.append(sums[0] - (self._repeated - start.repeated))
@@ -238,13 +239,14 @@ class Ledger:
     def _result(self, line: int, summary: Summary, stated: Decimal) -> None:
         """A profit or a balance follows from the entries above it, or from those since some heading or total."""
         beginnings = {start.line for start in self._starts[-_MOST_STARTS:]}
+        beginnings.update(entry.line for entry in self._entries[:10] if self._opens_a_statement(entry))
         for first in sorted(beginnings | {0}, reverse=True):
             entries = [entry for entry in self._entries if entry.line >= first]
             count = len(entries)
             adds_up = self._grid.precision.adds_up
             if count > 1 and any(adds_up(stated, each, count, self._step) for each in results(entries)):
                 self.judged.append(Judged(line, stated, first, None, count))
-                start = next((each for each in self._starts if each.line == first), self._starts[0])
+                start = next(each for each in reversed(self._starts) if each.line <= first)
                 self._close(line, summary, start, stated)
                 return
         latest = max((at for at, each in enumerate(self._entries) if each.kind == Kind.RESULT), default=0)
@@ -259,15 +261,23 @@ class Ledger:
             self._add(line, stated)
             self._begin(line + 1, "result")
 
+    def _opens_a_statement(self, entry: Entry) -> bool:
+        """The first income, after rows such as "Orders" that are no part of a profit."""
+        earlier = self._entries[: self._entries.index(entry)]
+        return entry.kind == Kind.INCOME and all(each.kind in (Kind.PLAIN, Kind.MEMO) for each in earlier)
+
 
 def _added(count: int, total: Decimal) -> Reading:
     return Reading(f"its {count:,} rows add up to" if count > 1 else "its one row is", total)
 
 
 def _follows_from(summary: Summary, entries: list[Entry]) -> bool:
-    """A balance needs its opening figure, and a profit does not have one."""
-    is_balance = summary.label.lower().startswith(("closing", "ending", "balance", "cash"))
-    return is_balance == any(entry.kind == Kind.OPENING for entry in entries)
+    """A balance needs its opening figure, and a profit does not have one. A cash flow does not follow from a profit."""
+    form = plain_form(summary.label)
+    has_opening = any(entry.kind == Kind.OPENING for entry in entries)
+    if form.startswith(("closing", "ending", "balance", "cash available")):
+        return has_opening
+    return not has_opening and not ("cash" in form and entries[0].kind == Kind.RESULT)
 
 
 def _has_parents(entries: list[Entry], stated: Decimal, count: int) -> bool:

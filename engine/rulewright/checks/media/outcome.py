@@ -43,7 +43,10 @@ class Outcome:
         if step_shown(expected) < Decimal("1e-8"):  # A mean or a ratio.
             expected = expected.quantize(max(min(step_shown(stated), Decimal("0.01")), Decimal("1e-8")))
         value = _shown(expected, is_percent)
-        self.wrong.append(Wrong(where, f"{opening} {value}.", f"Make it {value}, or correct the figures."))
+        hint = f"Make it {value}, or correct the figures."
+        if abs(stated - expected) <= step_shown(stated):
+            hint += " If they are rounded, say so in a note in the table's last row."
+        self.wrong.append(Wrong(where, f"{opening} {value}.", hint))
 
     def distance(self) -> tuple[int, Decimal]:
         return len(self.wrong), self._error

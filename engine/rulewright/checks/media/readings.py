@@ -86,6 +86,16 @@ def is_inexact(value: Decimal) -> bool:
     return len(text) > 13 and ("E-" in text or len(text.partition(".")[2].rstrip("0")) > 2)
 
 
+def is_margin(stated: Decimal, figures: Iterable[Decimal], *, is_all: bool) -> bool:
+    """Whether a pivot table could give this for the records behind the figures. "All" names no function at all."""
+    terms = Terms.of(figures)
+    if terms.total - stated in figures and terms.count > 2:
+        return False  # A sum that has lost one of its terms.
+    if is_all:
+        return terms.least <= stated <= max(terms.total, terms.most)
+    return terms.count > 2 and terms.surround(stated)
+
+
 def objection(sort: Sort, stated: Decimal, terms: Terms, precision: Precision) -> Reading | None:
     """Why no reading of figures of this sort gives the stated one, or None if one does."""
     if sort in ("opaque", "serial") or precision.adds_up(stated, terms.total, terms.count, terms.step):

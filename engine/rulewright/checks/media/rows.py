@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from rulewright.checks.media.grid import Grid, fault_of, is_percent
 from rulewright.checks.media.headers import Derived, Formula
-from rulewright.checks.media.labels import Sort, sort_of, statistic_named
+from rulewright.checks.media.labels import Sort, plain_form, sort_of
 from rulewright.checks.media.layout import Row
 from rulewright.checks.media.outcome import Outcome
-from rulewright.checks.media.readings import CENT, ZERO, Reading, Terms, objection
+from rulewright.checks.media.readings import CENT, ZERO, Reading, Terms, is_margin, objection
 
 _TRIED_ON = 30
 
@@ -22,12 +22,16 @@ class _Line(NamedTuple):
 
 
 class Across:
-    def __init__(self, grid: Grid, derived: Derived, outcome: Outcome) -> None:
+    def __init__(self, grid: Grid, derived: Derived, statistics: set[int], outcome: Outcome) -> None:
+        """`statistics` are the numbers of rows such as "Average" and "Maximum"."""
+        self._statistics = statistics
         self._grid = grid
         self._derived = derived
         self._column = derived.column
         self._outcome = outcome
-        self._has_sums = True
+        self._may_be_margin = False
+        # Beside rows of rates and medians, a row with an unfamiliar label may be a mean too.
+        self._lists_metrics = sum(sort_of(row.label) in ("rate", "opaque") for row in grid.sample[:_TRIED_ON]) > 1
 
     def check(self) -> None:
         """One formula has to explain the whole column, so the one that explains most of its first rows is taken."""
@@ -39,7 +43,7 @@ class Across:
         right, tried = scores[best]
         if not self._derived.is_sure and (right < 2 or tried - right > max(tried // 5, 1)):
             return
-        self._has_sums = right > 0
+        self._may_be_margin = not right and (tried > 1 or not self._derived.says_sum)
         formula = self._derived.formulas[best]
         for line in self._lines(self._grid.section.rows):
             if self._applies(formula, line) and self._is_known(formula, line):
@@ -76,14 +80,15 @@ class Across:
             return False
         if formula.is_running:
             return row.role == "data" and line.above is not None and self._column in row.cells
-        is_summary = row.role != "data" or statistic_named(row.label) not in (None, "mean")
+        if row.number in self._statistics:  # The largest sum is not the sum of the largest figures.
+            return False
+        is_summary = row.role != "data"
         if formula.multiply or formula.charges:
             # Totals of quantities and of prices do not multiply, and a line such as "Tax" has only an amount.
             has_factors = all(at in row.cells for at in formula.multiply) or self._column not in line.figures
             return not is_summary and has_factors and (self._derived.is_sure or self._column in row.cells)
         if is_summary or not self._derived.is_sure:
-            is_filled = all(at in row.cells for at in (self._column, *formula.columns))
-            return is_filled and (row.role != "data" or not is_summary or len(row.label) == 3)
+            return all(at in row.cells for at in (self._column, *formula.columns))
         return self._column in line.figures or self._sort(line) in ("amount", "unknown")
 
     def _is_known(self, formula: Formula, line: _Line) -> bool:
@@ -124,8 +129,13 @@ class Across:
             if sort not in ("amount", "unknown"):
                 is_sum = self._derived.is_sure and not formula.subtract
                 return objection(sort, stated, terms, self._grid.precision) if is_sum and terms.count else None
-            if not self._derived.says_sum and not self._has_sums and terms.least <= stated <= terms.most:
-                return None  # "All" or "Overall" is a mean.
+            figures = [line.figures[at] for at in formula.add if at in line.figures]
+            is_all = plain_form(self._grid.section.header.get(self._column, "")) == "all"
+            is_mean = not self._derived.says_sum and terms.least <= stated <= terms.most
+            if sort == "unknown" and self._lists_metrics and terms.surround(stated):
+                return None
+            if self._may_be_margin and not formula.is_mean and (is_mean or is_margin(stated, figures, is_all=is_all)):
+                return None
         return Reading(f"{formula.described(self._grid.section.header)} is", self._value(formula, line))
 
     def _sort(self, line: _Line) -> Sort:

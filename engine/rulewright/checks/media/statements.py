@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 def is_statement(entries: Sequence[Entry]) -> bool:
     """True if the labels show both where a result starts from and something that changes it."""
     kinds = [entry.kind for entry in entries]
-    if Kind.OPENING in kinds[:-1]:
+    if Kind.OPENING in kinds[:-1] or kinds == [Kind.RESULT, Kind.OPENING]:
         return True
     first = next((at for at, kind in enumerate(kinds) if kind in _INCOMING), len(kinds))
     return any(kind in _OUTGOING for kind in kinds[first:])

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from rulewright.checks.media.grid import Grid, words_of
+from rulewright.checks.media.grid import LONGEST_STATEMENT, Grid, words_of
 from rulewright.checks.media.labels import (
     Kind,
     Statistic,
     kind_of,
+    may_mean_the_whole,
     means_the_whole,
     plain_form,
     sort_of,
@@ -18,13 +19,13 @@ from rulewright.checks.media.labels import (
 )
 from rulewright.checks.media.layout import Row
 from rulewright.checks.media.periods import summing_periods
+from rulewright.checks.media.readings import Terms
 
 _METRICS = re.compile(r"(?:key )?(?:metric|kpi|measure|stat(?:istic)?|indicator|kennzahl)s?(?: name)?")
 _COUNTED = re.compile(r"\b(?:number of|no\. of|count|orders|customers|users|transactions|rows|records|units sold)\b|#")
 _SOME_ONLY = re.compile(r"\b(?:excl\w*|ex|except|without|target|budget(?:ed)?|last|prior|previous)\b")
 _SELECTION = re.compile(r"\b(?:top|bottom|first)[ _-]?\d+\b", re.I)
 _GRADE = re.compile(r"good|poor|excellent|fair|(?:above|below) average|high|low", re.I)
-_LONGEST_STATEMENT = 500
 
 
 class Summary(NamedTuple):
@@ -50,10 +51,10 @@ def summaries(grid: Grid) -> dict[int, Summary]:
             found[line] = Summary(role, row.label, _is_sure(grid, line, lists_metrics))
     # Without the word "total", a row of a long list is a summary only at one of its ends.
     lines = range(len(rows))
-    for line in lines if len(rows) <= _LONGEST_STATEMENT else [*lines[:2], *lines[-10:]]:
+    for line in lines if len(rows) <= LONGEST_STATEMENT else [*lines[:2], *lines[-10:]]:
         if line not in found and (summary := _by_other_words(grid, line, lists_metrics)):
             found[line] = summary
-    if len(rows) <= _LONGEST_STATEMENT:
+    if len(rows) <= LONGEST_STATEMENT:
         for line, _ in summing_periods(list(rows.labels())):
             found[line] = Summary("named total", grid.row(line).label)
     _settle_by_position(grid, found, lists_metrics)
@@ -72,6 +73,8 @@ def _lists_metrics(grid: Grid) -> bool:
 
 def _is_sure(grid: Grid, line: int, lists_metrics: bool) -> bool:
     row = grid.row(line)
+    if row.role == "named total" and grid.section.header and any(_headed(grid, row)):
+        return True
     if _SOME_ONLY.search(plain_form(row.label)) and not re.search(r"vat|tax|gst", row.label, re.I):
         return False
     if _SELECTION.search(grid.notes) and not _SELECTION.search(row.label):
@@ -81,7 +84,7 @@ def _is_sure(grid: Grid, line: int, lists_metrics: bool) -> bool:
     if sort_of(row.label) in ("rate", "opaque", "distinct"):
         return False
     if not lists_metrics and grid.section.header:
-        return not _COUNTED.search(plain_form(row.label)) or any(_headed(grid, row))
+        return not _COUNTED.search(plain_form(row.label)) or _is_near_the_sum(grid, line)
     above = [grid.row(at) for at in range(max(line - 2, 0), line)]
     if len(above) < 2 or any(each.role != "data" for each in above):
         return False
@@ -91,7 +94,22 @@ def _is_sure(grid: Grid, line: int, lists_metrics: bool) -> bool:
 def _headed(grid: Grid, row: Row) -> Iterator[bool]:
     """Whether the total is named after a column in which it has a figure, as "Total cost" is under "Cost"."""
     subject = subject_of(row.label)
-    return (subject in plain_form(grid.section.header.get(column, "")) for column in row.figures)
+    return (subject == plain_form(grid.section.header.get(column, "")) for column in row.figures)
+
+
+def _is_near_the_sum(grid: Grid, line: int) -> bool:
+    """True for a last row that no other comes close to, in each of its columns of amounts."""
+    if line < 2 or line != len(grid.section.rows) - 1 or line > LONGEST_STATEMENT:
+        return False
+    above = [row for row in map(grid.row, range(line)) if row.role == "data"]
+    if any(kind_of(row.label) != Kind.PLAIN for row in above):
+        return False
+    answers = []
+    for column, stated in grid.row(line).figures.items():
+        terms = Terms.of(row.figures[column] for row in above if column in row.figures)
+        if grid.sort(column) in ("amount", "unknown"):
+            answers.append(terms.count > 1 and stated > terms.most and abs(stated - terms.total) * 4 < terms.total)
+    return bool(answers) and all(answers)
 
 
 def _by_other_words(grid: Grid, line: int, lists_metrics: bool) -> Summary | None:
@@ -107,8 +125,11 @@ def _by_other_words(grid: Grid, line: int, lists_metrics: bool) -> Summary | Non
             return Summary("named total", cell, is_sure=False)
     if (statistic := statistic_named(row.label)) and len(list(words_of(row))) == 1:
         return Summary("statistic", row.label, statistic=statistic)
+    if not lists_metrics and may_mean_the_whole(row.label) and _is_near_the_sum(grid, line):
+        return Summary("total", row.label)
     if kind_of(row.label) == Kind.RESULT:
-        return Summary("result", row.label, is_sure=not lists_metrics or "gross" in plain_form(row.label))
+        form = plain_form(row.label)
+        return Summary("result", row.label, is_sure=(not lists_metrics or "gross" in form) and "margin" not in form)
     return None
 
 

@@ -1,6 +1,8 @@
 """Whether the totals in one section of a table follow from its other figures."""
 
 import functools
+import itertools
+from collections import Counter
 from decimal import Decimal
 
 from rulewright.checks.media.columns import Downward
@@ -11,6 +13,9 @@ from rulewright.checks.media.outcome import Outcome
 from rulewright.checks.media.rows import Across
 from rulewright.checks.media.summaries import Summary, summaries
 
+_MOST_BREAKS = 1 << 20  # As many as a sheet has rows.
+_MOST_DERIVED = 300
+
 
 class Auditor:
     def __init__(self, section: Section, outcome: Outcome, tolerance: Decimal) -> None:
@@ -19,27 +24,44 @@ class Auditor:
 
     @functools.cached_property
     def _summaries(self) -> dict[int, Summary]:
-        return summaries(self._grid)
+        roles = Counter(role for _, role in self._grid.section.rows.other_than_data())
+        if roles.total() == roles["title"] == len(self._grid.section.rows):
+            return {}
+        if roles.total() <= _MOST_BREAKS:
+            return summaries(self._grid)
+        if roles.total() > roles["title"]:
+            reason = f"The table has more than {_MOST_BREAKS:,} totals and headings. Split it."
+            self._outcome.unknown.append((self._grid.section.table.name, reason))
+        return {}
+
+    @functools.cached_property
+    def _statistics(self) -> set[int]:
+        return {self._grid.row(line).number for line, each in self._summaries.items() if each.role == "statistic"}
 
     def column(self, column: int) -> None:
         """Check a column that must have a total."""
         Downward(self._grid, self._summaries, self._outcome).check([column], required=True)
 
     def equation(self, column: int, formula: Formula) -> None:
-        Across(self._grid, Derived(column, [formula]), self._outcome).check()
+        Across(self._grid, Derived(column, [formula]), self._statistics, self._outcome).check()
 
     def summary_rows(self) -> None:
         grid = self._grid
         self._strays()
-        lines = (line for line, summary in self._summaries.items() if summary.role != "title")
+        lines = [line for line, summary in self._summaries.items() if summary.role != "title"]
         stated = {column for line in lines for column in grid.row(line).cells}
-        figured = {column for line in self._summaries for column in grid.row(line).figures}
+        figured = {column for line in lines for column in grid.row(line).figures}
         columns = [at for at in sorted(stated & {*grid.numeric, *figured}) if grid.sort(at) not in ("serial", "opaque")]
         Downward(grid, self._summaries, self._outcome).check(columns)
 
     def summary_columns(self) -> None:
-        for derived in Headers(self._grid).derived():
-            Across(self._grid, derived, self._outcome).check()
+        found = list(itertools.islice(Headers(self._grid).derived(), _MOST_DERIVED + 1))
+        if len(found) > _MOST_DERIVED and self._grid.numeric:
+            reason = f"The table has more than {_MOST_DERIVED} columns that may be totals. Name its equations."
+            self._outcome.unknown.append((self._grid.place(0, found[-1].column), reason))
+            return
+        for derived in found:
+            Across(self._grid, derived, self._statistics, self._outcome).check()
 
     def _strays(self) -> None:
         """A total that stands apart from the table's figures is not one that was checked."""
