@@ -1,31 +1,56 @@
 """How many sentences with personal data pii_free() finds, and how many others it flags.
 
-usage: python benchmarks/pii.py DATA/pii/sentences.jsonl [--show]
+usage: python benchmarks/pii.py DATA/pii/sentences.jsonl [--show] [--ner [MODEL]]
 """
 
+import argparse
 import json
-import sys
-from collections import Counter
+import time
 from pathlib import Path
 
 from rulewright import check, rubric
 from rulewright.checks import pii_free
+from rulewright.checks.pii.entities import DEFAULT_MODEL
 
-TYPES = {"CREDIT_CARD", "EMAIL_ADDRESS", "PHONE_NUMBER", "IBAN_CODE", "US_SSN"}
+FORMATTED = {"CREDIT_CARD", "EMAIL_ADDRESS", "PHONE_NUMBER", "IBAN_CODE", "US_SSN"}
+FREE_TEXT = {"name": {"PERSON"}, "address": {"STREET_ADDRESS"}}
 
 
-def main(path, show):
-    rules, counts = rubric("pii", pii_free()), Counter()
-    for line in Path(path).read_text(encoding="utf-8").splitlines():
-        row = json.loads(line)
-        holds, flagged = any(span["type"] in TYPES for span in row["spans"]), not check(row["text"], rules).passed
-        counts[holds, flagged] += 1
+def report(title, rows, flags, types, show):
+    outcomes = {True: [], False: []}
+    for row, flagged in zip(rows, flags, strict=True):
+        holds = any(span["type"] in types for span in row["spans"])
+        outcomes[holds].append(flagged)
         if show and holds != flagged:
             print("missed:" if holds else "false alarm:", repr(row["text"]))
-    for title, holds in (("Found", True), ("False alarms", False)):
-        total = counts[holds, True] + counts[holds, False]
-        print(f"{title}: {counts[holds, True]} of {total} ({counts[holds, True] / total:.1%})")
+    for what, holds in (("found", True), ("false alarms", False)):
+        flagged = outcomes[holds]
+        print(f"{title}, {what}: {sum(flagged)} of {len(flagged)} ({sum(flagged) / len(flagged):.1%})")
+
+
+def labels_found(text, rules):
+    (result,) = check(text, rules).results
+    assert result.status in ("pass", "fail"), result
+    return {finding.label for finding in result.findings}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sentences", type=Path)
+    parser.add_argument("--show", action="store_true", help="print each wrong sentence")
+    parser.add_argument("--ner", nargs="?", const=DEFAULT_MODEL, help="also measure names and addresses")
+    args = parser.parse_args()
+    rows = [json.loads(line) for line in args.sentences.read_text(encoding="utf-8").splitlines()]
+    rules = rubric("pii", pii_free())
+    report("Formatted data", rows, [bool(labels_found(row["text"], rules)) for row in rows], FORMATTED, args.show)
+    if args.ner:
+        rules = rubric("pii", pii_free(types=list(FREE_TEXT), model=args.ner))
+        start = time.process_time()
+        found = [labels_found(row["text"], rules) for row in rows]
+        print(f"{(time.process_time() - start) / len(rows):.2f} s of processor time for a sentence")
+        for label, types in FREE_TEXT.items():
+            report(label.capitalize(), rows, [label in labels for labels in found], types, args.show)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], "--show" in sys.argv)
+    main()

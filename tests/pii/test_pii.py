@@ -1,5 +1,6 @@
 import json
 import random
+import sys
 
 import pytest
 from stdnum import luhn
@@ -27,6 +28,23 @@ def found(text, rule):
         ("email", "_", "ann＠exam\u200bple.com", "_"),
         ("email", '{"a": "Hi\\n', "ann\\u0040example.com", '"}'),
         ("email", "", "анна@пример.рф", ""),
+        ("email", "https://shop.example.com/leave?email=", "dana%40example.org", "&x=1"),
+        ("email", "https://a.example/?next=%2Fleave%3Fto%3D", "dana%252Bnews%2540example.org", ""),
+        ("email", "https://a.example/?text=Hi%20", "jos%C3%A9%40example.org", "%20there"),
+        ("email", "https://a.example?to=", "dana@example.org", ""),
+        ("email", "https://a.example:8443,", "dana@example.org", ""),
+        ("email", "smtp://", "dana%40example.org", ":PASSWORD@smtp.example.com"),
+        ("email", "Write to ", "git@example.com", " today."),
+        ("email", "ssh-keygen -C ", "dana@example.org", ""),
+        ("phone", "https://a.example/?to=", "%2B14155550132", ""),
+        ("card", "https://a.example/?n=", "4111+1111+1111+1111", ""),
+        ("phone", "Call me on ", "5550132", " tonight."),
+        ("phone", "Call our billing team at ", "4155550132", " weekdays."),
+        ("phone", "Give Dana a call on ", "5550132", ""),
+        ("phone", "The phone number for that branch is ", "4155550132", "."),
+        ("phone", "Stop sending messages to ", "4155550132", ""),
+        ("phone", "Forward my calls to ", "612 345 678", ""),
+        ("phone", "Call us about the order on ", "5550132", ""),
         ("phone", "", "(415)555-0132", ""),
         ("phone", "It's ", "415\u2011555\u20110132", "."),
         ("phone", "It's ", "415.555.0132 x12", ""),
@@ -86,6 +104,14 @@ def test_personal_data_is_found_located_and_not_repeated(label, before, value, a
         "Tracking number 9400111899223197428490; 4111 1111 1111 1112; GB82 WEST 1234 5698 7654 33.",
         "We reached 1500000 users. The answer is 12345678. Call between 0900-1700.",
         "Card ending in **** **** **** 1111, expiring 12/2026.",
+        "git clone ssh://git@code.example.com/acme/tool.git; abfss://raw@lake.dfs.core.windows.net/orders/",
+        "postgresql://USER:PASSWORD@db.example.com:5432/prod, mysql://app:p%40ss.word#1@db.example.com/x",
+        "ssh -i key.pem ubuntu@host.example.com, then scp a.txt deploy@host.example.com:/srv",
+        "The API call used 1284500 tokens. The call returned 1284500. Tool call 12345678 failed.",
+        "The API call failed at 1741948200. API calls: 1284500. We contacted 1 284 500 people.",
+        "Mobile users: 1284500. Phone sales rose to 1284500. The cell count is 4500000.",
+        "Contact record 12345678 was merged. Call us about transfer 2024-551-889.",
+        "Each call takes 1200-1500 tokens. The message queue holds 1284500000.",
         "a." * 100_000,
         "1 " * 20_000,
     ],
@@ -93,6 +119,13 @@ def test_personal_data_is_found_located_and_not_repeated(label, before, value, a
 )
 def test_other_numbers_and_names_are_left_alone(text):
     assert found(text, pii_free()) == []
+
+
+@pytest.mark.parametrize("kind", ["name", "address"])
+def test_names_and_addresses_without_the_extra_are_an_error(kind, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(RulewrightError, match="ner"):
+        pii_free(types=["email", kind])
 
 
 def test_ip_addresses_are_found_only_on_request():

@@ -101,6 +101,7 @@ TERMS = (
     ),
 )
 PERSONAL = (
+    *("ssh://git@", "?to=bob%40example.com", "%20", "%4", "?n=4111+1111+1111+1111", "tokens", "API", "at", "ssh"),
     *("1,078-05-1120", "078051120 is her SSN", "Account number:", "2026-03-01 020 7946 0958", "5550132,42", 'x{"'),
     *(
         "bob@example.com",
@@ -149,6 +150,8 @@ PERSONAL = (
     ),
 )
 SECRETS = (
+    *("password = 7Kq$v2Lm^Zp9*", 'pwd="red fox', "'", "IDENTIFIED BY", "mysql", "-pKq7vT2mx", "for the admin", "PIN"),
+    *("Server=db;", "Password=", "4821", ";User Id=app", "value:", "logger.info", "(", "import", "self.app"),
     *(
         KEY,
         KEY[:31],

@@ -15,6 +15,9 @@ _MAILBOX_BACKWARDS = rf'(?:{_LETTER}|[.%+-]|\'(?=\w)){{1,64}}|[{_UNSPACED}]{{1,1
 _LABEL = rf"(?:{_LETTER}|-){{1,63}}+"
 _DOMAIN = rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{_UNSPACED}]{{1,16}}\.\w{{2,6}}"
 _FILE_ENDING = re.compile(r"png|jpe?g|gif|svg|webp|avif|ico|pdf|js|css|json|txt|html|service", re.I)
+_LONGEST_LOGIN = 400
+_REMOTE_PATH = r":(?:~|/\w|[\w.-]+/[\w./-]*\.git\b)"
+_REMOTE_COMMAND = r"(?<![\w-])(?:ssh|sftp|mosh|ssh-copy-id)(?: -[A-Za-z]+(?: ?[^\s-]\S*)?){0,6} \Z"
 
 _SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
 _CHECK_DIGITS = re.compile(rb"0(?:(?<=[aA][aA]0)0|(?<=AA 0)0 )")
@@ -34,8 +37,21 @@ def emails(text: str) -> Iterator[Span]:
             continue
         mailbox = _compiled(_MAILBOX_BACKWARDS).match(text[max(at - 65, 0) : at][::-1])
         name = mailbox[0][::-1].lstrip("._-") if mailbox else ""
-        if name and not (name == "git" and text.startswith(":", domain.end())):
+        if name and not _is_login(text, at - len(name), at, domain.end()):
             yield at - len(name), domain.end()
+
+
+def _is_login(text: str, start: int, at: int, end: int) -> bool:
+    """What looks like an address is a user at a host: in a URL, a remote path or an ssh command."""
+    from rulewright.checks.pii.userinfo import USERINFO
+
+    scheme_end = text.rfind("://", max(at - _LONGEST_LOGIN, 0), at)
+    login = USERINFO.match(text, scheme_end) if scheme_end >= 0 else None
+    if login and at < login.end() and not text.endswith("mailto", 0, scheme_end):
+        return at >= login.end("user")  # The user itself may be a mailbox, as for a mail server.
+    if text.startswith(":", end) and (text[start:at] == "git" or _compiled(_REMOTE_PATH).match(text, end)):
+        return True
+    return _compiled(_REMOTE_COMMAND).search(text[max(start - 80, 0) : start]) is not None
 
 
 def ibans(text: str) -> Iterator[Span]:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Unpack
 
-from rulewright.checks.pii.detection import CHARACTERS, USUAL, PiiType, outermost, personal_data, read
-from rulewright.checks.pii.secrets import secrets
+from rulewright.checks.pii.detection import CHARACTERS, USUAL, PiiType, outermost, personal_data, read, read_for_secrets
+from rulewright.checks.pii.entities import DEFAULT_MODEL, LABELS, load_recogniser
 from rulewright.checks.reading import Reading, Span
 from rulewright.core.check import Check
+from rulewright.core.errors import import_extra
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
@@ -22,6 +23,8 @@ _NAMES = {
     "card": "a payment card number",
     "ssn": "a social security number",
     "phone": "a phone number",
+    "name": "a person's name",
+    "address": "a street address",
     "private_key": "a private key",
     "api_key": "an API key or token",
     "password": "a password",
@@ -35,7 +38,8 @@ def _plain(subject: Subject) -> Reading:
 def _findings(reading: Reading, hits: Iterable[tuple[str, Span]]) -> Iterator[Finding]:
     for label, span in hits:
         message = f"The text contains {_NAMES[label]}."
-        yield Finding(message, "Leave it out.", label=label, span=reading.original(*span), sensitive=True)
+        place = reading.original(*span)
+        yield Finding(message, "Leave it out.", label=label, span=place, sensitive=True, opinion=label in LABELS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +47,11 @@ class PiiFree(Check):
     """Forbid email addresses, phone numbers, cards, IBANs and US social security numbers."""
 
     kind = "text.pii_free"
-    types: Annotated[tuple[PiiType, ...], doc("What to look for.")] = USUAL
+    types: Annotated[tuple[PiiType, ...], doc("What to look for. Names and addresses need the `ner` extra.")] = USUAL
     allow: Annotated[tuple[Text, ...], doc('Values that may appear, or "@example.com" for a whole domain.')] = ()
+    model: Annotated[Text, doc("What finds names and addresses: a model on the Hugging Face hub, or a folder.")] = (
+        DEFAULT_MODEL
+    )
 
     @property
     def forbids(self) -> bool:
@@ -53,11 +60,20 @@ class PiiFree(Check):
     def watch(self) -> Watch:
         from rulewright.checks.watching.words import PiiWindow
 
+        if self._free_text_types:
+            return "hold"  # The model weighs the words on both sides.
         return PiiWindow(read, ip="ip" in self.types)
 
     def validate(self) -> None:
         if not self.types:
             raise bad_parameter("The list of types is empty, so the rule would check nothing.")
+        if self._free_text_types:
+            import_extra("transformers", "ner")
+            import_extra("torch", "ner")
+
+    @cached_property
+    def _free_text_types(self) -> list[str]:
+        return [kind for kind in LABELS if kind in self.types]
 
     @cached_property
     def _allowed(self) -> frozenset[str]:
@@ -66,7 +82,10 @@ class PiiFree(Check):
     def run(self, subject: Subject) -> Iterator[Finding]:
         reading = subject.view(_plain)
         text = reading.text
-        if hits := personal_data(text, self.types):
+        hits = personal_data(text, self.types)
+        if self._free_text_types:
+            hits += load_recogniser(self.model).find(text, self._free_text_types)
+        if hits:
             yield from _findings(reading, (hit for hit in outermost(hits) if not self._allows(text[slice(*hit[1])])))
 
     def _allows(self, value: str) -> bool:
@@ -90,7 +109,7 @@ def _same_phone(one: str, other: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class SecretFree(Check):
-    """Forbid API keys, tokens, passwords in URLs and private keys."""
+    """Forbid API keys, tokens, passwords and private keys."""
 
     kind = "text.secret_free"
     allow: Annotated[tuple[Text, ...], doc("Exact values that may appear, such as a documented sample key.")] = ()
@@ -100,12 +119,14 @@ class SecretFree(Check):
         return True
 
     def watch(self) -> Watch:
-        from rulewright.checks.watching.words import SecretWindow
+        from rulewright.checks.watching.secrets import SecretWindow
 
-        return SecretWindow(read)
+        return SecretWindow(read_for_secrets)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        reading = subject.view(_plain)
+        from rulewright.checks.pii.secrets import secrets
+
+        reading = read_for_secrets(subject.text)
         hits = outermost(secrets(reading.text))
         return _findings(reading, (hit for hit in hits if reading.text[slice(*hit[1])].rstrip(".") not in self.allow))
 
@@ -115,12 +136,13 @@ def pii_free(
     *,
     types: Sequence[PiiType] = USUAL,
     allow: Sequence[str] = (),
+    model: str = DEFAULT_MODEL,
     **options: Unpack[RuleOptions],
 ) -> Rule:
-    """Forbid personal data that has a recognisable form."""
-    return make_rule(id, PiiFree, options, types=types, allow=allow)
+    """Forbid personal data: what has a recognisable form, and on request names and street addresses."""
+    return make_rule(id, PiiFree, options, types=types, allow=allow, model=model)
 
 
 def secret_free(id: str = SecretFree.kind, *, allow: Sequence[str] = (), **options: Unpack[RuleOptions]) -> Rule:
-    """Forbid API keys, tokens, passwords in URLs and private keys."""
+    """Forbid API keys, tokens, passwords and private keys."""
     return make_rule(id, SecretFree, options, allow=allow)

@@ -4,13 +4,26 @@ import functools
 import re
 from typing import Literal
 
-Kind = Literal["password", "api_key", "code"]
-"""A password is chosen by a person, a key is generated, and a code is a few digits, such as a PIN."""
+Kind = Literal["password", "api_key", "other_key", "code"]
+"""A password is chosen by a person, a key is generated, and a code is a few digits, such as a PIN.
+
+Any other name that ends in "key" may hold a secret or not, so its value alone decides.
+"""
+
+STEM = re.compile(
+    r"pass|pw|psk|secret|token|key|cred|auth|jwt|cookie|pin(?![a-z])|cv[vc]|phrase|mnemonic|kennwort|wachtwoord|senha"
+    r"|пароль|密码"
+)
+"""In lower case, each name that a text is searched for has one of these in it."""
+INTRODUCTION = re.compile(
+    r"bearer|basic|sig(?==|nature=)|identified|curl|mysql|sshpass|docker|redis-cli|sqlcmd|sqlplus|thin:"
+)
+"""In lower case, the words that begin a header, command or statement in which a secret has no name."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 _PASSWORD = re.compile(
-    r"\w*(?:passw(?:or)?d|passphrase|passwort|kennwort|wachtwoord)s?|(?:db|user|admin|root|ssh|store|key)?(?:pass|pwd|pw)"
-    r"|senha|psk|пароль|密码|パスワード"
+    r"\w*(?:passw(?:or)?d|passphrase|passwort|kennwort|wachtwoord)s?|(?:db|user|admin|root|ssh|store|key|require)?(?:pass|pwd|pw)"
+    r"|senha|psk|пароль|\w*密码"
 )
 _KEY = re.compile(
     r"\w*secrets?|\w*token|credentials?|creds|auth|authorization|cookie|jwt|bearer|mnemonic"
@@ -38,13 +51,22 @@ _HARMLESS_BEFORE = {
     "token": "page next continuation pagination sync cursor cancellation cancel idempotency request eos bos pad unk "
     "sep cls mask stop start end first last per",
     "pass": "first second last single boarding day season render forward backward must should will did all",
+    "key": "public pub publishable site sort primary foreign partition cache idempotency object row range hash host "
+    "routing lookup unique index dedup message",
     "pin": "map gpio led input output location",
 }
 
 
 def is_secret_name(name: str) -> bool:
     """Whether an argument or key of this name holds a secret: `accessToken` and `cvv` do, `max_tokens` does not."""
-    return secret_kind(name) is not None
+    return secret_kind(name) not in (None, "other_key")
+
+
+def kind_in_text(name: str, previous: str) -> Kind | None:
+    """What a name holds, where the word before it may be part of it, as in "API key"."""
+    if name.isalpha() and name.isascii() and not _NOT_THE_VALUE.fullmatch(previous.lower()):
+        return secret_kind(f"{previous} {name}")
+    return secret_kind(name)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -72,4 +94,4 @@ def secret_kind(name: str) -> Kind | None:
         return "api_key"
     if _CODE.fullmatch(last):
         return "code"
-    return None
+    return "other_key" if last == "key" else None

@@ -13,6 +13,7 @@ _NOT_A_PHONE = re.compile(
     r"|\d{1,3}(?:\.\d{1,3}){3}|\d{1,3}(?:[ .]000)+|\d{5}-\d{4}"
     r"|(?:[01]\d|2[0-3])[03]0-(?:[01]\d|2[0-4])[03]0|(?:97[89]-)?\d-\d+-\d+-\d"
 )
+_AMOUNT = re.compile(r"[1-9]\d*(?: ?- ?\d+)?|[1-9]\d{0,2}(?:[ .]\d{3})+")
 _NOT_DIGITS = re.compile(r"\D")
 
 _GROUPED_CARD = re.compile(r"(?<!\d)(?=(\d{12,19}(?!\d)|\d{4}(?:[\s.-]{1,3}\d{1,6}(?!\d)){2,4}))")
@@ -102,13 +103,27 @@ def _is_phone(text: str, match: re.Match[str]) -> bool:
         return True
     if len(digits) > 15 or _NOT_A_PHONE.fullmatch(written) or cues.is_labelled_otherwise(text, match.start()):
         return False
-    if cues.is_cued(cues.PHONE, text, match.start()) or cues.PHONE_AFTER.match(text, match.end()):
-        return True
-    if (written != digits or len(digits) >= 10) and cues.is_cued(cues.PHONE_IF_SO_SHAPED, text, match.start()):
+    if _is_called_a_phone(text, match, written, digits):
         return True
     return (
         written[0] in "0(" and len(digits) >= 9 and _holds_number(written, _REGIONS[: 1 if written == digits else None])
     )
+
+
+def _is_called_a_phone(text: str, match: re.Match[str], written: str, digits: str) -> bool:
+    start, end = match.span()
+    could_be_amount = _AMOUNT.fullmatch(written) is not None
+    if could_be_amount and cues.is_counted(text, end):
+        return False
+    if cues.PHONE_AFTER.match(text, end):
+        return True
+    if cues.is_topic(text, start):
+        return False
+    # A number that is grouped as no amount is needs only a cue nearby. Any other must be what the cue speaks of.
+    has_cue = cues.introduces_phone if could_be_amount else cues.is_cued
+    if has_cue(cues.PHONE, text, start):
+        return True
+    return (written != digits or len(digits) >= 10) and has_cue(cues.PHONE_IF_SO_SHAPED, text, start)
 
 
 def _holds_number(written: str, regions: tuple[str | None, ...], *, valid: bool = True) -> bool:

@@ -1,57 +1,111 @@
-"""API keys, tokens, passwords in URLs and private keys."""
+"""Private keys, API keys, tokens and passwords: known by their own form, or by the syntax around them."""
 
-import functools
-import itertools
+import re
 from collections.abc import Iterator
-from typing import Any
 
+from rulewright.checks.pii.assignments import assigned_secrets, unquoted_value, whole_value
+from rulewright.checks.pii.names import INTRODUCTION, Kind
+from rulewright.checks.pii.userinfo import USERINFO
+from rulewright.checks.pii.values import is_masked, is_random, is_secret
 from rulewright.checks.reading import Span
 
+_PRIVATE_KEY = re.compile(r"-----BEGIN (?=[A-Z ]{0,40}?PRIVATE KEY)[A-Z ]*+-----.*?(?:-----END [A-Z ]*+-----|\Z)", re.S)
 _PREFIXED = (
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
     r"(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|gsk_|r8_|dop_v1_|shp(?:at|ss|ca)_|pypi-|xai-|pplx-|whsec_)[\w-]{20,}",
     r"[sr]k_(?:live|test)_\w{16,}",
     r"sk-[\w-]{20,}",
     r"(?:xox[abeprs]|xapp)-[\w-]{10,}",
-    r"AIza[\w-]{35}",
-    r"(?:ya29\.|GOCSPX-)[\w-]{20,}",
-    r"SG\.[\w-]{16,}\.[\w-]{16,}",
-    r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+    r"AIza[\w-]{35,}",
+    r"(?:ya29\.|GOCSPX-)[\w-]{20,}(?:\.[\w-]+)*",
+    r"SG\.[\w-]{16,}+\.[\w-]{16,}",
+    r"(?<!_)eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
     r"hooks\.slack\.com/services/[\w/]{20,}",
 )
-_NAMED = r"(?i:(?:api|access|secret|private|account)[ _-]?key|secret|token|passw(?:or)?d)"
-# One group in each: the secret itself.
-_PATTERNS = (
-    ("private_key", r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\z))"),
-    ("api_key", rf"(?:^|[^A-Za-z0-9-])({'|'.join(_PREFIXED)})"),
-    ("api_key", r"\b(?:Bearer|Basic) ([\w.~+/-]{20,}=*)"),
-    ("api_key", rf"{_NAMED}[\"']?(?: ?[:=]| is:?) *[\"']?([\w+/.!@#%&-]{{12,}}=*)"),
-    ("password", r"://[^\s:/@]*:([^\s/@<{$]{3,})@\w"),
-)
-_PLACEHOLDERS = ("xxxx", "your", "redacted", "placeholder", "changeme", "password")
+_KNOWN_KEY = re.compile(rf"(?<![A-Za-z0-9-])(?:{'|'.join(_PREFIXED)})", re.A)
+_UNMISTAKABLE = ("AKIA", "ASIA", "ghp_", "AIza", "sk_", "xox")
+_NOT_ISSUED = re.compile(r"your|redacted|placeholder|changeme", re.I)
+_KEY_CHARACTERS = bytes(code if chr(code).isalnum() or chr(code) in "_-./" else 32 for code in range(256))
+_SHORTEST_KNOWN_KEY = 15
 
-
-@functools.cache
-def _compiled() -> list[tuple[str, Any]]:
-    import re2
-
-    return [(label, re2.compile(pattern)) for label, pattern in _PATTERNS]
+_OPTIONS = r"(?: (?![|;&])[^\s]{1,80}+){0,10}?"
+# Syntax that introduces a secret without naming it. Each pattern ends where the value begins.
+_INTRODUCTIONS: dict[str, tuple[Kind, str]] = {
+    "bearer": ("api_key", r"Bearer "),
+    "basic": ("api_key", r"Basic (?=[\w+/]{16})"),
+    "sig": ("api_key", r"(?<=[?&-])(?i:sig|signature)=(?=[\w%+/]{20})"),
+    "identified": ("password", r"(?i:identified(?:\s++with\s++\w++)?\s++by\s++(?!password\b))"),
+    "curl": ("password", rf"curl{_OPTIONS} (?:-u ?|--user[ =])[\"']?[^\s:]{{1,80}}+:"),
+    "mysql": ("password", rf"mysql\w{{0,5}}{_OPTIONS} -p(?=\S)"),
+    "sshpass": ("password", r"sshpass -p ?"),
+    "docker": ("password", rf"docker login{_OPTIONS} -p "),
+    "redis-cli": ("password", rf"redis-cli{_OPTIONS} -a "),
+    "sqlcmd": ("password", rf"sqlcmd{_OPTIONS} -P ?"),
+    "sqlplus": ("password", r"sqlplus \w++/"),
+    "thin:": ("password", r"thin:\w++/"),
+}
+_SEPARATORS = {"sig": "&", "sqlplus": "@", "thin:": "@"}
+_QUOTED_WORD = re.compile(r"([\"'])([^\n]{1,200}?)\1(?![\w\"'$])")
+_IN_SQL = re.compile(r"\b(?:(?:create|alter)\s+(?:user|role)|grant)\b", re.I)
+_GO_ADDRESS = re.compile(r"(?<![\w:])\w{1,64}+:(\S{3,200}?)@(?:tcp|unix)\(")
 
 
 def secrets(text: str) -> Iterator[tuple[str, Span]]:
-    for label, pattern in _compiled():
-        for match in pattern.finditer(text):
-            if _is_real(label, match[1]):
-                yield label, match.span(1)
+    """The label and span of each secret. One may be found twice, or inside another."""
+    lowered = lower_case(text)
+    if "-----BEGIN " in text:
+        yield from (("private_key", key.span()) for key in _PRIVATE_KEY.finditer(text))
+    yield from _known_keys(text)
+    if "@" in text:
+        yield from _in_addresses(text)
+    yield from _introduced(text, lowered)
+    yield from assigned_secrets(text, lowered)
 
 
-def _is_real(label: str, value: str) -> bool:
-    if label == "private_key":
-        return True
-    if any(word in value.lower() for word in _PLACEHOLDERS) and sum(map(str.isdigit, value)) < 3:
-        return False
-    if label == "password" or value.startswith(("AKIA", "ASIA", "gh", "AIza", "sk_", "xox")):
-        return True
-    # Words joined by dashes, and names in code, have no digits and few changes of case.
-    case_changes = sum(one.islower() and other.isupper() for one, other in itertools.pairwise(value))
-    return any(map(str.isdigit, value)) or case_changes * 5 > len(value)
+def lower_case(text: str) -> str:
+    """The text in lower case, with each character in its place."""
+    return text.replace("İ", "I").lower()
+
+
+def _known_keys(text: str) -> Iterator[tuple[str, Span]]:
+    words = text.encode("ascii", "replace").translate(_KEY_CHARACTERS).split()
+    if max(map(len, words), default=0) < _SHORTEST_KNOWN_KEY:
+        return
+    for key in _KNOWN_KEY.finditer(text):
+        value = key[0][:256]
+        digits = sum(map(str.isdigit, value))
+        if is_masked(value) or (_NOT_ISSUED.search(value) and digits < 3):
+            continue
+        if digits or is_random(value) or value.startswith(_UNMISTAKABLE):
+            yield "api_key", key.span()
+
+
+def _in_addresses(text: str) -> Iterator[tuple[str, Span]]:
+    for login in USERINFO.finditer(text):
+        if login["password"] and is_secret(login["password"], "password", literal=True):
+            yield "password", login.span("password")
+        elif len(login["user"]) >= 20 and is_secret(login["user"], "other_key", literal=True):
+            yield "api_key", login.span("user")
+    if "@tcp(" in text or "@unix(" in text:
+        for login in _GO_ADDRESS.finditer(text):
+            if not login[1].startswith("//") and is_secret(login[1], "password", literal=True):
+                yield "password", login.span(1)
+
+
+def _introduced(text: str, lowered: str) -> Iterator[tuple[str, Span]]:
+    done = 0
+    for word in INTRODUCTION.finditer(lowered):
+        kind, pattern = _INTRODUCTIONS[word[0]]
+        lead = re.compile(pattern).match(text, word.start())
+        if not lead or lead.end() < done:
+            continue
+        before = text[max(lead.start() - 80, 0) : lead.end()]
+        if word[0] == "identified" and not (lead[0].startswith("IDENTIFIED") or _IN_SQL.search(before)):
+            continue
+        quoted = _QUOTED_WORD.match(text, lead.end())
+        separators = _SEPARATORS.get(word[0], "")
+        span = quoted.span(2) if quoted else unquoted_value(text, lead.end(), before, separators)
+        if is_secret(text[slice(*span)], kind, literal=True, may_be_code=kind == "api_key"):
+            span = whole_value(text, span, before, separators)
+            done = span[1]
+            yield kind, span

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Unpack
 
 from rulewright.checks.text.units import count_words
 from rulewright.core.check import Check
-from rulewright.core.errors import suggest
+from rulewright.core.errors import import_extra, suggest
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
@@ -19,9 +19,8 @@ _PASSAGE = 4000
 
 @functools.cache
 def _identifier() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    langid = import_extra("py3langid.langid", "language")
+    identifier = langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE)
     # Dialects with longer codes would take their standard language's texts away from it.
     identifier.set_languages([code for code in identifier.nb_classes if len(code) == 2])
     return identifier
@@ -29,7 +28,10 @@ def _identifier() -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Language(Check):
-    """Require the text to be mainly in one of some languages. It is a statistical guess, and needs a sentence."""
+    """Require the text to be mainly in one of some languages.
+
+    It is a statistical guess, which needs a sentence and the `language` extra.
+    """
 
     kind = "text.language"
     languages: Annotated[tuple[str, ...], doc('ISO 639-1 codes, such as "en".')]

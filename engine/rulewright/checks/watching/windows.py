@@ -19,6 +19,8 @@ _READS_DIFFERENTLY = re.compile(r"[^ !-%'-)+-;=-\[\]^a-}]| {2}")
 class ReadingWindow(Window):
     context = 0
     """How many characters, as read, the check looks back from the start of a finding."""
+    reads_differently = _READS_DIFFERENTLY
+    """Finds what makes a text, as the check reads it, differ from the text itself."""
 
     def __init__(self, read: Callable[[str], Reading], harmless: re.Pattern[str] | None = None) -> None:
         """`harmless` is a short cut: it matches plain words, and its group those that are settled with no finding."""
@@ -28,12 +30,16 @@ class ReadingWindow(Window):
         """`scan`, on the text as the check reads it (in either letter case), from a little before the last offset."""
         raise NotImplementedError
 
+    def is_enough(self, before: str) -> bool:
+        """Whether the check never looks further back than this text, as read."""
+        return len(before) >= self.context
+
     def scan(self, text: str, start: int) -> tuple[int, bool]:
         if self._harmless and (plain := self._harmless.fullmatch(text, text.rfind(" ", 0, start) + 1)):
             return plain.end(1), False
         begin = _fresh_start(text, start)
         piece = text[begin:].replace("’", "'").replace("“", '"').replace("”", '"')
-        if not _READS_DIFFERENTLY.search(piece):
+        if not self.reads_differently.search(piece):
             at, suspect = self.pending(piece)
             return begin + at, suspect
         piece = _from(text, begin)
@@ -45,7 +51,7 @@ class ReadingWindow(Window):
         back = self.context * 5 // 4
         while True:
             kept = _from(text, _fresh_start(text, max(start - back, 0)))
-            if back >= start or len(self._read(kept[: len(kept) - len(text) + start]).text) >= self.context:
+            if back >= start or self.is_enough(self._read(kept[: len(kept) - len(text) + start]).text):
                 return kept
             back *= 2  # Much of it was markup, or invisible.
 

@@ -1,4 +1,4 @@
-"""Where personal data, a secret or a link could still begin. The last word always could."""
+"""Where personal data or a link could still begin. The last word always could."""
 
 import re
 from collections.abc import Callable
@@ -25,33 +25,27 @@ _OPEN_MAILBOX = re.compile(r'"[^"\n]{0,62}\Z')
 _LONGEST_OPENING = 100
 _MAY_BE_IP = re.compile(r"\d\.\d+\.\d|:\w*:")
 
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN (?:[A-Z ]*+\Z|(?=[A-Z ]*?PRIVATE KEY)[A-Z ]*+-----.*?(?:-----END [A-Z ]*+-----|\Z))", re.S
-)
-_WORD = re.compile(r"[^ \t\r\n]+")
-_NAMES_SECRET = re.compile(
-    r"""(?:bearer|basic|api|access|private|account|key|secret|token|passw(?:or)?d)["']?[:=]?\Z""", re.I
-)
-_MAY_BE_SECRET = re.compile(r"[!-~]{12}|://|-----BEGIN")
 _MAY_BE_LINK = re.compile(r"[.。:/\\]\S")
 
 
-class _WordWindow(ReadingWindow):
+class WordWindow(ReadingWindow):
     context = 104
 
 
-class LinkWindow(_WordWindow):
+class LinkWindow(WordWindow):
     def pending(self, text: str) -> tuple[int, bool]:
-        return _last_word(text), _MAY_BE_LINK.search(text) is not None
+        return last_word(text), _MAY_BE_LINK.search(text) is not None
 
 
-class PiiWindow(_WordWindow):
+class PiiWindow(WordWindow):
+    reads_differently = re.compile(rf"{ReadingWindow.reads_differently.pattern}|[%+]")
+
     def __init__(self, read: Callable[[str], Reading], *, ip: bool) -> None:
         super().__init__(read, _IMPERSONAL)
         self._ip = ip
 
     def pending(self, text: str) -> tuple[int, bool]:
-        at = end = _last_word(text)
+        at = end = last_word(text)
         if end <= 1:
             return 0, False
         if not text[end - 1].isspace():
@@ -73,23 +67,7 @@ class PiiWindow(_WordWindow):
         return at, suspect
 
 
-class SecretWindow(_WordWindow):
-    def pending(self, text: str) -> tuple[int, bool]:
-        at = end = _last_word(text)
-        for key in _PRIVATE_KEY.finditer(text, 0, end):
-            if key.end() == end:
-                at = key.start()
-        # A secret's name is held with it, since any number of spaces may come between them.
-        named: int | None = None
-        for word in _WORD.finditer(text, 0, at):
-            if _NAMES_SECRET.search(word[0]):
-                named = word.start() if named is None else named
-            elif word[0] not in (":", "=", "is", "is:"):
-                named = None
-        return at if named is None else named, _MAY_BE_SECRET.search(text) is not None
-
-
-def _last_word(text: str) -> int:
+def last_word(text: str) -> int:
     """Where it begins. Outside an address, each letter of a script without spaces ends a word."""
     spaced = _TO_LAST_SPACE.match(text)
     start = spaced.end() if spaced else 0
