@@ -23,7 +23,7 @@ _LINK = re.compile(
     rf"""
     (?P<attribute>["']?,?\s++["']?value["']?{_GAP}[:=])                 # name: DB_PASSWORD  value: ...
     | (?P<element>>)(?=[^<>\n]{{1,256}}</)                              # <password>...</password>
-    | (?P<argument>["']{_GAP},|\()(?={_GAP}["'])                        # define("DB_PASSWORD", "..."), setPassword("...")
+    | (?P<argument>["']{_GAP},|\()(?={_GAP}["'])                        # define("DB_PASSWORD", "...")
     | [*`"'\]]{{0,4}}+(?:
         (?P<fallback>\)?{_GAP}(?:[=!]==?|\|\||\?\?|or\b))(?={_GAP}["']) # env.PASSWORD || "..."
         | (?P<equals>{_TYPE}?{_GAP}(?:=>|<-|:-(?=[^\s}}]{{1,256}}+\}})|(?::{{1,2}}|[?+]|\|\||\?\?)?=(?!=)))
@@ -45,14 +45,17 @@ _LEAD = re.compile(
 # A quote closes the value only before a delimiter, so one that is doubled or escaped inside it does not.
 _QUOTED = re.compile(
     rf"(?P<quote>\"\"\"|'''|[\"'`]|\$\$)(?P<value>[^\n]{{0,{_LONGEST_QUOTED}}}?)"
-    r"(?:(?<!\\)(?P=quote)(?=[,;)\]}>./:*`<!?\"]{0,6}(?:\s|\Z)|[,;] ?[\"'A-Za-z]|[)\]}]++[,;.\])}]|\\n|</|[^\x00-\x7f]))"
+    r"(?:(?<!\\)(?P=quote)(?=[,;)\]}>./:*`<!?\"]{0,6}(?:\s|\Z)"
+    r"|[,;] ?[\"'A-Za-z]|[)\]}]++[,;.\])}]|\\n|</|[^\x00-\x7f]))"
 )
 _OPEN_QUOTE = re.compile(rf"(?:[\"'`]|\$\$)[^\n]{{0,{_LONGEST_QUOTED + 12}}}\Z")
 _BRACED = re.compile(r"\{((?:[^}\s]|\}\}){1,256}+)\}(?=;|[\"']?(?:\s|\Z))")
 _WORD = r"[^\s\u3000-\u9fff]"
 _FIRST_PART = re.compile(rf"{_WORD}{{1,{_LONGEST_JUDGED}}}")
 _REST = re.compile(rf"{_WORD}*+")
-_NEXT_SETTING = re.compile(r"[;&,](?=[A-Za-z_-]{3})(?:[A-Z]?[a-z]{2,}+[_-]?){1,4}+=|;(?:User|Initial|Data|[A-Z]{3,}=.*)\Z|</[a-z]+>")
+_NEXT_SETTING = re.compile(
+    r"[;&,](?=[A-Za-z_-]{3})(?:[A-Z]?[a-z]{2,}+[_-]?){1,4}+=|;(?:User|Initial|Data|[A-Z]{3,}=.*)\Z|</[a-z]+>"
+)
 _SETTING = re.compile(r"(?:[a-z_]{4,40}|[A-Z_]{4,40})=")
 _IN_LIST = re.compile(r"=[^;\n]*; ?[\w ]*\Z")
 _IN_QUERY = re.compile(r"[?&][\w-]*\Z")

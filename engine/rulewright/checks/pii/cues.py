@@ -21,8 +21,9 @@ _FOREIGN = re.compile(_IN_OTHER_LANGUAGES, re.I)
 _IS_DEVICE = re.compile(_DEVICE, re.I)
 # What can stand between a cue and its own number: small words, names and punctuation.
 _ONLY_LINKS = re.compile(
-    r"(?:[^\w.!?]|\.(?! [A-Z])|\d|\b(?:(?i:me|us|him|her|them|you|my|our|your|his|their|this|the|it|s|back|now|today|please"
-    r"|directly|instead|again|is|was|are|will|be|has|been|changed|updated|on|at|to|from|via|or|and|number|numbers|num|no|nr"
+    r"(?:[^\w.!?]|\.(?! [A-Z])|\d|\b(?:(?i:me|us|him|her|them|you|my|our|your|his|their|this|the|it|s|back|now"
+    r"|today|please|directly|instead|again"
+    r"|is|was|are|will|be|has|been|changed|updated|on|at|to|from|via|or|and|number|numbers|num|no|nr"
     r"|registered|new|home|work|main|primary|support|value|e)|[A-Z][a-z]+(?= ))\b)*+"
 )
 _ENDS_IN_PLACE = re.compile(r"[^.!?]*\b(?:at|on|via|under)[ :]+", re.I)

@@ -22,7 +22,8 @@ _STRING = re.compile(r"[\"'`].*")
 _YEAR_OR_MORE = re.compile(r"[0-9]{3}")
 
 _INTERPOLATED = re.compile(
-    r"[$#]\{(?:\{|[A-Za-z_][\w.:|\- ]*\})|\{\{[\w .$|\"'()\[\]-]+\}\}|%\(\w+\)s|\A\$\([a-z]{2,}(?:[ )]|\Z)|\A![a-zA-Z]+\Z"
+    r"\$\{\{|[$#]\{(?:[A-Za-z_][\w.:|\- ]*\})|\{\{[\w .$|\"'()\[\]-]+\}\}"
+    r"|%\(\w+\)s|\A\$\([a-z]{2,}(?:[ )]|\Z)|\A![a-zA-Z]+\Z"
 )
 _VARIABLE = re.compile(r"[$@:*&]+(?:env:)?(\w+)|%(\w+)%|\$\((\w+)\)|\{([\w.\[\]'\"]*)\}|__(\w+)__|%s|\$\{.*\}", re.A)
 _LOCATION = re.compile(r"(?:~|\.{1,2}|\$\w+)?(?:/[\w.-]+){2,}|[A-Z]:\\.*|[\w./-]+\.(?:txt|pem|key|json|ya?ml|env)")
@@ -42,8 +43,8 @@ _STOCK = re.compile(
     re.I,
 )
 _REMARK = re.compile(
-    r"\b(?:is|are|was|be|been|must|should|cannot|can|not|no|too|at least|please|enter|the|this|an?|of|to|for|from|with|see"
-    r"|required|invalid|characters?|and|or)\b",
+    r"\b(?:is|are|was|be|been|must|should|cannot|can|not|no|too|at least|please|enter|the|this|an?|of|to|for|from"
+    r"|with|see|required|invalid|characters?|and|or)\b",
     re.I,
 )
 _MEASURE = re.compile(r"\d+(?:[-+/.:]\d+)*\+?-?(?:char\w*|digits?|bits?|bytes?|days?|hours?|minutes?|words?)(?:-\w+)*")
