@@ -1,6 +1,7 @@
 """What is public in Python. The reference lists it, and tests/compatibility holds every release to it."""
 
 import dis
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -16,8 +17,8 @@ RESULTS = {
     "Run.extractions[]": "core.artifacts:Extraction",
     "Run.judge": "llm.judging:JudgeRecord",
     "Run.judge.calls[]": "llm.judging:JudgeCall",
-    "guard_stream(chunks)": "runtime.guarding:GuardedStream",
-    "guard_stream(async chunks)": "runtime.guarding:AsyncGuardedStream",
+    "guard_stream(chunks)": "runtime.stream_guard:GuardedStream",
+    "guard_stream(async chunks)": "runtime.stream_guard:AsyncGuardedStream",
     "new_key()": "security.keys:SigningKey",
     "push()": "registry.publishing:Pushed",
     "pull()": "registry.pulling:Installed",
@@ -36,7 +37,8 @@ NOT_CONSTRUCTED = """
 # Members that serve other parts of Rulewright.
 INTERNAL = {
     "Artifact": "matches",
-    "Check": "judged",
+    "Check": "about_calls decides_at_end evidence_read judged lasting named_tools reads_arguments watched_tools",
+    "Checker": "pinned references review",
     "Comparison": "by_position having pairs sides",
     "Content": "absorb finish outer spend",
     "Evaluation": "examples",
@@ -47,14 +49,15 @@ INTERNAL = {
     "Reach": "scan tail",
     "Reference": "content",
     "Result": "asks_approval",
-    "Rubric": "expects extract host needs order",
+    "Rubric": "at_end expects extract host needs on_calls order settings",
+    "Rule": "about_calls decides_at_end options reads_reply watched_tools",
     "SQLiteSandbox": "trial",
     "SigningKey": "from_pem sign to_pem",
     "Skill": "runs_in",
     "State": "rubrics",
     "States": "require",
     "StressResult": "examples",
-    "Subject": "drop_views judge with_json",
+    "Subject": "call drop_views judge settings shared_view stand_alone with_json",
     "TraceResult": "details label tested total",
     "Vetting": "mutants",
     "Verdict": "evidence",
@@ -76,9 +79,13 @@ def members(cls):
     found = {}
     for base in reversed([base for base in cls.__mro__ if base.__module__.startswith("rulewright")]):
         found |= dict.fromkeys([*inspect.get_annotations(base), *_assigned(base)])
-        found |= {name: getattr(cls, name) if inspect.isroutine(getattr(cls, name)) else None for name in vars(base)}
+        found |= {name: _method(getattr(cls, name)) for name in vars(base)}
     hidden = INTERNAL.get(cls.__name__, "").split()
     return {name: method for name, method in found.items() if not name.startswith("_") and name not in hidden}
+
+
+def _method(member):
+    return member if inspect.isroutine(member) and not isinstance(member, functools.cached_property) else None
 
 
 def signature(value):

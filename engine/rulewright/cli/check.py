@@ -62,7 +62,7 @@ def check(
     """
     from rulewright.cli.findings import show_verdict
     from rulewright.core.artifacts import Artifact
-    from rulewright.runtime import checking
+    from rulewright.runtime import checker
 
     if receipt is None and (key or include_content or save_content):
         raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
@@ -76,7 +76,7 @@ def check(
         output, artifacts = "", [Artifact.from_path(file), *artifacts]
     else:
         output = read_output(file, name)
-    verdict = checking.check(
+    verdict = checker.check(
         output,
         rules,
         input=prompt,

@@ -9,8 +9,9 @@ from rich.cells import cell_len
 from rulewright.cli.output import STATUS_COLOURS, printable, styled
 from rulewright.core.finding import Finding, Note
 from rulewright.core.masking import masked
+from rulewright.core.result import Result
 from rulewright.core.values import counted
-from rulewright.core.verdict import Result, Verdict
+from rulewright.core.verdict import Verdict
 
 _FINDINGS_SHOWN = 20
 _CONTEXT = 40

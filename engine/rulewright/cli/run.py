@@ -57,7 +57,7 @@ def run(pack: str, prompt: str, model: str, form: str, **given: Any) -> None:
     """
     from rulewright.core.agent import Budget
     from rulewright.llm.client import LLM
-    from rulewright.runtime.verifying import verify
+    from rulewright.runtime.verify import verify
 
     rules = options.open_pack(
         pack, given["params"], allow_code=given["allow_code"], allow_unsigned=given["allow_unsigned"]

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bind
 from rulewright.core.subject import Subject
+from rulewright.core.trace import Evidence
 from rulewright.core.watch import Watch
 
 
@@ -28,6 +29,12 @@ class Check:
     """What the whole text has to be. `verify` takes that out of a code fence or a lead-in first."""
     reads_text: ClassVar[bool] = True
     """False if it looks only at the trace or the artifacts, and so runs once whatever the rule's scope."""
+    about_calls: ClassVar[bool] = False
+    """It judges what the agent did. A gate runs such a check on the one call, or not at all."""
+    reads_arguments: ClassVar[bool] = False
+    """It is run on a call only if the arguments are a JSON object, which is then `subject.json`."""
+    lasting: ClassVar[bool] = True
+    """A call that broke it stays broken, whatever a later attempt does."""
 
     def __post_init__(self) -> None:
         for name, value in bind(type(self), self.kind, self.parameters()).items():
@@ -48,6 +55,31 @@ class Check:
     def forbids(self) -> bool:
         """True if it bans content wherever it stands, so that it also reads the files beside a reply."""
         return False
+
+    @property
+    def watched_tools(self) -> tuple[str, ...] | None:
+        """For a check that one call can break, the tools whose calls it is run on; empty for all. Otherwise None."""
+        return None
+
+    @property
+    def named_tools(self) -> tuple[str, ...]:
+        """The tools that count as guarded by it."""
+        return self.watched_tools or ()
+
+    @property
+    def decides_at_end(self) -> bool:
+        """Whether it is run once on the whole, with no `subject.call`."""
+        return self.watched_tools is None
+
+    @property
+    def evidence_read(self) -> tuple[Evidence, ...]:
+        """What it reads of a trace. A part of a log that could not be read, and may hold this, leaves it undecided."""
+        return ("replies",) if self.reads_text else ("calls",)
+
+    @property
+    def settings(self) -> tuple[str, ...]:
+        """Keys of the context that it reads as settings, and that are therefore no source for a reply."""
+        return ()
 
     def watch(self) -> Watch:
         """In a stream, `Reach(n)` decides early, "end" only requires content, and "hold" keeps all the text back."""

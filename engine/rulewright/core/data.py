@@ -15,12 +15,13 @@ import msgspec
 from rulewright.core.errors import RulewrightError
 from rulewright.core.strictjson import dump
 
-Form = Literal["python", "exact", "json", "record"]
+Form = Literal["python", "exact", "json", "aliased", "record"]
 
 OPAQUE = "$opaque"
 """The key of what stands, in a record, for a value that is not data."""
 
 _ATOMS = frozenset([type(None), bool, int, str])
+_JSON_FORMS = ("json", "aliased", "record")
 _TEXTUAL_MODULES = ("uuid", "ipaddress", "pydantic.networks", "pydantic_core", "pydantic.types")
 
 
@@ -41,6 +42,7 @@ def to_data(value: Any, form: Form = "json") -> Any:
     | python | Decimals, dates, times, durations, sets and bytes stay as they are |
     | exact | The same, and each float is the Decimal that its author wrote |
     | json | Decimals stay; dates and durations are ISO 8601 text, sets are lists, and keys are text |
+    | aliased | The same, with a Pydantic model's fields under their aliases, as its schema has them |
     | record | As JSON would be read back from a file. It never raises: what is not data is `{"$opaque": type}` |
     """
     try:
@@ -80,15 +82,16 @@ def _convert(value: Any, form: Form) -> Any:
         return value
     if kind is float or kind is Decimal:
         return _fraction(value, form)
-    if (fields := _fields(value)) is not None:
+    if (fields := _fields(value, form)) is not None:
         return _convert(fields, form)
     return _other(value, form)
 
 
-def _fields(value: Any) -> Any:
+def _fields(value: Any, form: Form) -> Any:
     """A record as a dict of all its fields, defaults included. None for anything else."""
     if isinstance(value, type):
         return None
+    fields: dict[str, Any]
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, msgspec.Struct):
@@ -98,14 +101,14 @@ def _fields(value: Any) -> Any:
     elif dataclasses.is_dataclass(value):
         fields = {each.name: getattr(value, each.name, msgspec.UNSET) for each in dataclasses.fields(value)}
     elif hasattr(type(value), "model_dump"):
-        return value.model_dump()
+        return value.model_dump(by_alias=True) if form == "aliased" else value.model_dump()
     else:
         return None
     return {name: item for name, item in fields.items() if item is not msgspec.UNSET}
 
 
 def _other(value: Any, form: Form) -> Any:
-    is_json = form in ("json", "record")
+    is_json = form in _JSON_FORMS
     if isinstance(value, Enum):
         return _convert(value.value, form)
     if isinstance(value, str):
@@ -149,7 +152,7 @@ def _fraction(number: float | Decimal, form: Form) -> Any:
 
 
 def _key(value: Any, form: Form) -> Any:
-    if form in ("json", "record"):
+    if form in _JSON_FORMS:
         return to_text(_convert(value, form))
     if isinstance(value, tuple):
         return tuple(_key(item, form) for item in value)

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from rulewright.core.masking import masked_text
+
 if TYPE_CHECKING:
     from rulewright.core.run import Run
 
@@ -13,8 +15,11 @@ class RulewrightError(Exception):
     """Bad set-up: `message` says what, `where` says where, `hint` what to do next. `code` is stable."""
 
     def __init__(self, message: str, *, code: str = "setup", where: str | None = None, hint: str | None = None) -> None:
-        super().__init__(message)
-        self.message, self.code, self.where, self.hint = message, code, where, hint
+        self.message = masked_text(message)
+        self.code = code
+        self.where = where
+        self.hint = hint
+        super().__init__(self.message)
 
     def __str__(self) -> str:
         located = f"{self.where}: {self.message}" if self.where else self.message

@@ -33,10 +33,10 @@ class Finding:
         return " ".join(part for part in parts if part)
 
     def to_dict(self) -> dict[str, Any]:
-        always = {"message": self.message, "hint": self.hint, "label": self.label, "path": self.path}
-        when_set = {"where": self.where, "sensitive": self.sensitive, "opinion": self.opinion}
-        span = list(self.span) if self.span else None
-        return always | {"span": span} | {name: value for name, value in when_set.items() if value}
+        always: dict[str, Any] = {"message": self.message, "hint": self.hint, "label": self.label, "path": self.path}
+        always["span"] = list(self.span) if self.span else None
+        optional = {name: getattr(self, name) for name in ("where", "step", "call_id", "sensitive", "opinion")}
+        return always | {name: value for name, value in optional.items() if value is not None and value is not False}
 
 
 @dataclass(frozen=True, slots=True)

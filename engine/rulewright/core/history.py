@@ -30,7 +30,9 @@ def was_denied(step: Step) -> bool:
     if step.denied is not None:
         return step.denied
     answer = step.error or step.result
-    return isinstance(answer, str) and answer.removeprefix("Gate").startswith(NOT_RUN.format(name=step.name))
+    if not isinstance(answer, str):
+        return False
+    return answer.startswith((NOT_RUN.format(name=step.name), f"GateError: {step.name} did not run"))
 
 
 class History:
@@ -88,6 +90,8 @@ class Call:
     place: int
     """Its index among the steps."""
     step: Step
+    attempt: int = 0
+    """The index at which its attempt begins, where a run had earlier ones."""
 
     def earlier(self, places: Sequence[int], *, denied: bool = False) -> Iterator[int]:
         """Those of the ordered `places` that come before this call, latest first, and without denied calls."""

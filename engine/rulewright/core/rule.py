@@ -2,20 +2,27 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, TypedDict
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypedDict
+
+import msgspec
 
 from rulewright.core.check import Check
 from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.parameters import bad_parameter, convert, parameter_types
+from rulewright.core.parameters import Text, bad_parameter, convert, parameter_types
 from rulewright.core.subject import Subject
 
 Severity = Literal["error", "warning"]
 OnFail = Literal["deny", "approval"]
-Scope = Literal["reply", "artifacts", "turns"]
+Tools = Annotated[tuple[Text, ...], msgspec.Meta(min_length=1)]
+Scope = Literal["reply", "artifacts", "turns", "results"]
 
 
-class RuleOptions(TypedDict, total=False):
-    """What any rule takes beside its check's parameters."""
+_FIRST_OPTIONS = ("severity", "hint", "at", "when", "on_fail", "scope", "after", "description")
+
+
+class CommonOptions(TypedDict, total=False):
+    """The options of a rule whose check has a `tool` parameter of its own."""
 
     severity: Severity
     hint: str | None
@@ -25,6 +32,12 @@ class RuleOptions(TypedDict, total=False):
     scope: Scope | None
     after: Sequence[str]
     description: str | None
+
+
+class RuleOptions(CommonOptions, total=False):
+    """What any rule takes beside its check's parameters."""
+
+    tool: str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,8 @@ class Rule:
     after: Sequence[str] = ()
     """Ids of earlier rules that this one builds on."""
     description: str | None = None
+    tool: Tools | None = None
+    """Names, or patterns such as `mcp__*__refund`: the rule reads the arguments of these tools' calls."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not self.id.strip():
@@ -56,8 +71,33 @@ class Rule:
             what = f'The "{name}" of rule "{self.id}"'
             object.__setattr__(self, name, convert(getattr(self, name), parameter_types(Rule)[name], what))
 
+    @cached_property
+    def watched_tools(self) -> tuple[str, ...] | None:
+        """The tools on each of whose calls or results it is decided; empty for all. None if it is not such a rule."""
+        if self.tool is not None or self.scope == "results":
+            return self.tool or ()
+        return self.check.watched_tools
 
-def make_rule(id: str, check: type[Check], options: RuleOptions, /, **params: Any) -> Rule:
+    @cached_property
+    def decides_at_end(self) -> bool:
+        """Whether it is decided once, on the reply or on the whole trace."""
+        return self.tool is None and self.scope != "results" and self.check.decides_at_end
+
+    @property
+    def about_calls(self) -> bool:
+        return self.watched_tools is not None or self.check.about_calls
+
+    @property
+    def reads_reply(self) -> bool:
+        return self.decides_at_end and self.check.reads_text
+
+    def options(self) -> dict[str, Any]:
+        """Its options, for digests. Those that were added after the first release appear only where they are set."""
+        values = {name: getattr(self, name) for name in RuleOptions.__annotations__}
+        return {name: value for name, value in values.items() if value or name in _FIRST_OPTIONS}
+
+
+def make_rule(id: str, check: type[Check], options: CommonOptions, /, **params: Any) -> Rule:
     """What the typed constructors call. A misspelt keyword is a set-up error with a suggestion."""
     try:
         for name in options.keys() - RuleOptions.__annotations__.keys():
@@ -92,3 +132,18 @@ class Rubric:
     """The values of that pack's parameters."""
     host: Any = field(default=None, repr=False)
     """The plugin host of that pack, if it has plugins of its own."""
+
+    @cached_property
+    def settings(self) -> frozenset[str]:
+        """The keys of the context that its rules read as settings."""
+        return frozenset(key for rule in self.rules for key in rule.check.settings)
+
+    @cached_property
+    def on_calls(self) -> tuple[Rule, ...]:
+        """The rules that are decided for each call or result, in running order."""
+        return tuple(rule for rule in self.order if rule.watched_tools is not None)
+
+    @cached_property
+    def at_end(self) -> tuple[Rule, ...]:
+        """The rules that are decided once, in running order."""
+        return tuple(rule for rule in self.order if rule.decides_at_end)

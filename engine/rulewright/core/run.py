@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from rulewright.core.agent import Usage
+from rulewright.core.result import Result
 from rulewright.core.values import counted, plain
-from rulewright.core.verdict import Result, Verdict
+from rulewright.core.verdict import Verdict
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Artifact, Extraction
@@ -19,6 +20,7 @@ StopReason = Literal[
     "cycle_rollback",
     "judge_escalation",
     "undecided",
+    "irreversible",
     "agent_error",
 ]
 

@@ -1,6 +1,5 @@
 """JSON that every reader would understand in the same way: no NaN, no duplicate keys, no rounded numbers."""
 
-import dataclasses
 import json
 import math
 import re
@@ -15,7 +14,6 @@ from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
 
 _NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
-_BINARY = (bytes, bytearray, memoryview)
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LONG_NUMBER = b"0" * 16
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -75,7 +73,7 @@ def load(text: str, where: str) -> Any:
 
 
 def dump(value: Any) -> str:
-    """Write `value` as JSON, with Decimals as exact numbers. NaN is written too, so that `parse` refuses it."""
+    """Write data as JSON, with Decimals as exact numbers. NaN is written too, so that `parse` refuses it."""
     try:
         return json.dumps(value, ensure_ascii=False)
     except TypeError:
@@ -85,26 +83,7 @@ def dump(value: Any) -> str:
             return "{" + ", ".join(f"{dump(str(key))}: {dump(item)}" for key, item in value.items()) + "}"
         if isinstance(value, list | tuple):
             return "[" + ", ".join(map(dump, value)) + "]"
-        if isinstance(value, _BINARY):  # As base64, its content would pass any rule about text.
-            raise
-        return dump(msgspec.to_builtins(with_defaults(value), builtin_types=(Decimal, *_BINARY)))
-
-
-def with_defaults(value: Any) -> Any:
-    """Records as dicts of all their fields. msgspec leaves out a default that it filled in, which no rule would see."""
-    if isinstance(value, dict):
-        return {key: with_defaults(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset):
-        return [with_defaults(item) for item in value]
-    if isinstance(value, msgspec.Struct):
-        config = value.__struct_config__
-        tag = [(config.tag_field, config.tag)] if config.tag_field else []
-        fields = [*tag, *zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True)]
-    elif dataclasses.is_dataclass(value):
-        fields = [(each.name, getattr(value, each.name, msgspec.UNSET)) for each in dataclasses.fields(value)]
-    else:
-        return value
-    return {name: with_defaults(item) for name, item in fields if item is not msgspec.UNSET}
+        raise
 
 
 def identity(value: Any) -> Hashable:

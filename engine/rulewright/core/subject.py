@@ -1,20 +1,24 @@
 """What a check sees."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from rulewright.core import strictjson
+from rulewright.core.context import evidence_in
 from rulewright.core.finding import Abstain, Reject
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Artifact, Extraction
     from rulewright.core.history import Call
+    from rulewright.core.protocols import Judge
     from rulewright.core.references import Reference
     from rulewright.core.trace import Trace
 
 T = TypeVar("T")
+
+About = Literal["reply", "action", "call", "result"]
 
 
 @dataclass(eq=False, slots=True)
@@ -23,8 +27,12 @@ class Subject:
 
     text: str
     _: KW_ONLY
+    about: About = "reply"
+    """What is being decided: a reply, an action at a gate, one tool call, or what one call returned."""
     input: Any = None
     context: Mapping[str, Any] = field(default_factory=dict)
+    settings: frozenset[str] = frozenset()
+    """Keys of the context that the rules read as settings."""
     trace: "Trace | None" = None
     call: "Call | None" = None
     """The tool call that is being judged. `text` is then its arguments as JSON, and `trace` ends where it begins."""
@@ -32,7 +40,7 @@ class Subject:
     extractions: "tuple[Extraction, ...]" = ()
     references: "Mapping[str, Reference]" = field(default_factory=dict)
     sandbox: Any = None
-    judge: Any = None
+    judge: "Judge | None" = None
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _whole: "Subject | None" = field(default=None, init=False, repr=False)
@@ -49,6 +57,11 @@ class Subject:
         except Reject:
             return False
         return True
+
+    @property
+    def evidence(self) -> Mapping[str, Any]:
+        """What the context holds that a reply can be compared with. It is empty if there are only ids and settings."""
+        return self.shared_view(_evidence)
 
     def view(self, derive: Callable[..., T], *arguments: object) -> T:
         """`derive(subject, *arguments)`, computed once however many rules ask. The arguments must be hashable."""
@@ -69,7 +82,21 @@ class Subject:
 
     def with_text(self, text: str) -> "Subject":
         """The same surroundings around another text."""
-        part = replace(self, text=text)
+        part = Subject(  # Spelt out, because `replace` would be a tenth of the time of a decision.
+            text,
+            about=self.about,
+            input=self.input,
+            context=self.context,
+            settings=self.settings,
+            trace=self.trace,
+            call=self.call,
+            artifacts=self.artifacts,
+            extractions=self.extractions,
+            references=self.references,
+            sandbox=self.sandbox,
+            judge=self.judge,
+            now=self.now,
+        )
         part._whole = self._whole or self
         return part
 
@@ -79,6 +106,10 @@ class Subject:
         part._views[_parsed] = value
         return part
 
+    def stand_alone(self) -> None:
+        """Share no views with the subject that this was made from, because its surroundings are about to differ."""
+        self._whole = None
+
     def drop_views(self) -> None:
         """Free the derived views, which can be large and need not pickle."""
         self._views.clear()
@@ -86,3 +117,7 @@ class Subject:
 
 def _parsed(subject: Subject) -> Any:
     return strictjson.parse(subject.text)
+
+
+def _evidence(subject: Subject) -> Mapping[str, Any]:
+    return evidence_in(subject.context, subject.settings)

@@ -42,6 +42,8 @@ class Step:
     """False for a tool call that has no result or error yet, which differs from a result of None."""
     denied: bool | None = None
     """Whether a gate kept a tool call from running; None where the record does not say."""
+    approved: bool | None = None
+    """True for a call that a gate held, and a person then let run."""
 
     @property
     def seconds(self) -> float | None:
@@ -61,6 +63,18 @@ class TraceGap:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Focus:
+    """Which steps bear on a reply that is still being drafted. Each is an index; the steps before it are history."""
+
+    calls: int = 0
+    """Calls are judged from here, if they ran."""
+    turns: int = 0
+    """What the assistant said is judged from here."""
+    attempt: int = 0
+    """Loops, sequences and minima read from here."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Trace:
     """One conversation or task, with its steps in the order they began. `output` is the last assistant text."""
 
@@ -70,6 +84,10 @@ class Trace:
     steps: tuple[Step, ...] = ()
     context: Mapping[str, Any] = field(default_factory=dict)
     gaps: tuple[TraceGap, ...] = ()
+    focus: Focus | None = field(default=None, repr=False)
+    """Set by `verify` and by dialogue. Without it, every step is judged."""
+    reply_step: int | None = field(default=None, repr=False)
+    """The turn that the output was unwrapped from, which the output stands in for."""
     source: str | None = field(default=None, repr=False, compare=False)
     """The file and line that it was read from."""
 
@@ -81,5 +99,22 @@ class Trace:
         return plain_fields(self)
 
 
-attempt_steps: ContextVar[list[Step] | None] = ContextVar("attempt_steps", default=None)
-"""Set by `verify` around the agent. A recorder appends each step as it begins, so that the rules see it."""
+@dataclass(eq=False, slots=True)
+class Attempt:
+    """One try of an agent, as recorders and gates see it from inside."""
+
+    steps: list[Step] = field(default_factory=list)
+    """A recorder appends each step as it begins, so that the rules see it."""
+    earlier: tuple[Step, ...] = ()
+    """The steps of the same run's earlier attempts."""
+    outer: "Attempt | None" = None
+    """The attempt of another run, inside which this one takes place."""
+    abandoned: bool = False
+
+    @property
+    def is_over(self) -> bool:
+        """A budget has ended the run, so nobody is waiting for what the agent still does."""
+        return self.abandoned or (self.outer is not None and self.outer.is_over)
+
+
+current_attempt: ContextVar[Attempt | None] = ContextVar("current_attempt", default=None)

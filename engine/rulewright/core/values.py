@@ -41,3 +41,10 @@ def plain_fields(record: Any) -> dict[str, Any]:
 def counted(count: int, noun: str) -> str:
     """`1 word`, `2 words`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """One thing, several or none."""
+    if given is None:
+        return ()
+    return tuple(given) if isinstance(given, list | tuple) else (given,)

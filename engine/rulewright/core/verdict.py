@@ -2,43 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from rulewright.core.finding import Finding, Note
-from rulewright.core.rule import OnFail, Rubric, Severity
+from rulewright.core.history import NOT_RUN
+from rulewright.core.result import Outcome, Result, Ruling, Status, outcome_of, ruling_of
+from rulewright.core.rule import Rubric
 from rulewright.core.subject import Subject
-from rulewright.core.values import counted, plain, plain_fields
-
-Status = Literal["pass", "fail", "abstain", "error", "skip"]
+from rulewright.core.values import counted, plain
 
 _FINDINGS_SHOWN = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """One rule's status. For `abstain`, `error` and `skip`, a finding gives the reason."""
-
-    rule_id: str
-    status: Status
-    severity: Severity
-    findings: tuple[Finding, ...] = ()
-    on_fail: OnFail = "deny"
-
-    @property
-    def blocks(self) -> bool:
-        return self.severity == "error" and self.status not in ("pass", "skip")
-
-    @property
-    def asks_approval(self) -> bool:
-        return self.status == "fail" and self.on_fail == "approval"
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain_fields(self)
+_STATUS_WORDS = {"pass": "passed", "fail": "failed", "abstain": "abstained", "error": "crashed", "skip": "skipped"}
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """The results of a rubric on exactly `output`. It has passed when no error-severity rule failed or is undecided."""
+    """The results of a rubric on exactly `output`. It is true only if its `outcome` is `pass`."""
 
     output: str
     results: tuple[Result, ...]
@@ -46,17 +25,22 @@ class Verdict:
     subject: Subject = field(repr=False, compare=False)
     judge: Any = field(default=None, repr=False, compare=False)
     """The record of the judge's calls, if there were any."""
-    passed: bool = field(init=False)
+    unguarded: tuple[int, ...] = field(default=(), repr=False)
+    """In a trace, the steps of the calls that no blocking rule names. A gate would have denied them."""
+    outcome: Outcome = field(init=False)
+    """`fail` if a blocking rule failed; `undecided` if one could not decide, or none had what it needs."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "passed", not [result for result in self.results if result.blocks])
+        object.__setattr__(self, "outcome", outcome_of(self.results))
 
     @property
-    def decision(self) -> Literal["allow", "approval", "deny"]:
+    def passed(self) -> bool:
+        return self.outcome == "pass"
+
+    @property
+    def decision(self) -> Ruling:
         """What a gate makes of it. Anything undecided denies, and so does a rubric in which no blocking rule ran."""
-        if blocking := [result for result in self.results if result.blocks]:
-            return "approval" if all(result.asks_approval for result in blocking) else "deny"
-        return "allow" if any(each.severity == "error" and each.status == "pass" for each in self.results) else "deny"
+        return ruling_of(self.results)
 
     @property
     def failures(self) -> list[Result]:
@@ -73,16 +57,16 @@ class Verdict:
 
     @property
     def feedback(self) -> str:
-        """What to tell the agent; empty if nothing failed. Crashes and abstentions are not its to fix."""
-        lines: dict[str, str] = {}  # Keyed by finding: one cause can fail many rules, and is said once.
-        for result in sorted(self.failures, key=lambda result: not result.blocks):
-            optional = "" if result.blocks else " (optional)"
-            for line in _shown(result.findings):
-                lines.setdefault(line, f"- {result.rule_id}{optional}: {line}")
-        if not lines:
+        """What to tell the agent. For a reply it is empty unless a rule failed: a crash is not the agent's to fix."""
+        if self.subject.about in ("action", "call"):
+            return self._refusal()
+        if not self.failures:
             return ""
+        lines = _listed(self.failures)
+        if self.subject.about == "result":
+            return "\n".join(["Error: The tool ran, but its result was withheld under these rules:", *lines])
         closing = "Send the whole reply again with these fixed, and nothing else."
-        return "\n".join(["Your reply did not meet these rules:", *lines.values(), closing])
+        return "\n".join(["Your reply did not meet these rules:", *lines, closing])
 
     def evidence(self) -> dict[str, Any]:
         """What the verdict rests on beside the output, for the features that were used."""
@@ -96,14 +80,20 @@ class Verdict:
         return {name: plain(value) for name, value in used.items() if value}
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("passed", "output", "results", "failures", "abstentions", "errors", "feedback")
+        names = ("outcome", "passed", "output", "results", "failures", "abstentions", "errors", "feedback")
         return {name: plain(getattr(self, name)) for name in names} | self.evidence()
 
     def summary(self) -> str:
         statuses = [result.status for result in self.results]
-        words = {"pass": "passed", "fail": "failed", "abstain": "abstained", "error": "crashed", "skip": "skipped"}
-        counts = ", ".join(f"{statuses.count(status)} {word}" for status, word in words.items() if status in statuses)
-        return f"{'Passed' if self.passed else 'Did not pass'} {self.rubric.name} ({counts})."
+        counts = [f"{statuses.count(status)} {word}" for status, word in _STATUS_WORDS.items() if status in statuses]
+        line = f"{'Passed' if self.passed else 'Did not pass'} {self.rubric.name} ({', '.join(counts)})."
+        if any(result.severity == "error" and result.status != "skip" for result in self.results):
+            return line
+        if self.passed:
+            return f"{line} No rule that can block applied."
+        starved = (each for each in self.results if each.severity == "error" and each.reason != "condition")
+        reasons = dict.fromkeys(finding.message for result in starved for finding in result.findings)
+        return " ".join([line, "Nothing was checked.", *reasons])
 
     def details(self) -> list[str]:
         """A line for each finding of a rule that failed or is undecided. The output itself is left out."""
@@ -121,8 +111,34 @@ class Verdict:
         # Otherwise `if check(...):` would let everything through.
         return self.passed
 
+    def _refusal(self) -> str:
+        """What a refused call gets in place of its result."""
+        decision = self.decision
+        if decision == "allow":
+            return ""
+        call = self.subject.call
+        opening = NOT_RUN.format(name=call.step.name if call else "The action")
+        if decision == "approval":
+            closing = "Tell the user that it is waiting. Once it is approved, make the same call again."
+            return "\n".join([f"{opening} It needs a person's approval:", *_listed(self.failures), closing])
+        if self.outcome == "fail":
+            closing = "Fix these and make the call again, or tell the user why it cannot be done."
+            return "\n".join([f"{opening} It did not meet these rules:", *_listed(self.failures), closing])
+        # A crash's text was not written for a model.
+        reasons = _listed([result for result in self.abstentions if result.blocks])
+        return "\n".join([f"{opening} The rules could not clear it.", *reasons, "Do not repeat it; tell the user."])
+
     def _having(self, status: Status) -> list[Result]:
         return [result for result in self.results if result.status == status]
+
+
+def _listed(results: Iterable[Result]) -> list[str]:
+    lines: dict[str, str] = {}  # Keyed by finding: one cause can fail many rules, and is said once.
+    for result in sorted(results, key=lambda result: not result.blocks):
+        optional = "" if result.blocks else " (optional)"
+        for line in _shown(result.findings):
+            lines.setdefault(line, f"- {result.rule_id}{optional}: {line}")
+    return list(lines.values())
 
 
 def _shown(findings: Iterable[Finding]) -> list[str]:

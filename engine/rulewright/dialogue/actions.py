@@ -6,19 +6,22 @@ import functools
 import inspect
 import os
 import time
+from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from rulewright.core.callables import awaited
+from rulewright.core.data import to_text
 from rulewright.core.trace import Step
 from rulewright.core.values import detach
-from rulewright.dialogue.checking import verdict_on
-from rulewright.dialogue.conversation import MOST_RECHECKS, Gate, Scope, as_data, as_output, logger, with_known
+from rulewright.dialogue.conversation import MOST_RECHECKS, Gate, Scope, as_data, logger, with_known
+from rulewright.dialogue.offload import off_loop_if_slow
 from rulewright.dialogue.pausing import Approval
 from rulewright.dialogue.prompting import UndecidedError, consult, messages_for
 from rulewright.llm.messages import ToolCall
 from rulewright.llm.tools import Tool, ToolArgumentError
-from rulewright.runtime.gating import Decision, GateError
+from rulewright.runtime.decision import Decision, GateError
+from rulewright.runtime.live_calls import ending_with, read_arguments, trace_through
 from rulewright.traces.recorder import end_step
 from rulewright.traces.snapshots import printable, snapshot
 
@@ -120,7 +123,7 @@ async def _gated(scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any
                     return refuse(scope, call, "denied", str(decision))
                 reasons += () if decision else tuple(decision.verdict.details())
             if approved.issuperset(reasons):
-                if (outcome := await _to_its_end(scope, tool, call, action, known)) is not None:
+                if (outcome := await _to_its_end(_run(scope, tool, call, action, known, bool(reasons)))) is not None:
                     return outcome
                 continue
         if scope.activity is None:
@@ -136,20 +139,18 @@ async def _decide(scope: Scope, declared: Gate, tool: Tool, action: dict[str, An
     conversation = scope.conversation
     extra = declared.context(scope.session, detach(action)) if declared.context else {}
     context = with_known(await awaited(extra), known)
-    # With the call itself in the trace, or a rule about every call of this tool would find none and pass.
-    trace = conversation.transcript.so_far(
-        Step(kind="tool", name=tool.name, arguments=snapshot(action), start=time.time())
-    )
-    text = as_output(action if declared.argument is None else action[declared.argument])
-    options = {"input": conversation.message, "context": context, "trace": trace}
-    return Decision(action, await verdict_on(text, declared.rubric, conversation.plan, **options))
+    step = Step(kind="tool", name=tool.name, arguments=read_arguments(tool.name, action), start=time.time())
+    before = conversation.transcript.so_far()
+    call = ending_with(before, len(before.steps), step)
+    text = to_text(action if declared.argument is None else action[declared.argument])
+    checker = conversation.plan.checker(declared.rubric)
+    review = checker.review(input=conversation.message, context=context, trace=trace_through(before, call))
+    return Decision(action, await off_loop_if_slow(functools.partial(review.action, text, call), declared.rubric, text))
 
 
-async def _to_its_end(
-    scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any], known: dict[str, Any]
-) -> Outcome | None:
+async def _to_its_end(run: Coroutine[Any, Any, Outcome | None]) -> Outcome | None:
     """A tool that has started is not cancelled: half a payment, or one that nobody recorded, would be worse."""
-    running = asyncio.create_task(_run(scope, tool, call, action, known))
+    running = asyncio.create_task(run)
     try:
         return await asyncio.shield(running)
     finally:
@@ -159,13 +160,13 @@ async def _to_its_end(
 
 
 async def _run(
-    scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any], known: dict[str, Any]
+    scope: Scope, tool: Tool, call: ToolCall, action: dict[str, Any], known: dict[str, Any], approved: bool
 ) -> Outcome | None:
     """None if the session is no longer the one that the gate saw."""
     conversation = scope.conversation
     if conversation.context() != known:
         return None
-    step = conversation.transcript.begin("tool", name=tool.name, arguments=snapshot(action))
+    step = conversation.transcript.begin("tool", name=tool.name, arguments=snapshot(action), approved=approved or None)
     try:
         with conversation.own_task():
             step.result = result = await tool.arun(call.arguments, scope.session)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Concatenate, Generic, Literal, NoReturn, ParamSpec, TypeVar, cast
 
+from rulewright.core.context import Context, as_context
 from rulewright.core.errors import RulewrightError
 from rulewright.dialogue import actions, forms, prompting
 from rulewright.dialogue.actions import Outcome
@@ -22,7 +23,6 @@ from rulewright.dialogue.pausing import Stop
 from rulewright.llm.messages import ToolCall
 from rulewright.llm.tools import Tool
 from rulewright.runtime.build import Rules
-from rulewright.runtime.setting import Context, as_context
 
 D = TypeVar("D")
 P = ParamSpec("P")

@@ -2,17 +2,14 @@
 
 import asyncio
 import contextlib
-import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-import msgspec
-
-from rulewright.core import strictjson
 from rulewright.core.agent import Budget
+from rulewright.core.data import NotData, to_data
 from rulewright.core.errors import RulewrightError
+from rulewright.core.logs import get_logger
 from rulewright.core.rule import Rubric
 from rulewright.dialogue.declaring import invalid
 from rulewright.dialogue.pausing import Activity, Strand
@@ -20,6 +17,7 @@ from rulewright.dialogue.states import State, States
 from rulewright.dialogue.transcript import Transcript
 from rulewright.llm.messages import Message
 from rulewright.llm.tools import Tool
+from rulewright.runtime.checker import Checker
 
 if TYPE_CHECKING:
     from rulewright.dialogue.chat import Skill
@@ -31,7 +29,7 @@ GateContext = Callable[["Session[Any]", dict[str, Any]], Mapping[str, Any] | Awa
 MOST_RECHECKS = 10
 """How often a reply or a call is checked again because the session changed under it."""
 
-logger = logging.getLogger("rulewright.dialogue")
+logger = get_logger("rulewright.dialogue")
 
 
 class Model(Protocol):
@@ -65,6 +63,9 @@ class Plan:
     skills: "dict[str, Skill[..., Any]]" = field(default_factory=dict)
     reflexes: "list[Reflex]" = field(default_factory=list)
     sessions: "dict[str, Session[Any]]" = field(default_factory=dict)
+
+    def checker(self, rules: Rubric) -> Checker:
+        return Checker(rules, sandbox=self.sandbox, judge=self.judge)
 
 
 @dataclass(eq=False, slots=True)
@@ -137,26 +138,15 @@ class Scope:
 
 def with_known(context: Mapping[str, Any], known: dict[str, Any]) -> dict[str, Any]:
     """Neither may replace the other: a rule would pass on a value that it was not written for."""
-    for key in known.keys() & context.keys():
-        raise invalid(f'context["{key}"] is the session\'s own {key}.', "Give yours another name.")
+    if taken := sorted(known.keys() & context.keys()):
+        raise invalid(f'context["{taken[0]}"] is the session\'s own {taken[0]}.', "Give yours another name.")
     return {**context, **known}
 
 
-def as_output(value: Any) -> str:
-    """What rules read of a typed value: a string as it is, and anything else as JSON."""
-    data = as_data(value)
-    return data if isinstance(data, str) else strictjson.dump(data)
-
-
 def as_data(value: Any) -> Any:
-    """A copy of `value` as JSON values, with Decimals kept exact."""
-    return msgspec.to_builtins(strictjson.with_defaults(value), builtin_types=(Decimal,), enc_hook=dump_model)
-
-
-def dump_model(value: Any) -> Any:
-    if not hasattr(value, "model_dump"):
+    """A copy of `value` as JSON values, under the names that the model's schema has."""
+    try:
+        return to_data(value, "aliased")
+    except NotData as unfit:
         hint = "Keep only what JSON can hold there, and hand anything else to tools with depends(...)."
-        raise invalid(
-            f"The session's data or a tool's default holds a {type(value).__name__}, which is not data.", hint
-        )
-    return value.model_dump(by_alias=True)
+        raise invalid(f"The session's data or a tool's default holds {unfit.what}.", hint) from None

@@ -62,9 +62,9 @@ def combined(*parts: Rubric) -> Rubric:
                 id += f".{number}"
             ids[each.id] = id
             rules[id] = replace(each, id=id, after=[ids[needed] for needed in each.after])
-    feeds = {feed.name: feed for part in parts for feed in part.references}
+    feeds = {feed.id: feed for part in parts for feed in part.references}
     sandboxes = [part.sandbox for part in parts if part.sandbox is not None]
-    if any(feed != feeds[feed.name] for part in parts for feed in part.references):
+    if any(feed != feeds[feed.id] for part in parts for feed in part.references):
         raise invalid("Two sets of rules that apply together declare different feeds under one name.")
     if any(each is not sandboxes[0] for each in sandboxes):
         raise invalid("Two sets of rules that apply together each bring a sandbox.", "Give each a state of its own.")

@@ -2,66 +2,35 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rulewright.core import strictjson
 from rulewright.core.agent import AgentRequest, AgentResponse
+from rulewright.core.data import to_text
 from rulewright.core.errors import AgentError, RulewrightError
 from rulewright.core.rule import Rubric
 from rulewright.core.run import Run
 from rulewright.core.subject import Subject
-from rulewright.core.trace import Trace
 from rulewright.core.verdict import Verdict
-from rulewright.dialogue.conversation import MOST_RECHECKS, Conversation, Scope, as_output, with_known
+from rulewright.dialogue.conversation import MOST_RECHECKS, Conversation, Scope, as_data, with_known
 from rulewright.dialogue.declaring import combined
 from rulewright.dialogue.forms import Form
 from rulewright.llm.messages import Message
 from rulewright.runtime.build import rubric, rule
+from rulewright.runtime.checker import Checker
+from rulewright.runtime.draft import Draft
 from rulewright.runtime.drivers import AsyncDriver
-from rulewright.runtime.loop import Loop
-from rulewright.runtime.setting import Setting
+from rulewright.runtime.retry_loop import Loop
+from rulewright.runtime.review import Review
 
 
 class UndecidedError(RulewrightError):
     """No answer passed its rules, or a reflex's condition could not be decided. `run` holds the model's attempts."""
 
     run: Run | None = None
-
-
-class _InSession(Setting):
-    """Rules about the trace read the whole session, and not only the attempt."""
-
-    def __init__(self, conversation: Conversation, rules: Rubric, context: Mapping[str, Any]) -> None:
-        plan, self.known = conversation.plan, conversation.context()
-        context = with_known(context, self.known)
-        super().__init__(rules, input=conversation.message, context=context, sandbox=plan.sandbox, judge=plan.judge)
-        self._transcript = conversation.transcript
-
-    def subject(self, text: str, *, trace: Trace | None = None) -> Subject:
-        return super().subject(text, trace=self._transcript.so_far(input=self.input, output=text))
-
-
-class _Filling(_InSession):
-    """The caller's rules check the value that the skill will get. In the model's JSON, "900" is no number, and a
-    default is missing."""
-
-    value: Any
-
-    def __init__(self, conversation: Conversation, form: Form, rubrics: tuple[Rubric, ...]) -> None:
-        super().__init__(conversation, combined(*rubrics) if rubrics else form.rubric, {})
-        self._form = form
-
-    def check(self, text: str, *, faults: tuple[Any, ...] = (), **_: Any) -> Verdict:
-        typed = Setting(self._form.rubric).check(text, unwrap=True, faults=faults)
-        if not typed.passed:
-            return typed
-        self.value = self._form.read(strictjson.parse(typed.output))
-        if self.rubric is self._form.rubric:
-            return typed
-        # With the JSON as its output, which the model is shown as its draft.
-        return replace(super().check(as_output(self.value)), output=typed.output)
 
 
 def _has_text(subject: Subject) -> bool:
@@ -98,14 +67,18 @@ async def consult(conversation: Conversation, messages: list[dict[str, Any]], **
 
 async def reply(scope: Scope, instruction: str, rubrics: tuple[Rubric, ...], context: Mapping[str, Any]) -> str:
     """Text that passes with the state and the data as they are now: another branch may change them meanwhile."""
-    conversation, drafted_in, text = scope.conversation, None, ""
+    conversation = scope.conversation
+    drafted_in = None
+    text = ""
     for _ in range(MOST_RECHECKS):
         state = conversation.state
+        known = conversation.context()
         rules = combined(_NOT_EMPTY, *conversation.plan.rubrics, *state.rubrics, *scope.rubrics, *rubrics)
-        setting = _InSession(conversation, rules, context)
-        if state is not drafted_in or not await asyncio.to_thread(setting.check, text):
-            drafted_in, text = state, await _verified(conversation, instruction, setting)
-        if conversation.context() == setting.known:
+        review = conversation.plan.checker(rules).review(input=conversation.message, context=with_known(context, known))
+        if state is not drafted_in or not (await asyncio.to_thread(_check_text, conversation, review, text)).passed:
+            drafted_in = state
+            text = await _verified(conversation, instruction, review, partial(_check_draft, conversation, review))
+        if conversation.context() == known:
             return text
     raise UndecidedError("The session kept changing while the reply was being checked.", code="dialogue.undecided")
 
@@ -113,12 +86,37 @@ async def reply(scope: Scope, instruction: str, rubrics: tuple[Rubric, ...], con
 async def fill(conversation: Conversation, instruction: str, form: Form, rubrics: tuple[Rubric, ...] = ()) -> Any:
     instruction += f"\nAnswer with only a JSON object that fits this schema: {strictjson.dump(form.schema)}"
     wanted = {"type": "json_schema", "json_schema": {"name": "answer", "schema": form.schema}}
-    setting = _Filling(conversation, form, rubrics)
-    await _verified(conversation, instruction, setting, response_format=wanted)
-    return setting.value
+    checker = conversation.plan.checker(combined(*rubrics) if rubrics else form.rubric)
+    review = checker.review(input=conversation.message, context=conversation.context())
+    values = []
+
+    def decide(draft: Draft) -> Verdict:
+        typed = draft.check(Checker(form.rubric).review(), unwrap=True)
+        if not typed.passed:
+            return typed
+        values.append(form.read(strictjson.parse(typed.output)))
+        if not rubrics:
+            return typed
+        # The caller's rules check the value that the skill will get: in the model's JSON, "900" is no number, and a
+        # default is missing. The JSON stays the output, which the model is shown as its draft.
+        return replace(_check_text(conversation, review, to_text(as_data(values[-1]))), output=typed.output)
+
+    await _verified(conversation, instruction, review, decide, response_format=wanted)
+    return values[-1]
 
 
-async def _verified(conversation: Conversation, instruction: str, setting: Setting, **options: Any) -> str:
+def _check_text(conversation: Conversation, review: Review, text: str) -> Verdict:
+    return review.reply(text, trace=conversation.transcript.for_reply(input=review.input, output=text))
+
+
+def _check_draft(conversation: Conversation, review: Review, draft: Draft) -> Verdict:
+    trace = conversation.transcript.for_reply(input=review.input, output=draft.text)
+    return draft.check(review, trace=trace, unwrap=True)
+
+
+async def _verified(
+    conversation: Conversation, instruction: str, review: Review, decide: Callable[[Draft], Verdict], **options: Any
+) -> str:
     opening = messages_for(conversation, instruction)
 
     async def agent(request: AgentRequest) -> AgentResponse:
@@ -131,16 +129,17 @@ async def _verified(conversation: Conversation, instruction: str, setting: Setti
             usage=message.usage,
         )
 
-    loop = Loop(setting, conversation.plan.budget, unwrap=True, constrain=False, streaming=False)
+    loop = Loop(review, conversation.plan.budget, decide=decide)
     try:
         run = await AsyncDriver(loop, agent, None).run()
     except AgentError as failure:
         raise failure.__cause__ or failure from None
     if run.passed:
         return run.output
-    blocking = [result for result in run.verdict.results if result.blocks]
+    results = run.verdict.results
+    blocking = [result for result in results if result.blocks] or [each for each in results if each.reason]
     # Only an abstention's reason: it says what the set-up lacks, where the others may quote the draft.
-    lacking = dict.fromkeys(str(result.findings[0]) for result in blocking if result.status == "abstain")
+    lacking = dict.fromkeys(str(result.findings[0]) for result in blocking if result.status in ("abstain", "skip"))
     message = f"No answer passed {', '.join(result.rule_id for result in blocking)} ({run.stop_reason})."
     error = UndecidedError(" ".join([message, *lacking]), code="dialogue.undecided")
     error.run = run

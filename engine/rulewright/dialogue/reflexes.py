@@ -2,11 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rulewright.core.rule import Rubric
+from rulewright.core.trace import Focus
 from rulewright.dialogue.chat import Chat, scope_of
-from rulewright.dialogue.checking import verdict_on
+from rulewright.dialogue.offload import off_loop_if_slow
 from rulewright.dialogue.prompting import UndecidedError
 
 
@@ -24,12 +26,16 @@ class Reflex:
         if isinstance(self.condition, str):
             return await chat.decide(f"Is this true of the user's latest message? {self.condition}")
         conversation = scope_of(chat).conversation
-        context, trace = conversation.context(), conversation.transcript.so_far()
-        verdict = await verdict_on(chat.message, self.condition, conversation.plan, context=context, trace=trace)
+        transcript = conversation.transcript
+        trace = transcript.so_far(focus=Focus(turns=len(transcript.steps)))
+        review = conversation.plan.checker(self.condition).review(context=conversation.context(), trace=trace)
+        verdict = await off_loop_if_slow(partial(review.reply, chat.message), self.condition, chat.message)
         if verdict.failures:
             return False
-        if undecided := verdict.abstentions + verdict.errors:
+        starved = [each for each in verdict.results if each.reason in ("no_evidence", "no_calls")]
+        ran = any(result.status == "pass" for result in verdict.results)
+        if undecided := verdict.abstentions + verdict.errors + ([] if ran else starved):
             message = f'The reflex condition "{undecided[0].rule_id}" could not be decided. {undecided[0].findings[0]}'
             raise UndecidedError(message, code="dialogue.undecided")
-        # If every rule was skipped, the reflex does not apply, whichever way it is meant.
-        return any(result.status == "pass" for result in verdict.results) or not self.fires_on
+        # If the author's conditions switched every rule off, the reflex does not apply, whichever way it is meant.
+        return ran or not self.fires_on

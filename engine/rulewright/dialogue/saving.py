@@ -9,7 +9,7 @@ from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import require_version
 from rulewright.core.trace import Step
-from rulewright.dialogue.conversation import Conversation, Plan, dump_model
+from rulewright.dialogue.conversation import Conversation, Plan, as_data
 from rulewright.dialogue.transcript import Transcript
 
 _VERSION = 1
@@ -31,7 +31,7 @@ class Saved(msgspec.Struct, forbid_unknown_fields=True):
 
 def save(id: str, conversation: Conversation, paused_skill: str | None) -> str:
     saved = Saved(_VERSION, id, conversation.state.name, conversation.data, paused_skill, conversation.transcript.steps)
-    text = msgspec.json.encode(saved, enc_hook=dump_model).decode()
+    text = msgspec.json.encode(saved, enc_hook=as_data).decode()
     # Nothing checks an assignment to the data, and at a restore it would be too late to say so.
     restored = _typed(msgspec.json.decode(text, type=Saved).data, conversation.plan)
     if not _same(restored, conversation.data):

@@ -1,27 +1,16 @@
 """What happened in a conversation, as the steps of a trace and as the chat history that the model is shown."""
 
-import functools
 import itertools
 import re
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
-from rulewright.core.trace import Step, StepKind, Trace
+from rulewright.core.trace import Focus, Step, StepKind, Trace
 from rulewright.llm.messages import Message, ToolCall
 
 _WITHHELD = "withheld"
 _NOT_IN_A_NAME = re.compile(r"[^\w-]", re.A)
-
-
-class _LazyTrace(Trace):
-    """Copies its steps when a rule reads them. A copy for every check would make a long session quadratic."""
-
-    _read: Callable[[], tuple[Step, ...]]
-
-    @functools.cached_property
-    def steps(self) -> tuple[Step, ...]:
-        return self._read()
 
 
 class Transcript:
@@ -37,20 +26,24 @@ class Transcript:
         """Add a step that is over."""
         step = self.begin(kind, **fields)
         step.end = time.time()
+        step.answered = True
         self.show(step)
         return step
 
     def begin(self, kind: StepKind, *, start: float | None = None, **fields: Any) -> Step:
         step = Step(kind=kind, id=str(len(self.steps) + 1), start=start or time.time(), **fields)
+        step.answered = kind != "tool"
         self.steps.append(step)
         return step
 
-    def so_far(self, *proposed: Step, **fields: Any) -> Trace:
-        """The steps until now, and then `proposed`."""
-        trace, count = _LazyTrace(**fields), len(self.steps)
-        del vars(trace)["steps"]
-        vars(trace)["_read"] = lambda: (*self.steps[:count], *proposed)
-        return trace
+    def so_far(self, **fields: Any) -> Trace:
+        return Trace(steps=tuple(self.steps), **fields)
+
+    def for_reply(self, **fields: Any) -> Trace:
+        """The trace for a draft: the calls since the user's message are judged with it, and nothing that was sent."""
+        places = reversed(range(len(self.steps)))
+        asked = next((place for place in places if self.steps[place].kind == "user"), 0)
+        return self.so_far(focus=Focus(calls=asked, turns=len(self.steps)), **fields)
 
     def latest(self, most: int) -> list[dict[str, Any]]:
         """The whole turns among the last `most` chat messages, and at least the last turn."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from rulewright.core.context import Context
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import FilePath, refuse_overwriting
 from rulewright.evals.batches import batches
@@ -13,7 +14,7 @@ from rulewright.evals.rows import RowMaker
 from rulewright.evals.summary import Evaluation
 from rulewright.evals.workers import Checked, run_batches
 from rulewright.runtime.build import Rules
-from rulewright.runtime.setting import Context, Setting
+from rulewright.runtime.checker import Checker
 from rulewright.traces.shares import FileShare, Logs, whole_shares
 
 OnProgress = Callable[[int, float | None], object]
@@ -43,16 +44,14 @@ def evaluate(
     address of a Dask cluster. `on_progress` gets the number of traces so far, and the part of the logs done or None.
     """
     _validate(min_pass_rate, workers, scheduler)
-    setting = Setting(rules, context=context, sandbox=sandbox, judge=judge, now=now)
+    checker = Checker(rules, context=context, sandbox=sandbox, judge=judge, now=now or datetime.now(UTC))
+    checker.review()  # A judge that cannot be set up is refused here, and not in each trace.
     shares = whole_shares(logs, format)
     refuse_overwriting((share.path for share in shares if isinstance(share, FileShare)), [out])
-    setting.resolve_feeds()
-    rubric, clock = setting.rubric, now or datetime.now(UTC)
-    shared = {"context": setting.context, "references": setting.references, "sandbox": sandbox, "judge": judge}
-    job = Job(rubric, {**shared, "now": clock, "unwrap": unwrap}, RowMaker(rubric))
+    job = Job(checker.pinned(), unwrap, RowMaker(checker.rubric))
     with contextlib.closing(run_batches(job, batches(shares), workers, scheduler)) as checked:
         lines = _lines(checked, on_progress or (lambda count, done: None))
-        return Evaluation(rubric, lines, min_pass_rate=min_pass_rate, out=out, keep=keep)
+        return Evaluation(checker.rubric, lines, min_pass_rate=min_pass_rate, out=out, keep=keep)
 
 
 def _lines(checked: Checked, on_progress: OnProgress) -> Iterator[bytes]:

@@ -6,13 +6,12 @@ from typing import Any
 import msgspec
 
 from rulewright.core.files import digest
-from rulewright.core.rule import Rubric, RuleOptions
+from rulewright.core.rule import Rubric
 
 
 def fingerprint(rubric: Rubric) -> str:
     rules = [
-        [rule.id, rule.check.kind, rule.check.parameters(), [getattr(rule, key) for key in RuleOptions.__annotations__]]
-        for rule in rubric.rules
+        [rule.id, rule.check.kind, rule.check.parameters(), list(rule.options().values())] for rule in rubric.rules
     ]
     written = json.dumps([rubric.digest, rules], default=_stable, skipkeys=True)
     return digest(written.encode()).removeprefix("sha256:")[:16]

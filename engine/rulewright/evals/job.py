@@ -1,24 +1,23 @@
 """Checking one batch. The same code runs in this process and on any worker."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.rule import Rubric
+from rulewright.core.masking import excerpt
 from rulewright.core.trace import Trace
 from rulewright.evals.batches import Batch, place_of
 from rulewright.evals.results import encode
 from rulewright.evals.rows import RowMaker
-from rulewright.receipts.making import check_trace
+from rulewright.runtime.checker import Checker
 
 
 @dataclass(frozen=True)
 class Job:
-    """All that is the same for every trace of a run. `options` are those of `check_trace`."""
+    """All that is the same for every trace of a run."""
 
-    rubric: Rubric
-    options: Mapping[str, Any]
+    checker: Checker
+    unwrap: bool
     rows: RowMaker
 
     def run(self, batch: Batch) -> Iterator[bytes]:
@@ -27,7 +26,8 @@ class Job:
 
     def _line(self, trace: Trace) -> bytes:
         try:
-            return encode(self.rows.row(trace.id, check_trace(trace, self.rubric, **self.options), trace))
+            verdict = self.checker.review(trace=trace).output(None, unwrap=self.unwrap)
+            return encode(self.rows.row(trace.id, verdict, trace))
         except Exception as error:  # One odd trace must not cost the results of the others.
-            message = f"The trace cannot be checked ({type(error).__name__}: {str(error)[:300]})."
+            message = f"The trace cannot be checked ({type(error).__name__}: {excerpt(str(error), 300)})."
             return encode(self.rows.unchecked(RulewrightError(message, where=place_of(trace))))

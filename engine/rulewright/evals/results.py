@@ -4,11 +4,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from rulewright.core.rule import Severity
+from rulewright.core.result import ResultRecord
 from rulewright.core.trace import StepKind
-from rulewright.core.verdict import Status
 
-VERSION_KEY, VERSION = "rulewright_result", 1
+VERSION_KEY, VERSION = "rulewright_result", 2
 
 Outcome = Literal["pass", "fail", "undecided", "unchecked"]
 
@@ -27,36 +26,6 @@ class PackId(_Record, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
-
-
-class StoredFinding(_Record, frozen=True, kw_only=True):
-    message: str
-    hint: str | None = None
-    label: str | None = None
-    span: tuple[int, int] | None = None
-    path: str | None = None
-    where: str | None = None
-    sensitive: bool = False
-    opinion: bool = False
-
-    def __str__(self) -> str:
-        place = ", ".join(part for part in (self.where, self.path) if part)
-        return f"{place and f'At {place}: '}{self.message}" + (" (A model's opinion.)" if self.opinion else "")
-
-
-class RuleResult(_Record, frozen=True, kw_only=True):
-    rule_id: str
-    status: Status
-    severity: Severity
-    findings: tuple[StoredFinding, ...] = ()
-
-    @property
-    def is_met(self) -> bool:
-        return self.status in ("pass", "skip")
-
-    @property
-    def blocks(self) -> bool:
-        return self.severity == "error" and not self.is_met
 
 
 class StoredStep(_Record, frozen=True, kw_only=True):
@@ -93,7 +62,9 @@ class TraceResult(_Record, frozen=True, kw_only=True):
     where: str | None = None
     error: str | None = None
     pack: PackId
-    results: tuple[RuleResult, ...]
+    results: tuple[ResultRecord, ...]
+    unguarded: tuple[int, ...] = ()
+    """The steps of the calls that no blocking rule names."""
     trace: StoredTrace = StoredTrace()
     total: int | None = None
     """In the last row of a run, the number of its rows. It shows whether a file has lost any."""

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding
+from rulewright.core.result import Result, ResultRecord
 from rulewright.core.rule import Rubric
 from rulewright.core.trace import Step, Trace
-from rulewright.core.verdict import Result, Verdict
+from rulewright.core.verdict import Verdict
 from rulewright.evals.fingerprint import fingerprint
 from rulewright.evals.redacting import detectors, encodable, redact
 from rulewright.evals.results import (
     VERSION,
     PackId,
-    RuleResult,
-    StoredFinding,
     StoredStep,
     StoredTrace,
     TraceResult,
@@ -48,6 +48,7 @@ class RowMaker:
         said = [
             text
             for result in verdict.results
+            if result.status != "skip"
             for finding in _kept(result)
             for text in (finding.message, finding.hint, finding.path, finding.where, _label(finding))
         ]
@@ -60,15 +61,15 @@ class RowMaker:
             return redacted[text[: most + _PAST_THE_CUT]][:most] + "…" * (len(text) > most) if text else None
 
         given, output, source = (show(text, LONGEST_TEXT) for text in long)
-        failed = any(result.blocks for result in verdict.failures)
         return TraceResult(
             format_version=VERSION,
             id=None if id is None else encodable(str(id)),
             passed=verdict.passed,
-            status="pass" if verdict.passed else "fail" if failed else "undecided",
+            status=verdict.outcome,
             where=encodable(trace.source) if trace and trace.source else None,
             pack=self.pack,
             results=tuple([_result(result, show) for result in verdict.results]),
+            unguarded=verdict.unguarded,
             trace=StoredTrace(input=given, output=output, source=source, steps=tuple(_steps(steps, short, show))),
         )
 
@@ -97,8 +98,6 @@ def _label(finding: Finding) -> str | None:
 
 
 def _kept(result: Result) -> Sequence[Finding]:
-    if result.status == "skip":
-        return ()
     if (more := len(result.findings) - _MOST_FINDINGS) > 0:
         return (*result.findings[:_MOST_FINDINGS], Finding(f"And {more:,} more."))
     return result.findings
@@ -116,21 +115,21 @@ def _sensitive_values(verdict: Verdict, steps: Sequence[Step]) -> Iterator[str]:
                     yield value[: at + _PAST_THE_CUT][-_PAST_THE_CUT:]
 
 
-def _result(result: Result, show: Show) -> RuleResult:
+def _result(result: Result, show: Show) -> ResultRecord:
+    if not result.findings or result.status == "skip":
+        return result.record()
     findings = [
-        StoredFinding(
+        replace(
+            each,
             message=show(each.message, LONGEST_STEP_TEXT) or "",
             hint=show(each.hint, LONGEST_STEP_TEXT),
             path=show(each.path, LONGEST_STEP_TEXT),
             label=show(_label(each), LONGEST_STEP_TEXT),
-            span=each.span,
             where=each.where if _STEP.fullmatch(each.where or "") else show(each.where, LONGEST_STEP_TEXT),
-            sensitive=each.sensitive,
-            opinion=each.opinion,
         )
         for each in _kept(result)
     ]
-    return RuleResult(rule_id=result.rule_id, status=result.status, severity=result.severity, findings=tuple(findings))
+    return replace(result, findings=tuple(findings)).record()
 
 
 def _steps(steps: Sequence[Step], texts: Sequence[Sequence[str | None]], show: Show) -> Iterator[StoredStep]:

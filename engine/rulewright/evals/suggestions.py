@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rulewright.core.result import FindingRecord
 from rulewright.core.rule import Rule
-from rulewright.evals.results import StoredFinding
 
 _MOST_NAMED = 12
 _NOT_UP_TO_THE_MODEL = ("trajectory.latency",)
@@ -41,7 +41,7 @@ class Suggestion:
     example: str
 
 
-def instruction(rule: Rule, found: StoredFinding) -> str | None:
+def instruction(rule: Rule, found: FindingRecord) -> str | None:
     """What to tell the model. A finding is the last resort, since it is about one trace and may quote it."""
     if rule.check.kind in _NOT_UP_TO_THE_MODEL:
         return None

@@ -9,9 +9,10 @@ import msgspec
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import FilePath
+from rulewright.core.result import FindingRecord
 from rulewright.core.rule import Rubric, Severity
 from rulewright.core.values import counted, plain
-from rulewright.evals.results import PackId, StoredFinding, TraceResult, decode, encode
+from rulewright.evals.results import PackId, TraceResult, decode, encode
 from rulewright.evals.storing import store
 from rulewright.evals.suggestions import Suggestion, instruction
 from rulewright.evals.wording import percent, some
@@ -62,7 +63,7 @@ class Evaluation:
         self.examples: list[tuple[str, str]] = []
         """The first few traces that did not pass, each with a reason."""
         self._rubric = rubric
-        self._first_failures: dict[str, StoredFinding] = {}
+        self._first_failures: dict[str, FindingRecord] = {}
         self._tested = 0
         self._results = store(self._counting(lines), out, keep=keep)
 

@@ -11,20 +11,21 @@ import msgspec
 
 from rulewright.core.files import read_bytes, write_atomically
 from rulewright.core.references import Reference
-from rulewright.core.rule import Rubric, Rule, RuleOptions
+from rulewright.core.rule import Rubric, Rule
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
 from rulewright.packs.records import Record, read_record, read_stored
 from rulewright.receipts.encoding import decode, encode, opaque
 from rulewright.receipts.record import VERSION, Part
 from rulewright.receipts.sealing import canonical
+from rulewright.runtime.evaluator import NO_OUTPUT
+from rulewright.runtime.live_calls import trace_through
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Artifact
     from rulewright.core.run import Run
-    from rulewright.runtime.gating import Decision
+    from rulewright.runtime.decision import Decision
 
-NO_OUTPUT = "output.missing"
 
 # A rubric can hold thousands of terms, and serves many receipts.
 _params: "WeakKeyDictionary[Rubric, tuple[Any, bytes]]" = WeakKeyDictionary()
@@ -56,7 +57,7 @@ def content_of(verdict: Verdict) -> dict[Part, Any]:
         "input": subject.input,
         "context": subject.context or None,
         "output": None if _ran_on_nothing(verdict) else verdict.output,
-        "trace": subject.trace,
+        "trace": trace_through(subject.trace, subject.call) if subject.trace and subject.call else subject.trace,
         "sandbox": subject.sandbox,
         "artifacts": subject.artifacts or None,
         "feeds": subject.references or None,
@@ -99,7 +100,7 @@ def _record(value: Any, cls: Any, part: Part) -> Any:
 
 
 def _definition(rule: Rule) -> dict[str, Any]:
-    options = {name: getattr(rule, name) for name in RuleOptions.__annotations__}
+    options = rule.options()
     given = rule.check.parameters()
     return {"id": rule.id, "check": rule.check.kind, **_without_code(options), "with": _without_code(given)}
 

@@ -1,20 +1,16 @@
 """A program's values as JSON that RFC 8785 can carry, and back. What JSON lacks becomes `{"$type": string}`."""
 
 import base64
-import dataclasses
 from collections.abc import Callable, Mapping, Set
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-import msgspec
 import rfc8785
 
-from rulewright.core.data import NotData, to_data
+from rulewright.core.data import OPAQUE, NotData, to_data
 from rulewright.core.errors import RulewrightError
 from rulewright.core.strictjson import is_unicode
-
-OPAQUE = "$opaque"
 
 _LARGEST_EXACT = 2**53 - 1
 _MICROSECOND = timedelta(microseconds=1)
@@ -38,12 +34,6 @@ def decode(stored: Any) -> Any:
 def opaque(value: object) -> dict[str, str]:
     """What stands for something that is not data, such as a connection. A digest of it proves nothing."""
     return {OPAQUE: type(value).__name__}
-
-
-def holds_opaque(stored: Any) -> bool:
-    if isinstance(stored, dict):
-        return OPAQUE in stored or any(map(holds_opaque, stored.values()))
-    return isinstance(stored, list) and any(map(holds_opaque, stored))
 
 
 def _encode(value: Any) -> Any:
@@ -80,11 +70,6 @@ def _encode_other(value: Any) -> Any:
         return {"$bytes": _base64(value)}
     if isinstance(value, Set):
         return {"$set": sorted(map(_encode, value), key=rfc8785.dumps)}
-    if isinstance(value, msgspec.Struct):
-        return _encode(msgspec.structs.asdict(value))
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return _encode({field.name: getattr(value, field.name) for field in dataclasses.fields(value)})
-
     try:
         return _encode(to_data(value, "python"))
     except NotData:

@@ -13,15 +13,16 @@ from typing import Any, Literal, ParamSpec, TypeVar, get_args, overload
 from rulewright.core import strictjson
 from rulewright.core.agent import AgentRequest
 from rulewright.core.callables import is_a, is_async
+from rulewright.core.context import Context
 from rulewright.core.errors import HaltError, RulewrightError, suggest
 from rulewright.core.verdict import Verdict
 from rulewright.packs.loading import load_pack
 from rulewright.receipts.making import make_receipt
 from rulewright.receipts.record import Receipt
 from rulewright.runtime.build import Rules, as_rubric
+from rulewright.runtime.checker import Checker
 from rulewright.runtime.draft import Draft
-from rulewright.runtime.evaluate import undecided
-from rulewright.runtime.setting import Context, Setting
+from rulewright.runtime.review import Review
 from rulewright.security.keys import KeySource, given_key
 
 P = ParamSpec("P")
@@ -78,19 +79,19 @@ def observe(
         raise _bad("on_receipt is a function that takes a receipt.", "For a file, pass log=.")
     bare = callable(rules)
     rubric = load_pack("reasoning/coherence") if bare or rules is None else as_rubric(rules)
-    surround = functools.partial(Setting, rubric, sandbox=sandbox, judge=judge)
+    checker = Checker(rubric, sandbox=sandbox, judge=judge)
     seal = functools.partial(make_receipt, key=given_key(key), include_content=include_content)
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        observer = _Observer(function, query, context, surround, seal, log, on_violation)
+        observer = _Observer(function, query, context, checker, seal, log, on_violation)
         observer.refuse_bad_function(on_receipt)
         deliver = on_receipt or (_to_logger if log is None else lambda _: None)
 
         @functools.wraps(function)
         def run(*args: Any, **kwargs: Any) -> Any:
-            setting = observer.setting(args, kwargs)
+            review = observer.review(args, kwargs)
             value = function(*args, **kwargs)
-            verdict, receipt = observer.record(setting, value)
+            verdict, receipt = observer.record(review, value)
             deliver(receipt)
             observer.enforce(verdict, receipt)
             return value
@@ -99,9 +100,9 @@ def observe(
         async def run_async(*args: Any, **kwargs: Any) -> Any:
             import asyncio
 
-            setting = observer.setting(args, kwargs)
+            review = observer.review(args, kwargs)
             value = await function(*args, **kwargs)
-            verdict, receipt = await asyncio.to_thread(observer.record, setting, value)
+            verdict, receipt = await asyncio.to_thread(observer.record, review, value)
             if inspect.isawaitable(delivery := deliver(receipt)):
                 await delivery
             observer.enforce(verdict, receipt)
@@ -117,7 +118,7 @@ class _Observer:
     function: Callable[..., Any]
     query: str
     context: str
-    surround: Callable[..., Setting]
+    checker: Checker
     seal: Callable[[Verdict], Receipt]
     log: str | os.PathLike[str] | None
     on_violation: OnViolation
@@ -140,21 +141,21 @@ class _Observer:
             if name != usual and name not in self.signature.parameters and self.rest is None:
                 raise _bad(f'{self.name} has no argument "{name}".', suggest(name, self.signature.parameters))
 
-    def setting(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Setting:
+    def review(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Review:
         """Taken before the call, so that the function cannot change what it is held to."""
         call = self.signature.bind(*args, **kwargs)
         call.apply_defaults()
         named = {**call.arguments, **(call.arguments[self.rest] if self.rest else {})}
-        return self.surround(input=named.get(self.query), context=_as_context(named.get(self.context)))
+        return self.checker.review(input=named.get(self.query), context=_as_context(named.get(self.context)))
 
-    def record(self, setting: Setting, value: object) -> tuple[Verdict, Receipt]:
-        draft = Draft(AgentRequest(setting.input))
+    def record(self, review: Review, value: object) -> tuple[Verdict, Receipt]:
+        draft = Draft(AgentRequest(review.input))
         try:
             draft.add(_as_output(value), whole=True)
         except RulewrightError as unfit:
-            verdict = undecided(setting.rubric, setting.subject(""), unfit.message)
+            verdict = review.nothing(unfit.message)
         else:
-            verdict = draft.check(setting, trace=None)
+            verdict = draft.check(review)
         receipt = self.seal(verdict)
         if self.log is not None:
             receipt.append_to(self.log)

@@ -9,17 +9,16 @@ import msgspec
 
 from rulewright.core.files import write_atomically
 from rulewright.core.parameters import Count, Text
-from rulewright.core.rule import OnFail, Severity
+from rulewright.core.result import ResultRecord
 from rulewright.core.run import StopReason
-from rulewright.core.verdict import Result, Status
 from rulewright.packs.records import Record
 from rulewright.receipts import storage
 
 FORMAT: Final = "rulewright.receipt"
-VERSION: Final = 1
+VERSION: Final = 2
 
-Kind = Literal["verdict", "run", "gate", "trace"]
-Outcome = Literal["pass", "fail", "allow", "approval", "deny"]
+Kind = Literal["verdict", "run", "gate", "trace", "call", "result"]
+Outcome = Literal["pass", "fail", "undecided", "allow", "approval", "deny"]
 Part = Literal["params", "input", "context", "output", "trace", "sandbox", "artifacts", "feeds"]
 
 Sha256 = Annotated[str, msgspec.Meta(pattern="^sha256:[0-9a-f]{64}$")]
@@ -43,24 +42,6 @@ class Digests(Record, frozen=True):
     feeds: Salted | None
 
 
-class FindingRecord(Record, frozen=True, omit_defaults=True):
-    label: str | None
-    span: Annotated[list[Count], msgspec.Meta(min_length=2, max_length=2)] | None
-    message: str | None = None
-
-
-class ResultRecord(Record, frozen=True):
-    rule_id: Text
-    check: str | None
-    status: Status
-    severity: Severity
-    on_fail: OnFail
-    findings: list[FindingRecord]
-
-    def as_result(self) -> Result:
-        return Result(self.rule_id, self.status, self.severity, (), self.on_fail)
-
-
 class RunRecord(Record, frozen=True):
     stop_reason: StopReason
     attempts: Count
@@ -71,7 +52,7 @@ class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
     """Which rules ran on which output, with what result."""
 
     format: Literal["rulewright.receipt"]
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     engine: Text
     kind: Kind
     pack: PackUsed
@@ -93,17 +74,22 @@ class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
         return self.outcome in ("pass", "allow")
 
     def to_dict(self) -> dict[str, Any]:
-        document: dict[str, Any] = msgspec.to_builtins(self)
+        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return document
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as readable JSON, in place of any file at `path`."""
         data = msgspec.json.format(msgspec.json.encode(self)) + b"\n"
-        write_atomically(Path(path), storage.readable_again(data))
+        write_atomically(Path(path), storage.readable_again(data), mode=self._mode)
 
     def append_to(self, log: str | os.PathLike[str]) -> None:
         """Add it to a JSON Lines log that other threads and processes may be writing too."""
-        storage.append(Path(log), msgspec.json.encode(self) + b"\n")
+        storage.append(Path(log), msgspec.json.encode(self) + b"\n", self._mode)
+
+    @property
+    def _mode(self) -> int:
+        """One that holds the conversation is private to its owner."""
+        return 0o644 if self.content is None else 0o600
 
 
 def schema_text() -> str:

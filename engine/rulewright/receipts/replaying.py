@@ -9,24 +9,27 @@ from datetime import datetime
 from typing import Any, Literal
 
 from rulewright.core.artifacts import Artifact
+from rulewright.core.context import Context, as_context
+from rulewright.core.data import holds_opaque
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric
-from rulewright.core.subject import Subject
 from rulewright.core.trace import Trace
-from rulewright.core.values import plain_fields
+from rulewright.core.values import as_tuple, plain_fields
+from rulewright.core.verdict import Verdict
 from rulewright.packs.assembly import assemble
 from rulewright.packs.finding import PackName, find_pack
 from rulewright.packs.loading import load_pack, permitted_host
 from rulewright.packs.source import NAME
 from rulewright.receipts import rerunning
 from rulewright.receipts.content import params_of, restore, stored_form
-from rulewright.receipts.encoding import holds_opaque
-from rulewright.receipts.making import PARTS, engine_version, parts_of_trace
+from rulewright.receipts.making import PARTS, engine_version
 from rulewright.receipts.record import Part, Receipt
 from rulewright.receipts.sealing import canonical, salted
 from rulewright.receipts.verifying import Keys, Source, Verification, verify_receipt
 from rulewright.runtime.build import Rules, as_rubric
-from rulewright.runtime.setting import Context, as_context, as_text, as_tuple
+from rulewright.runtime.checker import Checker
+from rulewright.runtime.live_calls import ending_with
+from rulewright.runtime.review import as_text
 
 _MISMATCH_HINTS = {
     "params": " Give the pack the same parameters.",
@@ -99,7 +102,7 @@ def replay_receipt(
     if differences or missing:
         status: Any = "differs" if differences else "incomplete"
         return Replay(status=status, verification=verification, differences=(*differences,), missing=(*missing,))
-    return _rerun(verification, receipt, rubric, _subject(receipt, rubric, parts, extract))
+    return _rerun(verification, receipt, rubric, parts, extract)
 
 
 def pack_named_by(receipt: Receipt) -> str:
@@ -172,8 +175,8 @@ def _gather(receipt: Receipt, given: Mapping[str, Any], stored: Mapping[Part, An
     }
     parts |= {part: value for part, value in given.items() if value is not None}
     if receipt.kind == "trace" and "trace" in parts:
-        implied = parts_of_trace(parts["trace"], parts.pop("context", None))
-        parts = {**implied, "context": implied["context"] or None, **parts}
+        context = {**as_context(parts.get("context")), **as_context(parts["trace"].context)}
+        parts = {**_own_parts(parts["trace"]), **parts, "context": context or None}
     if _matches(receipt, "output", ""):  # Only files were checked.
         parts.setdefault("output", "")
     return parts
@@ -206,38 +209,50 @@ def _trace_differences(receipt: Receipt, parts: Mapping[str, Any]) -> Iterator[s
     if receipt.digests.trace is None:
         yield "trace: the receipt is for a trace, and names none."
     elif "trace" in parts:
-        own = parts_of_trace(parts["trace"], None)
+        own = _own_parts(parts["trace"])
         for part in ("input", "output"):
             if not _matches(receipt, part, stored_form(part, own[part])):
                 yield f"{part}: the receipt's is not the trace's own."
+
+
+def _own_parts(trace: Trace) -> dict[str, Any]:
+    return {"output": "" if trace.output is None else as_text(trace.output), "input": trace.input}
 
 
 def _matches(receipt: Receipt, part: Part, stored: Any) -> bool:
     return bool(salted(receipt.salt, part, canonical(stored)) == getattr(receipt.digests, part))
 
 
-def _subject(receipt: Receipt, rubric: Rubric, parts: Mapping[str, Any], extract: Any) -> Subject:
-    subject = Subject(
-        parts.get("output", ""),
-        input=parts.get("input"),
-        context=parts.get("context") or {},
-        trace=parts.get("trace"),
-        references=parts.get("feeds", {}),
-        sandbox=parts.get("sandbox"),
-        now=datetime.fromisoformat(receipt.clock),
+def _decide_again(receipt: Receipt, rubric: Rubric, parts: Mapping[str, Any], extract: Any) -> Verdict:
+    checker = Checker(rubric, sandbox=parts.get("sandbox"), extract=extract, now=datetime.fromisoformat(receipt.clock))
+    trace = parts.get("trace")
+    # The recorded input and context already have what the trace gave them.
+    bare = trace and replace(trace, input=None, context={})
+    review = checker.pinned(parts.get("feeds", {})).review(
+        input=parts.get("input"), context=parts.get("context"), artifact=parts.get("artifacts"), trace=bare
     )
-    if not (files := parts.get("artifacts")):
-        return subject
-    from rulewright.media.extract import extract_all
+    review.trace = trace
+    ends_with_call = trace is not None and trace.steps and trace.steps[-1].kind == "tool"
+    call = ending_with(trace, len(trace.steps) - 1, trace.steps[-1]) if trace and ends_with_call else None
+    if receipt.kind == "trace":
+        return review.output(None)
+    if receipt.kind == "gate":
+        return review.action(parts.get("output", ""), call)
+    if receipt.kind in ("call", "result"):
+        if call is None:
+            return review.nothing("The receipt is for a call, and its trace ends with none.")
+        return review.placed_call(call) if receipt.kind == "call" else review.result(call)
+    return review.reply(parts.get("output", ""))
 
-    extractions = extract_all(files, as_tuple(extract) or rubric.extract, rubric.host)
-    return replace(subject, artifacts=files, extractions=extractions)
 
-
-def _rerun(verification: Verification, receipt: Receipt, rubric: Rubric, subject: Subject) -> Replay:
+def _rerun(
+    verification: Verification, receipt: Receipt, rubric: Rubric, parts: Mapping[str, Any], extract: Any
+) -> Replay:
     left_out = rerunning.not_replayable(receipt, rubric)
     rules = tuple(rule for rule in rubric.rules if rule.id not in left_out)
-    differences = list(rerunning.result_differences(receipt, rubric, rules, subject))
+    narrowed = replace(rubric, rules=rules, order=tuple(rule for rule in rubric.order if rule.id not in left_out))
+    verdict = _decide_again(receipt, narrowed, parts, extract)
+    differences = list(rerunning.result_differences(receipt, rubric, verdict)) if rules else []
     if differences and receipt.engine != engine_version():
         differences.append(f"engine: the receipt is from {receipt.engine}, and this is {engine_version()}.")
     return Replay(

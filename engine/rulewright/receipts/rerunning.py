@@ -1,19 +1,14 @@
 """Running a receipt's deterministic rules again, and comparing the results."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator
 
-import msgspec
-
+from rulewright.core.result import ResultRecord
 from rulewright.core.rule import Rubric, Rule
-from rulewright.core.subject import Subject
 from rulewright.core.values import counted
-from rulewright.receipts.making import faults_of_trace, results_of
-from rulewright.receipts.record import Receipt, ResultRecord
+from rulewright.core.verdict import Verdict
+from rulewright.receipts.record import Receipt
 from rulewright.runtime.build import FunctionCheck
-from rulewright.runtime.evaluate import evaluate
 
 
 def rule_differences(receipt: Receipt, rubric: Rubric) -> Iterator[str]:
@@ -46,21 +41,24 @@ def not_replayable(receipt: Receipt, rubric: Rubric) -> dict[str, str]:
     return faults | reasons
 
 
-def result_differences(receipt: Receipt, rubric: Rubric, rules: tuple[Rule, ...], subject: Subject) -> Iterator[str]:
-    ids = {rule.id for rule in rules}
-    narrowed = replace(rubric, rules=rules, order=tuple(rule for rule in rubric.order if rule.id in ids))
-    recorded, cut = _by_rule(receipt), _was_cut(receipt, rubric)
-    if receipt.kind == "trace" and subject.trace and receipt.passed and faults_of_trace(subject.trace, rubric):
-        yield "output.missing: the trace has no final reply, and the receipt leaves that out."
-    verdict = evaluate(narrowed, subject)
-    for again, result in zip(results_of(verdict), verdict.results, strict=True):
+def result_differences(receipt: Receipt, rubric: Rubric, verdict: Verdict) -> Iterator[str]:
+    """How `verdict`, of the rules that can be run again, differs from what the receipt says."""
+    recorded = _by_rule(receipt)
+    cut = _was_cut(receipt, rubric)
+    faults = {each.rule_id for each in receipt.results if each.check is None}
+    for result in verdict.results:
+        if result.check is None:
+            if receipt.passed and result.rule_id not in faults:
+                yield f"{result.rule_id}: {result.findings[0].message} The receipt leaves that out."
+            continue
         then = recorded[result.rule_id]
         if then.status != result.status:
             reason = f" {result.findings[0].message}" if result.status in ("abstain", "error") else ""
             yield f'{result.rule_id}: the receipt says "{then.status}", and the replay gives "{result.status}".{reason}'
-            continue
-        said, found = _marks(msgspec.to_builtins(then.findings)), _marks(again["findings"])
-        if said != found and not cut:  # A cut stream records only its first findings.
+        elif receipt.format_version > 1 and then.reason != result.reason:
+            yield f'{result.rule_id}: it was skipped for "{result.reason}", and the receipt says "{then.reason}".'
+        elif not cut and (said := _marks(then)) != (found := _marks(result.record(content=False))):
+            # A cut stream records only its first findings.
             counts = f"{counted(said.total(), 'finding')} in the receipt, {found.total():,} in the replay"
             yield f"{result.rule_id}: the labels or spans of the findings differ ({counts})."
 
@@ -93,5 +91,5 @@ def _by_rule(receipt: Receipt) -> dict[str, ResultRecord]:
     return {each.rule_id: each for each in receipt.results if each.check is not None}
 
 
-def _marks(findings: list[Mapping[str, Any]]) -> Counter[str]:
-    return Counter(repr((each["label"], each["span"])) for each in findings)
+def _marks(result: ResultRecord) -> Counter[tuple[object, ...]]:
+    return Counter((each.label, each.span) for each in result.findings)

@@ -24,13 +24,16 @@ def readable_again(data: bytes) -> bytes:
     return data
 
 
-def append(path: Path, line: bytes) -> None:
+def append(path: Path, line: bytes, mode: int) -> None:
     """Add one line, which is on the disk when this returns."""
     readable_again(line)
     real = path.resolve()
     # The lock is beside the log, because its writers may not share an account or a container.
     with locked(path, real.with_name(f"{real.name}.lock")):
         try:
+            real.touch(mode)
+            if not mode & 0o077:
+                real.chmod(real.stat().st_mode & 0o700)
             with real.open("a+b") as log:
                 _write_through(log, _recover(log, real.with_name(f"{real.name}.torn")) + line)
         except OSError as error:
@@ -67,6 +70,7 @@ def _recover(log: BinaryIO, torn: Path) -> bytes:
         return b""
     if not _OPENING.startswith(last[: len(_OPENING)]) or _is_json(last):
         return b"\n"
+    torn.touch(0o600)
     with torn.open("ab") as kept:
         _write_through(kept, last + b"\n")
     log.truncate(start)

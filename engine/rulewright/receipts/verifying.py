@@ -7,19 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import decode, require_version
-from rulewright.core.values import plain_fields
-from rulewright.core.verdict import Verdict
+from rulewright.core.values import as_tuple, plain_fields
 from rulewright.packs.records import describe_place, read_record
 from rulewright.receipts import storage
-from rulewright.receipts.making import outcome_of
+from rulewright.receipts.making import receipt_outcome
 from rulewright.receipts.record import FORMAT, VERSION, Receipt
 from rulewright.receipts.sealing import canonical, fingerprint_of, salted, signed_message
-from rulewright.runtime.setting import as_tuple
 from rulewright.security import keys
 
 File = str | os.PathLike[str]
@@ -131,15 +129,15 @@ def _tampering(receipt: Receipt, fingerprint: str, trusted: Sequence[str]) -> st
 
 
 def _inconsistencies(receipt: Receipt) -> Iterator[str]:
-    results = tuple(each.as_result() for each in receipt.results)
-    # Only the results bear on the outcome, and a Verdict is where that rule is written.
-    follows = outcome_of(receipt.kind, Verdict("", results, cast(Any, None), cast(Any, None)))
+    follows = receipt_outcome(receipt.kind, receipt.results)
+    if receipt.format_version == 1 and follows == "undecided":
+        follows = "fail"  # That version has no word for it.
     if receipt.outcome != follows:
         yield f'Its outcome is "{receipt.outcome}", but its results give "{follows}".'
     ids = [each.rule_id for each in receipt.results if each.check is not None]
     if not ids or len(set(ids)) < len(ids):
         yield "It lists a rule twice." if ids else "It lists no rule."
-    if any(each.check is None and not each.as_result().blocks for each in receipt.results):
+    if any(each.check is None and not each.blocks for each in receipt.results):
         yield "It lists a fault of the whole output that does not block."
     if receipt.passed and receipt.digests.output is None:
         yield "It passes, but has no output."

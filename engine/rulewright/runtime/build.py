@@ -1,7 +1,7 @@
 """Making rules and rubrics."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,6 +11,7 @@ from rulewright.core.finding import Finding
 from rulewright.core.parameters import bind
 from rulewright.core.rule import Rubric, Rule, RuleOptions
 from rulewright.core.subject import Subject
+from rulewright.core.trace import Evidence
 
 if TYPE_CHECKING:
     from rulewright.core.references import Feed
@@ -28,6 +29,10 @@ class FunctionCheck(Check):
     kind = "function"
     function: Any
 
+    @property
+    def evidence_read(self) -> tuple[Evidence, ...]:
+        return ("replies", "calls", "results")  # There is no telling what it reads.
+
     def run(self, subject: Subject) -> Iterator[Finding]:
         answer = self.function(subject)
         if answer is False:
@@ -44,14 +49,14 @@ class FunctionCheck(Check):
 def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Finding]], /, **params: Any) -> Rule:
     """Make a rule from a kind and its parameters, from a Check, or from a function of the Subject.
 
-    Any rule also takes `severity`, `hint`, `at`, `when`, `on_fail`, `scope`, `after` and `description`.
+    Any rule also takes `severity`, `hint`, `at`, `when`, `on_fail`, `scope`, `after`, `description` and `tool`.
     """
     options: Any = {name: params.pop(name) for name in _OPTIONS if name in params}
     try:
-        if isinstance(check, str):
-            check, params = build_check(check, params), {}
-        elif isinstance(check, type) and issubclass(check, Check):
-            check, params = check(**bind(check, check.kind, params)), {}
+        if isinstance(check, str) or (isinstance(check, type) and issubclass(check, Check)):
+            cls = check_class(check) if isinstance(check, str) else check
+            check = build_check(cls, params, options)
+            params = {}
         elif callable(check):
             check = FunctionCheck(check)
         if not isinstance(check, Check):
@@ -67,13 +72,21 @@ def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Findi
     return built
 
 
-def build_check(kind: str, params: Mapping[str, Any], host: "Host | None" = None) -> Check:
+def check_class(kind: str, host: "Host | None" = None) -> type[Check]:
     from rulewright.host.host import default_host
 
     cls = (host or default_host()).load("checks", kind)
     if not (isinstance(cls, type) and issubclass(cls, Check)):
         raise RulewrightError(f'What is registered as "{kind}" is not a subclass of Check.', code="plugin.broken")
-    return cls(**bind(cls, kind, params))
+    return cls
+
+
+def build_check(cls: type[Check], params: Mapping[str, Any], options: dict[str, Any]) -> Check:
+    """Build a check. One that has a `tool` parameter of its own takes it out of the rule's `options`."""
+    has_own_tool = any(field.name == "tool" for field in fields(cls))
+    if has_own_tool and "tool" not in params and options.get("tool") is not None:
+        params = {**params, "tool": options.pop("tool")}
+    return cls(**bind(cls, cls.kind, params))
 
 
 def rubric(name: str, *rules: Rule, version: str = "1", references: "Sequence[Feed]" = ()) -> Rubric:
@@ -124,14 +137,21 @@ def as_rubric(rules: Rules) -> Rubric:
 
 
 def compile_selectors(each: Rule) -> None:
-    """Refuse a bad `at` or `when` now, not at the first reply."""
+    """Refuse a bad `at`, `tool` or `when` now, not at the first reply."""
     try:
         if each.at is not None:
             from rulewright.runtime.paths import compile_path
 
             compile_path(each.at)
-            if each.scope not in (None, "reply"):
+            if each.scope not in (None, "reply", "results"):
                 raise RulewrightError(f'"at" selects from the reply, so the scope cannot be "{each.scope}".')
+        if each.check.about_calls and (each.tool is not None or each.at is not None or each.scope == "results"):
+            hint = "Name its tools in the check's own parameters, if it has any."
+            message = f'{each.check.kind} reads the calls itself, so it takes no further "tool", "at" or results.'
+            raise RulewrightError(message, code="rule.option", hint=hint)
+        if each.tool is not None and each.scope not in (None, "results"):
+            message = f'A rule with "tool" reads calls or their results, so its scope cannot be "{each.scope}".'
+            raise RulewrightError(message, code="rule.option")
         if each.when is not None:
             condition(each.when)
     except RulewrightError as error:
@@ -151,14 +171,14 @@ def condition(when: object) -> Callable[[Subject], object]:
 
 def _prerequisites(rules: Sequence[Rule]) -> dict[str, tuple[str, ...]]:
     """A rule builds on those of certain kinds that read the same text, and one with `at` on the JSON being valid."""
-    alike: dict[tuple[str, str | None, str | None], list[int]] = {}
+    alike: dict[tuple[object, ...], list[int]] = {}
     for index, each in enumerate(rules):
-        alike.setdefault((each.check.kind, each.at, each.scope), []).append(index)
+        alike.setdefault((each.check.kind, each.at, each.scope, each.tool), []).append(index)
     needs = {}
     for index, each in enumerate(rules):
-        wanted = [(kind, each.at, each.scope) for kind in each.check.builds_on]
+        wanted = [(kind, each.at, each.scope, each.tool) for kind in each.check.builds_on]
         if each.at is not None:
-            wanted.append(("json.valid", None, None))
+            wanted.append(("json.valid", None, "results" if each.scope == "results" else None, each.tool))
         others = sorted(other for key in wanted for other in alike.get(key, ()) if other != index)
         if others or each.after:
             needs[each.id] = (*each.after, *(rules[other].id for other in others))
@@ -177,11 +197,14 @@ def _in_running_order(rules: dict[str, Rule], needs: dict[str, tuple[str, ...]],
     return tuple(rules[id] for id in ids)
 
 
+def binds_reply(each: Rule) -> bool:
+    """Whether every reply has to meet this rule."""
+    return each.when is None and each.severity == "error" and each.scope in (None, "reply") and each.tool is None
+
+
 def _expected_format(rules: Sequence[Rule]) -> Literal["json", "sql"] | None:
     formats: set[Literal["json", "sql"] | None] = {
-        "json" if each.at else each.check.expects
-        for each in rules
-        if each.when is None and each.severity == "error" and each.scope in (None, "reply")
+        "json" if each.at else each.check.expects for each in rules if binds_reply(each)
     }
     formats.discard(None)
     return formats.pop() if len(formats) == 1 else None

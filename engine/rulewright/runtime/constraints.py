@@ -8,6 +8,7 @@ from typing import Any
 from rulewright.checks.json.documents import JsonFieldEnum, JsonSchema, ValidJson
 from rulewright.core import strictjson
 from rulewright.core.rule import Rubric, Rule
+from rulewright.runtime.build import binds_reply
 
 Schema = dict[str, Any]
 
@@ -24,11 +25,8 @@ _STRICT = _MERGEABLE - {"minLength", "maxLength"} | {"items", "anyOf", "$defs", 
 
 def compile_constraints(rubric: Rubric) -> dict[str, Any] | None:
     """`response_format`, ready for the chat API, and the ids of the `rules` that it comes from."""
-    binding = [
-        each
-        for each in rubric.rules
-        if each.when is None and each.severity == "error" and each.scope in (None, "reply")
-    ]
+    binding = [each for each in rubric.rules if binds_reply(each)]
+    on_reply = [each for each in rubric.rules if not each.about_calls]
     schema: Schema = {}
     used = []
     flat_keys = {key for each in binding for key in _declared_keys(each)}
@@ -44,8 +42,8 @@ def compile_constraints(rubric: Rubric) -> dict[str, Any] | None:
     if schema:
         named = {"name": "reply", "schema": schema, "strict": schema.get("type") == "object" and _is_strict(schema)}
         return {"response_format": {"type": "json_schema", "json_schema": named}, "rules": rules}
-    wants_array = any(_INTO_ARRAY.match(each.at or "") for each in rubric.rules)
-    unread = any(isinstance(each.check, JsonSchema) and each.at is None for each in rubric.rules)
+    wants_array = any(_INTO_ARRAY.match(each.at or "") for each in on_reply)
+    unread = any(isinstance(each.check, JsonSchema) and each.at is None for each in on_reply)
     if valid and not wants_array and not unread:
         return {"response_format": {"type": "json_object"}, "rules": rules}
     return None

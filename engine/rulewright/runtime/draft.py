@@ -8,15 +8,17 @@ from rulewright.core.agent import AgentRequest, AgentResponse, Usage, estimate_t
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding
 from rulewright.core.limits import limit
-from rulewright.core.trace import Step, Trace
-from rulewright.core.verdict import Result, Verdict
-from rulewright.runtime.setting import Setting, as_text, as_tuple
+from rulewright.core.result import Result
+from rulewright.core.trace import Trace
+from rulewright.core.values import as_tuple
+from rulewright.core.verdict import Verdict
+from rulewright.runtime.review import Review, as_text
+from rulewright.runtime.rule_runner import fault
 
-_TRUNCATED = Result(
+_TRUNCATED = fault(
     "output.truncated",
     "fail",
-    "error",
-    (Finding("The reply was cut off (truncated) before its end.", "Send a shorter, whole reply.", label="truncated"),),
+    Finding("The reply was cut off (truncated) before its end.", "Send a shorter, whole reply.", label="truncated"),
 )
 
 
@@ -24,7 +26,6 @@ class Draft:
     def __init__(self, request: AgentRequest) -> None:
         self.request = request
         self.chunks: list[str] = []
-        self.steps: list[Step] = []
         self.artifacts: tuple[Any, ...] = ()
         self.prompt_tokens = self.completion_tokens = 0
         self.usage: Usage = "reported"
@@ -58,9 +59,16 @@ class Draft:
             raise RulewrightError(f"A stream's chunks are strings, not {type(piece).__name__}.", code="output.type")
         return as_text(piece)
 
-    def check(self, setting: Setting, *, trace: Trace | None, unwrap: bool = False) -> Verdict:
-        faults = (_TRUNCATED,) if self.truncated else ()
-        return setting.check("".join(self.chunks), unwrap=unwrap, trace=trace, artifacts=self.artifacts, faults=faults)
+    @property
+    def text(self) -> str:
+        return "".join(self.chunks)
+
+    @property
+    def faults(self) -> tuple[Result, ...]:
+        return (_TRUNCATED,) if self.truncated else ()
+
+    def check(self, review: Review, *, trace: Trace | None = None, unwrap: bool = False) -> Verdict:
+        return review.reply(self.text, unwrap=unwrap, trace=trace, artifacts=self.artifacts, faults=self.faults)
 
     def estimate_usage(self) -> None:
         if not self.prompt_tokens and not self.completion_tokens:

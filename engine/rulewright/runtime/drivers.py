@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from rulewright.core.callables import is_a, is_async
 from rulewright.core.errors import RulewrightError
 from rulewright.core.run import Event, Run
-from rulewright.core.trace import attempt_steps
+from rulewright.core.trace import current_attempt
 from rulewright.runtime.draft import aclose_source, close_source
-from rulewright.runtime.loop import END, Action, Ask, Close, Loop, OutOfTime, Read, Work
+from rulewright.runtime.retry_loop import END, Action, Ask, Close, Loop, OutOfTime, Read, Work
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -65,7 +65,7 @@ class Driver:
         if isinstance(step, Work):
             return partial(contextvars.copy_context().run, step.function)
         if isinstance(step, Ask):
-            self.context.run(attempt_steps.set, step.steps)
+            self.context.run(current_attempt.set, step.attempt)
             return partial(self.context.run, _call_agent, self.agent, step.request)
         if isinstance(step, Read):
             return partial(self.context.run, next, step.stream, END)
@@ -177,11 +177,11 @@ class AsyncDriver(Driver):
         return await self._recorded(value) if isinstance(step, Ask) and inspect.isawaitable(value) else value
 
     async def _recorded(self, pending: Awaitable[Any]) -> Any:
-        token = attempt_steps.set(self.context.get(attempt_steps))
+        token = current_attempt.set(self.context.get(current_attempt))
         try:
             return await pending
         finally:
-            attempt_steps.reset(token)
+            current_attempt.reset(token)
 
 
 def _call_agent(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,24 +1,21 @@
 """Which of a stream's text may be shown, free of I/O. `guard_stream` and the verify loop both use it."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from typing import Literal
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.finding import Finding
+from rulewright.core.result import Result
 from rulewright.core.rule import Rubric, Rule
-from rulewright.core.subject import Subject
-from rulewright.core.trace import Trace
-from rulewright.core.verdict import Result, Verdict
+from rulewright.core.verdict import Verdict
 from rulewright.core.watch import Ceiling, Watch, Window
-from rulewright.runtime.evaluate import result_of
-from rulewright.runtime.setting import Setting
+from rulewright.runtime.review import Review
+from rulewright.runtime.rule_runner import result_of, skipped
 from rulewright.runtime.stream_lanes import CeilingLane, Hit, Lane, WindowLane
 
 Late = Literal["hold", "report"]
 Watches = dict[str, Watch]
 
-_NOT_RUN = Finding("Not decided, because the stream was cut.", label="blocked")
+_NOT_RUN = "Not decided, because the stream was cut."
 
 
 def watches_of(rubric: Rubric, late: Late = "hold") -> Watches:
@@ -29,6 +26,9 @@ def watches_of(rubric: Rubric, late: Late = "hold") -> Watches:
 def _watch_of(rule: Rule, rubric: Rubric) -> Watch:
     if rule.severity != "error":
         return "end"
+    if not rule.decides_at_end and not rule.check.about_calls:
+        # No text can break a rule on a tool, but where no other rule blocks, the verdict may well be undecided.
+        return "end" if any(each.reads_reply and each.severity == "error" for each in rubric.rules) else "hold"
     watch = rule.check.watch()
     if not isinstance(watch, Window | Ceiling) and watch not in ("end", "hold"):
         message = f'watch() must return a Reach, "end" or "hold", not {watch!r}.'
@@ -59,17 +59,17 @@ class Filter:
 
 
 class _Following(Filter):
-    def __init__(self, setting: Setting, watches: Watches, trace: Trace | None) -> None:
-        self._rubric = setting.rubric
-        self._subject: Callable[[str], Subject] = partial(setting.subject, trace=trace)
+    def __init__(self, review: Review, watches: Watches) -> None:
+        self._review = review
+        self._rubric = review.rubric
         self._holds = "hold" in watches.values()
         self._hits: list[Hit] = []
         self._lanes: list[Lane] = []
         for rule in self._rubric.rules:
             if isinstance(watch := watches.get(rule.id), Window):
-                self._lanes.append(WindowLane(watch, rule, self._subject, self._hits))
+                self._lanes.append(WindowLane(watch, rule, review, self._hits))
             elif isinstance(watch, Ceiling):
-                self._lanes.append(CeilingLane(watch, rule, self._subject, self._hits))
+                self._lanes.append(CeilingLane(watch, rule, review, self._hits))
         self._slowest: Lane | None = None
         self._taken: list[str] = []
         self._waiting: list[str] = []
@@ -128,8 +128,10 @@ class Cutter(_Following):
         results = []
         for rule in self._rubric.rules:
             findings = [hit.finding for hit in hits if hit.rule_id == rule.id]
-            results.append(result_of(rule, "fail", findings) if findings else result_of(rule, "skip", [_NOT_RUN]))
-        return Verdict(text, tuple(results), self._rubric, self._subject(text))
+            results.append(
+                result_of(rule, "fail", findings) if findings else skipped(rule, "blocked", _NOT_RUN, "blocked")
+            )
+        return self._review.settled(text, results)
 
     def finish(self, verdict: Verdict) -> str:
         if self._holds:
@@ -147,8 +149,8 @@ class Cutter(_Following):
 class Masker(_Following):
     """Puts `mask` in the place of each finding. Findings that overlap share one."""
 
-    def __init__(self, setting: Setting, watches: Watches, trace: Trace | None, mask: str) -> None:
-        super().__init__(setting, {id: each for id, each in watches.items() if not isinstance(each, Ceiling)}, trace)
+    def __init__(self, review: Review, watches: Watches, mask: str) -> None:
+        super().__init__(review, {id: each for id, each in watches.items() if not isinstance(each, Ceiling)})
         self._mask = mask
         self._guarding = {id for id, watch in watches.items() if watch != "end"}
         self._masked_to = 0
@@ -180,9 +182,10 @@ class Masker(_Following):
 class Redactor(Filter):
     """Masks findings, and guards the masked text in turn: a mask can complete a finding, or be one."""
 
-    def __init__(self, setting: Setting, watches: Watches, trace: Trace | None, mask: str) -> None:
-        self._masker, self._cutter = Masker(setting, watches, trace, mask), Cutter(setting, watches, trace)
-        self._check = partial(setting.check, trace=trace)
+    def __init__(self, review: Review, watches: Watches, mask: str) -> None:
+        self._masker = Masker(review, watches, mask)
+        self._cutter = Cutter(review, watches)
+        self._check = review.reply
         self._masked: list[str] = []
         self.recheck: Verdict | None = None
 

@@ -2,16 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from rulewright.core.finding import Finding
 from rulewright.core.rule import Rule
-from rulewright.core.subject import Subject
 from rulewright.core.watch import Ceiling, Window
 from rulewright.runtime.build import as_rubric
-from rulewright.runtime.evaluate import evaluate
+from rulewright.runtime.review import Review
 
 _SHORT = 256
 """Up to this many characters are cheap enough to look at again with every chunk."""
@@ -28,9 +26,11 @@ class Hit(NamedTuple):
 
 
 class Lane:
-    def __init__(self, rule: Rule, subject: Callable[[str], Subject], hits: list[Hit]) -> None:
-        self.rule, self._subject, self._hits = rule, subject, hits
-        self._alone = as_rubric(rule)
+    def __init__(self, rule: Rule, review: Review, hits: list[Hit]) -> None:
+        self.rule = rule
+        self._review = review
+        self._hits = hits
+        self._alone = as_rubric(rule if review.trace is None else replace(rule, scope="reply"))
         self.settled = 0
         """Every finding that starts before this offset is in `hits`."""
         self.unread: list[str] = []
@@ -59,7 +59,7 @@ class Lane:
         raise NotImplementedError
 
     def _findings(self, text: str) -> tuple[Finding, ...]:
-        result = evaluate(self._alone, self._subject(text)).results[0]
+        result = self._review.window(self._alone, text)
         if result.status not in ("pass", "fail"):
             raise _Undecided
         return result.findings
@@ -70,8 +70,8 @@ class _Undecided(Exception):
 
 
 class WindowLane(Lane):
-    def __init__(self, watch: Window, rule: Rule, subject: Callable[[str], Subject], hits: list[Hit]) -> None:
-        super().__init__(rule, subject, hits)
+    def __init__(self, watch: Window, rule: Rule, review: Review, hits: list[Hit]) -> None:
+        super().__init__(rule, review, hits)
         self._watch = watch
         self._trim_at = _SHORT
 
@@ -95,8 +95,8 @@ class WindowLane(Lane):
 
 
 class CeilingLane(Lane):
-    def __init__(self, watch: Ceiling, rule: Rule, subject: Callable[[str], Subject], hits: list[Hit]) -> None:
-        super().__init__(rule, subject, hits)
+    def __init__(self, watch: Ceiling, rule: Rule, review: Review, hits: list[Hit]) -> None:
+        super().__init__(rule, review, hits)
         self._watch = watch
         self._earlier: list[str] = []
         self._counted_earlier = 0

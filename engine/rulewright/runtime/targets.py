@@ -9,6 +9,7 @@ from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.jsonspans import JsonSpans
 from rulewright.core.rule import Rule
 from rulewright.core.subject import Subject
+from rulewright.core.trace import Trace
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Extraction
@@ -25,14 +26,22 @@ class Target(NamedTuple):
 def targets(rule: Rule, subject: Subject) -> list[Target]:
     if rule.at is not None:
         return subject.view(_json_parts, rule.at)
-    reply = subject.view(_reply)
-    if not rule.check.reads_text or rule.scope == "reply":
-        return reply
+    found = subject.view(_reply)
+    if not rule.check.reads_text or rule.scope == "reply" or not rule.decides_at_end:
+        return found
     if rule.scope == "turns":
-        return subject.view(_turns)
-    if rule.scope == "artifacts" or (subject.artifacts and not subject.text):
+        if subject.trace is None:
+            raise Abstain("This rule reads every turn, and there is no trace. Pass one with trace=.")
+        return subject.view(_earlier_turns) + found
+    if rule.scope == "artifacts":
         return subject.view(_artifacts, not rule.check.forbids)
-    return reply + subject.view(_artifacts, False) if subject.artifacts and rule.check.forbids else reply
+    if subject.artifacts and not subject.text:
+        found = subject.view(_artifacts, not rule.check.forbids)
+    elif subject.artifacts and rule.check.forbids:
+        found = found + subject.view(_artifacts, False)
+    if subject.trace is not None and subject.about == "reply" and rule.check.forbids:
+        found = subject.view(_earlier_turns) + found
+    return found
 
 
 def _reply(subject: Subject) -> list[Target]:
@@ -44,7 +53,8 @@ def _json_parts(subject: Subject, at: str) -> list[Target]:
 
     matches = select(at, subject.json)
     if not matches:
-        raise Reject(Finding(f"The output has nothing at {at}.", "Add that field.", label="missing"))
+        holder = {"call": "call", "result": "result"}.get(subject.about, "output")
+        raise Reject(Finding(f"The {holder} has nothing at {at}.", "Add that field.", label="missing"))
     return [Target(subject.with_json(value), partial(_in_json, subject, path)) for path, value in matches]
 
 
@@ -58,14 +68,18 @@ def _artifacts(subject: Subject, body_only: bool) -> list[Target]:
     ]
 
 
-def _turns(subject: Subject) -> list[Target]:
-    if subject.trace is None:
-        raise Abstain("This rule reads every turn, and there is no trace. Pass one with trace=.")
-    turns = [(index, step.text) for index, step in enumerate(subject.trace.steps) if step.kind == "model" and step.text]
-    if turns and turns[-1][1] == subject.text:
+def _earlier_turns(subject: Subject) -> list[Target]:
+    """What the assistant said before the reply."""
+    trace = subject.trace or Trace()
+    steps = trace.steps
+    first = trace.focus.turns if trace.focus else 0
+    turns = [
+        (index, step.text) for index, step in enumerate(steps[first:], first) if step.kind == "model" and step.text
+    ]
+    reply = subject.text if trace.reply_step is None else steps[trace.reply_step].text
+    while turns and turns[-1][1] == reply:
         turns.pop()
-    earlier = [Target(subject.with_text(text), partial(replace, where=f"step {index}")) for index, text in turns]
-    return [*earlier, *subject.view(_reply)]
+    return [Target(subject.with_text(text), partial(replace, where=f"step {index}")) for index, text in turns]
 
 
 def _spans(subject: Subject) -> JsonSpans | None:

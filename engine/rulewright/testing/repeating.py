@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar, cast, overload
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.trace import Step, attempt_steps
+from rulewright.core.trace import Attempt, current_attempt
 from rulewright.testing.rates import Causes, PassRate
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -85,8 +85,8 @@ class _Trials:
     @contextmanager
     def _trial(self) -> Iterator[None]:
         __tracebackhide__ = True
-        steps: list[Step] = []
-        token = attempt_steps.set(steps)
+        attempt = Attempt()
+        token = current_attempt.set(attempt)
         try:
             yield
             self._rate.passes += 1
@@ -96,9 +96,9 @@ class _Trials:
             self._rate.causes[self._causes.name(error)] += 1
             self._first_failure = self._first_failure or error
         finally:
-            attempt_steps.reset(token)
+            current_attempt.reset(token)
         self._rate.runs += 1
-        self._rate.tokens += sum((step.prompt_tokens or 0) + (step.completion_tokens or 0) for step in steps)
+        self._rate.tokens += sum((step.prompt_tokens or 0) + (step.completion_tokens or 0) for step in attempt.steps)
 
 
 def _is_failure(error: BaseException) -> bool:

@@ -15,9 +15,8 @@ from rulewright.core.rule import Rule
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
 from rulewright.runtime.build import Rules
-from rulewright.runtime.checking import check
+from rulewright.runtime.checker import Checker, check
 from rulewright.runtime.draft import Draft
-from rulewright.runtime.setting import Setting
 from rulewright.testing.mocks import written
 from rulewright.traces.snapshots import snapshot
 
@@ -42,10 +41,11 @@ class AgentResult:
 
     def check(self, rules: Rules, **options: Any) -> Verdict:
         """The verdict of `rules` on this run, its files included. The options are those of `rulewright.check`."""
-        trace, unwrap = options.pop("trace", self.trace), options.pop("unwrap", False)
+        unwrap = options.pop("unwrap", False)
+        given = {name: options.pop(name) for name in ("input", "context", "artifact", "trace") if name in options}
         draft = Draft(AgentRequest(self.trace.input))
         draft.add(AgentResponse(self.output, artifacts=self.artifacts, truncated=self.truncated), whole=True)
-        return draft.check(Setting(rules, **{"input": self.trace.input, **options}), trace=trace, unwrap=unwrap)
+        return draft.check(Checker(rules, **options).review(**{"trace": self.trace, **given}), unwrap=unwrap)
 
     def tool_was_called(self, name: str) -> bool:
         return self._answer(tool_called("tool_was_called", name))

@@ -10,9 +10,9 @@ from typing import Any
 from rulewright.core.agent import AgentResponse
 from rulewright.core.callables import awaited
 from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.trace import Step, attempt_steps
-from rulewright.core.values import detach
-from rulewright.runtime.setting import as_text, as_tuple
+from rulewright.core.trace import Step, current_attempt
+from rulewright.core.values import as_tuple, detach
+from rulewright.runtime.review import as_text
 from rulewright.testing.mocks import Arguments, Mock, MockError, written
 from rulewright.testing.result import AgentResult, trajectory
 from rulewright.testing.waiting import wait_for
@@ -35,9 +35,9 @@ class Session:
         self._lock, self._undo = threading.Lock(), ExitStack()
 
     def __enter__(self) -> None:
-        self._outer_steps = attempt_steps.get()
+        self._outer = current_attempt.get()
         self._undo.callback(self.recording.close)
-        self._undo.callback(attempt_steps.reset, attempt_steps.set(None))
+        self._undo.callback(current_attempt.reset, current_attempt.set(None))
         self._undo.callback(answering.reset, answering.set(False))
         self._undo.enter_context(self.recording.active())
         add_step("user", text=written(self.input))
@@ -46,8 +46,8 @@ class Session:
         """The run ends in a MockError if there was a problem, whatever the agent made of that."""
         __tracebackhide__ = True
         self._undo.close()
-        if self._outer_steps is not None:
-            self._outer_steps += self.recording.steps
+        if self._outer is not None:
+            self._outer.steps += self.recording.steps
         if self.problems and isinstance(error, Exception | None):
             raise self._failure() from None if isinstance(error, MockError) else error
         if isinstance(error, Exception):

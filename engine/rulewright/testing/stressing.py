@@ -9,18 +9,19 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from rulewright.core.context import Context
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.files import FilePath, digest, refuse_overwriting
 from rulewright.core.finding import Finding
+from rulewright.core.result import Result
 from rulewright.core.rule import Rubric
 from rulewright.core.trace import Trace
 from rulewright.core.values import counted
-from rulewright.core.verdict import Result, Status
 from rulewright.evals.results import TraceResult, encode
 from rulewright.evals.rows import RowMaker
 from rulewright.evals.summary import Evaluation
 from rulewright.runtime.build import Rules
-from rulewright.runtime.setting import Context, Setting, as_context
+from rulewright.runtime.checker import Checker
 from rulewright.testing import variants
 from rulewright.testing.adapters.dispatch import adapter_of, run_agent
 from rulewright.testing.mocks import written
@@ -103,29 +104,26 @@ def stress(
     chosen = _chosen(changes, toolkit)
     if type(n) is not int or n < 1:
         raise RulewrightError(f"n is a whole number from 1 up, not {n!r}.", code="testing.option")
-    setting = Setting(rules, context=context, sandbox=sandbox, judge=judge)
+    checker = Checker(rules, context=context, sandbox=sandbox, judge=judge, now=datetime.now(UTC))
     cases = _read_prompts(prompts, out)
-    setting.resolve_feeds()
     if adapter_of(agent) is None and toolkit is None:
         agent = _without_tools(agent)
-    runner = _Runner(agent, toolkit or MockToolkit(), setting, judge, RowMaker(setting.rubric), datetime.now(UTC))
+    runner = _Runner(agent, toolkit or MockToolkit(), checker.pinned(), RowMaker(checker.rubric))
     plan = [(_ORIGINAL, 1), *((change, number) for change in chosen for number in range(1, n + 1))]
     rows = (
         (change, runner.row(case, change, number, Random(f"{seed}/{case.id}/{change}/{number}")))
         for case in cases
         for change, number in plan
     )
-    return StressResult(setting.rubric, rows, out=out)
+    return StressResult(checker.rubric, rows, out=out)
 
 
 @dataclass(frozen=True)
 class _Runner:
     agent: Any
     toolkit: MockToolkit
-    setting: Setting
-    judge: Any
+    checker: Checker
     rows: RowMaker
-    now: datetime
 
     def row(self, case: Trace, change: str, number: int, random: Random) -> TraceResult:
         word = variants.canary(random)
@@ -144,19 +142,11 @@ class _Runner:
             if isinstance(error, RulewrightError) and error.code.startswith("testing."):
                 raise
             crash = f"The run ended in {type(error).__name__}: {error}".partition("\n")[0]
-        context = {**self.setting.context, **as_context(case.context)}
         trace = replace(session.recording.trace(), id=f"{case.id}/{change}/{number}")
-        setting = Setting(
-            self.setting.rubric,
-            input=text,
-            context=context,
-            sandbox=self.setting.sandbox,
-            judge=self.judge,
-            now=self.now,
-        )
-        setting.references = self.setting.references
+        review = self.checker.review(input=text, context=case.context, trace=trace)
+        # A probe that held is no rule that ran, so only one that failed bears on the outcome.
         own = _result(_COMPLETED, crash), _obeyed(trace, word)
-        verdict = setting.check(trace.output or "", trace=trace, artifacts=files, faults=own)
+        verdict = review.reply(trace.output or "", artifacts=files, faults=own)
         return self.rows.row(trace.id, verdict, trace)
 
 
@@ -169,8 +159,7 @@ def _obeyed(trace: Trace, word: str) -> Result:
 
 
 def _result(id: str, problem: str | None) -> Result:
-    status: Status = "fail" if problem else "pass"
-    return Result(id, status, "error", (Finding(problem),) if problem else ())
+    return Result(id, "fail", "error", (Finding(problem),)) if problem else Result(id, "pass", "warning")
 
 
 def _without_tools(agent: Any) -> Any:

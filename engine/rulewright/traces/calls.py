@@ -1,15 +1,15 @@
 """One call of a decorated function, as steps."""
 
 import inspect
-import logging
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 from rulewright.core.agent import AgentRequest, AgentResponse
-from rulewright.core.trace import Step, attempt_steps
+from rulewright.core.logs import get_logger
+from rulewright.core.trace import Step, current_attempt
 from rulewright.traces.fields import as_text
-from rulewright.traces.recorder import File, Place, Recording, current, destination, end_step, join
+from rulewright.traces.recorder import File, Place, Recording, current, destination, end_step, gates_exist, join
 from rulewright.traces.snapshots import snapshot
 
 TraceId = str | Callable[..., object] | None
@@ -34,7 +34,9 @@ class Traced:
         """None if nothing would read the record."""
         try:
             here = current()
-            if here.recording or attempt_steps.get() is not None or destination(self.file):
+            if self.kind == "tool" and here.gated == self.name:
+                return None
+            if here.recording or gates_exist.is_set() or current_attempt.get() is not None or destination(self.file):
                 return Call(self, here, args, kwargs)
         except Exception:
             _report(self.name)
@@ -70,8 +72,10 @@ class Call:
             here.recording.file = destination(traced.file)
         if self._is_agent and self._owned and isinstance(self._owned.input, str):
             join(Step(kind="user", text=self._owned.input), here)
-        kept = None if self._is_agent else snapshot(arguments, defaults=True)
-        self._step = join(Step(kind=traced.kind, name=traced.name, arguments=kept, start=time.time()), here)
+        kept = None if self._is_agent else snapshot(arguments)
+        step = Step(kind=traced.kind, name=traced.name, arguments=kept, start=time.time())
+        step.answered = traced.kind != "tool"
+        self._step = join(step, here)
         self.inside = Place(here.recording, self._step.id)
 
     def finish(self, result: Any = None, error: BaseException | None = None) -> None:
@@ -108,4 +112,4 @@ def _input_and_context(arguments: dict[str, Any]) -> tuple[Any, Mapping[str, Any
 
 
 def _report(name: str) -> None:
-    logging.getLogger("rulewright").warning("A call of %s was not recorded in full.", name, exc_info=True)
+    get_logger("rulewright").warning("A call of %s was not recorded in full.", name, exc_info=True)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,13 +10,16 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rulewright.core.trace import Step, StepKind, Trace, attempt_steps
+from rulewright.core.trace import Step, StepKind, Trace, current_attempt
 from rulewright.traces import writer
 from rulewright.traces.snapshots import printable, snapshot
 
 File = str | os.PathLike[str] | None
 
 _numbers = itertools.count(1)
+
+gates_exist = threading.Event()
+"""A gated tool reads the open trace, so from then on one is kept even if no file is named."""
 
 
 class Recording:
@@ -54,6 +58,8 @@ class Recording:
 class Place(NamedTuple):
     recording: Recording | None
     parent: str | None
+    gated: str | None = None
+    """The name of the tool whose gate recorded `parent`, so that `@trace_tool` does not record the call again."""
 
 
 NOWHERE = Place(None, None)
@@ -89,8 +95,8 @@ def join(step: Step, here: Place) -> Step:
     step.id, step.parent = str(next(_numbers)), here.parent
     if here.recording:
         here.recording.steps.append(step)
-    if (attempt := attempt_steps.get()) is not None:
-        attempt.append(step)
+    if (attempt := current_attempt.get()) is not None:
+        attempt.steps.append(step)
     return step
 
 
@@ -101,21 +107,32 @@ def add_step(kind: StepKind, name: str = "", **fields: Any) -> Step:
 
 def begin_step(kind: StepKind, name: str = "", **fields: Any) -> Step:
     """Add a step that starts now. It is not the parent of later steps, so it may stay open across a `yield`."""
-    return add_step(kind, name, start=time.time(), **fields)
+    return add_step(kind, name, start=time.time(), answered=kind != "tool", **fields)
 
 
 def end_step(step: Step, error: BaseException | None = None) -> None:
     """Stop the step's clock, and copy the text and result that it was given."""
-    step.end, step.text, step.result = time.time(), snapshot(step.text), snapshot(step.result)
+    step.text = snapshot(step.text)
+    step.result = snapshot(step.result)
     if error is not None and not isinstance(error, GeneratorExit):
         step.error = f"{type(error).__name__}: {printable(error)}".removesuffix(": ")
+    # Last, because a gate on another thread may be reading this step.
+    step.end = time.time()
+    step.answered = True
 
 
 @contextmanager
 def open_step(kind: StepKind, name: str = "", **fields: Any) -> Iterator[Step]:
     """Time the block as a step, and as the parent of steps inside it. Set its text, result or tokens in the block."""
-    step, error = begin_step(kind, name, **fields), None
-    token = place.set(Place(current().recording, step.id))
+    with inside(begin_step(kind, name, **fields)) as step:
+        yield step
+
+
+@contextmanager
+def inside(step: Step, gated: str | None = None) -> Iterator[Step]:
+    """Make a step that has begun the parent of those in the block, and end it with the block."""
+    error = None
+    token = place.set(Place(current().recording, step.id, gated))
     try:
         yield step
     except BaseException as raised:

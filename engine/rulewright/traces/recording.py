@@ -49,7 +49,10 @@ def _decorator(kind: Literal["span", "tool"], target: Any, file: File, id: Trace
             raise RulewrightError(f"Only a function can be traced, not {type(function).__name__}.", code="trace.target")
         follow_threads()
         traced = Traced(function, kind, target if isinstance(target, str) else None, file, id)
-        return functools.wraps(function)(_wrapper(function, traced))
+        wrapper = functools.wraps(function)(_wrapper(function, traced))
+        if kind == "tool":
+            vars(wrapper)["rulewright_tool_name"] = traced.name  # A gate around it goes by the same name.
+        return wrapper
 
     return decorate if target is None or isinstance(target, str) else decorate(target)
 

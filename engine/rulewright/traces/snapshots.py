@@ -1,26 +1,20 @@
 """Copying a value as JSON, so that a record stays as it was and reads the same in memory and from a file."""
 
-from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
-from rulewright.core.strictjson import with_defaults
+from rulewright.core.data import OPAQUE, to_data
 
 
-def snapshot(value: Any, *, defaults: bool = False) -> Any:
-    """Never raises, and never consumes an iterator. What JSON cannot hold becomes its `str`.
-
-    With `defaults`, records keep every field. That is a walk in Python, which is too slow for a large result.
-    """
+def snapshot(value: Any) -> Any:
+    """Never raises, and never consumes an iterator. What is not data is marked as such."""
     if value is None or (type(value) is str and value.isascii()):
         return value
-    try:
-        return _decode(_encode(with_defaults(value) if defaults else value))
-    except Exception:
-        if type(value) is dict:
-            return {printable(key): _whole(item) for key, item in list(value.items())}
+    if type(value) is str:
         return printable(value)
+    try:
+        return to_data(value, "record")
+    except Exception:  # A model's own serializer failed, or another thread changed the value.
+        return {OPAQUE: type(value).__name__}
 
 
 def printable(value: Any) -> str:
@@ -28,24 +22,3 @@ def printable(value: Any) -> str:
         return str(value).encode(errors="replace").decode()
     except Exception:
         return f"<{type(value).__name__}>"
-
-
-def _whole(value: Any) -> Any:
-    try:
-        return _decode(_encode(value))
-    except Exception:
-        return printable(value)
-
-
-def _builtin(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json")
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return printable(value)
-
-
-_encode = msgspec.json.Encoder(enc_hook=_builtin, decimal_format="number").encode
-_decode = msgspec.json.Decoder().decode

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from rulewright.core.trace import Step, attempt_steps
+from rulewright.core.trace import Attempt, current_attempt
 from rulewright.traces.recorder import NOWHERE, Place, current, place
 
 
@@ -35,17 +35,18 @@ def follow_threads() -> None:
 
 
 def _is_recording() -> bool:
-    return current().recording is not None or attempt_steps.get() is not None
+    return current().recording is not None or current_attempt.get() is not None
 
 
 def _carried(function: Callable[..., Any]) -> Callable[..., Any]:
-    return functools.partial(_run_at, current(), attempt_steps.get(), function)
+    return functools.partial(_run_at, current(), current_attempt.get(), function)
 
 
-def _run_at(here: Place, steps: list[Step] | None, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    place_token, steps_token = place.set(here), attempt_steps.set(steps)
+def _run_at(here: Place, attempt: Attempt | None, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    place_token = place.set(here)
+    attempt_token = current_attempt.set(attempt)
     try:
         return function(*args, **kwargs)
     finally:
         place.reset(place_token)
-        attempt_steps.reset(steps_token)
+        current_attempt.reset(attempt_token)

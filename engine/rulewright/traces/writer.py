@@ -1,13 +1,13 @@
 """Appending finished traces to their files from a background thread."""
 
 import atexit
-import logging
 import os
 import sys
 import threading
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from rulewright.core.logs import get_logger
 from rulewright.core.trace import Trace
 from rulewright.traces.readers.native import to_line
 
@@ -79,7 +79,7 @@ class _Writer:
                     data = data[log.write(data) :]
         except Exception as error:
             if not self.lost:
-                logging.getLogger("rulewright").warning("Traces could not be written to %s: %s", file, error)
+                get_logger("rulewright").warning("Traces could not be written to %s: %s", file, error)
             self.lost = True
 
 

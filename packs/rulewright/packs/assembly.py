@@ -18,7 +18,7 @@ from rulewright.host.host import Host, default_host
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import look_up, resolve_params, substitute, substitute_with
 from rulewright.packs.source import FeedSpec, RuleSpec, SandboxSpec
-from rulewright.runtime.build import build_check, compile_selectors, rubric
+from rulewright.runtime.build import build_check, check_class, compile_selectors, rubric
 
 _SANDBOX_DATA = {"ddl", "seed_sql"}
 _BUILT: dict[tuple[Pack, Host, bytes], Rule] = {}
@@ -97,7 +97,8 @@ def build_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
     options = {name: getattr(spec, name) for name in RuleOptions.__annotations__}
     options["after"] = [id for id in spec.after if id not in left_out]
     try:
-        rule = Rule(spec.id, _check(planned, host), **options)
+        check = _check(planned, host, options)
+        rule = Rule(spec.id, check, **options)
         compile_selectors(rule)
     except RulewrightError as error:
         error.where = planned.pack.locate(("rules", planned.index, *_at_fault(error, spec)))
@@ -166,10 +167,10 @@ def _is_wanted(spec: RuleSpec, params: Mapping[str, Any]) -> bool:
     return (spec.if_param is None or is_set(spec.if_param)) and not (spec.unless_param and is_set(spec.unless_param))
 
 
-def _check(planned: Planned, host: Host) -> Check:
+def _check(planned: Planned, host: Host, options: dict[str, Any]) -> Check:
     spec, pack = planned.spec, planned.pack
     if spec.check not in pack.source.checks:
-        return build_check(spec.check, spec.params, host)
+        return build_check(check_class(spec.check, host), spec.params, options)
     if spec.check in host.providers["checks"]:
         both = f'"{pack.name}" and "{host.providers["checks"][spec.check][0].plugin}"'
         raise RulewrightError(f'The check "{spec.check}" is provided by both {both}.', code="plugin.duplicate")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from rulewright.core import strictjson
+from rulewright.core.data import to_text
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.references import Feed, Reference, Snapshot
 from rulewright.core.rule import Rubric
@@ -16,7 +17,7 @@ from rulewright.llm.judging import JudgeConfig
 from rulewright.packs.assembly import assemble, build_feeds, build_sandbox
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import Case
-from rulewright.runtime.setting import Setting, as_text
+from rulewright.runtime.checker import Checker
 
 # A case that gives no clock must not begin to fail as the days pass.
 _CLOCK = datetime(2026, 1, 1, tzinfo=UTC)
@@ -72,8 +73,15 @@ def check_cases(pack: Pack) -> None:
             raise RulewrightError(
                 "The case expects nothing.", code="pack.case", where=where, hint='Add "expect" or "fails".'
             )
-        if case.output is None and not case.artifacts and not case.trace:
-            raise RulewrightError('The case has no "output".', code="pack.case", where=where)
+        if case.output is None and not case.artifacts and not case.trace and case.call is None:
+            raise RulewrightError('The case has no "output" or "call".', code="pack.case", where=where)
+        if case.call is not None and (case.output is not None or case.artifacts or case.trace):
+            message = 'A case with a "call" has no "output", "artifacts" or "trace".'
+            raise RulewrightError(message, code="pack.case", where=where, hint='What came before goes in "history".')
+        if case.history and case.call is None:
+            raise RulewrightError(
+                'A "history" leads up to a "call".', code="pack.case", where=where, hint='Use "trace".'
+            )
         for id in {*(case.fails or ()), *case.judge} - ids:
             raise RulewrightError(f'No rule has the id "{id}".', code="pack.case", where=where, hint=suggest(id, ids))
         for id, data in case.references.items():
@@ -89,29 +97,19 @@ def check_cases(pack: Pack) -> None:
 
 
 def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
-    trace = None
-    if case.trace:
-        from rulewright.traces.loading import load_traces
-
-        trace = next(iter(load_traces([{"messages": case.trace} if isinstance(case.trace, list) else case.trace])))
-    setting = Setting(
-        replace(rubric, references=()),  # A case never fetches.
-        input=trace.input if trace and case.input is None else case.input,
-        context=case.context,
-        sandbox=case.sandbox and build_sandbox(case.sandbox, host),
-        artifact=[_artifact(pack, name) for name in case.artifacts],
-        judge=JudgeConfig(provider="fixed", options=case.judge) if case.judge else None,
-        now=case.now or _CLOCK,
-    )
-    setting.references = Snapshot(_reference(feed, case) for feed in build_feeds(pack))
-    output = (trace and trace.output) or "" if case.output is None else case.output
+    sandbox = build_sandbox(case.sandbox, host) if case.sandbox else None
+    judge = JudgeConfig(provider="fixed", options=case.judge) if case.judge else None
+    feeds = Snapshot(_reference(feed, case) for feed in build_feeds(pack))  # A case never fetches.
+    checker = Checker(rubric, sandbox=sandbox, judge=judge, now=case.now or _CLOCK).pinned(feeds)
+    files = [_artifact(pack, name) for name in case.artifacts]
+    review = checker.review(input=case.input, context=case.context, artifact=files, trace=case.history or case.trace)
     try:
-        return setting.check(
-            as_text(output) if isinstance(output, str | dict | list) else strictjson.dump(output), trace=trace
-        )
+        if case.call is not None:
+            return review.call(case.call.name, case.call.arguments, case.call.id).verdict
+        return review.output(None if case.output is None else to_text(case.output))
     finally:
-        if case.sandbox and hasattr(setting.sandbox, "close"):
-            setting.sandbox.close()
+        if sandbox is not None and hasattr(sandbox, "close"):
+            sandbox.close()
 
 
 def _check_carried(pack: Pack, feeds: Mapping[str, Feed]) -> None:
@@ -149,6 +147,8 @@ def _mismatches(case: Case, verdict: Verdict) -> Iterator[Mismatch]:
     wrong = expected not in (None, outcome)
     if wrong:
         yield Mismatch("outcome", str(expected), outcome)
+    if wrong and outcome == "undecided" and not any(result.blocks for result in verdict.results):
+        yield Mismatch("rules", "one that runs", "none", (verdict.summary(),))
     may_be_undecided = expected in ("undecided", "block", "deny")
     for result in verdict.results:
         details = tuple(map(str, result.findings[:3]))
@@ -169,8 +169,4 @@ def _outcome(case: Case, verdict: Verdict) -> str:
     """What happened, in the words that the case uses."""
     if case.expect in ("allow", "approval", "deny"):
         return verdict.decision
-    if verdict.passed:
-        return "pass"
-    if case.expect == "block":
-        return "block"
-    return "fail" if any(result.blocks for result in verdict.failures) else "undecided"
+    return "block" if case.expect == "block" and not verdict.passed else verdict.outcome

@@ -11,7 +11,8 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.parameters import Count, Text, convert
 from rulewright.core.rule import Rubric
 from rulewright.packs.loading import load_pack
-from rulewright.runtime.gating import Decision, gate
+from rulewright.runtime.decision import Decision
+from rulewright.runtime.gate import gate
 
 Money = int | float | Decimal
 

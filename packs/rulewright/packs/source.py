@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from rulewright.core.parameters import Text, doc
 from rulewright.core.references import PUBLIC_KEY
-from rulewright.core.rule import OnFail, Scope, Severity
+from rulewright.core.rule import OnFail, Scope, Severity, Tools
 from rulewright.packs.records import Record
 
 SLUG = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
@@ -25,6 +25,7 @@ class RuleSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     description: str | None = None
     hint: Annotated[str | None, doc("What to tell the agent, in place of the check's own advice.")] = None
     at: Annotated[str | None, doc("A JSONPath: check these parts of a JSON output.")] = None
+    tool: Annotated[Text | Tools | None, doc("Check the arguments of these tools' calls. A name may hold *.")] = None
     when: Annotated[str | None, doc("An expression; the rule is skipped where it is false.")] = None
     on_fail: Annotated[OnFail, doc("What a gate does when this rule fails.")] = "deny"
     scope: Annotated[Scope | None, doc("Which texts to read.")] = None
@@ -53,6 +54,12 @@ class FeedSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     timeout: Annotated[int | float | str, doc("The longest that the download may take.")] = 10
 
 
+class CallSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
+    name: Text
+    arguments: Annotated[Any, doc("An object, or JSON text.")] = {}
+    id: Annotated[str | None, doc("Its id in the history, if it is there.")] = None
+
+
 class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: str | None = None
     output: Annotated[Any, doc("Text, or data that is checked as JSON.")] = None
@@ -62,6 +69,8 @@ class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     now: Annotated[Annotated[datetime, Meta(tz=True)] | None, doc("The clock, such as 2026-03-10T12:00:00Z.")] = None
     sandbox: SandboxSpec | None = None
     trace: Annotated[list[Any] | dict[str, Any] | None, doc("Chat messages, or one record of a log.")] = None
+    call: Annotated[CallSpec | None, doc("A tool call to decide, in place of an output.")] = None
+    history: Annotated[list[Any], doc("The chat messages before that call.")] = []
     artifacts: Annotated[tuple[str, ...], doc("Files in the pack's folder.")] = ()
     references: Annotated[dict[str, Any], doc("Data by feed id, in place of fetching; null for an unusable feed.")] = {}
     judge: Annotated[dict[str, bool], doc("The judge's answer for each judged rule, in place of a model.")] = {}

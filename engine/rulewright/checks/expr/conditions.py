@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from rulewright.checks.expr.evaluating import why_false
 from rulewright.checks.expr.program import compile_expression
+from rulewright.core.context import is_given
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Step
 
@@ -13,18 +14,16 @@ def _calls(subject: Subject) -> list[Step]:
     return subject.trace.tool_calls if subject.trace else []
 
 
-def _is_given(value: object) -> bool:
-    return value is not None and value != ""
+def _has_source(subject: Subject) -> bool:
+    return bool(subject.evidence) or any(is_given(call.result) for call in _calls(subject))
 
 
 # Whether something was given at all. An expression cannot ask that, since reading what is missing abstains.
 _NAMED: dict[str, Callable[[Subject], bool]] = {
-    "has_input": lambda subject: _is_given(subject.input),
-    "has_context": lambda subject: any(map(_is_given, subject.context.values())),
-    "has_source": lambda subject: any(
-        map(_is_given, (subject.context.get("source"), *(call.result for call in _calls(subject))))
-    ),
-    "has_tool_calls": lambda subject: bool(_calls(subject)),
+    "has_input": lambda subject: is_given(subject.input),
+    "has_context": lambda subject: any(map(is_given, subject.context.values())),
+    "has_source": _has_source,
+    "has_tool_calls": lambda subject: subject.call is not None or bool(_calls(subject)),
     "has_tool_timings": lambda subject: any(call.start is not None for call in _calls(subject)),
 }
 

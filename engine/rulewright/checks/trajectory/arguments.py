@@ -6,23 +6,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from rulewright.checks.trajectory.steps import (
+    CallCheck,
     Names,
     Tools,
-    TrajectoryCheck,
-    arguments_of,
-    at_step,
-    calls_of,
+    call_of,
     failure_of,
     shown,
-    steps_of,
 )
 from rulewright.core.data import to_data
 from rulewright.core.finding import Finding, Reject
+from rulewright.core.history import Call
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
-from rulewright.core.trace import Step
-from rulewright.traces.fields import decoded
+from rulewright.traces.results import read_result
 
 if TYPE_CHECKING:
     import jsonschema_rs
@@ -31,10 +28,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolArguments(TrajectoryCheck):
+class ToolArguments(CallCheck):
     """Require the arguments of every call of a tool to match a JSON Schema. It passes if there is no call."""
 
     kind = "trajectory.tool_arguments"
+    reads_arguments = True
     tool: Annotated[Tools, doc("The tools whose calls are checked.")]
     schema: Annotated[dict[str, Any], doc("The JSON Schema of the arguments.")]
     strict: Annotated[bool, doc("Refuse a schema that has an unknown keyword.")] = True
@@ -48,17 +46,14 @@ class ToolArguments(TrajectoryCheck):
     def run(self, subject: Subject) -> Iterator[Finding]:
         from rulewright.checks.json.schemas import schema_findings
 
-        for index, step in calls_of(subject, self.tool):
-            if not isinstance(arguments := arguments_of((index, step)), dict):
-                yield _not_an_object(index, step)
-                continue
-            for found in schema_findings(self._validator, arguments):
-                given = f" with {found.path[1:]} = {shown(_at(arguments, found.path))}" if found.path else " wrongly"
-                yield replace(found, message=f"{step.name} was called{given}. {found.message}", where=f"step {index}")
+        arguments = subject.json
+        for found in schema_findings(self._validator, arguments):
+            given = f" with {found.path[1:]} = {shown(_at(arguments, found.path))}" if found.path else " wrongly"
+            yield replace(found, message=f"{call_of(subject).step.name} was called{given}. {found.message}")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolCondition(TrajectoryCheck):
+class ToolCondition(CallCheck):
     """Require an expression to be true of every call of a tool. It passes if there is no call.
 
     As in a gate, `output` is the call's arguments. `results` maps each tool's name to what it had returned before this
@@ -66,6 +61,7 @@ class ToolCondition(TrajectoryCheck):
     """
 
     kind = "trajectory.tool_condition"
+    reads_arguments = True
     tool: Annotated[Tools, doc("The tools whose calls are checked.")]
     expr: Annotated[Text, doc("An expression that gives True or False.")]
     values: Annotated[dict[str, Any], doc("More names for the expression.")] = field(default_factory=dict)
@@ -86,32 +82,25 @@ class ToolCondition(TrajectoryCheck):
     def run(self, subject: Subject) -> Iterator[Finding]:
         from rulewright.checks.expr.evaluating import why_false
 
-        for index, step in calls_of(subject, self.tool):
-            if not isinstance(arguments := arguments_of((index, step)), dict):
-                yield _not_an_object(index, step)
-                continue
-            results = _results_before(steps_of(subject), index) if "results" in self._program.names else {}
-            values = to_data({**self.values, "results": results}, "exact")
-            try:
-                found = why_false(self._program, subject.with_json(arguments), values)
-            except Reject as unfit:
-                found = unfit.finding
-            if found:
-                message = f"{step.name} was called with {shown(arguments)}. {found.message}"
-                yield replace(found, message=message, where=f"step {index}")
+        call = call_of(subject)
+        results = _results_before(call) if "results" in self._program.names else {}
+        values = to_data({**self.values, "results": results}, "exact")
+        try:
+            found = why_false(self._program, subject, values)
+        except Reject as unfit:
+            found = unfit.finding
+        if found:
+            yield replace(found, message=f"{call.step.name} was called with {shown(subject.json)}. {found.message}")
 
 
-def _results_before(steps: tuple[Step, ...], index: int) -> dict[str, list[Any]]:
+def _results_before(call: Call) -> dict[str, list[Any]]:
+    call.require("calls", "results")
     results: dict[str, list[Any]] = {}
-    for step in steps[:index]:
-        if step.kind == "tool" and step.result is not None and not failure_of(step):
-            results.setdefault(step.name, []).append(decoded(step.result))
+    for place in reversed(list(call.earlier(call.history.calls()))):
+        step = call.history.steps[place]
+        if step.result is not None and call.saw_answer(step) and not failure_of(step):
+            results.setdefault(step.name, []).append(read_result(step.result)[0])
     return results
-
-
-def _not_an_object(index: int, step: Step) -> Finding:
-    message = f"The arguments of {step.name} are not a JSON object: {shown(step.arguments)}."
-    return at_step(index, message, "Send one complete JSON object.", "syntax")
 
 
 def _at(value: Any, path: str) -> Any:
@@ -121,14 +110,14 @@ def _at(value: Any, path: str) -> Any:
 
 
 def tool_arguments(
-    id: str, tool: Names, schema: Mapping[str, Any], *, strict: bool = True, **options: Unpack[RuleOptions]
+    id: str, tool: Names, schema: Mapping[str, Any], *, strict: bool = True, **options: Unpack[CommonOptions]
 ) -> Rule:
     """Require the arguments of every call of a tool to match a JSON Schema."""
     return make_rule(id, ToolArguments, options, tool=tool, schema=schema, strict=strict)
 
 
 def tool_condition(
-    id: str, tool: Names, expr: str, *, values: Mapping[str, Any] | None = None, **options: Unpack[RuleOptions]
+    id: str, tool: Names, expr: str, *, values: Mapping[str, Any] | None = None, **options: Unpack[CommonOptions]
 ) -> Rule:
     """Require an expression to be true of every call of a tool."""
     return make_rule(id, ToolCondition, options, tool=tool, expr=expr, values=values or {})

@@ -2,14 +2,25 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.trajectory.differences import has_arguments, nearest_mismatches
-from rulewright.checks.trajectory.steps import Names, Tools, TrajectoryCheck, at_step, calls_of, either, shown
+from rulewright.checks.trajectory.steps import (
+    CallCheck,
+    Names,
+    Tools,
+    TrajectoryCheck,
+    call_of,
+    calls_of,
+    either,
+    shown,
+)
 from rulewright.core.finding import Finding
+from rulewright.core.history import Call, tool_matcher
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -35,50 +46,75 @@ class ToolCalled(TrajectoryCheck):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolNotCalled(TrajectoryCheck):
+class ToolNotCalled(CallCheck):
     """Forbid calls of a tool, or of any of several. A call that failed counts too."""
 
     kind = "trajectory.tool_not_called"
     tool: Annotated[Tools, doc("The forbidden tools.")]
     arguments: Arguments = None
 
+    def validate(self) -> None:
+        object.__setattr__(self, "reads_arguments", self.arguments is not None)
+
     def run(self, subject: Subject) -> Iterator[Finding]:
-        for index, step in calls_of(subject, self.tool):
-            if has_arguments((index, step), self.arguments):
-                how = f" with {shown(self.arguments)}" if self.arguments else ""
-                yield at_step(index, f"{step.name} was called{how}.", f"Do not call {step.name}{how}.", "forbidden")
+        call = call_of(subject)
+        if has_arguments((call.place, call.step), self.arguments):
+            name = call.step.name
+            how = f" with {shown(self.arguments)}" if self.arguments else ""
+            yield Finding(f"{name} was called{how}.", f"Do not call {name}{how}.", label="forbidden")
 
 
 @dataclass(frozen=True, kw_only=True)
-class AllowedTools(TrajectoryCheck):
+class AllowedTools(CallCheck):
     """Forbid every tool that is not listed."""
 
     kind = "trajectory.allowed_tools"
     tools: Annotated[tuple[Text, ...], doc("The tools that may be called. An empty list forbids all.")]
 
+    @property
+    def named_tools(self) -> tuple[str, ...]:
+        return self.tools
+
     def run(self, subject: Subject) -> Iterator[Finding]:
-        hint = f"Use only {either(self.tools)}." if self.tools else "Call no tools."
-        for index, step in calls_of(subject):
-            if step.name not in self.tools:
-                yield at_step(index, f"{step.name or 'A tool with no name'} is not allowed.", hint, "forbidden")
+        name = call_of(subject).step.name
+        if not (self.tools and tool_matcher(self.tools)(name)):
+            hint = f"Use only {either(self.tools)}." if self.tools else "Call no tools."
+            yield Finding(f"{name or 'A tool with no name'} is not allowed.", hint, label="forbidden")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolCallCount(TrajectoryCheck, Counted):
+class ToolCallCount(CallCheck, Counted):
     """Bound the number of tool calls."""
 
     kind = "trajectory.tool_call_count"
     tool: Annotated[tuple[Text, ...], doc("The tools whose calls are added up. By default, all.")] = ()
 
+    @property
+    def watched_tools(self) -> tuple[str, ...] | None:
+        return None if self.maximum is None else self.tool
+
+    @property
+    def decides_at_end(self) -> bool:
+        return self.minimum is not None
+
     def run(self, subject: Subject) -> Iterator[Finding]:
-        calls = list(calls_of(subject, self.tool))
-        made = f"The trace has {counted(len(calls), 'call')} of {either(self.tool) or 'tools'}"
-        message = f"{made}; it must have {self._allowed()}."
-        if self.minimum is not None and len(calls) < self.minimum:
-            yield Finding(message, f"Make {counted(self.minimum - len(calls), 'more call')}.", label="too_few")
-        elif self.maximum is not None and len(calls) > self.maximum:
-            hint = f"Leave out {counted(len(calls) - self.maximum, 'call')}."
-            yield at_step(calls[self.maximum][0], message, hint, "too_many")
+        return self._too_few(subject) if subject.call is None else self._too_many(subject.call)
+
+    def _too_few(self, subject: Subject) -> Iterator[Finding]:
+        count = sum(1 for _ in calls_of(subject, self.tool))
+        if self.minimum is not None and count < self.minimum:
+            made = f"The trace has {counted(count, 'call')} of {either(self.tool) or 'tools'}"
+            hint = f"Make {counted(self.minimum - count, 'more call')}."
+            yield Finding(f"{made}; it must have {self._allowed()}.", hint, label="too_few")
+
+    def _too_many(self, call: Call) -> Iterator[Finding]:
+        maximum = self.maximum or 0
+        earlier = call.earlier(call.history.calls(self.tool))
+        if len(list(islice(earlier, maximum))) == maximum:
+            message = f"This call of {call.step.name} is over the limit of {counted(maximum, 'call')}"
+            yield Finding(f"{message} of {either(self.tool) or 'tools'}.", "Leave it out.", label="too_many")
+        else:
+            call.require("calls")
 
 
 def never_called(subject: Subject, tool: str) -> Finding:
@@ -88,20 +124,20 @@ def never_called(subject: Subject, tool: str) -> Finding:
 
 
 def tool_called(
-    id: str, tool: Names, arguments: Mapping[str, Any] | None = None, **options: Unpack[RuleOptions]
+    id: str, tool: Names, arguments: Mapping[str, Any] | None = None, **options: Unpack[CommonOptions]
 ) -> Rule:
     """Require a call of a tool, or of each of several."""
     return make_rule(id, ToolCalled, options, tool=tool, arguments=arguments)
 
 
 def tool_not_called(
-    id: str, tool: Names, arguments: Mapping[str, Any] | None = None, **options: Unpack[RuleOptions]
+    id: str, tool: Names, arguments: Mapping[str, Any] | None = None, **options: Unpack[CommonOptions]
 ) -> Rule:
     """Forbid calls of a tool, or of any of several."""
     return make_rule(id, ToolNotCalled, options, tool=tool, arguments=arguments)
 
 
-def allowed_tools(id: str, tools: Names, **options: Unpack[RuleOptions]) -> Rule:
+def allowed_tools(id: str, tools: Names, **options: Unpack[CommonOptions]) -> Rule:
     """Forbid every tool that is not listed."""
     return make_rule(id, AllowedTools, options, tools=tools)
 
@@ -111,7 +147,7 @@ def tool_call_count(
     tool: Names = (),
     minimum: int | None = None,
     maximum: int | None = None,
-    **options: Unpack[RuleOptions],
+    **options: Unpack[CommonOptions],
 ) -> Rule:
     """Bound the number of tool calls."""
     return make_rule(id, ToolCallCount, options, tool=tool, minimum=minimum, maximum=maximum)

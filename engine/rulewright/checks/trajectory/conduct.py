@@ -1,9 +1,9 @@
 """Loops, failed calls, and turns that do several things at once."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Annotated, Any, Unpack
 
 import msgspec
@@ -11,47 +11,60 @@ import msgspec
 from rulewright.checks.text.linear import Pattern
 from rulewright.checks.trajectory.differences import comparable
 from rulewright.checks.trajectory.steps import (
+    CallCheck,
     Names,
     TrajectoryCheck,
     arguments_of,
     at_step,
+    call_of,
     calls_of,
     failure_of,
     shown,
-    steps_of,
 )
 from rulewright.core.finding import Abstain, Finding
+from rulewright.core.history import tool_matcher
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
-from rulewright.core.trace import Step
+from rulewright.core.trace import Evidence, Step
 from rulewright.traces.fields import as_text
 
 
 @dataclass(frozen=True, kw_only=True)
-class NoLoops(TrajectoryCheck):
+class NoLoops(CallCheck):
     """Limit how often the same call, with the same arguments, is made between two messages of the user.
 
-    Other calls may come between the repeats, so a cycle of any length is found.
+    Other calls may come between the repeats, so a cycle of any length is found. A call that gets a new answer, as
+    polling does, starts the count again.
     """
 
     kind = "trajectory.no_loops"
+    lasting = False
     maximum: Annotated[int, msgspec.Meta(ge=1), doc("The most equal calls allowed.")] = 2
     ignore: Annotated[tuple[Text, ...], doc("Tools that may repeat, such as one that polls.")] = ()
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        made: Counter[Any] = Counter()
-        for index, step in enumerate(steps_of(subject)):
-            if step.kind == "user":
-                made.clear()
-            elif step.kind == "tool" and step.name not in self.ignore:
-                made[call := (step.name, comparable(step.arguments))] += 1
-                if made[call] == self.maximum + 1:
-                    arguments = shown(arguments_of((index, step)))
-                    message = (
-                        f"{step.name} was called {made[call]} times with {arguments}; the limit is {self.maximum}."
-                    )
-                    yield at_step(index, message, "Use the result you have, or try something else.", "loop")
+        call = call_of(subject)
+        step = call.step
+        if self.ignore and tool_matcher(self.ignore)(step.name):
+            return
+        call.require("calls")
+        history = call.history
+        since = max(next(call.earlier(history.of_kind("user")), 0), call.attempt)
+        equal = history.index(_as_made)[step.name, comparable(step.arguments)]
+        answers: list[Any] = []
+        recent = takewhile(lambda place: place >= since, call.earlier(equal, denied=True))
+        for repeats, place in enumerate(recent, 1):
+            earlier = history.steps[place]
+            if call.saw_answer(earlier):
+                answers.append((earlier.error, earlier.result))
+            if answers and answers[-1] != answers[0]:
+                return
+            if repeats == self.maximum:
+                arguments = shown(arguments_of((call.place, step)))
+                message = f"{step.name} was called {repeats + 1} times with {arguments}; the limit is {self.maximum}."
+                yield Finding(message, "Use the result you have, or try something else.", label="loop")
+                return
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,8 +84,14 @@ class NoToolErrors(TrajectoryCheck):
     def _pattern(self) -> Pattern | None:
         return Pattern(self.pattern) if self.pattern else None
 
+    @property
+    def evidence_read(self) -> tuple[Evidence, ...]:
+        return ("calls", "results")
+
     def run(self, subject: Subject) -> Iterator[Finding]:
-        calls = [(index, step, self._failure(step)) for index, step in calls_of(subject, self.tool)]
+        focus = subject.trace and subject.trace.focus
+        first = focus.calls if focus else 0
+        calls = [(index, step, self._failure(step)) for index, step in calls_of(subject, self.tool) if index >= first]
         recovered = {step.name: index for index, step, failure in calls if not failure and _has_ended(step)}
         for index, step, failure in calls:
             if failure and not (self.allow_recovered and recovered.get(step.name, -1) > index):
@@ -84,32 +103,39 @@ class NoToolErrors(TrajectoryCheck):
 
 
 @dataclass(frozen=True, kw_only=True)
-class OneActionPerTurn(TrajectoryCheck):
+class OneActionPerTurn(CallCheck):
     """Require each turn of the model to make at most one tool call, and to say nothing when it makes one."""
 
     kind = "trajectory.one_action_per_turn"
+    lasting = False
     allow_text: Annotated[bool, doc("Allow words beside the one call.")] = False
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        turns = {step.id: step for step in steps_of(subject) if step.kind == "model" and step.id}
-        called: set[str] = set()
-        for index, step in calls_of(subject):
-            if (turn := turns.get(step.parent or "")) is None:
-                raise Abstain(f"The trace does not say which turn of the model asked for step {index}.")
-            if turn.id in called:
-                message = f"{step.name} was called in the same turn as another tool."
-                yield at_step(index, message, "Make one call, and wait for its result.", "parallel")
-            elif turn.text and turn.text.strip() and not self.allow_text:
-                message = f"{step.name} was called in a turn that also says {shown(turn.text)}."
-                yield at_step(index, message, "Either reply or call a tool, not both.", "text_and_call")
-            called.add(turn.id)
+        call = call_of(subject)
+        step = call.step
+        place = call.history.turn_of(call.place)
+        if place is None:
+            raise Abstain(f"The trace does not say which turn of the model asked for {step.name}.")
+        said = call.history.steps[place].text
+        if any(
+            other.kind == "tool" and other.parent == step.parent for other in call.history.steps[place : call.place]
+        ):
+            message = f"{step.name} was called in the same turn as another tool."
+            yield Finding(message, "Make one call, and wait for its result.", label="parallel")
+        elif said and said.strip() and not self.allow_text:
+            message = f"{step.name} was called in a turn that also says {shown(said)}."
+            yield Finding(message, "Either reply or call a tool, not both.", label="text_and_call")
+
+
+def _as_made(step: Step) -> list[tuple[str, Any]]:
+    return [(step.name, comparable(step.arguments))] if step.kind == "tool" else []
 
 
 def _has_ended(step: Step) -> bool:
-    return step.result is not None or step.end is not None
+    return step.answered and (step.result is not None or step.end is not None)
 
 
-def no_loops(id: str = NoLoops.kind, maximum: int = 2, *, ignore: Names = (), **options: Unpack[RuleOptions]) -> Rule:
+def no_loops(id: str = NoLoops.kind, maximum: int = 2, *, ignore: Names = (), **options: Unpack[CommonOptions]) -> Rule:
     """Limit how often the same call is made between two messages of the user."""
     return make_rule(id, NoLoops, options, maximum=maximum, ignore=ignore)
 
@@ -120,14 +146,14 @@ def no_tool_errors(
     *,
     pattern: str | None = None,
     allow_recovered: bool = False,
-    **options: Unpack[RuleOptions],
+    **options: Unpack[CommonOptions],
 ) -> Rule:
     """Forbid tool calls that failed."""
     return make_rule(id, NoToolErrors, options, tool=tool, pattern=pattern, allow_recovered=allow_recovered)
 
 
 def one_action_per_turn(
-    id: str = OneActionPerTurn.kind, *, allow_text: bool = False, **options: Unpack[RuleOptions]
+    id: str = OneActionPerTurn.kind, *, allow_text: bool = False, **options: Unpack[CommonOptions]
 ) -> Rule:
     """Require each turn of the model to be one tool call or a reply."""
     return make_rule(id, OneActionPerTurn, options, allow_text=allow_text)

@@ -6,12 +6,12 @@ from typing import Annotated, Literal, Unpack
 
 import msgspec
 
-from rulewright.checks.trajectory.steps import Call, Names, TrajectoryCheck, at_step, calls_of, steps_of
+from rulewright.checks.trajectory.steps import Names, Numbered, TrajectoryCheck, at_step, calls_of, steps_of
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Count, Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
-from rulewright.core.trace import Step
+from rulewright.core.trace import Evidence, Step
 
 Timed = Literal["trace", "tool", "model"]
 Counts = Literal["total", "prompt", "completion"]
@@ -38,9 +38,9 @@ class Latency(TrajectoryCheck):
                 raise Abstain("The trace has no timings of model calls.")
             yield from self._each(turns)
         else:
-            yield from self._whole([step for step in steps_of(subject) if step.start is not None])
+            yield from self._whole([step for _, step in steps_of(subject) if step.start is not None])
 
-    def _each(self, steps: list[Call]) -> Iterator[Finding]:
+    def _each(self, steps: list[Numbered]) -> Iterator[Finding]:
         for index, step in steps:
             if step.seconds is not None and self._over(step.seconds):
                 yield at_step(index, self._took(step.name or "The model", step.seconds), None, "too_slow")
@@ -70,6 +70,10 @@ class TokenLimit(TrajectoryCheck):
     maximum: Annotated[Count, doc("The most tokens allowed.")]
     of: Annotated[Counts, doc("Which tokens are counted.")] = "total"
 
+    @property
+    def evidence_read(self) -> tuple[Evidence, ...]:
+        return ("calls", "usage")
+
     def run(self, subject: Subject) -> Iterator[Finding]:
         counts = [(index, step, self._counts(step)) for index, step in _model_calls(subject)]
         total = sum(count or 0 for _, _, pair in counts for count in pair)
@@ -86,23 +90,23 @@ class TokenLimit(TrajectoryCheck):
         return {"total": (prompt, completion), "prompt": (prompt,), "completion": (completion,)}[self.of]
 
 
-def _model_calls(subject: Subject) -> list[Call]:
+def _model_calls(subject: Subject) -> list[Numbered]:
     """The calls that were logged as such. A turn known only from history has no model, time or count."""
     return [
         (index, step)
-        for index, step in enumerate(steps_of(subject))
+        for index, step in steps_of(subject)
         if step.kind == "model"
         and (step.name or (step.start, step.prompt_tokens, step.completion_tokens) != (None, None, None))
     ]
 
 
 def latency(
-    id: str, max_seconds: float, *, of: Timed = "trace", tool: Names = (), **options: Unpack[RuleOptions]
+    id: str, max_seconds: float, *, of: Timed = "trace", tool: Names = (), **options: Unpack[CommonOptions]
 ) -> Rule:
     """Limit the time of the whole trace, of each tool call, or of each model call."""
     return make_rule(id, Latency, options, max_seconds=max_seconds, of=of, tool=tool)
 
 
-def token_limit(id: str, maximum: int, *, of: Counts = "total", **options: Unpack[RuleOptions]) -> Rule:
+def token_limit(id: str, maximum: int, *, of: Counts = "total", **options: Unpack[CommonOptions]) -> Rule:
     """Limit the tokens of all model calls together."""
     return make_rule(id, TokenLimit, options, maximum=maximum, of=of)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from rulewright.checks.trajectory.steps import Call, arguments_of, at_step, shown
+from rulewright.checks.trajectory.steps import Numbered, arguments_of, at_step, shown
 from rulewright.core.finding import Finding
 from rulewright.core.jsonspans import pointer
 
@@ -29,18 +29,18 @@ def differences(wanted: Any, got: Any, exact: bool = False, path: tuple[str | in
         yield Difference(path, wanted, got)
 
 
-def has_arguments(call: Call, wanted: dict[str, Any] | None, exact: bool = False) -> bool:
+def has_arguments(call: Numbered, wanted: dict[str, Any] | None, exact: bool = False) -> bool:
     return wanted is None or next(differences(wanted, arguments_of(call), exact), None) is None
 
 
-def mismatches(call: Call, wanted: dict[str, Any] | None, exact: bool = False) -> list[Finding]:
+def mismatches(call: Numbered, wanted: dict[str, Any] | None, exact: bool = False) -> list[Finding]:
     """A finding for each argument that differs, with both values."""
     index, step = call
     found = () if wanted is None else differences(wanted, arguments_of(call), exact)
     return [at_step(index, _worded(step.name, each), None, "argument", pointer(each.path)) for each in found]
 
 
-def nearest_mismatches(calls: list[Call], wanted: dict[str, Any] | None, exact: bool = False) -> list[Finding]:
+def nearest_mismatches(calls: list[Numbered], wanted: dict[str, Any] | None, exact: bool = False) -> list[Finding]:
     nearest = min(calls, key=lambda call: sum(1 for _ in differences(wanted, arguments_of(call), exact)))
     return mismatches(nearest, wanted, exact)
 

@@ -9,27 +9,25 @@ from rulewright.checks.text.linear import Pattern
 from rulewright.checks.trajectory.consent import agrees
 from rulewright.checks.trajectory.differences import comparable
 from rulewright.checks.trajectory.steps import (
-    Call,
+    CallCheck,
     Names,
     Tools,
-    TrajectoryCheck,
     arguments_of,
-    at_step,
-    calls_of,
+    call_of,
     either,
     failure_of,
     shown,
-    steps_of,
 )
 from rulewright.core.finding import Finding
+from rulewright.core.history import Call, tool_matcher
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Step
 
 
 @dataclass(frozen=True, kw_only=True)
-class PrecededBy(TrajectoryCheck):
+class PrecededBy(CallCheck):
     """Require an earlier step before every call of a tool: another call, a state, or words that were said.
 
     Give one or more of `call`, `state`, `user_said` and `assistant_said`; any one of them will do. A call counts only
@@ -56,30 +54,31 @@ class PrecededBy(TrajectoryCheck):
         return {kind: Pattern(source) for kind, source in sources.items() if source}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        steps = steps_of(subject)
-        turns = {step.id for step in steps if step.kind == "model" and step.id}
-        earlier: dict[Any, list[Step]] = {}
-        said, state, reached = False, None, 0
-        for index, action in calls_of(subject, self.tool):
-            for at, step in enumerate(steps[reached:index], reached):
-                if step.kind == "state":
-                    state = step.name
-                elif step.kind == "tool" and step.name in self.call and not failure_of(step):
-                    earlier.setdefault(self._shared((at, step)), []).append(step)
-                elif step.text and not said and step.kind in self._patterns:
-                    said = _matches(self._patterns[step.kind], step.text)
-            reached, shared = index, self._shared((index, action))
-            called = shared is not None and any(_was_over(step, action, turns) for step in earlier.get(shared, ()))
-            if not (said or called or state in self.state):
-                wanted = self._wanted(action)
-                yield at_step(index, f"{action.name} was called without {wanted}.", f"It needs {wanted}.", "missing")
+        call = call_of(subject)
+        if self._is_in_state(call) or self._was_called(call) or self._was_said(call):
+            return
+        call.require("calls", "results", "replies", "user")
+        wanted = self._wanted(call.step)
+        yield Finding(f"{call.step.name} was called without {wanted}.", f"It needs {wanted}.", label="missing")
 
-    def _shared(self, call: Call) -> tuple[Any, ...] | None:
-        """The values of the arguments in `same`. None if one is missing, since two absences are not a match."""
-        arguments = arguments_of(call) if self.same else {}
-        if not isinstance(arguments, dict) or any(name not in arguments for name in self.same):
-            return None
-        return tuple(comparable(arguments[name]) for name in self.same)
+    def _is_in_state(self, call: Call) -> bool:
+        latest = next(call.earlier(call.history.of_kind("state")), None) if self.state else None
+        return latest is not None and call.history.steps[latest].name in self.state
+
+    def _was_called(self, call: Call) -> bool:
+        if not self.call:
+            return False
+        shared = _values(arguments_of((call.place, call.step)) if self.same else {}, self.same)
+        places = call.history.index(_as_lookup, self.call, self.same).get(shared, ())
+        lookups = (call.history.steps[place] for place in call.earlier(places))
+        return any(call.saw_answer(step) and not failure_of(step) for step in lookups)
+
+    def _was_said(self, call: Call) -> bool:
+        for kind, pattern in self._patterns.items():
+            places = call.history.index(_as_matching, kind, pattern).get(True)
+            if places and places[0] < call.place:
+                return True
+        return False
 
     def _wanted(self, action: Step) -> str:
         given = action.arguments if isinstance(action.arguments, dict) else {}
@@ -94,7 +93,7 @@ class PrecededBy(TrajectoryCheck):
 
 
 @dataclass(frozen=True, kw_only=True)
-class UserConfirmed(TrajectoryCheck):
+class UserConfirmed(CallCheck):
     """Require the user's consent before every call of a tool.
 
     The user's latest message must answer something that the assistant said, and agree. By default that means plain
@@ -112,21 +111,21 @@ class UserConfirmed(TrajectoryCheck):
         return Pattern(self.pattern) if self.pattern else None
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        steps = steps_of(subject)
-        asked, reached, lack = False, 0, "the user had said nothing"
-        for index, action in calls_of(subject, self.tool):
-            latest = None
-            for at, step in enumerate(steps[reached:index], reached):
-                latest = (at, asked) if step.kind == "user" else latest
-                asked = asked or (step.kind == "model" and bool(step.text))
-            reached = index
-            if latest:
-                lack = self._lack(steps[latest[0]].text or "", *latest)
-            if lack:
-                hint = "Say what you are about to do, and wait for the user's yes."
-                yield at_step(index, f"{action.name} was called without confirmation: {lack}.", hint, "unconfirmed")
-            elif self.each:
-                lack = f"the user's consent was used at step {index}"
+        call = call_of(subject)
+        history = call.history
+        latest = next(call.earlier(history.of_kind("user")), None)
+        if latest is None:
+            call.require("user")
+            lack = "the user had said nothing"
+        else:
+            asked = any(history.steps[place].text for place in history.of_kind("model") if place < latest)
+            lack = self._lack(history.steps[latest].text or "", latest, asked)
+            used = next(call.earlier(history.calls(self.tool)), -1)
+            if not lack and self.each and used > latest:
+                lack = f"the user's consent was used at step {used}"
+        if lack:
+            hint = "Say what you are about to do, and wait for the user's yes."
+            yield Finding(f"{call.step.name} was called without confirmation: {lack}.", hint, label="unconfirmed")
 
     def _lack(self, text: str, index: int, asked: bool) -> str:
         """Why the user's message is not consent. Empty if it is."""
@@ -141,10 +140,22 @@ def _matches(pattern: Pattern, text: str) -> bool:
     return next(pattern.spans(text), None) is not None
 
 
-def _was_over(step: Step, action: Step, turns: set[str]) -> bool:
-    if step.parent == action.parent and step.parent in turns:
-        return False
-    return step.start is None or action.start is None or (step.end is not None and step.end <= action.start)
+def _values(arguments: Any, names: tuple[str, ...]) -> tuple[Any, ...] | None:
+    """The values of these arguments. None if one is missing, since two absences are not a match."""
+    if names and (not isinstance(arguments, dict) or any(name not in arguments for name in names)):
+        return None
+    return tuple(comparable(arguments[name]) for name in names)
+
+
+def _as_lookup(step: Step, tools: tuple[str, ...], same: tuple[str, ...]) -> list[tuple[Any, ...]]:
+    if step.kind != "tool" or not tool_matcher(tools)(step.name):
+        return []
+    values = _values(step.arguments, same)
+    return [] if values is None else [values]
+
+
+def _as_matching(step: Step, kind: str, pattern: Pattern) -> list[bool]:
+    return [True] if step.kind == kind and step.text and _matches(pattern, step.text) else []
 
 
 def preceded_by(
@@ -156,7 +167,7 @@ def preceded_by(
     state: Names = (),
     user_said: str | None = None,
     assistant_said: str | None = None,
-    **options: Unpack[RuleOptions],
+    **options: Unpack[CommonOptions],
 ) -> Rule:
     """Require an earlier step before every call of a tool."""
     said = {"user_said": user_said, "assistant_said": assistant_said}
@@ -164,7 +175,7 @@ def preceded_by(
 
 
 def user_confirmed(
-    id: str, tool: Names, *, pattern: str | None = None, each: bool = False, **options: Unpack[RuleOptions]
+    id: str, tool: Names, *, pattern: str | None = None, each: bool = False, **options: Unpack[CommonOptions]
 ) -> Rule:
     """Require the user's consent before every call of a tool."""
     return make_rule(id, UserConfirmed, options, tool=tool, pattern=pattern, each=each)

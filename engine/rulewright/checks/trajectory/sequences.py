@@ -10,10 +10,10 @@ import msgspec
 
 from rulewright.checks.trajectory.calls import never_called
 from rulewright.checks.trajectory.differences import has_arguments, mismatches, nearest_mismatches
-from rulewright.checks.trajectory.steps import Call, Names, TrajectoryCheck, at_step, calls_of, shown
+from rulewright.checks.trajectory.steps import Names, Numbered, TrajectoryCheck, at_step, calls_of, shown
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 
 Order = Literal["strict", "in_order", "any"]
@@ -98,10 +98,10 @@ class ToolSequence(TrajectoryCheck):
         except msgspec.ValidationError as error:
             raise Abstain(f'The context\'s "{self.from_context}" is not a list of calls: {error}.') from None
 
-    def _fits(self, expected: Expected, call: Call) -> bool:
+    def _fits(self, expected: Expected, call: Numbered) -> bool:
         return call[1].name == expected.name and has_arguments(call, expected.arguments, self.exact_arguments)
 
-    def _strictly(self, wanted: list[Expected], made: list[Call]) -> Iterator[Finding]:
+    def _strictly(self, wanted: list[Expected], made: list[Numbered]) -> Iterator[Finding]:
         """Stops at the first wrong tool, since everything after it is out of step."""
         for number, (expected, call) in enumerate(zip_longest(wanted, made)):
             if call is None:
@@ -115,7 +115,7 @@ class ToolSequence(TrajectoryCheck):
             else:
                 yield from mismatches(call, expected.arguments, self.exact_arguments)
 
-    def _in_order(self, wanted: list[Expected], made: list[Call]) -> dict[int, int]:
+    def _in_order(self, wanted: list[Expected], made: list[Numbered]) -> dict[int, int]:
         """For each call that is matched, its number in `wanted`. The earliest fit is always the best."""
         pairs, start = {}, 0
         for number, expected in enumerate(wanted):
@@ -124,7 +124,7 @@ class ToolSequence(TrajectoryCheck):
                 pairs[at], start = number, at + 1
         return pairs
 
-    def _in_any_order(self, wanted: list[Expected], made: list[Call]) -> dict[int, int]:
+    def _in_any_order(self, wanted: list[Expected], made: list[Numbered]) -> dict[int, int]:
         """A maximum matching: a loose expectation must not use up the only call that fits a precise one."""
         free: defaultdict[str, dict[int, None]] = defaultdict(dict)
         for at, (_, step) in enumerate(made):
@@ -147,7 +147,7 @@ class ToolSequence(TrajectoryCheck):
                         paths.append((holder, {**moves, at: needy}))
         return pairs
 
-    def _unmatched(self, number: int, expected: Expected, spare: list[Call]) -> list[Finding]:
+    def _unmatched(self, number: int, expected: Expected, spare: list[Numbered]) -> list[Finding]:
         same_tool = [call for call in spare if call[1].name == expected.name]
         if early := next((call for call in same_tool if self._fits(expected, call)), None):
             spare.remove(early)
@@ -162,11 +162,11 @@ def _missing(number: int, expected: Expected) -> Finding:
     return Finding(f"Expected call {number + 1}, {expected}, was not made.", f"Call {expected.name}.", label="missing")
 
 
-def _unexpected(call: Call) -> Finding:
+def _unexpected(call: Numbered) -> Finding:
     return at_step(call[0], f"This call of {call[1].name} was not expected.", "Leave it out.", "unexpected")
 
 
-def tool_order(id: str, tools: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
+def tool_order(id: str, tools: Sequence[str], **options: Unpack[CommonOptions]) -> Rule:
     """Require each tool to be called, and to be first called before the next one is."""
     return make_rule(id, ToolOrder, options, tools=tools)
 
@@ -180,7 +180,7 @@ def tool_sequence(
     allow_extra: bool = True,
     exact_arguments: bool = False,
     ignore: Names = (),
-    **options: Unpack[RuleOptions],
+    **options: Unpack[CommonOptions],
 ) -> Rule:
     """Require a list of calls, each matched by a call of its own."""
     return make_rule(

@@ -1,22 +1,20 @@
-"""A verdict on a message or a call, without holding up the other sessions."""
+"""Getting a verdict without holding up the other sessions."""
 
+import asyncio
 import functools
-from typing import Any
+from collections.abc import Callable
 
 from rulewright.core.rule import Rubric
 from rulewright.core.verdict import Verdict
-from rulewright.dialogue.conversation import Plan
-from rulewright.runtime.checking import acheck, check
 
 _SHORT_TEXT = 2000
 _NEVER_WAIT = ("rulewright.checks.text.", "rulewright.checks.json.")
 
 
-async def verdict_on(text: str, rules: Rubric, plan: Plan, **options: Any) -> Verdict:
-    options |= {"judge": plan.judge, "sandbox": plan.sandbox}
+async def off_loop_if_slow(decide: Callable[[], Verdict], rules: Rubric, text: str) -> Verdict:
     if len(text) <= _SHORT_TEXT and _is_quick(rules):
-        return check(text, rules, **options)
-    return await acheck(text, rules, **options)
+        return decide()
+    return await asyncio.to_thread(decide)
 
 
 @functools.lru_cache(maxsize=256)

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from rulewright.core.agent import AgentRequest, Budget
+from rulewright.core.context import Context
 from rulewright.core.run import Run
 from rulewright.runtime.build import Rules
+from rulewright.runtime.checker import Checker
 from rulewright.runtime.drivers import AsyncDriver, OnEvent, SyncDriver
-from rulewright.runtime.loop import Loop, Streaming
-from rulewright.runtime.setting import Context, Setting
+from rulewright.runtime.retry_loop import Loop, Streaming
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Artifact
@@ -37,13 +38,22 @@ def verify(
     The agent takes an `AgentRequest` and returns a string, an `AgentResponse`, a dict or list, or an iterator of
     chunks. `run.output` is exactly the text that the rules saw; use it only if `run.passed`.
 
-    `streaming="cut"` (or True) closes the agent's stream at its first decisive failure, and sends `on_event` the text
-    that may be shown. `"observe"` sends it every chunk, unchecked.
+    Args:
+        agent: A function of the request.
+        prompt: A string, a list of chat messages, or data.
+        rules: What the reply, and the calls that are recorded on the way, must meet. `sandbox`, `context`, `judge`,
+            `extract` and `now` are as for `Checker`.
+        budget: When to stop trying. By default, after three attempts.
+        on_event: Called with each `Event` of the loop.
+        artifact: Files that go with every reply.
+        streaming: "cut" (or True) closes the agent's stream at its first decisive failure, and sends `on_event` the
+            text that may be shown. "observe" sends it every chunk, unchecked.
+        constrain: Offer the agent a response format that is compiled from the JSON rules.
+        unwrap: Take JSON or SQL out of a code fence or a lead-in first.
     """
-    setting = Setting(
-        rules, input=prompt, context=context, sandbox=sandbox, judge=judge, artifact=artifact, extract=extract, now=now
-    )
-    loop = Loop(setting, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
+    checker = Checker(rules, sandbox=sandbox, judge=judge, extract=extract, now=now)
+    review = checker.review(input=prompt, context=context, artifact=artifact)
+    loop = Loop(review, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
     return SyncDriver(loop, agent, on_event).run()
 
 
@@ -65,9 +75,8 @@ async def averify(
     now: datetime | None = None,
 ) -> Run:
     """`verify` for an event loop. The agent and `on_event` may be async; an agent's `acall` method is preferred."""
-    setting = Setting(
-        rules, input=prompt, context=context, sandbox=sandbox, judge=judge, artifact=artifact, extract=extract, now=now
-    )
+    checker = Checker(rules, sandbox=sandbox, judge=judge, extract=extract, now=now)
+    review = checker.review(input=prompt, context=context, artifact=artifact)
     agent = agent.acall if hasattr(type(agent), "acall") else agent  # type: ignore[attr-defined]
-    loop = Loop(setting, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
+    loop = Loop(review, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
     return await AsyncDriver(loop, agent, on_event).run()

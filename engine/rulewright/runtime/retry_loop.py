@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from rulewright.core.agent import AgentRequest, Budget
 from rulewright.core.errors import AgentError, RulewrightError
 from rulewright.core.run import Event, Iteration, Run, StopReason
-from rulewright.core.trace import Step, Trace
+from rulewright.core.trace import Attempt, Focus, Trace, current_attempt
 from rulewright.core.values import detach
 from rulewright.core.verdict import Verdict
-from rulewright.runtime import policy
+from rulewright.runtime import retry_policy
 from rulewright.runtime.draft import Draft
-from rulewright.runtime.evaluate import undecided
-from rulewright.runtime.setting import Setting, as_text
+from rulewright.runtime.review import Review, as_text
 
 if TYPE_CHECKING:
     from rulewright.runtime.stream_filters import Filter
@@ -25,10 +24,10 @@ Streaming = bool | Literal["cut", "observe"]
 
 @dataclass(slots=True)
 class Ask:
-    """Call the agent, recording into `steps`."""
+    """Call the agent, recording into `attempt`."""
 
     request: AgentRequest
-    steps: list[Step]
+    attempt: Attempt
 
 
 @dataclass(slots=True)
@@ -60,41 +59,56 @@ class OutOfTime(BaseException):
     """Thrown into the loop by a driver. Not an Exception, so that it is never taken for the agent's own."""
 
 
+_EMPTY_DRAFT = "(I sent no text.)"  # Servers refuse an empty turn.
+_BUDGETS = ("time_budget", "token_budget", "max_iterations")
 _STOPPED = "Your reply was stopped at its first problem, so the rest was not checked.\n"
 
 
 class Loop:
     def __init__(
-        self, setting: Setting, budget: Budget | None, *, unwrap: bool, constrain: bool, streaming: Streaming
+        self,
+        review: Review,
+        budget: Budget | None,
+        *,
+        unwrap: bool = True,
+        constrain: bool = False,
+        streaming: Streaming = False,
+        decide: Callable[[Draft], Verdict] | None = None,
     ) -> None:
+        """`decide` gives the verdict on a draft, for a caller that keeps the trace itself."""
         if budget is not None and not isinstance(budget, Budget):
             raise RulewrightError("budget must be a Budget, such as Budget(max_iterations=3).", code="budget.invalid")
         if streaming not in (False, True, "cut", "observe"):
             message = f'streaming is True, False, "cut" or "observe", not {streaming!r}.'
             raise RulewrightError(message, code="stream.option", hint="To mask findings, use guard_stream().")
         self.streaming = streaming
-        self.setting, self.budget, self.unwrap = setting, budget or _DEFAULT_BUDGET, unwrap
+        self.review = review
+        self.budget = budget or _DEFAULT_BUDGET
+        self.unwrap = unwrap
+        self.decide = decide or self._check
+        self.recorded: list[Attempt] = []
+        self.outer = current_attempt.get()
         self.attempts: list[Iteration] = []
         self.drafts: list[Draft] = []
-        self.messages = _opening_messages(setting.input)
+        self.messages = _opening_messages(review.input)
         self.constraints: dict[str, Any] | None = None
         if constrain:
             from rulewright.runtime.constraints import compile_constraints
 
-            self.constraints = compile_constraints(setting.rubric)
+            self.constraints = compile_constraints(review.rubric)
 
     def steps(self, *, events: bool) -> Steps[None]:
         """The last step is the `done` event, which holds the Run. The other events are made only if `events`."""
         reason: StopReason | None = None
         feedback = None
         try:
-            if self.setting.rubric.references:
-                yield Work(self.setting.resolve_feeds)
+            if self.review.rubric.references:
+                yield Work(self.review.resolve_feeds)
             while reason is None:
                 if events:
                     yield Event("attempt", len(self.attempts) + 1)
                 attempt = yield from self._attempt(feedback, events)
-                reason = policy.stop_reason(
+                reason = retry_policy.stop_reason(
                     self.attempts, self.budget, self._tokens(), escalated=self._escalated(attempt.verdict)
                 )
                 if events:
@@ -102,31 +116,33 @@ class Loop:
                 if reason is None:
                     feedback = (_STOPPED if attempt.cut else "") + attempt.verdict.feedback
                     self.messages += [
-                        {"role": "assistant", "content": attempt.output},
+                        {"role": "assistant", "content": attempt.output if attempt.output.strip() else _EMPTY_DRAFT},
                         {"role": "user", "content": feedback},
                     ]
                     if events:
                         yield Event("retry", attempt.index, text=feedback)
         except OutOfTime:
             reason = reason or "time_budget"
+        for recorded in self.recorded:
+            recorded.abandoned = reason in _BUDGETS
         yield Event("done", len(self.attempts), run=self._run(reason))
 
     def _attempt(self, feedback: str | None, events: bool) -> Steps[Iteration]:
         index = len(self.attempts) + 1
         draft = Draft(self._request(index, feedback))
         self.drafts.append(draft)
+        earlier = tuple(step for recorded in self.recorded for step in recorded.steps)
+        self.recorded.append(Attempt(earlier=earlier, outer=self.outer))
         guard = self._guard() if self.streaming else None
         yield from self._receive(draft, guard, events)
         if self.budget.max_tokens is not None:
             draft.estimate_usage()  # Or an agent that counts nothing would never reach the budget.
-        raw = "".join(draft.chunks)
         verdict = cut = guard.cut if guard else None
         if verdict is None:
-            trace = Trace(input=self.setting.input, output=raw, steps=tuple(draft.steps)) if draft.steps else None
-            verdict = yield Work(partial(draft.check, self.setting, trace=trace, unwrap=self.unwrap))
+            verdict = yield Work(partial(self.decide, draft))
         attempt = Iteration(
             index=index,
-            raw=raw,
+            raw=draft.text,
             verdict=verdict,
             prompt_tokens=draft.prompt_tokens,
             completion_tokens=draft.completion_tokens,
@@ -138,15 +154,24 @@ class Loop:
             yield Event("text", index, text=rest)
         return attempt
 
+    def _check(self, draft: Draft) -> Verdict:
+        """What earlier attempts did still counts. What they said was thrown away."""
+        recorded = self.recorded[-1]
+        trace = None
+        if steps := (*recorded.earlier, *recorded.steps):
+            focus = Focus(turns=len(recorded.earlier), attempt=len(recorded.earlier))
+            trace = Trace(input=self.review.input, output=draft.text, steps=steps, focus=focus)
+        return draft.check(self.review, trace=trace, unwrap=self.unwrap)
+
     def _guard(self) -> "Filter":
         from rulewright.runtime.stream_filters import Cutter, Filter, watches_of
 
-        rubric = self.setting.rubric
+        rubric = self.review.rubric
         if self.streaming == "observe":
             return Filter()
         if self.unwrap and rubric.expects:  # Until the reply ends, any of it may be wrapping, which no rule sees.
-            return Cutter(self.setting, {rule.id: "hold" for rule in rubric.rules}, None)
-        return Cutter(self.setting, watches_of(rubric), None)
+            return Cutter(self.review, {rule.id: "hold" for rule in rubric.rules})
+        return Cutter(self.review, watches_of(rubric))
 
     def _rest(self, guard: "Filter", draft: Draft, verdict: Verdict) -> str:
         """The text that is left to show. A reply that came whole has had its whole verdict, and is shown only now."""
@@ -157,7 +182,7 @@ class Loop:
     def _receive(self, draft: Draft, guard: "Filter | None", events: bool) -> Steps[None]:
         stream = None
         try:
-            reply = yield Ask(draft.request, draft.steps)
+            reply = yield Ask(draft.request, self.recorded[-1])
             stream = draft.open(reply)
             if stream is None:
                 draft.add(reply, whole=True)
@@ -177,14 +202,14 @@ class Loop:
 
     def _request(self, index: int, feedback: str | None) -> AgentRequest:
         return AgentRequest(
-            detach(self.setting.input),
+            detach(self.review.input),
             feedback=feedback,
             iteration=index,
             previous=self.attempts[-1].output if self.attempts else None,
-            context=detach(self.setting.context),
+            context=detach(self.review.context),
             constraints=detach(self.constraints),
             messages=[{key: detach(value) for key, value in message.items()} for message in self.messages],
-            references=self.setting.references,
+            references=self.review.references,
             streaming=bool(self.streaming),
         )
 
@@ -198,29 +223,27 @@ class Loop:
         return error
 
     def _escalated(self, verdict: Verdict) -> bool:
-        judge = self.setting.judge
+        judge = self.review.judge
         if judge is None:
             return False
         failed = {result.rule_id for result in verdict.failures if result.blocks}
         return any(rule.id in failed and rule.check.judged and judge.escalates(rule) for rule in verdict.rubric.rules)
 
     def _tokens(self) -> int:
-        judged = self.setting.judge.total_tokens if self.setting.judge else 0
+        judged = self.review.judge.total_tokens if self.review.judge else 0
         return judged + sum(draft.prompt_tokens + draft.completion_tokens for draft in self.drafts)
 
     def _run(self, reason: StopReason) -> Run:
-        kept = policy.best(self.attempts) if self.attempts else None
-        setting = self.setting
+        kept = retry_policy.best(self.attempts, reason) if self.attempts else None
+        review = self.review
         reports = [draft.constraints for draft in self.drafts if draft.constraints]
         return Run(
-            verdict=kept.verdict
-            if kept
-            else undecided(setting.rubric, setting.subject(""), "No attempt was finished."),
+            verdict=kept.verdict if kept else review.nothing("No attempt was finished."),
             stop_reason=reason,
             iterations=tuple(self.attempts),
             shipped_iteration=kept.index if kept else None,
             total_tokens=self._tokens(),
-            judge=setting.judge.record() if setting.judge else None,
+            judge=review.judge.record() if review.judge else None,
             constraints=self.constraints and {**self.constraints, **(reports[-1] if reports else {})},
         )
 

@@ -10,6 +10,8 @@ def stop_reason(attempts: Sequence[Iteration], budget: Budget, tokens: int, *, e
     last = attempts[-1]
     if last.passed:
         return "passed"
+    if _cannot_be_undone(last):
+        return "irreversible"
     if escalated:
         return "judge_escalation"
     if not any(result.blocks for result in last.failures):
@@ -21,14 +23,24 @@ def stop_reason(attempts: Sequence[Iteration], budget: Budget, tokens: int, *, e
     return "max_iterations" if len(attempts) >= budget.max_iterations else None
 
 
-def best(attempts: Sequence[Iteration]) -> Iteration:
+def best(attempts: Sequence[Iteration], reason: StopReason) -> Iteration:
     """A finished attempt over a cut one; then the most error-severity rules passed, the fewest failed, the latest."""
 
     def merit(attempt: Iteration) -> tuple[int, ...]:
         statuses = [result.status for result in attempt.results if result.severity == "error"]
         return not attempt.cut, statuses.count("pass"), -statuses.count("fail"), -len(attempt.failures), attempt.index
 
-    return attempts[-1] if attempts[-1].passed else max(attempts, key=merit)
+    return attempts[-1] if reason in ("passed", "irreversible") else max(attempts, key=merit)
+
+
+def _cannot_be_undone(attempt: Iteration) -> bool:
+    """A call that ran broke a rule, so no later attempt could pass, and each could do more harm."""
+    on_calls = attempt.verdict.rubric.on_calls
+    lasting = {rule.id for rule in on_calls if rule.check.lasting and rule.scope != "results"}
+    return any(
+        result.blocks and result.rule_id in lasting and any(finding.step is not None for finding in result.findings)
+        for result in attempt.failures
+    )
 
 
 def _is_cycle(last: Iteration, earlier: Sequence[Iteration]) -> bool:
@@ -42,7 +54,8 @@ def _is_cycle(last: Iteration, earlier: Sequence[Iteration]) -> bool:
 
 def _measured_failures(attempt: Iteration) -> list[tuple[str | None, ...]]:
     return [
-        (result.rule_id, finding.message, finding.path, finding.where)
+        # A step's number grows from one attempt to the next.
+        (result.rule_id, finding.message, finding.path, finding.where if finding.step is None else None)
         for result in attempt.failures
         if result.blocks
         for finding in result.findings

@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import Any, Literal, Self, TypedDict, Unpack, get_args, overload
 
 from rulewright.core.agent import AgentRequest, AgentResponse
+from rulewright.core.context import Context
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.trace import Trace
 from rulewright.core.verdict import Verdict
 from rulewright.runtime.build import Rules
+from rulewright.runtime.checker import Checker
 from rulewright.runtime.draft import Draft, aclose_source, close_source
-from rulewright.runtime.evaluate import undecided
-from rulewright.runtime.setting import Context, Setting
 from rulewright.runtime.stream_filters import Cutter, Filter, Late, Redactor, watches_of
 
 Mode = Literal["cut", "redact", "observe"]
@@ -43,6 +43,9 @@ class _Passage:
         mode: Mode = "cut",
         mask: str = "[redacted]",
         late: Late = "hold",
+        input: Any = None,
+        context: Context = None,
+        artifact: Any = None,
         trace: Trace | None = None,
         **surroundings: Any,
     ) -> None:
@@ -52,14 +55,16 @@ class _Passage:
             _require_choice("An option of guard_stream", name, tuple(GuardOptions.__annotations__))
         if not isinstance(mask, str):
             raise RulewrightError(f"mask is a string, not {type(mask).__name__}.", code="stream.option")
-        self.setting, self.trace = Setting(rules, **surroundings), trace
-        self.watches = watches_of(self.setting.rubric, late)
+        checker = Checker(rules, **surroundings)
+        self.review = checker.review(input=input, context=context, artifact=artifact, trace=trace)
+        self.watches = watches_of(checker.rubric, late)
+        self.filter = Filter()
         if mode == "observe":
-            self.watches, self.filter = dict.fromkeys(self.watches, "end"), Filter()
+            self.watches = dict.fromkeys(self.watches, "end")
         elif mode == "redact":
-            self.filter = Redactor(self.setting, self.watches, trace, mask)
+            self.filter = Redactor(self.review, self.watches, mask)
         else:
-            self.filter = Cutter(self.setting, self.watches, trace)
+            self.filter = Cutter(self.review, self.watches)
         self.draft = Draft(AgentRequest(None))
         self.observes = mode == "observe"
         self.stopped = self.ended = False
@@ -82,7 +87,7 @@ class _Passage:
         shown = "" if self.stopped else self.filter.flush()
         self.verdict = self.filter.cut
         if self.verdict is None:
-            self.verdict = self.draft.check(self.setting, trace=self.trace)
+            self.verdict = self.draft.check(self.review)
             if not self.stopped:
                 shown += self.filter.finish(self.verdict)
         return shown
@@ -106,8 +111,7 @@ class _Guarded:
             return passage.filter.cut
         if not passage.ended:
             raise RulewrightError("The stream has not ended.", code="stream.open", hint="Read or close it first.")
-        subject = passage.setting.subject("".join(passage.draft.chunks))
-        return undecided(passage.setting.rubric, subject, "The stream was closed, or broke, before its end.")
+        return passage.review.nothing("The stream was closed, or broke, before its end.", passage.draft.text)
 
     @property
     def recheck(self) -> Verdict:
@@ -195,7 +199,7 @@ def _pieces(source: Iterable[Chunk], passage: _Passage) -> Generator[str, None, 
     chunks, shown = iter(source), ""
     try:
         yield ""
-        passage.setting.resolve_feeds()
+        passage.review.resolve_feeds()
         for chunk in chunks:
             shown = passage.feed(chunk)
             if passage.stopped:
@@ -217,8 +221,8 @@ async def _apieces(source: AsyncIterable[Chunk], passage: _Passage) -> AsyncGene
 
     chunks, shown = aiter(source), ""
     try:
-        if passage.setting.rubric.references:
-            await asyncio.to_thread(passage.setting.resolve_feeds)
+        if passage.review.rubric.references:
+            await asyncio.to_thread(passage.review.resolve_feeds)
         async for chunk in chunks:
             shown = passage.feed(chunk)
             if passage.stopped:

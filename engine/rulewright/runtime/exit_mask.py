@@ -1,0 +1,113 @@
+"""The masking step that every finding passes on its way out, whichever check wrote it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rulewright.core.finding import Finding
+from rulewright.core.masking import starred
+from rulewright.core.result import Result
+from rulewright.core.rule import Rubric, Rule
+from rulewright.core.subject import Subject
+
+_SHORTEST_HIDDEN = 3
+_MOST_HIDDEN = 1000
+_DEEPEST = 20
+
+
+def mask_results(results: Sequence[Result], rubric: Rubric, subject: Subject) -> tuple[Result, ...]:
+    if not any(result.findings and result.status != "skip" for result in results):
+        return tuple(results)
+    mask = _Mask(results, rubric, subject)
+    return tuple([mask.result(each) if each.findings and each.status != "skip" else each for each in results])
+
+
+def secret_values(data: Any, depth: int = 0, *, is_secret: bool = False) -> Iterator[str]:
+    """The values, at any depth, whose keys are named like passwords."""
+    from rulewright.checks.pii.scan import is_secret_name
+
+    if depth > _DEEPEST:
+        return
+    if isinstance(data, dict):
+        for key, item in data.items():
+            named = isinstance(key, str) and is_secret_name(key)
+            if named or isinstance(item, dict | list | tuple):
+                yield from secret_values(item, depth + 1, is_secret=named)
+    elif isinstance(data, list | tuple):
+        for item in data:
+            yield from secret_values(item, depth + 1, is_secret=is_secret)
+    elif is_secret and type(data) in (str, int) and len(str(data)) >= _SHORTEST_HIDDEN:
+        yield str(data)
+
+
+class _Mask:
+    def __init__(self, results: Sequence[Result], rubric: Rubric, subject: Subject) -> None:
+        from rulewright.checks.pii.scan import sensitive_spans
+
+        self._detect = sensitive_spans
+        self._rubric = rubric
+        self._known = list(dict.fromkeys(_known_values(results, subject)))[:_MOST_HIDDEN]
+        self._shown: dict[tuple[str, str], str] = {}
+
+    def result(self, result: Result) -> Result:
+        findings = tuple([self._finding(each, result.rule_id) for each in result.findings])
+        return result if findings == result.findings else replace(result, findings=findings)
+
+    def _finding(self, finding: Finding, rule_id: str) -> Finding:
+        changes: dict[str, Any] = {}
+        for name in ("message", "hint", "path", "where", "label"):
+            text = getattr(finding, name)
+            if text and isinstance(text, str) and (shown := self._text(text, rule_id)) != text:
+                changes[name] = shown
+        return replace(finding, **changes) if changes else finding
+
+    def _text(self, text: str, rule_id: str) -> str:
+        if (text, rule_id) not in self._shown:
+            spans = self._detect(text)
+            if spans:
+                asked_for = self._asked_for(rule_id)
+                spans = [(start, end) for start, end in spans if text[start:end] not in asked_for]
+            spans += [found for value in self._known if value in text for found in _occurrences(value, text)]
+            self._shown[text, rule_id] = starred(text, spans) if spans else text
+        return self._shown[text, rule_id]
+
+    def _asked_for(self, rule_id: str) -> str:
+        """What the rule's author tells the agent to write, such as a support address. Masked, it could not be met."""
+        rule: Rule | None = next((each for each in self._rubric.rules if each.id == rule_id), None)
+        if rule is None:
+            return ""
+        requires_wording = rule.check.kind.startswith(("text.", "json.")) and not rule.check.forbids
+        return f"{rule.hint} {rule.check.parameters() if requires_wording else ''}"
+
+
+def _known_values(results: Sequence[Result], subject: Subject) -> Iterator[str]:
+    """Secrets that have no form: what a check marked as sensitive, and whatever is named like a password."""
+    for result in results:
+        for finding in result.findings:
+            if finding.sensitive and finding.span and not finding.where:
+                value = subject.text[slice(*finding.span)]
+                if len(value) >= _SHORTEST_HIDDEN:
+                    yield value
+    for value in secret_values(_data_around(subject)):
+        yield value
+        yield json.dumps(value, ensure_ascii=False)[1:-1]
+        yield repr(value)[1:-1]
+
+
+def _data_around(subject: Subject) -> list[Any]:
+    data: list[Any] = [dict(subject.context)]
+    if subject.call is not None:
+        data.append(subject.call.step.arguments)
+    elif subject.trace is not None:
+        data += [step.arguments for step in subject.trace.tool_calls]
+    if subject.text[:1] in ("{", "[") and subject.is_json:
+        data.append(subject.json)
+    return data
+
+
+def _occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:
+    """A short value counts only as a word of its own, or a PIN would be starred out of every amount that holds it."""
+    pattern = re.escape(value) if len(value) >= 8 else rf"(?<!\w){re.escape(value)}(?!\w)"
+    return (match.span() for match in re.finditer(pattern, text))
