@@ -125,7 +125,8 @@ def test_the_memory_limit_can_be_raised(monkeypatch):
 
 
 def test_threads_get_their_own_answers():
-    even = expr("r", "output[0] % 2 == 0")
+    # Only Monty has divmod.
+    even = expr("r", "divmod(output[0], 2)[1] == 0")
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(lambda n: check([n], even).passed, range(200))) == [True, False] * 100
 
@@ -136,7 +137,7 @@ from rulewright import check
 from rulewright.checks import expr
 
 def even(n):
-    return check([n], expr("r", "output[0] % 2 == 0")).results[0].status
+    return check([n], expr("r", "divmod(output[0], 2)[1] == 0")).results[0].status
 
 if __name__ == "__main__":
     for line in sys.stdin:

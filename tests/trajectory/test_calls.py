@@ -139,7 +139,7 @@ def test_every_check_abstains_without_a_trace():
         lambda: tool_sequence("r", [], "any"),
         lambda: tool_sequence("r", [{"name": "a", "argumnts": {}}]),
         lambda: tool_arguments("r", "a", {"maximun": 1}),
-        lambda: tool_condition("r", "a", "reslts"),
+        lambda: rubric("t", tool_condition("r", "a", "reslts")),
         lambda: checks.tool_call_count("r", "a"),
         lambda: checks.preceded_by("r", "a"),
         lambda: checks.latency("r", 0),

@@ -54,3 +54,7 @@ class Reject(Exception):
     def __init__(self, finding: Finding) -> None:
         super().__init__(finding)
         self.finding = finding
+
+
+class MissingLookup(Reject):
+    """A rule needs the result of a call that the agent has not made. It fails, even if only its condition asked."""

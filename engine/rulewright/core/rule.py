@@ -32,6 +32,8 @@ class CommonOptions(TypedDict, total=False):
     scope: Scope | None
     after: Sequence[str]
     description: str | None
+    message: str | None
+    facts: Mapping[str, Any] | None
 
 
 class RuleOptions(CommonOptions, total=False):
@@ -59,6 +61,10 @@ class Rule:
     after: Sequence[str] = ()
     """Ids of earlier rules that this one builds on."""
     description: str | None = None
+    message: str | None = None
+    """What a failure says, in place of the check's own words. It quotes values as `{order["total"]}`."""
+    facts: Any = None
+    """The named expressions that its `expr`, `when` and `message` may read. `rubric` adds its own to these."""
     tool: Tools | None = None
     """Names, or patterns such as `mcp__*__refund`: the rule reads the arguments of these tools' calls."""
 
@@ -68,6 +74,8 @@ class Rule:
                 f"A rule's id must be a non-empty string, not {self.id!r}.", code="rule.id", hint="The id comes first."
             )
         for name in RuleOptions.__annotations__:
+            if name == "facts":  # They are checked, and copied, when the rule's names are resolved.
+                continue
             what = f'The "{name}" of rule "{self.id}"'
             object.__setattr__(self, name, convert(getattr(self, name), parameter_types(Rule)[name], what))
 

@@ -44,6 +44,7 @@ class Subject:
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
     _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _whole: "Subject | None" = field(default=None, init=False, repr=False)
+    _selected_from: "Subject | None" = field(default=None, init=False, repr=False)
 
     @property
     def json(self) -> Any:
@@ -109,6 +110,17 @@ class Subject:
     def stand_alone(self) -> None:
         """Share no views with the subject that this was made from, because its surroundings are about to differ."""
         self._whole = None
+
+    def selection(self, value: Any) -> "Subject":
+        """`with_json`, for a part that a rule's `at` selected."""
+        part = self.with_json(value)
+        part._selected_from = self
+        return part
+
+    @property
+    def unselected(self) -> "Subject":
+        """The whole from which a rule's `at` selected this part, or else the subject itself."""
+        return self._selected_from or self
 
     def drop_views(self) -> None:
         """Free the derived views, which can be large and need not pickle."""

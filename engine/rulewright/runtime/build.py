@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from rulewright.core.check import Check
 from rulewright.core.errors import RulewrightError, suggest
@@ -14,6 +14,7 @@ from rulewright.core.subject import Subject
 from rulewright.core.trace import Evidence
 
 if TYPE_CHECKING:
+    from rulewright.checks.expr.expression import Facts
     from rulewright.core.references import Feed
     from rulewright.host.host import Host
 
@@ -69,7 +70,8 @@ def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Findi
         error.where = error.where or f'rule "{id}"'
         raise
     compile_selectors(built)
-    return built
+    # A rule about calls may name facts that only its rubric will give it.
+    return built if built.about_calls else in_scope(built)
 
 
 def check_class(kind: str, host: "Host | None" = None) -> type[Check]:
@@ -89,13 +91,24 @@ def build_check(cls: type[Check], params: Mapping[str, Any], options: dict[str, 
     return cls(**bind(cls, cls.kind, params))
 
 
-def rubric(name: str, *rules: Rule, version: str = "1", references: "Sequence[Feed]" = ()) -> Rubric:
-    """Name a list of rules. `references` are the feeds that they read."""
+def rubric(
+    name: str,
+    *rules: Rule,
+    version: str = "1",
+    references: "Sequence[Feed]" = (),
+    facts: Mapping[str, Any] | None = None,
+) -> Rubric:
+    """Name a list of rules. `references` are the feeds that they read, and `facts` are named expressions for them."""
     if not isinstance(name, str) or not name.strip():
         raise RulewrightError("A rubric's first argument is its name.", code="rubric.name")
     where = f'rubric "{name}"'
     if not rules:
         raise RulewrightError("It has no rules, so it would pass anything.", code="rubric.empty", where=where)
+    shared = None
+    if facts is not None:
+        from rulewright.checks.expr.scopes import checked_facts
+
+        shared = checked_facts(facts)
     earlier: dict[str, Rule] = {}
     for each in rules:
         if not isinstance(each, Rule):
@@ -108,7 +121,8 @@ def rubric(name: str, *rules: Rule, version: str = "1", references: "Sequence[Fe
                 message = f'"{each.id}" comes after "{needed}", which is not an earlier rule.'
                 raise RulewrightError(message, code="rubric.after", where=where, hint=suggest(needed, earlier))
         compile_selectors(each)
-        earlier[each.id] = each
+        earlier[each.id] = in_scope(each, shared)
+    rules = tuple(earlier.values())
     if references:
         from rulewright.feeds.declared import require_feeds
 
@@ -152,21 +166,30 @@ def compile_selectors(each: Rule) -> None:
         if each.tool is not None and each.scope not in (None, "results"):
             message = f'A rule with "tool" reads calls or their results, so its scope cannot be "{each.scope}".'
             raise RulewrightError(message, code="rule.option")
-        if each.when is not None:
-            condition(each.when)
+        if not (each.when is None or callable(each.when) or isinstance(each.when, str)):
+            raise RulewrightError(f'"when" is an expression or a function, not {each.when!r}.', code="rule.when")
     except RulewrightError as error:
         error.where = error.where or f'rule "{each.id}"'
         raise
 
 
-def condition(when: object) -> Callable[[Subject], object]:
-    if callable(when):
-        return when
-    if not isinstance(when, str):
-        raise RulewrightError(f'"when" is an expression or a function, not {when!r}.', code="rule.when")
+def in_scope(each: Rule, facts: "Facts | None" = None) -> Rule:
+    """The rule with the names in its expressions resolved, to its own facts or to these. Refuses an unknown one."""
+    has_expression = hasattr(each.check, "with_facts") or isinstance(each.when, str) or each.message is not None
+    if not has_expression and each.facts is None:
+        return each
+    from rulewright.checks.expr.scopes import resolved
+
+    return resolved(each, facts)
+
+
+def condition(each: Rule) -> Callable[[Subject], object]:
+    """A rule's `when`, as a function."""
+    if not isinstance(each.when, str):
+        return cast(Callable[[Subject], object], each.when)
     from rulewright.checks.expr.conditions import compile_condition
 
-    return compile_condition(when)
+    return compile_condition(each.when, each.facts)
 
 
 def _prerequisites(rules: Sequence[Rule]) -> dict[str, tuple[str, ...]]:

@@ -1,11 +1,11 @@
 """Deciding rules on one subject, so that nothing which goes wrong inside a check becomes a pass."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rulewright.core import strictjson
-from rulewright.core.finding import Abstain, Finding, Note, Reject
+from rulewright.core.finding import Abstain, Finding, MissingLookup, Note, Reject
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.masking import excerpt
 from rulewright.core.result import Result, SkipReason, Status
@@ -79,7 +79,7 @@ def unfit(text: str) -> Finding | None:
 def unless_condition(rule: Rule, subject: Subject) -> Result | None:
     """The rule's result if its condition is false, or cannot be decided. None if the rule applies."""
     try:
-        return None if rule.when is None or _holds(rule.when, subject) else _skip_for_condition(rule, subject)
+        return None if rule.when is None or _holds(rule, subject) else _skip_for_condition(rule, subject)
     except BaseException as stop:
         return _stopped(rule, stop, [])
 
@@ -129,9 +129,11 @@ def _applicable(rule: Rule, subject: Subject, select: Select) -> list[Target] | 
         return _stopped(rule, stop, [])
 
 
-def _holds(when: object, subject: Subject) -> bool:
+def _holds(rule: Rule, subject: Subject) -> bool:
     try:
-        answer = condition(when)(subject)
+        answer = condition(rule)(subject)
+    except MissingLookup:
+        raise
     except Reject as unreadable:
         raise Abstain(f"Its condition cannot be decided. {unreadable.finding.message}") from None
     if not isinstance(answer, bool):
@@ -156,7 +158,8 @@ def _decide(rule: Rule, applicable: list[Target] | Result) -> Result:
     stop: BaseException | None = None
     for target in applicable:
         try:
-            for finding in rule.check.run(target.subject):
+            found = rule.check.run(target.subject)
+            for finding in found if rule.message is None else _reworded(found, rule, target.subject):
                 if not isinstance(finding, Finding):
                     raise TypeError(f"a check must yield Findings, not {type(finding).__name__}")
                 (notes if isinstance(finding, Note) else findings).append(target.place(finding))
@@ -177,8 +180,22 @@ def _decide(rule: Rule, applicable: list[Target] | Result) -> Result:
     return replace(result, findings=(*result.findings, *dict.fromkeys(notes))) if notes else result
 
 
+def _reworded(findings: Iterable[Finding], rule: Rule, subject: Subject) -> Iterator[Finding]:
+    """What the check found, in the rule's `message`. Input that it could not read raises, and keeps its own words."""
+    from rulewright.checks.expr.scopes import template_of
+
+    render = functools.cache(lambda: template_of(rule).render(subject))
+    for finding in findings:
+        if type(finding) is Finding and (message := render()):
+            yield replace(finding, message=message)
+        else:
+            yield finding
+
+
 def _failed(rule: Rule, findings: list[Finding]) -> Result:
-    return result_of(rule, "fail", [replace(each, hint=rule.hint) for each in findings] if rule.hint else findings)
+    if rule.hint:  # No advice on the rule helps before the look-up is made.
+        findings = [each if each.label == "lookup" else replace(each, hint=rule.hint) for each in findings]
+    return result_of(rule, "fail", findings)
 
 
 def _stopped(rule: Rule, stop: BaseException, findings: list[Finding]) -> Result:

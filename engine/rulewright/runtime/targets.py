@@ -55,7 +55,7 @@ def _json_parts(subject: Subject, at: str) -> list[Target]:
     if not matches:
         holder = {"call": "call", "result": "result"}.get(subject.about, "output")
         raise Reject(Finding(f"The {holder} has nothing at {at}.", "Add that field.", label="missing"))
-    return [Target(subject.with_json(value), partial(_in_json, subject, path)) for path, value in matches]
+    return [Target(subject.selection(value), partial(_in_json, subject, path)) for path, value in matches]
 
 
 def _artifacts(subject: Subject, body_only: bool) -> list[Target]:

@@ -4,7 +4,7 @@ import pickle
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -18,7 +18,10 @@ from rulewright.host.host import Host, default_host
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import look_up, resolve_params, substitute, substitute_with
 from rulewright.packs.source import FeedSpec, RuleSpec, SandboxSpec
-from rulewright.runtime.build import build_check, check_class, compile_selectors, rubric
+from rulewright.runtime.build import build_check, check_class, compile_selectors, in_scope, rubric
+
+if TYPE_CHECKING:
+    from rulewright.checks.expr.expression import Facts
 
 _SANDBOX_DATA = {"ddl", "seed_sql"}
 _BUILT: dict[tuple[Pack, Host, bytes], Rule] = {}
@@ -32,6 +35,8 @@ class Planned:
     spec: RuleSpec
     pack: Pack
     index: int
+    facts: "Facts | None" = None
+    """Those of its pack, and of the packs which that extends."""
 
 
 def assemble(pack: Pack, given: Mapping[str, Any], host: Host) -> Rubric:
@@ -41,12 +46,15 @@ def assemble(pack: Pack, given: Mapping[str, Any], host: Host) -> Rubric:
 
 def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> list[Planned]:
     """The rules that apply with these parameters, those of the packs that it extends first."""
-    planned = [*_inherited(pack, params, validate)]
+    planned: list[Planned] = []
+    for parent, values in _parents(pack, params, validate):
+        planned += plan(parent, values, validate=validate)
+    facts = _facts(pack, params, validate)
     for index, spec in enumerate(pack.source.rules):
         try:
             if _is_wanted(spec, params):
                 filled = substitute_with(spec.params, params)
-                planned.append(Planned(msgspec.structs.replace(spec, params=filled), pack, index))
+                planned.append(Planned(msgspec.structs.replace(spec, params=filled), pack, index, facts))
         except RulewrightError as error:
             error.where = pack.locate(("rules", index))
             raise
@@ -82,7 +90,7 @@ def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planne
 def _reused_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
     """A program may load a pack for each call with one parameter changed. The other rules need not be built again."""
     try:
-        spelt = pickle.dumps((planned.spec, sorted(left_out)))
+        spelt = pickle.dumps((planned.spec, planned.facts, sorted(left_out)))
     except (pickle.PicklingError, TypeError, AttributeError):
         return build_rule(planned, host, left_out)
     if (rule := _BUILT.get(key := (planned.pack, host, spelt))) is None:
@@ -94,12 +102,13 @@ def _reused_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
 
 def build_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
     spec = planned.spec
-    options = {name: getattr(spec, name) for name in RuleOptions.__annotations__}
+    options = {name: getattr(spec, name) for name in RuleOptions.__annotations__ if name != "facts"}
     options["after"] = [id for id in spec.after if id not in left_out]
     try:
         check = _check(planned, host, options)
         rule = Rule(spec.id, check, **options)
         compile_selectors(rule)
+        rule = in_scope(rule, planned.facts)
     except RulewrightError as error:
         error.where = planned.pack.locate(("rules", planned.index, *_at_fault(error, spec)))
         raise
@@ -146,7 +155,8 @@ def _feed(spec: FeedSpec, pack: Pack) -> Feed:
     return feed
 
 
-def _inherited(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterator[Planned]:
+def _parents(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterator[tuple[Pack, Mapping[str, Any]]]:
+    """Each pack that it extends, with the values of that pack's parameters."""
     for index, (link, parent) in enumerate(zip(pack.source.parents, pack.parents, strict=True)):
         try:
             passed_on = {name: params[name] for name in parent.params if name not in link.params}
@@ -155,7 +165,37 @@ def _inherited(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterato
         except RulewrightError as error:
             error.where = error.where or pack.locate(("extends", index))
             raise
-        yield from plan(parent, values, validate=validate)
+        yield parent, values
+
+
+def _facts(pack: Pack, params: Mapping[str, Any], validate: bool) -> "Facts | None":
+    """The facts that a pack's own rules can name. One that its parents disagree on is refused where it is read."""
+    if not any(each.source.facts for each in pack.family()):
+        return None
+    from rulewright.checks.expr.expression import Facts
+
+    definitions: dict[str, Any] = {}
+    for parent, values in _parents(pack, params, validate):
+        for name, definition in (_facts(parent, values, validate) or {}).items():
+            if definitions.setdefault(name, definition) != definition:
+                definitions[name] = {"expr": "", "ambiguous": True}
+    name = ""
+    try:
+        for name, spec in pack.source.facts.items():
+            if name in definitions:
+                message = f'The fact "{name}" is already defined by a pack that this one extends.'
+                raise RulewrightError(message, code="pack.duplicate-id", hint="Give it another name.")
+            given = (
+                spec if isinstance(spec, str) else {"expr": spec.expr, "values": substitute_with(spec.values, params)}
+            )
+            definitions |= Facts({name: given})
+        facts = Facts(definitions)
+        for name in pack.source.facts:
+            facts.fact(name)
+    except RulewrightError as error:
+        error.where = pack.locate(("facts", name))
+        raise
+    return facts
 
 
 def _is_wanted(spec: RuleSpec, params: Mapping[str, Any]) -> bool:

@@ -1,12 +1,13 @@
 """What a new version of a pack lets through that the earlier one did not."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from rulewright.core import strictjson
-from rulewright.packs.assembly import plan
+from rulewright.packs.assembly import Planned, plan
 from rulewright.packs.capabilities import capabilities, in_words
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import RuleSpec
@@ -26,6 +27,10 @@ def changes(earlier: Pack, later: Pack) -> Iterator[str]:
             continue
         for verb, what in _differences(old, after[id]):
             yield f"The rule {id} was {verb}: {what}."
+    facts = _facts(later)
+    for (id, name), fact in _facts(earlier).items():
+        if facts.get((id, name), fact) != fact:
+            yield f"The rule {id} was changed: {_went(f'the fact {name}', fact, facts[id, name])}."
     feeds = _feeds(later)
     for id, feed in _feeds(earlier).items():
         for name, value in feed.items():
@@ -39,12 +44,29 @@ def _feeds(pack: Pack) -> dict[str, dict[str, Any]]:
     return {spec.id: msgspec.structs.asdict(spec) for each in pack.family() for spec in each.source.references}
 
 
-def _rules(pack: Pack) -> dict[str, tuple[RuleSpec, bytes | None]]:
+def _facts(pack: Pack) -> dict[tuple[str, str], Any]:
+    """The definition of each fact that a rule's expression or condition names, itself or through other facts."""
+    used = {}
+    for each in _planned(pack):
+        facts = each.facts or {}
+        waiting = [f"{each.spec.params.get('expr', '')} {each.spec.when or ''}"]
+        while waiting:
+            for name in re.findall(r"\w+", waiting.pop()):
+                if name in facts and (each.spec.id, name) not in used:
+                    used[each.spec.id, name] = facts[name] if facts[name].get("values") else facts[name]["expr"]
+                    waiting.append(facts[name]["expr"])
+    return used
+
+
+def _planned(pack: Pack) -> list[Planned]:
     defaults = {name: schema.get("default", {"param": name}) for name, schema in pack.params.items()}
-    planned = plan(pack, defaults, validate=False)
+    return plan(pack, defaults, validate=False)
+
+
+def _rules(pack: Pack) -> dict[str, tuple[RuleSpec, bytes | None]]:
     return {
         each.spec.id: (each.spec, each.pack.files.get(each.pack.source.checks.get(each.spec.check, "")))
-        for each in planned
+        for each in _planned(pack)
     }
 
 

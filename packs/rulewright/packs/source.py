@@ -23,6 +23,7 @@ class RuleSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     params: Annotated[dict[str, Any], doc("The check's parameters.")] = field(default={}, name="with")
     severity: Annotated[Severity, doc("An error blocks the pass; a warning is only reported.")] = "error"
     description: str | None = None
+    message: Annotated[str | None, doc('What a failure says. It quotes values as {order["total"]}.')] = None
     hint: Annotated[str | None, doc("What to tell the agent, in place of the check's own advice.")] = None
     at: Annotated[str | None, doc("A JSONPath: check these parts of a JSON output.")] = None
     tool: Annotated[Text | Tools | None, doc("Check the arguments of these tools' calls. A name may hold *.")] = None
@@ -32,6 +33,11 @@ class RuleSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     after: Annotated[tuple[str, ...], doc("Ids of earlier rules that this one builds on.")] = ()
     if_param: Annotated[str | None, doc("Keep the rule only if this parameter is not null, false or empty.")] = None
     unless_param: Annotated[str | None, doc("Keep the rule only if this parameter is null, false or empty.")] = None
+
+
+class FactSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
+    expr: Annotated[Text, doc("An expression that gives any data.")]
+    values: Annotated[dict[str, Any], doc("More names for the expression, such as the pack's parameters.")] = {}
 
 
 class SandboxSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -96,6 +102,7 @@ class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
     sandbox: Annotated[SandboxSpec | None, doc("The database to use when the caller gives none.")] = None
     extract: Annotated[tuple[dict[str, Any], ...], doc("How to read artifacts.")] = ()
     references: Annotated[tuple[FeedSpec, ...], doc("Signed feeds that the rules look facts up in.")] = ()
+    facts: Annotated[dict[str, Text | FactSpec], doc("Named expressions that its rules may read.")] = {}
     rules: tuple[RuleSpec, ...] = ()
     tests: tuple[Case, ...] = ()
 

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Callable
 
-from rulewright.checks.expr.evaluating import why_false
-from rulewright.checks.expr.program import compile_expression
+from rulewright.checks.expr.evaluation import why_false
+from rulewright.checks.expr.expression import NO_FACTS, Expression, Facts
 from rulewright.core.context import is_given
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Step
@@ -29,13 +29,13 @@ _NAMED: dict[str, Callable[[Subject], bool]] = {
 
 
 @functools.lru_cache(maxsize=1024)
-def compile_condition(source: str) -> Callable[[Subject], bool]:
+def compile_condition(source: str, facts: Facts | None = None) -> Callable[[Subject], bool]:
     """A function that decides `source`, once for each subject. Where it cannot, it raises: it never says False."""
     if named := _NAMED.get(source.strip()):
         return named
-    program = compile_expression(source)
+    expression = Expression(source, {}, facts or NO_FACTS)
 
     def holds(subject: Subject) -> bool:
-        return why_false(program, subject, {}) is None
+        return why_false(expression, subject) is None
 
     return lambda subject: subject.view(holds)

@@ -1,28 +1,73 @@
 """The `expr` check."""
 
-import keyword
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Self, Unpack
 
 from rulewright.core.check import Check
-from rulewright.core.data import NotData, to_data
 from rulewright.core.finding import Finding
-from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
-    from rulewright.checks.expr.program import Program
+    from rulewright.checks.expr.expression import Expression, Facts
+
+
+class ExpressionCheck(Check):
+    """What the checks with the parameters `expr` and `values` share."""
+
+    if TYPE_CHECKING:
+        expr: str
+        values: dict[str, Any]
+        _facts: Facts | None
+        _expression: Expression | None
+    _facts = None
+    _expression = None
+
+    def validate(self) -> None:
+        from rulewright.checks.expr.expression import fixed_values
+        from rulewright.checks.expr.program import compile_expression
+
+        compile_expression(self.expr, frozenset(fixed_values(self.values)))
+
+    def with_facts(self, facts: "Facts") -> Self:
+        """A copy whose names may be these facts. It refuses a name that is still unknown."""
+        if facts is self._facts:
+            return self
+        from rulewright.checks.expr.expression import Expression, fixed_values
+
+        expression = Expression(self.expr, fixed_values(self.values), facts)
+        bound = object.__new__(type(self))
+        vars(bound).update(vars(self), _facts=facts, _expression=expression, **self._traits(expression.reads))
+        return bound
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        from rulewright.checks.expr import evaluation, expression
+
+        bound = self._expression or expression.Expression(
+            self.expr, expression.fixed_values(self.values), expression.NO_FACTS
+        )
+        if finding := evaluation.why_false(bound, subject):
+            yield finding
+
+    def _traits(self, reads: frozenset[str]) -> dict[str, Any]:
+        """The attributes that depend on which inputs this one expression reads."""
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._facts is None:
+            return super().__reduce__()
+        return _rebuilt, (super().__reduce__()[0], self._facts)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Expr(Check):
-    """Require a Python expression to be true. It runs isolated, and its numbers are exact decimals.
+class Expr(ExpressionCheck):
+    """Require a Python expression to be true. It can reach nothing but its inputs, and its numbers are exact decimals.
 
-    It can read `output` (the parsed JSON), `text`, `input`, `context`, `now`, `references` and `trace`. A missing field
-    of the output fails; a missing key of the context abstains.
+    It can read `output` (the parsed JSON, or a call's arguments), `text`, `input`, `context`, `now`, `references`,
+    `trace`, `calls`, `last()` and its pack's facts. A missing field of the output fails; a missing key of the context
+    abstains.
     """
 
     kind = "expr"
@@ -31,42 +76,22 @@ class Expr(Check):
         default_factory=dict
     )
 
-    def validate(self) -> None:
-        from rulewright.checks.expr.vocabulary import FUNCTIONS, INPUTS
-
-        for name in self.values:
-            if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("_"):
-                raise bad_parameter(f'"{name}" cannot be a name in an expression.', "Use a word such as max_total.")
-            if name in INPUTS | FUNCTIONS | {"format", "iter", "slice", "json", "decimal"}:
-                raise bad_parameter(f'The name "{name}" is taken in expressions.', "Give the value another.")
-        # What the check expects of the output depends on what this one expression reads.
-        if "output" in self._program.names:
-            object.__setattr__(self, "expects", "json")
-            object.__setattr__(self, "builds_on", ("json.valid",))
-        elif "text" not in self._program.names:
-            object.__setattr__(self, "reads_text", False)
-
-    @cached_property
-    def _program(self) -> "Program":
-        from rulewright.checks.expr.program import compile_expression
-
-        return compile_expression(self.expr, frozenset(self.values))
-
-    @cached_property
-    def _values(self) -> dict[str, Any]:
-
-        try:
-            return dict(to_data(self.values, "exact"))
-        except NotData as unfit:
-            raise bad_parameter(f'The parameter "values" of expr holds {unfit.what}.') from None
-
-    def run(self, subject: Subject) -> Iterator[Finding]:
-        from rulewright.checks.expr.evaluating import why_false
-
-        if finding := why_false(self._program, subject, self._values):
-            yield finding
+    def _traits(self, reads: frozenset[str]) -> dict[str, Any]:
+        is_json = "output" in reads
+        return {
+            "expects": "json" if is_json else None,
+            "builds_on": ("json.valid",) if is_json else (),
+            "reads_text": is_json or "text" in reads,
+        }
 
 
 def expr(id: str, expr: str, *, values: Mapping[str, Any] | None = None, **options: Unpack[RuleOptions]) -> Rule:
     """Require a Python expression to be true."""
-    return make_rule(id, Expr, options, expr=expr, values=values or {})
+    from rulewright.checks.expr.scopes import resolved
+
+    built = make_rule(id, Expr, options, expr=expr, values=values or {})
+    return built if built.about_calls else resolved(built)
+
+
+def _rebuilt(build: Any, facts: "Facts") -> Any:
+    return build().with_facts(facts)

@@ -4,21 +4,41 @@ import ast
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import msgspec
 
+from rulewright.checks.expr import ledger, prelude
+from rulewright.checks.expr.evaluation import last_result, run_answering
+from rulewright.checks.expr.exact import to_exact
+from rulewright.checks.expr.inputs import read_input
 from rulewright.core.check import Check
-from rulewright.core.data import NotData, to_data
+from rulewright.core.data import NotData, holds_opaque, to_data
 from rulewright.core.errors import RulewrightError
-from rulewright.core.finding import Finding, Reject
+from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.parameters import Count, Text, bad_parameter
 from rulewright.core.subject import Subject
-from rulewright.sandboxes.isolated.interpreter import run_isolated
 
 # It goes after the author's code, so that errors give the author's line numbers.
 _DRIVER = """
+
+_rulewright_stops = []
+
+def _rulewright_stop(kind, detail):
+    # The list decides, so code that catches the exception cannot go on to pass.
+    _rulewright_stops.append((kind, detail))
+    raise KeyError(kind)
+
+def _rulewright_abstain(reason):
+    _rulewright_stop("abstain", str(reason))
+
+def _rulewright_last(*tools, **arguments):
+    question = (list(tools[0]) if isinstance(tools[0], (list, tuple)) else list(tools), arguments)
+    for asked, answer in _answers:
+        if asked == question:
+            return answer
+    _rulewright_stop("question", question)
 
 def _rulewright_main(subject, params, unparsed):
     import json
@@ -30,10 +50,19 @@ def _rulewright_main(subject, params, unparsed):
 
     if unparsed:
         subject["json"] = json.loads(subject["text"], parse_float=number)
-    return check(subject, params)
+    crash = None
+    try:
+        findings = check(subject, params)
+    except Exception as error:
+        crash = error
+    if crash is not None and not _rulewright_stops:
+        check(subject, params)  # Monty forgets the line of an exception that was caught, so let it happen again.
+        raise crash
+    return _rulewright_stops[0] if _rulewright_stops else ("value", findings)
 
-_rulewright_main(*_rulewright_arguments)
 """
+_HELPERS = ("abstain", "last")
+_HISTORY = frozenset(["calls", "tool", "trace"])
 _MOST_FINDINGS = 1000
 _LONGEST_MESSAGE = 2000
 
@@ -70,10 +99,34 @@ class IsolatedCheck(Check):
         except NotData as unfit:
             raise bad_parameter(f"A parameter of {self.name} holds {unfit.what}.") from None
 
+    @cached_property
+    def _code(self) -> str:
+        """The author's code, and the helpers whose names it does not use for something of its own."""
+        own = {name for statement in ast.parse(self.source).body for name in _defined_by(statement)}
+        helpers = "".join(f"{name} = _rulewright_{name}\n" for name in _HELPERS if name not in own)
+        return f"{self.source}{_DRIVER}{helpers}_rulewright_main(*_rulewright_arguments)\n"
+
+    @cached_property
+    def _history_keys(self) -> frozenset[str]:
+        """The history can be long or unreadable, so only code that names a part of it is sent that part."""
+        nodes = list(ast.walk(ast.parse(self.source)))
+        parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+        keys = set()
+        for node in nodes:
+            match node:
+                case ast.Subscript(ast.Name(holder), ast.Constant(key)) | ast.Call(
+                    ast.Attribute(ast.Name(holder), "get"), [ast.Constant(key), *_]
+                ) if holder in parameters and holder != "params":
+                    keys.add(key)
+        return _HISTORY & keys
+
     def run(self, subject: Subject) -> Iterator[Finding]:
         seen, unparsed = subject.view(_as_dict)
+        seen = seen | {key: subject.view(_history, key) for key in self._history_keys}
         inputs = {"_rulewright_arguments": (seen, self._params, unparsed)}
-        answer = run_isolated(self.source + _DRIVER, inputs, subject.now)
+        kind, answer = run_answering(self._code, inputs, subject, partial(_last, subject))
+        if kind == "abstain":
+            raise Abstain(str(answer)[:_LONGEST_MESSAGE])
         if not isinstance(answer, list):
             raise TypeError(f"{self.name} must return a list of dicts, not {type(answer).__name__}")
         try:
@@ -100,3 +153,34 @@ def _as_dict(subject: Subject) -> tuple[dict[str, Any], bool]:
         return (seen | {"json": subject.json}, False) if isinstance(subject.json, str) else (seen, True)
     except Reject:
         return seen, False
+
+
+def _history(subject: Subject, key: str) -> Any:
+    if key == "tool":
+        return subject.call.step.name if subject.call else None
+    if key == "trace":
+        return to_data(read_input(subject, "trace", None), "record")
+    listing = ledger.earlier_calls(ledger.viewpoint(subject), None)
+    calls = []
+    for place, entry in zip(listing.places, listing.entries, strict=True):
+        if not holds_opaque(entry):
+            calls.append(entry)
+        elif entry["error"]:
+            calls.append(entry | {"arguments": None, "result": None})
+        else:
+            raise Abstain(f"The call of {entry['name']} at step {place} was not recorded in full.")
+    return to_data(calls, "record")
+
+
+def _last(subject: Subject, tools: list[Any], arguments: dict[str, Any]) -> Any:
+    place, result = last_result(subject, prelude._tool_names([tools]), to_exact(arguments))
+    if holds_opaque(result):
+        raise Abstain(f"The result at step {place} was not recorded in full.")
+    return to_data(result, "record")
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    nodes = ast.walk(statement)
+    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -5,26 +5,21 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from rulewright.checks.expr.expressions import ExpressionCheck
 from rulewright.checks.trajectory.steps import (
     CallCheck,
     Names,
     Tools,
     call_of,
-    failure_of,
     shown,
 )
-from rulewright.core.data import to_data
 from rulewright.core.finding import Finding, Reject
-from rulewright.core.history import Call
-from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
-from rulewright.traces.results import read_result
 
 if TYPE_CHECKING:
     import jsonschema_rs
-
-    from rulewright.checks.expr.program import Program
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +48,7 @@ class ToolArguments(CallCheck):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ToolCondition(CallCheck):
+class ToolCondition(ExpressionCheck, CallCheck):
     """Require an expression to be true of every call of a tool. It passes if there is no call.
 
     As in a gate, `output` is the call's arguments. `results` maps each tool's name to what it had returned before this
@@ -66,41 +61,18 @@ class ToolCondition(CallCheck):
     expr: Annotated[Text, doc("An expression that gives True or False.")]
     values: Annotated[dict[str, Any], doc("More names for the expression.")] = field(default_factory=dict)
 
-    def validate(self) -> None:
-        from rulewright.checks.expr.expressions import Expr
-
-        if "results" in self.values:
-            raise bad_parameter('The name "results" is taken in this expression.', "Give the value another.")
-        Expr(expr=self.expr, values={**self.values, "results": None})
-
-    @cached_property
-    def _program(self) -> "Program":
-        from rulewright.checks.expr.program import compile_expression
-
-        return compile_expression(self.expr, frozenset([*self.values, "results"]))
-
     def run(self, subject: Subject) -> Iterator[Finding]:
-        from rulewright.checks.expr.evaluating import why_false
-
-        call = call_of(subject)
-        results = _results_before(call) if "results" in self._program.names else {}
-        values = to_data({**self.values, "results": results}, "exact")
         try:
-            found = why_false(self._program, subject, values)
+            findings = list(super().run(subject))
         except Reject as unfit:
-            found = unfit.finding
-        if found:
-            yield replace(found, message=f"{call.step.name} was called with {shown(subject.json)}. {found.message}")
+            raise type(unfit)(_about_call(subject, unfit.finding)) from None
+        for finding in findings:
+            yield _about_call(subject, finding)
 
 
-def _results_before(call: Call) -> dict[str, list[Any]]:
-    call.require("calls", "results")
-    results: dict[str, list[Any]] = {}
-    for place in reversed(list(call.earlier(call.history.calls()))):
-        step = call.history.steps[place]
-        if step.result is not None and call.saw_answer(step) and not failure_of(step):
-            results.setdefault(step.name, []).append(read_result(step.result)[0])
-    return results
+def _about_call(subject: Subject, finding: Finding) -> Finding:
+    called = f"{call_of(subject).step.name} was called with {shown(subject.json)}."
+    return replace(finding, message=f"{called} {finding.message}")
 
 
 def _at(value: Any, path: str) -> Any:

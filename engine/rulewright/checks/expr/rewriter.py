@@ -6,15 +6,15 @@ was computed from, which is how a missing field of the output is told from a mis
 
 import ast
 import copy
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from rulewright.checks.expr.vocabulary import ATTRIBUTES, FUNCTIONS, INPUTS, ON_NUMBERS
-from rulewright.core.errors import RulewrightError, suggest
+from rulewright.checks.expr.syntax import Comprehension, Narrowing, invalid, is_field, narrowing_of
+from rulewright.checks.expr.vocabulary import ATTRIBUTES, FUNCTIONS, HISTORY, INPUTS, ON_NUMBERS
 
 Origins = frozenset[str]
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
+_WHOLE_INPUTS = (INPUTS | HISTORY) - {"output", "now", "tool"}
 _COMPARISONS: dict[type, str] = {
     ast.Eq: "_same(_0, _1)",
     ast.NotEq: "not _same(_0, _1)",
@@ -43,13 +43,12 @@ class Site(NamedTuple):
     operands: tuple[Part, ...]
 
 
-def invalid(message: str, hint: str | None = None) -> RulewrightError:
-    return RulewrightError(message, code="expr.invalid", hint=hint)
-
-
 class Rewriter:
     def __init__(self, text: str, extra_names: frozenset[str]) -> None:
         self.sites: list[Site] = []
+        self.site_of: dict[tuple[ast.AST, Hashable], int] = {}
+        """The index of each site, by its node and its role there: step, watch, index, or a link of a comparison."""
+        self.narrowings: dict[ast.comprehension, Narrowing] = {}
         self.names: dict[str, frozenset[str] | None] = {}
         self._lines = text.encode().splitlines()
         self._inputs = INPUTS | extra_names
@@ -73,7 +72,7 @@ class Rewriter:
                 return self._quantifier(node, name, loop, watched=True)
             case ast.Call():
                 return self._call(node, watched=True)
-        return self._watched(node, self._value(node))
+        return self._watched(node, self.value(node))
 
     def source_of(self, node: ast.expr) -> str:
         if node.lineno == node.end_lineno and node.lineno <= len(self._lines):
@@ -81,7 +80,7 @@ class Rewriter:
             return written.decode(errors="replace")
         return ast.unparse(node)
 
-    def _value(self, node: ast.expr) -> Part:
+    def value(self, node: ast.expr) -> Part:
         match node:
             case ast.Constant(float()):
                 return self._part(node, f"Decimal({self.source_of(node).replace('_', '')!r})", [])
@@ -90,7 +89,7 @@ class Rewriter:
             case ast.Subscript(whole, key):
                 return self._subscript(node, whole, key)
             case ast.Attribute(owner, name):
-                return self._step(node, f"_0.{_attribute(name)}", [self._value(owner)])
+                return self._step(node, f"_0.{_attribute(name)}", [self.value(owner)])
             case ast.Call(ast.Name("all" | "any" as name), [ast.GeneratorExp() | ast.ListComp() as loop], []):
                 return self._quantifier(node, name, loop, watched=False)
             case ast.Call():
@@ -98,12 +97,13 @@ class Rewriter:
             case ast.Compare():
                 return self._comparison(node, watched=False)
             case ast.BinOp(left, op, right):
-                a, b = _number(left, "_0"), _number(right, "_1")
+                a = _number(left, "_0")
+                b = _number(right, "_1")
                 exact = {ast.Div: f"_divide({a}, {b})", ast.Pow: f"_power({a}, {b})"}.get(type(op))
                 operation = exact or ast.unparse(ast.BinOp(ast.Name(a), op, ast.Name(b)))
-                return self._step(node, operation, [self._value(left), self._value(right)])
+                return self._step(node, operation, [self.value(left), self.value(right)])
             case ast.UnaryOp(ast.USub(), operand):
-                return self._step(node, f"-{_number(operand, '_0')}", [self._value(operand)])
+                return self._step(node, f"-{_number(operand, '_0')}", [self.value(operand)])
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self._comprehension(node)
             case ast.Lambda(arguments, body):
@@ -111,19 +111,19 @@ class Rewriter:
                     raise invalid("A lambda in an expression cannot have default values.")
                 outer = dict(self._locals)
                 self._bind(arguments, frozenset())
-                part = self._value(body)
+                part = self.value(body)
                 self._locals = outer
                 return self._part(node, f"lambda {ast.unparse(arguments)}: {part.code}", [part])
             case ast.NamedExpr(target, value):
-                self._bind(target, (part := self._value(value)).origins)
+                self._bind(target, (part := self.value(value)).origins)
                 return self._part(node, f"{target.id} := {part.code}", [part])
             case ast.JoinedStr(values):
-                parts = [self._value(value) for value in values]
+                parts = [self.value(value) for value in values]
                 return self._part(node, f"''.join([{', '.join(part.code for part in parts)}])", parts)
             case ast.FormattedValue(value, conversion, spec):
                 shown = {ord("s"): "str(_0)", -1: "_0"}.get(conversion, "repr(_0)")
-                specs = [self._value(spec)] if spec else []
-                return self._step(node, f"format({shown}{', _1' * len(specs)})", [self._value(value), *specs])
+                specs = [self.value(spec)] if spec else []
+                return self._step(node, f"format({shown}{', _1' * len(specs)})", [self.value(value), *specs])
             case ast.Await() | ast.Yield() | ast.YieldFrom():
                 raise invalid("An expression cannot use await or yield.")
         return self._around_children(node)
@@ -134,11 +134,11 @@ class Rewriter:
 
         def rewritten(child: object) -> object:
             if isinstance(child, ast.Starred):
-                parts.append(self._value(child.value))
+                parts.append(self.value(child.value))
                 return ast.Starred(ast.Name(parts[-1].code))
             if not isinstance(child, ast.expr):
                 return [rewritten(each) for each in child] if isinstance(child, list) else child
-            parts.append(self._value(child))
+            parts.append(self.value(child))
             return ast.Name(parts[-1].code)
 
         changed = copy.copy(node)
@@ -149,62 +149,73 @@ class Rewriter:
     def _name(self, node: ast.expr, name: str, key: ast.expr | None = None) -> Part:
         if name in self._locals:
             return Part(name, name, self._locals[name])
-        if name in self._inputs:
-            keys = self.names.get(name, frozenset())
-            literal = key.value if isinstance(key, ast.Constant) else None
-            self.names[name] = keys | {literal} if keys is not None and isinstance(literal, str) else None
-            return Part(name, name, frozenset([name]))
         if name in FUNCTIONS:
             return self._part(node, "Decimal" if name == "float" else name, [])
-        spelling = {"true": "True", "false": "False", "null": "None"}.get(name)
-        hint = f"Write {spelling}." if spelling else suggest(name, [*self._inputs, *FUNCTIONS, *self._locals])
-        raise invalid(f'The expression uses the unknown name "{name}".', hint)
+        keys = self.names.get(name, frozenset())
+        if keys is not None and isinstance(key, ast.Constant) and isinstance(key.value, str):
+            self.names[name] = keys | {key.value}
+        else:
+            self.names[name] = None
+        # Any other name is a fact or a part of the history, or else its scope refuses it.
+        code = name if name in self._inputs else f"_ask('name', {name!r})"
+        return Part(code, name, frozenset([name]))
+
+    def _is_built_in(self, node: ast.expr, name: str) -> bool:
+        return isinstance(node, ast.Name) and node.id == name and name not in self._inputs | self._locals.keys()
 
     def _holder(self, node: ast.expr, key: ast.expr) -> Part:
         """A value that is only asked for `key`. If it is an input, its other keys need not be sent."""
-        return self._name(node, node.id, key) if isinstance(node, ast.Name) else self._value(node)
+        return self._name(node, node.id, key) if isinstance(node, ast.Name) else self.value(node)
 
     def _subscript(self, node: ast.expr, whole: ast.expr, key: ast.expr) -> Part:
         holder = self._holder(whole, key)
         if isinstance(key, ast.Slice):
-            bounds = [self._value(each) if each else None for each in (key.lower, key.upper, key.step)]
+            bounds = [self.value(each) if each else None for each in (key.lower, key.upper, key.step)]
             code = f"slice({', '.join(bound.code if bound else 'None' for bound in bounds)})"
             index = self._part(key, code, filter(None, bounds))
         else:
-            index = self._value(key)
-        self.sites.append(Site(node, self.source_of(node), (holder, index)))
-        code = f"_item({len(self.sites) - 1}, {holder.code}, {index.code})"
+            index = self.value(key)
+        site = self._site((node, "step"), Site(node, self.source_of(node), (holder, index)))
+        code = f"_item({site}, {holder.code}, {index.code})"
         return Part(code, self.source_of(node), holder.origins or index.origins)
 
     def _call(self, node: ast.Call, *, watched: bool) -> Part:
         operands: list[Part] = []
 
         def operand(child: ast.expr, part: Part | None = None) -> str:
-            part = part or self._value(child)
+            part = part or self.value(child)
             operands.append(self._watched(child, part) if watched else part)
             name = f"_{len(operands) - 1}"
             return _number(child, name) if getattr(node.func, "id", None) in ON_NUMBERS else name
 
         match node.func:
             case ast.Attribute(owner, "get") if node.args:
-                function, watched = f"{operand(owner, self._holder(owner, node.args[0]))}.get", False
+                function = f"{operand(owner, self._holder(owner, node.args[0]))}.get"
+                watched = False
             case ast.Attribute(owner, name):
                 function = f"{operand(owner)}.{_attribute(name)}"
+            case ast.Name() if self._is_built_in(node.func, "last"):
+                if len(node.args) != 1 or isinstance(node.args[0], ast.Starred):
+                    raise invalid("last() takes one tool or list of tools.", 'Write last("get_order", order_id=...).')
+                self.names["calls"] = None
+                function = "_last"
             case _:
-                function = self._value(node.func).code
+                function = self.value(node.func).code
         arguments = [
             f"*{operand(each.value)}" if isinstance(each, ast.Starred) else operand(each) for each in node.args
         ]
         arguments += [f"{f'{each.arg}=' if each.arg else '**'}{operand(each.value)}" for each in node.keywords]
         part = self._step(node, f"{function}({', '.join(arguments)})", operands)
+        if function == "_last":
+            return part._replace(origins=frozenset(["calls"]))
         return part._replace(origins=operands[0].origins or part.origins) if function == "_0.get" else part
 
     def _comparison(self, node: ast.Compare, *, watched: bool) -> Part:
         children = [node.left, *node.comparators]
         if isinstance(node.ops[0], ast.In | ast.NotIn) and len(children) == 2:
-            parts = [self._value(node.left), self._holder(children[1], node.left)]
+            parts = [self.value(node.left), self._holder(children[1], node.left)]
         else:
-            parts = [self._value(child) for child in children]
+            parts = [self.value(child) for child in children]
         if watched:
             parts = [self._watched(child, part) for child, part in zip(children, parts, strict=True)]
         links = []
@@ -214,19 +225,20 @@ class Rewriter:
                 left = left._replace(code="_right[0]")
             if index < len(node.ops) - 1:
                 right = right._replace(code=f"_keep({right.code})")
-            links.append(self._step(node, _COMPARISONS[type(op)], [left, right]).code)
+            links.append(self._step(node, _COMPARISONS[type(op)], [left, right], (node, index)).code)
         return self._part(node, " and ".join(links), parts)
 
     def _quantifier(self, node: ast.expr, name: str, loop: ast.GeneratorExp | ast.ListComp, *, watched: bool) -> Part:
         """Monty's generators are eager. This stops at the item that decides, so that its values are the ones shown."""
         outer = dict(self._locals)
         clauses, sources = self._clauses(loop, " if _next_item(_loop)")
-        item = self.test(loop.elt) if watched else self._value(loop.elt)
+        item = self.test(loop.elt) if watched else self.value(loop.elt)
         self._locals = outer
         site = None
         if len(loop.generators) == 1:
-            site = len(self.sites)
-            self.sites.append(Site(loop, f"the index of {self.source_of(loop.generators[0].target)}", ()))
+            counted = self.source_of(loop.generators[0].target)
+            if loop.generators[0] not in self.narrowings:  # Among some of the calls, an index would mislead.
+                site = self._site((loop, "index"), Site(loop, f"the index of {counted}", ()))
         negation = "not " if name == "all" else ""
         deciders = f"[_loop['deciders'].append(None) {clauses} if {negation}{item.code}]"
         code = f"(lambda _loop: {negation}_close_loop(_loop, {deciders}))(_open_loop({site}))"
@@ -236,7 +248,7 @@ class Rewriter:
         outer = dict(self._locals)
         clauses, sources = self._clauses(node, "")
         items = [
-            self._value(each) for each in ([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
+            self.value(each) for each in ([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
         ]
         self._locals = outer
         opening, closing = "{}" if isinstance(node, ast.SetComp | ast.DictComp) else "[]"
@@ -244,17 +256,17 @@ class Rewriter:
         return self._part(node, f"iter({code})" if isinstance(node, ast.GeneratorExp) else code, [*sources, *items])
 
     def _clauses(self, node: Comprehension, guard: str) -> tuple[str, list[Part]]:
-        clauses, sources = [], []
+        clauses = []
+        sources = []
         for each in node.generators:
-            sources.append(
-                self._step(
-                    each.iter,
-                    "_items(_0)" if isinstance(each.iter, ast.Subscript) else "iter(_0)",
-                    [self._value(each.iter)],
-                )
-            )
+            source = self.value(each.iter)
+            if self._is_built_in(each.iter, "calls") and (narrowing := narrowing_of(each)):
+                self.narrowings[each] = narrowing
+                source = source._replace(code=f"_ask('calls', {narrowing.tools!r})")
+            operation = "_items(_0)" if isinstance(each.iter, ast.Subscript) else "iter(_0)"
+            sources.append(self._step(each.iter, operation, [source], (each, "step")))
             self._bind(each.target, sources[-1].origins)
-            conditions = "".join(f" if {self._value(condition).code}" for condition in each.ifs)
+            conditions = "".join(f" if {self.value(condition).code}" for condition in each.ifs)
             clauses.append(f"for {ast.unparse(each.target)} in {sources[-1].code}{guard}{conditions}")
         return " ".join(clauses), sources
 
@@ -262,23 +274,31 @@ class Rewriter:
         for node in ast.walk(target):
             if isinstance(node, ast.Name | ast.arg):
                 name = node.id if isinstance(node, ast.Name) else node.arg
-                if name in ("Decimal", "all", "any", "bool", "format", "iter", "slice") or name[:1] == "_" != name:
+                is_private = name.startswith("_") and name != "_"
+                if is_private or name in ("Decimal", "all", "any", "bool", "format", "iter", "slice"):
                     raise invalid(f'"{name}" cannot be the name of a variable.', "Choose another.")
                 self._locals[name] = origins
 
-    def _step(self, node: ast.expr, operation: str, operands: list[Part]) -> Part:
-        self.sites.append(Site(node, self.source_of(node), tuple(operands)))
+    def _site(self, role: tuple[ast.AST, Hashable], site: Site) -> int:
+        self.site_of[role] = len(self.sites)
+        self.sites.append(site)
+        return self.site_of[role]
+
+    def _step(
+        self, node: ast.expr, operation: str, operands: list[Part], role: tuple[ast.AST, Hashable] | None = None
+    ) -> Part:
+        site = self._site(role or (node, "step"), Site(node, self.source_of(node), tuple(operands)))
         parameters = ", ".join(f"_{index}" for index in range(len(operands)))
         arguments = "".join(f", {part.code}" for part in operands)
-        code = f"_step({len(self.sites) - 1}, lambda {parameters}: {operation}{arguments})"
+        code = f"_step({site}, lambda {parameters}: {operation}{arguments})"
         return Part(code, self.source_of(node), _origins(operands))
 
     def _watched(self, node: ast.expr, part: Part) -> Part:
         # A literal is in the expression already, and a whole input is long and may be private.
-        if not part.origins or part.source in ("text", "input", "context", "references", "trace"):
+        if not part.origins or part.source in _WHOLE_INPUTS:
             return part
-        self.sites.append(Site(node, part.source, (part,)))
-        return part._replace(code=f"_watch({len(self.sites) - 1}, {part.code})")
+        site = self._site((node, "watch"), Site(node, part.source, (part,)))
+        return part._replace(code=f"_watch({site}, {part.code})")
 
     def _part(self, node: ast.expr, code: str, parts: Iterable[Part]) -> Part:
         return Part(f"({code})", self.source_of(node), _origins(parts))
@@ -289,9 +309,7 @@ def _origins(parts: Iterable[Part]) -> Origins:
 
 
 def _number(node: ast.expr, operand: str) -> str:
-    """Tests may be added up, as in `(a > 1) + (b > 1)`, but a field that holds true is no number."""
-    is_get = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "get"
-    return f"_not_bool({operand})" if is_get or isinstance(node, ast.Subscript | ast.Name) else operand
+    return f"_not_bool({operand})" if is_field(node) else operand
 
 
 def _attribute(name: str) -> str:

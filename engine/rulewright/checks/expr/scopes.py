@@ -1,0 +1,61 @@
+"""Giving a rule the facts that its expression, its condition and its message may name."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from rulewright.checks.expr.conditions import compile_condition
+from rulewright.checks.expr.expression import NO_FACTS, Facts, fixed_values
+from rulewright.checks.expr.expressions import ExpressionCheck
+from rulewright.checks.expr.templates import Template
+from rulewright.core.errors import RulewrightError
+from rulewright.core.rule import Rule
+
+
+def checked_facts(given: Mapping[str, Any] | None) -> Facts:
+    """Refuses a fault in any of these facts, even one that no rule reads."""
+    facts = Facts(given)
+    for name, definition in facts.items():
+        if not definition.get("ambiguous"):
+            facts.fact(name)
+    return facts
+
+
+def resolved(rule: Rule, outer: Facts | None = None) -> Rule:
+    """`rule` with every name resolved, to its own facts first and then to those of its rubric."""
+    try:
+        facts = _merged(rule.facts, outer or NO_FACTS)
+        check = rule.check.with_facts(facts) if isinstance(rule.check, ExpressionCheck) else rule.check
+        if check is not rule.check or (facts and facts is not rule.facts):
+            rule = replace(rule, check=check, facts=facts or None)
+        if isinstance(rule.when, str):
+            compile_condition(rule.when, rule.facts)
+        if rule.message is not None:
+            template_of(rule)
+    except RulewrightError as error:
+        error.where = error.where or f'rule "{rule.id}"'
+        raise
+    return rule
+
+
+def template_of(rule: Rule) -> Template:
+    assert rule.message is not None
+    check = rule.check
+    values = fixed_values(check.values) if isinstance(check, ExpressionCheck) else {}
+    if values:
+        return Template(rule.message, values, rule.facts or NO_FACTS)
+    return _template(rule.message, rule.facts or NO_FACTS)
+
+
+@functools.lru_cache(maxsize=1024)
+def _template(source: str, facts: Facts) -> Template:
+    return Template(source, {}, facts)
+
+
+def _merged(own: Mapping[str, Any] | None, outer: Facts) -> Facts:
+    if not own:
+        return outer
+    if isinstance(own, Facts) and own.keys() >= outer.keys():
+        return own
+    return checked_facts({**outer, **Facts(own)})
