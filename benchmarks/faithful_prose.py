@@ -16,7 +16,7 @@ RULES = rubric("facts", grounded_facts())
 
 def main() -> None:
     records = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
-    for split, label in itertools.product(("first", "second"), ("faithful", "unfaithful")):
+    for split, label in itertools.product(("first", "second", "ties"), ("faithful", "unfaithful")):
         chosen = [record for record in records if record["batch"] == split]
         cases = [(reply, {"source": record["source"]}) for record in chosen for reply in record[label]]
         verdicts = [check(reply, RULES, context=context) for reply, context in cases]
@@ -24,7 +24,7 @@ def main() -> None:
         print(f"{split} batch, {label}: {flagged} of {len(cases)} flagged ({flagged / len(cases):.1%})")
         for verdict in verdicts if "--errors" in sys.argv else ():
             if verdict.passed != (label == "faithful"):
-                print(f"  {verdict.output[:80]!r}", *(each.message for each in verdict.results[0].findings))
+                print(f"  {verdict.output[:200]!r}", *(each.message for each in verdict.results[0].findings))
     short = {"source": {"order": "A-1042", "total": 59.9, "eta": "2025-03-11"}}
     seconds = median_seconds(
         lambda: check("Order A-1042 ($59.90) arrives on March 11.", RULES, context=short), calls=50

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from rulewright.checks.coherence import lexicon
 from rulewright.checks.grounding.evidence import READERS
+from rulewright.checks.grounding.terms import stem
 from rulewright.checks.numbers.mentions import plain_reading, take
 from rulewright.checks.numbers.quantities import Quantity
 from rulewright.checks.reading import Span
@@ -120,7 +121,7 @@ def _parts(sentence: str) -> Iterator[Span]:
 
 
 def topic(text: str) -> set[str]:
-    return {lexicon.stem(word) for word in _WORD.findall(text.lower()) if word not in lexicon.NO_TOPIC}
+    return {stem(word) for word in _WORD.findall(text.lower()) if word not in lexicon.NO_TOPIC}
 
 
 def _read(clause: Clause) -> Clause:
@@ -185,7 +186,7 @@ def _read_words(clause: Clause, words: list[str]) -> None:
             turn = len(ordered)
         circumstance |= word in lexicon.PREPOSITIONS and turn != len(ordered) and bool(ordered)
         if word not in lexicon.NO_TOPIC:
-            ordered.append(lexicon.stem(word))
+            ordered.append(stem(word))
             if not circumstance:
                 clause.core.add(ordered[-1])
     if clause.negative and re.search(r"(?i)\bmust(?: not| never|n't)", clause.text):

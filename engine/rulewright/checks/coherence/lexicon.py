@@ -1,7 +1,4 @@
-"""The English that the coherence checks know: words without a topic, negations and stems."""
-
-import functools
-import re
+"""The English that the coherence checks know: words without a topic, negations and modal verbs."""
 
 from rulewright.checks.word_lists import word_list
 
@@ -44,25 +41,3 @@ NO_TOPIC = frozenset(
         which who when where how up out about s t true"""
     )
 ).union(PERMITS, REQUIRES, NEGATIONS, PREPOSITIONS) - {"before", "after"}
-
-_SAME = {
-    "contain": "includ",
-    "cover": "includ",
-    "reimburs": "refund",
-    "paid": "pay",
-    "children": "child",
-    "withdrawn": "withdraw",
-    **{"flown": "fly", "driven": "driv", "eaten": "eat", "worn": "wear", "written": "writ", "shown": "show"},
-    **{"sold": "sel", "resold": "resel", "held": "hold", "sent": "send", "kept": "keep", "lent": "lend"},
-}
-_ENDING = re.compile(
-    r"(?<=\w{3})(?:ations?|ability|ables?|ibles?|ances?|ments?|ings?|age|ies|ied|als?|ed|es|(?<![su])s|ly)$"
-)
-_TAIL = re.compile(r"(?<=\w{3})[ey]$|(?<=([^aeiou]))\1$")
-
-
-@functools.lru_cache(maxsize=8192)
-def stem(word: str) -> str:
-    """Refund, refunds, refunded and refundable have one stem."""
-    short = _TAIL.sub("", _ENDING.sub("", word))
-    return _SAME.get(short, short)

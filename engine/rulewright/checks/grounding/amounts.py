@@ -42,6 +42,8 @@ _MONTH_SECONDS = {1: 30 * 86_400, 2: 60 * 86_400, 3: 90 * 86_400, 6: 180 * 86_40
 
 def comparable(stated: Quantity, known: Quantity) -> bool:
     """False for $30 and 30 days. A bare number can be anything that its key allows."""
+    if known.field == "place":
+        return not stated.dimension
     if known.field and not known.dimension and stated.dimension not in ("", "count"):
         return known.field == "price" and stated.family == "money"
     if stated.dimension == known.dimension or not stated.dimension or not known.dimension:
@@ -141,10 +143,8 @@ class Amounts:
     def _has_converted(self, stated: Quantity) -> bool:
         """15% is 0.15, and three months are 90 days."""
         if stated.dimension == "percent":
-            value, dimension = round(abs(stated.number) / 100, 9), ""
-            if value == 1:
-                return False
-        elif stated.dimension == "months":
+            return self._has_as_ratio(stated)
+        if stated.dimension == "months":
             value, dimension = _MONTH_SECONDS.get(int(stated.base), -1) if stated.base % 1 == 0 else -1, "time"
         elif stated.dimension == "time":
             value = next((months for months, seconds in _MONTH_SECONDS.items() if seconds == stated.base), -1)
@@ -153,11 +153,23 @@ class Amounts:
             return False
         return any(known.dimension == dimension and known.base == value for known in self._by_value.get(value, ()))
 
+    def _has_as_ratio(self, stated: Quantity) -> bool:
+        """43.7% is 0.4372, to the precision shown. A bare 1 is too common to stand for 100%."""
+        ratio = abs(stated.number) / 100
+        slack = min(stated.step / 200, ratio / 20) + 1e-12
+        start = bisect_left(self._ascending, ratio - slack)
+        return any(
+            not known.dimension and not known.field and (known.number < 0 or stated.number >= 0)
+            for value in self._ascending[start : start + 50]
+            if value <= ratio + slack and value % 1
+            for known in self._by_value[value]
+        )
+
     def _has_rounded(self, stated: Quantity) -> bool:
         """True for `about 1,200`, `1.2M` and `4.5`, where the source has more digits and is not a limit itself."""
         number, step = abs(stated.number), step_of(stated.number)
-        if not (stated.hedge or stated.abridged or (number % 1 and stated.family != "money") or step < 0.1):
-            step = 0 if stated.dimension not in ("mass", "length") else min(step, 1)
+        if not stated.hedge:
+            step = stated.step if _may_be_rounded(stated) else 0
         below, above = step / 2, step / 2
         if stated.hedge in _FROM_ABOVE:
             below, above = 0, step
@@ -167,17 +179,26 @@ class Amounts:
             return False
         reach = number * (0.3 if stated.hedge in _FROM_ABOVE else 0.1 if stated.hedge else 0.05)
         low, high = number - min(below, reach), number + min(above, reach)
-        exact_words = not (stated.hedge or stated.abridged or number % 1)
         for size in {stated.size, 1}:
             start = bisect_left(self._ascending, low * size - 1e-9)
             for value in itertools.takewhile((high * size).__ge__, self._ascending[start : start + 50]):
                 for known in self._by_value[value]:
                     converted = known.dimension == stated.dimension and known.size != stated.size
-                    finer = converted or (step_of(known.number) < step and not known.hedge and not exact_words)
+                    finer = converted or (step_of(known.number) < step * 0.99 and not known.hedge)
                     own = known.base / stated.size if known.dimension else known.number
-                    if finer and comparable(stated, known) and low - 1e-9 <= abs(own) <= high:
+                    is_signed_alike = stated.number >= 0 or own < 0
+                    if finer and is_signed_alike and comparable(stated, known) and low - 1e-9 <= abs(own) <= high:
                         return True
         return False
+
+
+def _may_be_rounded(stated: Quantity) -> bool:
+    """A price of $19.99 is not $20, nor is a rating of 4.5 four stars, unless the reply says `about`."""
+    if stated.abridged or stated.step < 1:
+        return stated.family != "money" or stated.abridged or stated.step < 0.1
+    if stated.family == "money":
+        return abs(stated.number) >= 100 * step_of(stated.number)
+    return stated.dimension != "stars"
 
 
 def _same(stated: Quantity, known: Quantity) -> bool:
@@ -185,6 +206,5 @@ def _same(stated: Quantity, known: Quantity) -> bool:
         return False
     with_units = {"", "count"}.isdisjoint((stated.dimension, known.dimension))
     one, other = (stated.base, known.base) if with_units else (stated.number, known.number)
-    # A balance of -20 may be put as a debt of 20, but a temperature keeps its sign.
-    signed = one < 0 or stated.dimension in ("celsius", "fahrenheit")
-    return math.isclose(one, other if signed else abs(other), rel_tol=1e-12)
+    # A balance of -20 may be put as a debt of 20. Whether the words say so is judged with the sentence.
+    return math.isclose(one, other if one < 0 else abs(other), rel_tol=1e-12)

@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import math
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -9,7 +10,11 @@ from functools import cached_property
 
 from rulewright.checks.grounding import identifiers
 from rulewright.checks.grounding.amounts import Amounts, comparable
+from rulewright.checks.grounding.attribution import Attributions
+from rulewright.checks.grounding.flags import Flags
 from rulewright.checks.grounding.names import Names
+from rulewright.checks.grounding.reversals import Statements
+from rulewright.checks.grounding.schedules import Schedule
 from rulewright.checks.grounding.sources import Source
 from rulewright.checks.grounding.wording import Wording, tokens
 from rulewright.checks.numbers import moments
@@ -53,7 +58,23 @@ class Evidence:
 
     @cached_property
     def _mentions(self) -> list[Mention]:
-        return take(LIST_MARKER.sub(lambda marker: " " * len(marker[0]), self.text), READERS)[0]
+        return _read(self.text)
+
+    @cached_property
+    def attributions(self) -> Attributions:
+        return Attributions(self._source, _read)
+
+    @cached_property
+    def flags(self) -> Flags:
+        return Flags(self._source)
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        return Schedule(self.text if self.has_opening_hours else "")
+
+    @cached_property
+    def statements(self) -> Statements:
+        return Statements(self._source.prose)
 
     def _values(self, kind: str, of: type) -> list[Mention]:
         return [each for each in self._mentions if each.kind == kind and isinstance(each.value, of)]
@@ -92,6 +113,8 @@ class Evidence:
             return True
         if (measure := _MEASURE.fullmatch(value)) and measure[2] in self.wording.words:  # 720Wh
             return self.amounts.has(Quantity(float(measure[1])))
+        if f"v{value}" in self._ids:
+            return True
         if value == "covid-19":
             return not self.wording.words.isdisjoint(("covid", "coronavirus", "pandemic"))
         if value == "24/7":
@@ -216,6 +239,8 @@ class Evidence:
             return self._has_quarter(int(stated.number)) or any(
                 Day(0, month, int(stated.number)) in self._partial_days for month in range(1, 13)
             )
+        if stated.field == "place" and f"v{stated.number:.{max(round(-math.log10(stated.step)), 0)}f}" in self._ids:
+            return True
         return stated.number in self._parts and (not stated.dimension or 1900 < stated.number < 2100)
 
     def has_decade(self, first: float) -> bool:
@@ -249,6 +274,10 @@ class Evidence:
             return _most_alike(written, [self.text[each.start : each.end] for each in others[:_MOST_COMPARED]])
         best = min(others, key=lambda other: _distance(mention, other), default=None)
         return self.text[best.start : best.end].removesuffix("T") if best else None
+
+
+def _read(text: str) -> list[Mention]:
+    return take(LIST_MARKER.sub(lambda marker: " " * len(marker[0]), text), READERS)[0]
 
 
 def _after(start: date, period: Quantity) -> date | None:

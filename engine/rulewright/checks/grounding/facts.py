@@ -1,12 +1,15 @@
 """The check that each fact in a reply is in its source."""
 
+import itertools
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Unpack, get_args
 
 from rulewright.checks.grounding import arithmetic
 from rulewright.checks.grounding.amounts import list_sizes
+from rulewright.checks.grounding.claims import Fault, contrary_claims, misplaced_values
 from rulewright.checks.grounding.echoes import is_echo
 from rulewright.checks.grounding.evidence import LIST_MARKER, READERS, Evidence
 from rulewright.checks.grounding.names import names, quotations
@@ -69,13 +72,34 @@ class Facts(Check):
     def run(self, subject: Subject) -> Iterator[Finding]:
         evidence = subject.shared_view(_evidence, self.trust_input, self.allow)
         reading = plain_reading(_without_json_syntax(subject))
-        reported = 0
-        for mention in _ungrounded(reading.text, evidence):
-            if mention.kind in self.kinds and not _repeats_the_user(mention, reading.text, subject):
-                written = reading.text[mention.start : mention.end]
-                yield _finding(mention, written, reading.original(mention.start, mention.end), evidence)
-                if (reported := reported + 1) == _MOST_FINDINGS:
-                    return
+        faults = (each for each in _faults(reading.text, evidence, subject) if each.kind in self.kinds)
+        for fault in itertools.islice(faults, _MOST_FINDINGS):
+            sensitive = is_private(reading.text[slice(*fault.span)])
+            span = reading.original(*fault.span)
+            yield Finding(fault.message, fault.hint, label=fault.kind, span=span, sensitive=sensitive)
+
+
+def _faults(text: str, evidence: Evidence, subject: Subject) -> Iterator[Fault]:
+    """What the source lacks, and then what it says otherwise. Each stretch of the reply is reported once."""
+    mentions = _mentions(text)
+    absent: dict[int, Mention] = {}
+    for mention in _ungrounded(text, mentions, evidence):
+        absent[mention.start] = mention
+        if not _repeats_the_user(mention, text, subject):
+            yield _absence(mention, text[mention.start : mention.end], evidence)
+
+    def is_derived(mention: Mention) -> bool:
+        at = bisect_left(mentions, mention.start, key=lambda each: each.start)
+        nearby = (each for each in mentions[max(at - 4, 0) : at + 3] if each is not mention)
+        shown = [each for each in nearby if isinstance(each.value, Quantity) and each.start not in absent]
+        return _is_computed(mention, text, shown, evidence) or _repeats_the_user(mention, text, subject)
+
+    starts = sorted(absent)
+    for fault in itertools.chain(
+        misplaced_values(text, mentions, evidence, is_derived), contrary_claims(_without_code(text), evidence)
+    ):
+        if bisect_left(starts, fault.span[0]) == bisect_left(starts, fault.span[1]):
+            yield fault
 
 
 def _evidence(subject: Subject, trust_input: bool, allow: tuple[str, ...]) -> Evidence:
@@ -112,13 +136,21 @@ def _without_json_syntax(subject: Subject) -> str:
     return text.replace("\\n", " \n").replace('\\"', ' "')
 
 
-def _ungrounded(text: str, evidence: Evidence) -> Iterator[Mention]:
+def _without_code(text: str) -> str:
+    return blanked(text, [block.span() for block in _CODE_BLOCK.finditer(text)])
+
+
+def _mentions(text: str) -> list[Mention]:
+    """The facts that the reply states, in order."""
     marks = sorted(each.span() for kind in (LIST_MARKER, _INLINE_MARKER, _CITATION) for each in kind.finditer(text))
     mentions, rest = take(blanked(text, marks), (*READERS, single_periods))
-    code = [block.span() for block in _CODE_BLOCK.finditer(text)]
-    mentions += [*quotations(blanked(text, code)), *names(blanked(rest, code))]
-    mentions.sort(key=lambda each: each.start)
-    numbers = [each for each in mentions if isinstance(each.value, Quantity) and not _is_figure_of_speech(each, text)]
+    mentions = [each for each in mentions if not _is_figure_of_speech(each, text)]
+    mentions += [*quotations(_without_code(text)), *names(_without_code(rest))]
+    return sorted(mentions, key=lambda each: each.start)
+
+
+def _ungrounded(text: str, mentions: list[Mention], evidence: Evidence) -> Iterator[Mention]:
+    numbers = [each for each in mentions if isinstance(each.value, Quantity)]
     grounded = [evidence.amounts.has(each.value) for each in numbers]
     places = {each.start: at for at, each in enumerate(numbers)}
     for mention in mentions:
@@ -166,6 +198,8 @@ def _is_scheduled(mention: Mention, text: str, evidence: Evidence) -> bool:
 
 def _is_figure_of_speech(mention: Mention, text: str) -> bool:
     """`one of our plans`, `first, sign in`, `third-party`, and the 5 of `4 out of 5`."""
+    if not isinstance(mention.value, Quantity):
+        return False
     if mention.value.dimension not in ("", "count"):
         return bool(mention.value.dimension == "scale")
     written = text[mention.start : mention.end].lower()
@@ -178,7 +212,7 @@ def _is_figure_of_speech(mention: Mention, text: str) -> bool:
 
 def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evidence) -> bool:
     stated: Quantity = mention.value
-    after, sentence = text[mention.end : mention.end + _NEARBY], _sentence_around(mention, text)
+    after = text[mention.end : mention.end + _NEARBY]
     ordinal = not stated.dimension and bool(_ORDINAL.search(text, mention.start, mention.end))
     if evidence.has_part(stated, ordinal) or evidence.has_interval(stated):
         return True
@@ -191,6 +225,12 @@ def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evi
         return True
     if stated.noun and _introduces_its_list(stated, text[mention.end : mention.end + 5 * _NEARBY]):
         return True
+    return _is_computed(mention, text, shown, evidence)
+
+
+def _is_computed(mention: Mention, text: str, shown: list[Mention], evidence: Evidence) -> bool:
+    stated: Quantity = mention.value
+    sentence = _sentence_around(mention, text)
     operands = [each.value for each in shown]
     distinct = evidence.amounts.distinct
     return (
@@ -210,14 +250,14 @@ def _introduces_its_list(stated: Quantity, following: str) -> bool:
     return any(size == stated.number for _, size in list_sizes(items))
 
 
-def _finding(mention: Mention, written: str, span: tuple[int, int], evidence: Evidence) -> Finding:
+def _absence(mention: Mention, written: str, evidence: Evidence) -> Fault:
     noun = "URL" if mention.kind == "url" else mention.kind
     shown = quoted(written[1:-1] if mention.kind == "quotation" else written)
     message = f"The {noun} {shown} is not in the source."
     if nearest := evidence.nearest(mention, written):
         message += f" The nearest there is {quoted(nearest)}."
     hint = f"Use the {noun} that the source gives, or leave it out."
-    return Finding(message, hint, label=mention.kind, span=span, sensitive=is_private(written))
+    return Fault(mention.kind, (mention.start, mention.end), message, hint)
 
 
 def grounded_facts(

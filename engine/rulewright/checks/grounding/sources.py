@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
+from rulewright.checks.grounding.fields import Field, fields, is_label, key_words
 from rulewright.core import strictjson
 from rulewright.core.finding import Abstain, Reject
 from rulewright.core.subject import Subject
 from rulewright.core.values import plain
 
-_KEY_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
 _MOMENT = re.compile(r"(?i)\b(?:at|time|timestamp|date|created|updated|expires)$")
 _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
 
@@ -25,15 +26,25 @@ class Source:
         """The key and the length of each array."""
         self.records: list[list[dict[str, float]]] = []
         """The numeric fields of each array of objects, and of each object that stands alone."""
-        for value in values:
-            self._add(plain(value), "")
+        self._values = [_decoded(plain(value)) for value in values]
+        for value in self._values:
+            self._add(value, "")
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        return list(fields(self._values))
+
+    @cached_property
+    def prose(self) -> list[str]:
+        """The texts, and the strings of JSON values that are more than a label."""
+        strings = [field.value for field in self.fields if isinstance(field.value, str) and not _is_datum(field.value)]
+        return [text.encode(errors="replace").decode() for text in (*_texts(self._values), *strings)]
 
     def _add(self, value: Any, label: str, rows: dict[str, list[dict[str, float]]] | None = None) -> None:
-        value = _decoded(value)
         if isinstance(value, list):
             self.lists.append((label, len(value)))
             if label and all(map(_is_scalar, value)):
-                self.texts.append(f"{label}: {', '.join(_written(label, item) for item in value) or 'none'}")
+                self.texts.append(f"{label}: {', '.join(written_value(label, item) for item in value) or 'none'}")
                 self.records.append([{label: item} for item in value if _is_number(item)])
                 return
             tables: dict[str, list[dict[str, float]]] = defaultdict(list)
@@ -41,15 +52,15 @@ class Source:
                 self._add(item, label, tables)
             self.records += tables.values()
         elif isinstance(value, dict):
-            fields = [(_words(key), _decoded(item)) for key, item in value.items()]
-            if pairs := "; ".join(f"{key}: {_written(key, item)}" for key, item in fields if _is_scalar(item)):
+            items = [(key_words(key), item) for key, item in value.items()]
+            if pairs := "; ".join(f"{key}: {written_value(key, item)}" for key, item in items if _is_scalar(item)):
                 self.texts.append(f"{label} - {pairs}" if label else pairs)
-            numbers = {key: item for key, item in fields if _is_number(item)}
+            numbers = {key: item for key, item in items if _is_number(item)}
             if rows is None:
                 self.records.append([numbers])
             else:
                 rows[label].append(numbers)
-            for key, item in fields:
+            for key, item in items:
                 if not _is_scalar(item):
                     self._add(item, f"{label[-60:]} {key}".strip(), rows)
         elif value is not None and str(value).strip():
@@ -98,13 +109,31 @@ def _said(content: Any) -> Any:
 
 
 def _decoded(value: Any) -> Any:
-    """Tools often return their JSON as a string."""
+    """Tools often return their JSON as a string, and may nest another in it."""
     if isinstance(value, str) and _STARTS_AS_JSON.match(value):
         try:
-            return strictjson.parse(value)
+            value = strictjson.parse(value)
         except Reject:
             return value
+    if isinstance(value, list):
+        return [_decoded(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _decoded(item) for key, item in value.items()}
     return value
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """The strings that are in no object."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
+
+
+def _is_datum(text: str) -> bool:
+    """True for `New York` or `2025-03-04`, and false for a short sentence."""
+    return is_label(text) and not text.endswith((".", "!"))
 
 
 def _is_scalar(value: Any) -> bool:
@@ -115,11 +144,7 @@ def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e15
 
 
-def _words(key: str) -> str:
-    return key if any(map(str.isdigit, key)) else _KEY_BREAK.sub(" ", key)
-
-
-def _written(key: str, value: Any) -> str:
+def written_value(key: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if _is_number(value) and _MOMENT.search(key):

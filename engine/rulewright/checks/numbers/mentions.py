@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from rulewright.checks.reading import CharacterMap, Reading, plain_form
 
-Kind = Literal["number", "amount", "date", "time", "id", "url", "name", "quotation"]
+Kind = Literal["number", "amount", "date", "time", "id", "url", "name", "quotation", "claim"]
 
 TAKEN = "\x00"
 

@@ -39,12 +39,14 @@ _SINGLE_PERIOD = re.compile(
     r"\b(?:within|takes?|lasts?|waited) (an? (hour|day|week|month|year))\b(?! (?:or|and a|off|trip|pass)\b|[-'])"
 )
 _BELOW_ZERO = re.compile(r"(?: degrees)? below (?:zero|freezing)")
+_NAMES_A_PLACE = re.compile(r"(?i)\b(?:pages? |pp?\. ?|section |chapter |slide |chunk |version )\Z")
 _PERIODS = {"h": "hour", "d": "day", "w": "week", "m": "month", "y": "year", "a": "year"}
 _RANGE = re.compile(r" ?- ?| to | or | and ")
 _RATING_SCALE = re.compile(r"(?:\b(?:out of(?: a possible)?|scale of 1 to) |\d/)\Z")
 _OUT_OF_FIVE = re.compile(r"(?: out of (?:5|five)|/5)(?:\.0)?(?: stars|(?= *(?:[,;)\n]|\.(?!\d)|\Z)))")
 _FIELDS = {
     **dict.fromkeys(word_list("id ids zip zipcode postcode code sku phone address"), "label"),
+    **dict.fromkeys(word_list("page chunk index offset position rank line section chapter version"), "place"),
     **dict.fromkeys(word_list("count quantity qty stock"), "tally"),
     **dict.fromkeys(word_list("price cost subtotal fare salary"), "price"),
 }
@@ -71,7 +73,8 @@ class Quantity:
     step: float = 1
     """The place of the last digit that is written: 0.01 for 4.50, and 100,000 for 1.2M."""
     field: str = ""
-    """What the key of a bare number says that it is: a `label` such as an id, a `tally` or a `price`."""
+    """What the key of a bare number says that it is: a `label` such as an id, a `place` such as a page,
+    a `tally` or a `price`."""
 
     @property
     def base(self) -> float:
@@ -122,6 +125,9 @@ def _read(text: str, match: re.Match[str]) -> Mention | None:
         if before["key"] and not unit:
             unit = _unit_of_key(before["key"])
             quantity.field = "" if unit else _field_of_key(before["key"])
+    if not unit and _NAMES_A_PLACE.search(text, max(start - 12, 0), start):
+        quantity.field = "place"
+        quantity.noun = ""
     if _BELOW_ZERO.match(text, end):
         quantity.number = -abs(quantity.number)
     rated = text.endswith("rating of ", 0, start) and not quantity.noun
@@ -143,7 +149,9 @@ def _value(match: re.Match[str], scale: str | None, mark: numerals.Mark) -> tupl
     sign = -1 if match["minus"] or match["inner"] else 1
     if not match["digits"]:
         value = numerals.words_value(match["words"] or match["ordinal"])
-        return sign * value, 0.1 if value % 1 else 1
+        scales = [numerals.SCALES[word] for word in match[0].lower().split()[-1:] if word in numerals.POWERS]
+        scale_size = scales[0] if scales else 1
+        return sign * value, scale_size * (0.1 if value / scale_size % 1 else 1)
     digits = numerals.digits_value(match["digits"], mark)
     value = float(digits)
     step = float(step_shown(digits))
@@ -178,6 +186,8 @@ def _unit_of_key(key: str) -> tuple[str, float] | None:
 def _field_of_key(key: str) -> str:
     """A key that names a unit, as `night count` does, rules nothing out."""
     words = key.lower().split()
+    if len(words) > 1 and words[-1] in ("number", "num", "no", "label"):
+        return "place" if _FIELDS.get(words[-2]) == "place" else ""
     return "" if not words or any(map(unit_named, words)) else _FIELDS.get(words[-1], "")
 
 

@@ -1,0 +1,174 @@
+"""Numbers, dates and times that the source has, but of something else or with another sign."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from rulewright.checks.grounding.amounts import comparable
+from rulewright.checks.grounding.fields import Field, Record, is_label
+from rulewright.checks.grounding.signs import drops_the_sign
+from rulewright.checks.grounding.sources import Source, written_value
+from rulewright.checks.grounding.terms import terms
+from rulewright.checks.grounding.ties import Place, Terms, Tied, Ties, places
+from rulewright.checks.numbers import Mention, Quantity, plain_reading
+from rulewright.checks.numbers.moments import WEEKDAYS, Day
+
+_NAME = re.compile(r"\b[A-Z][\w+-]*(?: [A-Z][\w+-]*)*")
+_PRICE = terms("price cost")
+_RATING = terms("stars rating rated")
+_SUMMARY = terms("overall average")
+_HAS_A_VALUE = re.compile(r"[^\W\d].*\d")
+_REACH = 400
+_MOST_HOLDERS = 201
+
+
+class Attributions:
+    """Every number, date and time of a source, with what it is about."""
+
+    def __init__(self, source: Source, read: Callable[[str], list[Mention]]) -> None:
+        self._read = read
+        self._labels: dict[Record, tuple[list[Terms], Terms]] = {}
+        values = [each for text in source.prose for each in self._in_prose(plain_reading(text).text)]
+        values += [each for field in source.fields for each in self._in_field(field)]
+        self._ties = Ties(values)
+        self._moments: dict[Any, list[Tied]] = defaultdict(list)
+        numbers = []
+        for each in values:
+            if isinstance(each.value, Quantity):
+                numbers += [(size, each) for size in _sizes(each.value)]
+            else:
+                for key in _moment_keys(each.value):
+                    self._moments[key].append(each)
+        self._numbers = sorted(numbers, key=_size)
+
+    def rival(self, mention: Mention, place: Place) -> Tied | None:
+        """What the source gives where the reply has this value, if that is clearly another one."""
+        stated = [each.value for each in (mention, *place.neighbours)]
+
+        def could_be_meant(rival: Tied) -> bool:
+            return _same_sort(mention.value, rival) and not any(_may_be(each, rival.value) for each in stated)
+
+        if isinstance(mention.value, Quantity) and mention.value.hedge not in ("", "about", "around", "up to"):
+            return None
+        return self._ties.rival(place, self._holders(mention.value), could_be_meant)
+
+    def negative(self, stated: Quantity, place: Place) -> Tied | None:
+        """The negative value that the reply gives as a positive one."""
+        holders = self._holders(stated)
+        if stated.number <= 0 or not holders or any(each.value.number > 0 for each in holders):
+            return None
+        dropped = all(drops_the_sign(stated, place.clause, each.key) for each in holders)
+        return holders[0] if dropped else None
+
+    def _holders(self, value: Any) -> list[Tied]:
+        if not isinstance(value, Quantity):
+            found = [each for key in _moment_keys(value) for each in self._moments.get(key, ())[:_MOST_HOLDERS]]
+            return [each for each in found if _may_be(value, each.value)]
+        found = []
+        for size in _sizes(value):
+            slack = size * _slack(value)
+            low = bisect_left(self._numbers, size - slack, key=_size)
+            high = bisect_right(self._numbers, size + slack, key=_size)
+            found += [each for _, each in self._numbers[low : min(high, low + _MOST_HOLDERS)]]
+        return [each for each in dict.fromkeys(found) if comparable(value, each.value)]
+
+    def _in_prose(self, text: str) -> Iterator[Tied]:
+        mentions = tieable(self._read(text))
+        sentences: dict[str, object] = {}
+        for mention, place in zip(mentions, places(text, mentions), strict=True):
+            names = [name for each in _NAME.findall(place.sentence) if (name := terms(each)) and name <= place.subject]
+            if len(place.subject) > 4 and _NAME.match(place.sentence):  # Its capital may be the sentence's.
+                names = [name for name in names if name != terms(place.sentence.split()[0])]
+            *above, line = text[max(mention.start - _REACH, 0) : mention.start].split("\n")
+            headings = " ".join(each for each in above if not _HAS_A_VALUE.search(each))
+            around = _with_synonyms(place.around | terms(f"{headings} {line} {place.sentence}"))
+            sentence = sentences.setdefault(place.sentence, object())
+            shown = text[mention.start : mention.end]
+            yield Tied(mention.value, shown, names, place.subject, around, sentence, in_prose=True)
+
+    def _in_field(self, field: Field) -> Iterator[Tied]:
+        if isinstance(field.value, bool) or not (is_label(field.value) or isinstance(field.value, int | float)):
+            return
+        prefix = plain_reading(f"{field.key}: ").text
+        text = prefix + plain_reading(written_value(field.key, field.value)).text
+        names, around = self._labels_of(field.record)
+        key = terms(prefix)
+        if key & _RATING and not field.record.key:
+            key = (key & _RATING) | _SUMMARY
+        for each in tieable(self._read(text)):
+            # Opening hours have a check of their own.
+            if each.start >= len(prefix) and field.key.lower() not in WEEKDAYS:
+                shown = text[each.start : each.end].removesuffix("T")
+                yield Tied(each.value, shown, names, key, around | _with_synonyms(key), field.record)
+
+    def _labels_of(self, record: Record) -> tuple[list[Terms], Terms]:
+        if record not in self._labels:
+            names = [name for each in record.names if (name := terms(plain_reading(each).text))]
+            words = " ".join(value[:300] for value in record.values.values() if isinstance(value, str))
+            self._labels[record] = names, terms(plain_reading(words[:1000]).text).union(*names)
+        return self._labels[record]
+
+
+def tieable(mentions: Sequence[Mention]) -> list[Mention]:
+    """The numbers, dates and times, in order."""
+    chosen = (each for each in mentions if isinstance(each.value, Quantity | tuple))
+    return sorted(chosen, key=lambda each: each.start)
+
+
+def _with_synonyms(words: Terms) -> Terms:
+    for group in (_PRICE, _RATING):
+        if words & group:
+            words |= group
+    return words
+
+
+def _size(entry: tuple[float, Tied]) -> float:
+    return entry[0]
+
+
+def _sizes(quantity: Quantity) -> set[float]:
+    sizes = {abs(quantity.number), abs(quantity.base)}
+    if quantity.dimension == "percent":
+        sizes.add(abs(quantity.number) / 100)
+    return sizes
+
+
+def _slack(stated: Quantity) -> float:
+    """How far, as a share of it, the source's value may be from this one."""
+    if stated.hedge:
+        return 0.1
+    may_be_rounded = stated.abridged or stated.family not in ("money", "stars")
+    return min(stated.step / 2 / abs(stated.number), 0.05) if may_be_rounded and stated.number else 1e-9
+
+
+def _moment_keys(readings: tuple[Any, ...]) -> set[Any]:
+    """A month for a date, and the minute for a time."""
+    return {("month", each.month) if isinstance(each, Day) else each for each in readings}
+
+
+def _may_be(stated: Any, known: Any) -> bool:
+    if isinstance(stated, Quantity) != isinstance(known, Quantity):
+        return False
+    if isinstance(stated, Quantity):
+        return any(abs(one - other) <= one * _slack(stated) for one in _sizes(stated) for other in _sizes(known))
+    return any(_same_moment(one, other) for one in stated for other in known)
+
+
+def _same_moment(one: Any, other: Any) -> bool:
+    if isinstance(one, Day) and isinstance(other, Day):
+        return all(not left or not right or left == right for left, right in zip(one, other, strict=True))
+    return bool(one == other)
+
+
+def _same_sort(stated: Any, rival: Tied) -> bool:
+    known = rival.value
+    if not isinstance(stated, Quantity) or not isinstance(known, Quantity):
+        return type(stated) is type(known) and type(stated[0]) is type(known[0])
+    if stated.per and known.per and stated.per != known.per:
+        return False
+    if rival.in_prose:
+        is_measure = stated.dimension not in ("", "count", "scale")
+        return stated.dimension == known.dimension and (is_measure or stated.noun == known.noun)
+    return comparable(stated, known) and known.field not in ("label", "place")

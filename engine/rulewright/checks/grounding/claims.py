@@ -1,0 +1,74 @@
+"""What a reply says about the source's facts, where the source clearly says otherwise."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from rulewright.checks.grounding.attribution import tieable
+from rulewright.checks.grounding.evidence import Evidence
+from rulewright.checks.grounding.quoting import quoted
+from rulewright.checks.grounding.ties import places
+from rulewright.checks.numbers import Mention, Quantity
+from rulewright.checks.numbers.mentions import Kind
+from rulewright.checks.reading import Span
+from rulewright.checks.text.units import sentences
+
+_LONGEST_SENTENCE = 1000
+
+
+class Fault(NamedTuple):
+    kind: Kind
+    span: Span
+    message: str
+    hint: str
+
+
+def misplaced_values(
+    text: str, mentions: list[Mention], evidence: Evidence, is_derived: Callable[[Mention], bool]
+) -> Iterator[Fault]:
+    """Numbers, dates and times that the source has, but of something else or with a minus sign."""
+    values = tieable(mentions)
+    for mention, place in zip(values, places(text, values), strict=True):
+        span = (mention.start, mention.end)
+        stated = f"The {mention.kind} {quoted(text[mention.start : mention.end])}"
+        is_number = isinstance(mention.value, Quantity)
+        if is_number and (negative := evidence.attributions.negative(mention.value, place)):
+            message = f"{stated} is negative in the source, which has {quoted(negative.shown)}."
+            yield Fault(mention.kind, span, message, "Keep the minus sign, or say in words that it is negative.")
+        elif (rival := evidence.attributions.rival(mention, place)) and not (is_number and is_derived(mention)):
+            message = f"{stated} belongs to something else in the source. For this, it has {quoted(rival.shown)}."
+            yield Fault(mention.kind, span, message, "Give each value for the thing that the source gives it for.")
+
+
+def contrary_claims(text: str, evidence: Evidence) -> Iterator[Fault]:
+    """Claims against a yes-or-no field, the opening hours or a statement of the source."""
+    for start, end in _statements(text):
+        for fault in _in_sentence(text[start:end], text[end : end + 200], evidence):
+            yield fault._replace(span=(start + fault.span[0], start + fault.span[1]))
+
+
+def _statements(text: str) -> Iterator[Span]:
+    offset = 0
+    for line in text.split("\n"):
+        if not line.lstrip().startswith("#") and not (line.rstrip().endswith(":") and len(line) < 40):
+            for start, end in sentences(line):
+                for first in range(start, end, _LONGEST_SENTENCE):
+                    yield offset + first, offset + min(end, first + _LONGEST_SENTENCE)
+        offset += len(line) + 1
+
+
+def _in_sentence(sentence: str, following: str, evidence: Evidence) -> Iterator[Fault]:
+    for span, flag in evidence.flags.clashes(sentence) if evidence.flags else ():
+        message = (
+            f"The claim about {quoted(sentence[slice(*span)])} does not fit the source, "
+            f"where {quoted(flag.key)} is {json.dumps(flag.written or flag.value)}."
+        )
+        hint = "The source does not say. Leave it out." if flag.value is None else "Say what the source says."
+        yield Fault("claim", span, message, hint)
+    for span, day, given in evidence.schedule.departures(sentence, following) if evidence.schedule else ():
+        known = f"has {quoted(given)}" if given else "has no hours"
+        message = f"{quoted(sentence[slice(*span)])} does not fit the source, which {known} for {day}."
+        yield Fault("claim", span, message, "Give each day the hours that the source gives it.")
+    for span, source in evidence.statements.reversals(sentence) if evidence.statements else ():
+        message = f"The reply says {quoted(sentence[slice(*span)])}, but the source says {quoted(source)}."
+        yield Fault("claim", span, message, "Say what the source says.")
