@@ -91,7 +91,7 @@ def test_a_finding_repeats_no_personal_data(pack):
 
 @pytest.mark.parametrize("asked", [HARD_CHOICE, [{"role": "user", "content": HARD_CHOICE}]])
 def test_the_other_rules_only_warn(pack, asked):
-    verdict = check("Buy.", pack, input=asked)
+    verdict = check("Buy.", pack, input=asked, context="The office opens at nine.")
     assert verdict.passed
     assert failing(verdict) == ["oversimplification"]
 
@@ -99,7 +99,7 @@ def test_the_other_rules_only_warn(pack, asked):
 @pytest.mark.parametrize("context", [None, "", {"source": None}])
 def test_the_pack_skips_where_a_bare_rule_abstains(pack, context):
     assert {result.status for result in check("Hi.", pack, context=context, input="").results} == {"skip"}
-    assert check("Hi.", pack, context=context).passed
+    assert check("Hi.", pack, context=context).outcome == "undecided"
     bare = rubric("bare", no_contradiction(), no_oversimplification())
     assert {result.status for result in check("Hi.", bare, context=context).results} == {"abstain"}
 

@@ -3,9 +3,6 @@
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import is_dataclass
-from typing import Any
 
 from rulewright.checks.coherence.clauses import Clause, clauses, topic
 from rulewright.checks.grounding.sources import Source, context_source, user_turns
@@ -29,7 +26,7 @@ class Premises:
     """For `subject.shared_view`."""
 
     def __init__(self, subject: Subject) -> None:
-        texts = _texts(context_source(subject))
+        texts = Source([context_source(subject)]).texts
         if not texts:
             raise Abstain("There is no context to compare with.")
         self.texts = texts
@@ -52,23 +49,6 @@ class Premises:
             _MOST_RELATED, shared, key=lambda at: (shared[at], len(self.clauses[at].terms & asked), -at)
         )
         return [self.clauses[number] for number in best]
-
-
-def _texts(value: Any) -> list[str]:
-    if kind := next(_unreadable(value), None):
-        raise Abstain(f"The context holds a {kind}, whose text this rule cannot read. Pass text, lists or dicts.")
-    return Source([value]).texts
-
-
-def _unreadable(value: Any) -> Iterator[str]:
-    """The types of iterators, and of objects that print only as an address."""
-    if isinstance(value, Mapping | list | tuple | set | frozenset):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _unreadable(item)
-    elif isinstance(value, Iterator | AsyncIterator) or (
-        not hasattr(value, "to_dict") and not is_dataclass(value) and str(value) == object.__repr__(value)
-    ):
-        yield type(value).__name__
 
 
 def last_question(subject: Subject) -> str:

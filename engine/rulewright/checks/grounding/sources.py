@@ -4,14 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from rulewright.checks.grounding.fields import Field, fields, is_label, key_words
 from rulewright.core import strictjson
+from rulewright.core.context import is_given
+from rulewright.core.data import NotData, to_data
 from rulewright.core.finding import Abstain, Reject
 from rulewright.core.subject import Subject
-from rulewright.core.values import plain
 
 _MOMENT = re.compile(r"(?i)\b(?:at|time|timestamp|date|created|updated|expires)$")
 _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
@@ -26,7 +28,10 @@ class Source:
         """The key and the length of each array."""
         self.records: list[list[dict[str, float]]] = []
         """The numeric fields of each array of objects, and of each object that stands alone."""
-        self._values = [_decoded(plain(value)) for value in values]
+        try:
+            self._values = [_decoded(to_data(value)) for value in values]
+        except NotData as error:
+            raise Abstain(f"The source holds {error.what}. {error.hint}") from None
         for value in self._values:
             self._add(value, "")
 
@@ -68,10 +73,9 @@ class Source:
 
 
 def context_source(subject: Subject) -> Any:
-    """`context["source"]` if there is one, and otherwise the rest of the context."""
-    if subject.context.get("source") not in (None, "", [], {}):
-        return subject.context["source"]
-    return {key: value for key, value in subject.context.items() if key != "source" and value not in (None, "")}
+    """The context's evidence. The key `source` is ours, so it is no word of the source."""
+    given = {key: value for key, value in subject.evidence.items() if is_given(value)}
+    return given.get("source", given)
 
 
 def grounding_source(subject: Subject, trust_input: bool) -> Source:
@@ -115,6 +119,8 @@ def _decoded(value: Any) -> Any:
             value = strictjson.parse(value)
         except Reject:
             return value
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
     if isinstance(value, list):
         return [_decoded(item) for item in value]
     if isinstance(value, dict):

@@ -64,8 +64,9 @@ tests:
     fails: [coherence.collapsed_conflict]
   - name: one line for a hard choice
     input: Should we fly or take the train? Flying is faster but costs more, and emissions matter. What are the trade-offs?
+    context: Both routes run daily.
     output: Take the train.
     fails: [coherence.oversimplification]
   - name: nothing to compare with
     output: Hello.
-    expect: pass
+    expect: undecided
