@@ -107,7 +107,7 @@ def validate(pack: str, key: Path | None, form: str) -> None:
     try:
         check_pack(found.pack)
     except RulewrightError as error:
-        if found.signer is None or error.code != "plugin.unknown-check":
+        if found.signer is None or error.code not in ("plugin.unknown-check", "plugin.missing"):
             raise
         note(f"warning: It cannot be run here. {error.message}")  # Another tool's pack, or one that needs a plugin.
     status = found.signer.status if found.signer else "unsigned"

@@ -67,6 +67,8 @@ class Rule:
     """The named expressions that its `expr`, `when` and `message` may read. `rubric` adds its own to these."""
     tool: Tools | None = None
     """Names, or patterns such as `mcp__*__refund`: the rule reads the arguments of these tools' calls."""
+    within: str | None = None
+    """The start of `at`, for a rule of a mounted pack: the part there is the output to its `when` and its facts."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not self.id.strip():

@@ -12,7 +12,7 @@ from rulewright.core.result import Result, SkipReason, Status
 from rulewright.core.rule import OnFail, Rubric, Rule, Severity
 from rulewright.core.subject import Subject
 from rulewright.runtime.build import condition
-from rulewright.runtime.targets import Target, targets
+from rulewright.runtime.targets import Target, targets, targets_within
 
 Results = dict[str, Result]
 Select = Callable[[Rule, Subject], list[Target]]
@@ -121,12 +121,27 @@ def _behind(rule: Rule, earlier: Sequence[Result]) -> Result | None:
 
 def _applicable(rule: Rule, subject: Subject, select: Select) -> list[Target] | Result:
     """What the rule applies to, or its result if that is already settled."""
-    if rule.when is not None and (settled := unless_condition(rule, subject)):
-        return settled
     try:
+        if rule.within is not None:
+            return _applicable_within(rule, select(rule, subject))
+        if rule.when is not None and (settled := unless_condition(rule, subject)):
+            return settled
         return select(rule, subject)
     except BaseException as stop:
         return _stopped(rule, stop, [])
+
+
+def _applicable_within(rule: Rule, mounts: list[Target]) -> list[Target] | Result:
+    """A mounted rule's condition is asked of each part that its pack is mounted on."""
+    found: list[Target] = []
+    settled = None
+    for mount in mounts:
+        settled = unless_condition(rule, mount.subject)
+        if settled is None:
+            found += targets_within(rule, mount)
+        elif settled.status != "skip":
+            return settled
+    return found or settled or []
 
 
 def _holds(rule: Rule, subject: Subject) -> bool:

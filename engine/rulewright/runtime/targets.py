@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.jsonspans import JsonSpans
@@ -24,6 +24,8 @@ class Target(NamedTuple):
 
 
 def targets(rule: Rule, subject: Subject) -> list[Target]:
+    if rule.within is not None:
+        return subject.view(_mount_points, rule.within)
     if rule.at is not None:
         return subject.view(_json_parts, rule.at)
     found = subject.view(_reply)
@@ -44,18 +46,39 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     return found
 
 
+def targets_within(rule: Rule, mount: Target) -> list[Target]:
+    """What the rest of a mounted rule's `at` selects from one of the parts that `targets` gave for it."""
+    rest = "$" + (rule.at or "").removeprefix(rule.within or "")
+    parts = _matches(mount.subject, rest)
+    return [Target(mount.subject.selection(value), partial(_in_mount, mount, path)) for path, value in parts]
+
+
+def _mount_points(subject: Subject, at: str) -> list[Target]:
+    parts = _matches(subject, at)
+    return [Target(subject.with_json(value), partial(_in_json, subject, path)) for path, value in parts]
+
+
+def _in_mount(mount: Target, path: str, finding: Finding) -> Finding:
+    return mount.place(replace(finding, path=path + (finding.path or "")))
+
+
 def _reply(subject: Subject) -> list[Target]:
     return [Target(subject, partial(_in_reply, subject))]
 
 
 def _json_parts(subject: Subject, at: str) -> list[Target]:
+    parts = _matches(subject, at)
+    return [Target(subject.selection(value), partial(_in_json, subject, path)) for path, value in parts]
+
+
+def _matches(subject: Subject, at: str) -> list[tuple[str, Any]]:
     from rulewright.runtime.paths import select
 
     matches = select(at, subject.json)
     if not matches:
         holder = {"call": "call", "result": "result"}.get(subject.about, "output")
         raise Reject(Finding(f"The {holder} has nothing at {at}.", "Add that field.", label="missing"))
-    return [Target(subject.selection(value), partial(_in_json, subject, path)) for path, value in matches]
+    return matches
 
 
 def _artifacts(subject: Subject, body_only: bool) -> list[Target]:

@@ -2,9 +2,9 @@
 
 import pickle
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import msgspec
 
@@ -15,28 +15,18 @@ from rulewright.core.references import Feed
 from rulewright.core.rule import Rubric, Rule, RuleOptions
 from rulewright.feeds.declared import require_feeds
 from rulewright.host.host import Host, default_host
+from rulewright.packs.adaptation import declared_ids
 from rulewright.packs.pack import Pack
-from rulewright.packs.params import look_up, resolve_params, substitute, substitute_with
+from rulewright.packs.params import resolve_params, substitute
+from rulewright.packs.plan import plan
+from rulewright.packs.planned import Planned
+from rulewright.packs.requirements import require_packages
 from rulewright.packs.source import FeedSpec, RuleSpec, SandboxSpec
 from rulewright.runtime.build import build_check, check_class, compile_selectors, in_scope, rubric
-
-if TYPE_CHECKING:
-    from rulewright.checks.expr.expression import Facts
 
 _SANDBOX_DATA = {"ddl", "seed_sql"}
 _BUILT: dict[tuple[Pack, Host, bytes], Rule] = {}
 _MOST_BUILT = 256
-
-
-@dataclass(frozen=True)
-class Planned:
-    """A rule with its parameters filled in, and where it was written."""
-
-    spec: RuleSpec
-    pack: Pack
-    index: int
-    facts: "Facts | None" = None
-    """Those of its pack, and of the packs which that extends."""
 
 
 def assemble(pack: Pack, given: Mapping[str, Any], host: Host) -> Rubric:
@@ -44,33 +34,9 @@ def assemble(pack: Pack, given: Mapping[str, Any], host: Host) -> Rubric:
     return build_rubric(pack, params, plan(pack, params), host)
 
 
-def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> list[Planned]:
-    """The rules that apply with these parameters, those of the packs that it extends first."""
-    planned: list[Planned] = []
-    for parent, values in _parents(pack, params, validate):
-        planned += plan(parent, values, validate=validate)
-    facts = _facts(pack, params, validate)
-    for index, spec in enumerate(pack.source.rules):
-        try:
-            if _is_wanted(spec, params):
-                filled = substitute_with(spec.params, params)
-                planned.append(Planned(msgspec.structs.replace(spec, params=filled), pack, index, facts))
-        except RulewrightError as error:
-            error.where = pack.locate(("rules", index))
-            raise
-    first: dict[str, Planned] = {}
-    for each in planned:
-        if (other := first.setdefault(each.spec.id, each)) is not each:
-            message = f'The id "{each.spec.id}" is already used by a rule of {other.pack.name}.'
-            raise RulewrightError(
-                message, code="pack.duplicate-id", where=each.pack.locate(("rules", each.index, "id"))
-            )
-    return planned
-
-
 def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planned], host: Host) -> Rubric:
-    declared = {spec.id for each in pack.family() for spec in each.source.rules}
-    left_out = declared - {each.spec.id for each in planned}
+    require_packages(pack)
+    left_out = set(declared_ids(pack)) - {each.spec.id for each in planned}
     rules = [_reused_rule(each, host, left_out) for each in planned]
     family, feeds = list(pack.family())[::-1], build_feeds(pack)
     try:
@@ -90,7 +56,7 @@ def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planne
 def _reused_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
     """A program may load a pack for each call with one parameter changed. The other rules need not be built again."""
     try:
-        spelt = pickle.dumps((planned.spec, planned.facts, sorted(left_out)))
+        spelt = pickle.dumps((planned.spec, planned.facts, planned.within, sorted(left_out)))
     except (pickle.PicklingError, TypeError, AttributeError):
         return build_rule(planned, host, left_out)
     if (rule := _BUILT.get(key := (planned.pack, host, spelt))) is None:
@@ -106,11 +72,15 @@ def build_rule(planned: Planned, host: Host, left_out: set[str]) -> Rule:
     options["after"] = [id for id in spec.after if id not in left_out]
     try:
         check = _check(planned, host, options)
-        rule = Rule(spec.id, check, **options)
+        # Only a condition and facts read more than the part that `at` selects.
+        within = planned.within if spec.when is not None or planned.facts else None
+        rule = Rule(spec.id, check, within=within, **options)
         compile_selectors(rule)
         rule = in_scope(rule, planned.facts)
     except RulewrightError as error:
         error.where = planned.pack.locate(("rules", planned.index, *_at_fault(error, spec)))
+        if planned.adapted_at is not None:
+            error.where = f"{planned.adapted_at}, which adapts {error.where}"
         raise
     return rule
 
@@ -153,58 +123,6 @@ def _feed(spec: FeedSpec, pack: Pack) -> Feed:
     feed = Feed(**fields, document=pack.files[file] if file else None)
     require_feeds([feed])
     return feed
-
-
-def _parents(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterator[tuple[Pack, Mapping[str, Any]]]:
-    """Each pack that it extends, with the values of that pack's parameters."""
-    for index, (link, parent) in enumerate(zip(pack.source.parents, pack.parents, strict=True)):
-        try:
-            passed_on = {name: params[name] for name in parent.params if name not in link.params}
-            values = passed_on | substitute_with(link.params, params)
-            values = resolve_params(parent, values) if validate else values
-        except RulewrightError as error:
-            error.where = error.where or pack.locate(("extends", index))
-            raise
-        yield parent, values
-
-
-def _facts(pack: Pack, params: Mapping[str, Any], validate: bool) -> "Facts | None":
-    """The facts that a pack's own rules can name. One that its parents disagree on is refused where it is read."""
-    if not any(each.source.facts for each in pack.family()):
-        return None
-    from rulewright.checks.expr.expression import Facts
-
-    definitions: dict[str, Any] = {}
-    for parent, values in _parents(pack, params, validate):
-        for name, definition in (_facts(parent, values, validate) or {}).items():
-            if definitions.setdefault(name, definition) != definition:
-                definitions[name] = {"expr": "", "ambiguous": True}
-    name = ""
-    try:
-        for name, spec in pack.source.facts.items():
-            if name in definitions:
-                message = f'The fact "{name}" is already defined by a pack that this one extends.'
-                raise RulewrightError(message, code="pack.duplicate-id", hint="Give it another name.")
-            given = (
-                spec if isinstance(spec, str) else {"expr": spec.expr, "values": substitute_with(spec.values, params)}
-            )
-            definitions |= Facts({name: given})
-        facts = Facts(definitions)
-        for name in pack.source.facts:
-            facts.fact(name)
-    except RulewrightError as error:
-        error.where = pack.locate(("facts", name))
-        raise
-    return facts
-
-
-def _is_wanted(spec: RuleSpec, params: Mapping[str, Any]) -> bool:
-    def is_set(name: str) -> bool:
-        value = look_up(name, params)
-        # Zero is a value: a limit of 0 must not switch its rule off.
-        return value is not None and value is not False and not (hasattr(value, "__len__") and len(value) == 0)
-
-    return (spec.if_param is None or is_set(spec.if_param)) and not (spec.unless_param and is_set(spec.unless_param))
 
 
 def _check(planned: Planned, host: Host, options: dict[str, Any]) -> Check:

@@ -7,12 +7,14 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.files import write_atomically
 from rulewright.host.host import default_host
 from rulewright.packs.archive import Archive
-from rulewright.packs.assembly import assemble, build_rule, plan
+from rulewright.packs.assembly import assemble, build_rule
 from rulewright.packs.cases import check_cases
 from rulewright.packs.container import write_zip
 from rulewright.packs.finding import PackName, find_pack
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import resolve_params
+from rulewright.packs.plan import plan
+from rulewright.packs.requirements import require_packages
 from rulewright.security.keys import KeySource, given_key, signing_key
 
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])*[A-Za-z0-9+/]{60}")
@@ -54,6 +56,7 @@ def check_pack(pack: Pack) -> None:
         if not any(each.source.plugins for each in pack.family()):
             assemble(pack, given, host)
             continue
+        require_packages(pack)
         for planned in plan(pack, resolve_params(pack, given)):
             if planned.spec.check in {*host.providers["checks"], *planned.pack.source.checks}:
                 build_rule(planned, host, set())

@@ -88,6 +88,8 @@ def _models(pack: Pack) -> set[str]:
     """Each model that a rule could be given by the pack itself: directly, by a default, by `extends` or by a case."""
     family = list(pack.family())
     given = [spec.params.get("model") for each in family for spec in each.source.rules]
+    links = [link for each in family for link in each.source.parents]
+    given += [override.params.get("model") for link in links for override in link.override.values()]
     followed: set[str] = set()
     for value in given:
         if isinstance(value, dict) and isinstance(name := value.get("param"), str) and name not in followed:

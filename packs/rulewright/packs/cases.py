@@ -14,6 +14,7 @@ from rulewright.core.verdict import Verdict
 from rulewright.feeds.declared import require_schema
 from rulewright.host.host import Host
 from rulewright.llm.judging import JudgeConfig
+from rulewright.packs.adaptation import declared_ids
 from rulewright.packs.assembly import assemble, build_feeds, build_sandbox
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import Case
@@ -66,7 +67,7 @@ def check_cases(pack: Pack) -> None:
     """Refuse a case that could not fail, or that names a rule or a feed which the pack does not have."""
     feeds = {feed.id: feed for feed in build_feeds(pack)}
     _check_carried(pack, feeds)
-    ids = {spec.id for each in pack.family() for spec in each.source.rules}
+    ids = set(declared_ids(pack))
     for index, case in enumerate(pack.source.tests):
         where = pack.locate(("tests", index))
         if case.expect is None and case.fails is None:

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from rulewright.core import strictjson
-from rulewright.packs.assembly import Planned, plan
 from rulewright.packs.capabilities import capabilities, in_words
 from rulewright.packs.pack import Pack
+from rulewright.packs.plan import plan
+from rulewright.packs.planned import Planned
 from rulewright.packs.source import RuleSpec
 
 # For a list: whether a longer one is stricter.

@@ -28,7 +28,9 @@ def write_members(pack: Pack) -> dict[str, bytes]:
     ours = {key: value for key, value in msgspec.to_builtins(source).items() if key not in _IN_MANIFEST}
     if pack.parents:
         links = zip(source.parents, pack.parents, strict=True)
-        ours["extends"] = [{"pack": parent.name, "with": link.params} for link, parent in links]
+        ours["extends"] = [
+            {**msgspec.to_builtins(link), "pack": parent.name, "with": link.params} for link, parent in links
+        ]
     additions = {"format_version": OUR_VERSION, "engine": ENGINE, "source": ours, "capabilities": capabilities(pack)}
     payload[OUR_FILE] = canonical(additions)
     namespace, name = source.name.split("/")

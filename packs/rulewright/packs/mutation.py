@@ -10,10 +10,12 @@ import msgspec
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric
 from rulewright.host.host import Host
-from rulewright.packs.assembly import Planned, build_rubric, plan
+from rulewright.packs.assembly import build_rubric
 from rulewright.packs.cases import run_cases
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import resolve_params
+from rulewright.packs.plan import plan
+from rulewright.packs.planned import Planned
 from rulewright.packs.records import Place
 from rulewright.packs.source import RuleSpec
 

@@ -69,6 +69,8 @@ def _type_at(node: Any, place: Place) -> list[Any]:
         return _type_at(node.type, place)
     if isinstance(node, msgspec.inspect.UnionType):
         return [found for each in node.types for found in _type_at(each, place)]
+    if isinstance(node, msgspec.inspect.DictType):  # An error's path leaves out the keys of a mapping.
+        return _type_at(node.value_type, place)
     if not place:
         return [node]
     if isinstance(place[0], int):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from rulewright.core.parameters import Text, doc
 from rulewright.core.references import PUBLIC_KEY
@@ -84,9 +84,33 @@ class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     fails: Annotated[tuple[str, ...] | None, doc("Exactly the rules that fail, warnings too.")] = None
 
 
+class Override(Record, frozen=True, kw_only=True, omit_defaults=True):
+    params: Annotated[dict[str, Any], doc("Each replaces that parameter of the check.")] = field(
+        default={}, name="with"
+    )
+    severity: Severity | UnsetType = UNSET
+    description: str | UnsetType | None = UNSET
+    message: str | UnsetType | None = UNSET
+    hint: str | UnsetType | None = UNSET
+    at: str | UnsetType | None = UNSET
+    tool: Text | Tools | UnsetType | None = UNSET
+    when: str | UnsetType | None = UNSET
+    on_fail: OnFail | UnsetType = UNSET
+    scope: Scope | UnsetType | None = UNSET
+
+
 class Extends(Record, frozen=True, kw_only=True, omit_defaults=True):
     pack: Text
     params: Annotated[dict[str, Any], doc("Fixed values for its parameters.")] = field(default={}, name="with")
+    without: Annotated[tuple[str, ...], doc("Ids of its rules to leave out.")] = ()
+    override: Annotated[dict[str, Override], doc("Other settings for its rules, by id.")] = {}
+    tool: Annotated[Text | Tools | None, doc("Apply its rules to the arguments of these tools' calls.")] = None
+    at: Annotated[Text | None, doc("A JSONPath: the part that its rules take for the output.")] = None
+    prefix: Annotated[Text | None, doc("A prefix for its rules' ids.")] = field(default=None, name="as")
+
+    @property
+    def is_mount(self) -> bool:
+        return self.tool is not None or self.at is not None
 
 
 class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
@@ -97,6 +121,7 @@ class Source(Record, frozen=True, kw_only=True, omit_defaults=True):
     license: str = ""
     params: Annotated[dict[str, dict[str, Any]], doc("A JSON Schema for each; one without a default is required.")] = {}
     extends: Annotated[tuple[str | Extends, ...], doc("Packs whose rules come first: names or paths.")] = ()
+    requires: Annotated[tuple[Text, ...], doc("Plugin packages that must be installed, such as acme-rules>=1.2.")] = ()
     checks: Annotated[dict[str, str], doc("This pack's own kinds, each a Python file that runs isolated.")] = {}
     plugins: Annotated[tuple[str, ...], doc("Python files with hooks. They run natively, and need --allow-code.")] = ()
     sandbox: Annotated[SandboxSpec | None, doc("The database to use when the caller gives none.")] = None

@@ -52,7 +52,7 @@ def value_of(expression: Expression, subject: Subject) -> Any:
 def facts_used(subject: Subject) -> list[FactUsed]:
     """The facts that rules have computed for this subject, each after those it builds on. Ask before `drop_views`."""
     used = []
-    for (fact, _), known in subject.unselected.view(_known_facts).items():
+    for fact, known in subject.unselected.view(_known_facts).items():
         if isinstance(known, tuple):
             value, places = known
             used.append(FactUsed(fact.name, to_data(value, "record"), tuple(sorted(set(places)))))
@@ -230,24 +230,23 @@ def _described(meter: Meter, value: Any) -> Any:
 def _computed(fact: Fact, subject: Subject) -> tuple[Any, list[int]]:
     """A fact's value and steps. A rule's own `at` does not change what a fact reads."""
     whole = subject.unselected
-    read = subject if fact.reads_part else whole
     known = whole.view(_known_facts)
-    outcome = known.get((fact, read))
+    outcome = known.get(fact)
     if outcome is None:
-        reader = _Reader(fact.expression, read)
+        reader = _Reader(fact.expression, whole)
         try:
             outcome = (reader.value(), reader.places)
         except (Reject, Abstain, ExpressionError) as stop:
             outcome = stop
         except Exception as error:
             outcome = ExpressionError(f'In the fact "{fact.name}": {error}')
-        known[fact, read] = outcome
+        known[fact] = outcome
     if isinstance(outcome, Exception):
         raise outcome.with_traceback(None)
     return outcome
 
 
-def _known_facts(subject: Subject) -> dict[tuple[Fact, Subject], tuple[Any, list[int]] | Exception]:
+def _known_facts(subject: Subject) -> dict[Fact, tuple[Any, list[int]] | Exception]:
     return {}
 
 

@@ -15,8 +15,8 @@ from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.parameters import bad_parameter
 
 _DEEPEST_FACT = 32
-# A pack sets "ambiguous" on a name that its parents define differently, and "part" where it is put on a part `at`.
-_DETAILS = {"values", "ambiguous", "part"}
+# A pack sets "ambiguous" on a name that its parents define differently.
+_DETAILS = {"values", "ambiguous"}
 _SPELLINGS = {"true": "True", "false": "False", "null": "None", "last": 'last("tool", argument=...)'}
 
 
@@ -59,9 +59,8 @@ class Facts(dict[str, dict[str, Any]]):
             if error.code != "fact.cycle" and not error.message.startswith("In the fact"):
                 error.message = f'In the fact "{name}": {error.message}'
             raise
-        reads_part = bool(definition.get("part"))
-        identity = (name, definition["expr"], repr(values), reads_part, *expression.facts.values())
-        return _shared(Fact(identity, name, expression, reads_part))
+        identity = (name, definition["expr"], repr(values), *expression.facts.values())
+        return _shared(Fact(identity, name, expression))
 
 
 class Expression:
@@ -105,8 +104,6 @@ class Fact:
     identity: tuple[Any, ...] = field(repr=False)
     name: str
     expression: Expression = field(repr=False)
-    reads_part: bool
-    """Its pack was put on a part of the output, so that part is its `output` too."""
 
 
 def fixed_values(values: Mapping[str, Any]) -> dict[str, Any]:
