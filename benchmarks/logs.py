@@ -11,21 +11,24 @@ import time
 from pathlib import Path
 
 from rulewright import load_traces
+from rulewright.traces.history import read_history
 
 
 def show_samples(folder: Path, replies: bool) -> None:
     files = sorted(each for each in folder.glob("*/*") if each.is_file())
     errors: list[Exception] = []
-    traces = calls = answered = 0
+    traces = []
     for file in files:
         for trace in load_traces(file, on_error=errors.append):
-            traces, calls, answered = traces + 1, calls + len(trace.tool_calls), answered + (trace.output is not None)
-            names = [call.name + "?" * (call.result is None) for call in trace.tool_calls]
+            traces.append(trace)
+            names = [call.name + "?" * (not call.answered) for call in trace.tool_calls]
             print(f"{file.relative_to(folder)}: {', '.join(names) or 'no tools'}")
             if replies:
                 print(f"    {str(trace.input)[:70]!r} -> {trace.output and trace.output[:70]!r}")
     print(*errors, "A ? marks a call whose result is not in the log.", sep="\n")
-    print(f"{len(files)} files, {len(errors)} errors, {traces} traces, {calls} tool calls, {answered} with a reply\n")
+    calls = sum(len(trace.tool_calls) for trace in traces)
+    gaps = sum(len(trace.gaps) for trace in traces)
+    print(f"{len(files)} files, {len(errors)} errors, {len(traces)} traces, {calls} tool calls, {gaps} gaps\n")
 
 
 def conversation(number: int) -> list[dict]:
@@ -64,6 +67,14 @@ def measure_loading() -> None:
             print(f"{records.__name__:10} {size:>8,} traces {rate:>8,.0f} a CPU second, peak memory {peak:.0f} MB")
 
 
+def measure_history() -> None:
+    history = [message for number in range(100) for message in conversation(number)]
+    start = time.process_time()
+    for _ in range(500):
+        assert len(read_history(history).steps) == 400
+    print(f"a live history of {len(history)} messages: {(time.process_time() - start) / 500 * 1e3:.2f} ms")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logs", type=Path, help="a folder with one subfolder of logs for each format")
@@ -71,3 +82,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     show_samples(arguments.logs, arguments.replies)
     measure_loading()
+    measure_history()

@@ -72,6 +72,13 @@ def trajectory(size, folder):
     return lambda: rw.check("Done.", rules, trace=rw.Trace(steps=tuple(calls)))
 
 
+def unpaired(size, folder):
+    calls = [{"id": f"c{n}", "name": "find", "arguments": {"id": n}} for n in range(size)]
+    results = [{"role": "tool", "tool_call_id": f"r{n}", "name": "other", "content": "ok"} for n in range(size)]
+    row = {"messages": [{"role": "assistant", "tool_calls": calls}, *results]}
+    return lambda: len(next(rw.load_traces([row])).tool_calls) == 2 * size
+
+
 def workbook(size, folder):
     workbooks.write(path := folder / f"{size}.xlsx", size)
     rules = rw.load_pack("office/deliverable")
@@ -131,6 +138,7 @@ JOBS = [
     ("Ground a reply in a source ten times as long", 5000, "characters", grounding),
     ("Ground each turn of a conversation", 60, "turns", grounded_turns),
     ("Check a trajectory", 50, "calls", trajectory),
+    ("Load unanswered calls and unmatched results", 1000, "of each", unpaired),
     ("Check a workbook", 200, "rows", workbook),
     ("Check a CSV of short cells", 5000, "rows", short_cells),
     ("Check a Word file of small runs", 5000, "runs", small_runs),

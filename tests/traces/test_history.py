@@ -30,6 +30,8 @@ WRAPPERS = {
     "mcp": lambda data: {"content": [block(json.dumps(data))], "isError": False},
     "mcp as text": lambda data: json.dumps({"content": [block(json.dumps(data))]}),
     "mcp object": lambda data: SimpleNamespace(content=[SimpleNamespace(**block(json.dumps(data)))], is_error=False),
+    "mcp repr": lambda data: f"CallToolResult(content=[TextContent(type='text', text={json.dumps(data)!r})])",
+    "mcp str": lambda data: f"meta=None content=[TextContent(type='text', text={json.dumps(data)!r})] isError=False",
     "structured": lambda data: {"content": [block("See the data.")], "structuredContent": data},
     "tool message": lambda data: {"type": "tool", "content": str(data), "tool_call_id": "c", "status": "success"},
     "ai sdk": lambda data: {"type": "json", "value": data},

@@ -81,8 +81,8 @@ def evaluate(
 ) -> None:
     """Check every trace of some logs against a pack.
 
-    LOG is a JSON or JSON Lines file, plain or gzipped, or a folder of them. The exit status is 1 if too few traces
-    pass, if the rules decided none, or if any record could not be checked.
+    LOG is a JSON or JSON Lines file, plain or gzipped; a CSV file or a workbook of cases; or a folder of them. The
+    exit status is 1 if too few traces pass, if the rules decided none, or if any record could not be checked.
     """
     from rulewright.evals import evaluating
     from rulewright.traces.records import log_files

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.termination import unwinding_on_sigterm
 
 _SECTIONS = {
     "Apply rules": {"check": "check:check", "run": "run:run", "checks": "plugins:checks", "plugins": "plugins:plugins"},
@@ -53,7 +54,7 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _reporting_errors():
+        with unwinding_on_sigterm(), _reporting_errors():
             return super().invoke(ctx)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.termination import unwinding_on_sigterm
 
 FilePath = str | os.PathLike[str]
 
@@ -76,8 +77,9 @@ def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
         partial = target.with_name(f".partial-{os.urandom(8).hex()}")
         if mode is None and target.exists():
             mode = target.stat().st_mode & 0o777
-        partial.touch(0o666 if mode is None else 0o600, exist_ok=False)
-        try:
+        with unwinding_on_sigterm(), contextlib.ExitStack() as cleanup:
+            cleanup.callback(partial.unlink, missing_ok=True)
+            partial.touch(0o666 if mode is None else 0o600, exist_ok=False)
             with partial.open("wb") as file:
                 yield file
                 file.flush()
@@ -85,8 +87,6 @@ def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
             if mode is not None:
                 partial.chmod(mode)
             partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
     except OSError as error:
         raise RulewrightError(f"Cannot write it: {error.strerror}.", code="file.unwritable", where=str(path)) from error
 

@@ -121,9 +121,8 @@ def _first_choice(choices: Any) -> list[Event]:
     events = response_events(choice)
     if events is None:
         events = _bare_choice(choice)
-    if not any(event.kind == "call" for event in events):
-        ran = _server_calls(choice)
-        events = [Event("model"), *ran, *events] if ran else events
+    if (ran := _server_calls(choice)) and not any(event.kind == "result" for event in events):
+        return [Event("model"), *ran, *events]
     return events
 
 

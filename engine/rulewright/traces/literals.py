@@ -1,12 +1,16 @@
-"""The data in the `str()` of a dict or a list, which is how some SDKs and tracers write one. Nothing is run."""
+"""The data in the `str()` of a dict, a list or an MCP result, which is how some SDKs and tracers write one. Nothing is run."""
 
 import ast
+import io
+import re
+import tokenize
 from typing import Any
 
 from rulewright.core.limits import MIB
 
 _LONGEST = MIB
 """Python's parser needs a few hundred bytes of memory for each character."""
+OPENS_AS_LITERAL = re.compile(r"\s*([\[{]|CallToolResult\(|meta=.{0,1000}? content=\[)")
 
 
 def read_literal(text: str) -> Any:
@@ -14,10 +18,23 @@ def read_literal(text: str) -> Any:
     if len(text) > _LONGEST:
         return text
     try:
-        tree = ast.parse(text.strip(), mode="eval").body
-        return _value(tree) if isinstance(tree, ast.Dict | ast.List) else text
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        source = _as_call(text) if text.startswith("meta=") else text.strip()
+        tree = ast.parse(source, mode="eval").body
+        return _value(tree) if isinstance(tree, ast.Dict | ast.List | ast.Call) else text
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, tokenize.TokenError):
         return text
+
+
+def _as_call(fields: str) -> str:
+    """Pydantic's `str()` is its `repr` without the class's name and without commas between the fields."""
+    words: list[str] = []
+    depth = 0
+    for token in tokenize.generate_tokens(io.StringIO(fields).readline):
+        depth += (token.string in ("(", "[", "{")) - (token.string in (")", "]", "}"))
+        if token.string == "=" and depth == 0 and len(words) > 1:
+            words.insert(-1, ",")
+        words.append(token.string)
+    return f"Fields({' '.join(words)})"
 
 
 def _value(node: ast.expr | None) -> Any:
@@ -37,6 +54,8 @@ def _value(node: ast.expr | None) -> Any:
             return float(digits)
         case ast.Call(func=ast.Name(id="UUID"), args=[ast.Constant(value=str() as id)]):
             return id
+        case ast.Call(func=ast.Name(), args=[], keywords=[_, *_] as fields):
+            return {field.arg: _value(field.value) for field in fields}
         case ast.Call() | ast.Constant(value=bytes()):
             return ast.unparse(node)
     raise ValueError("it is not a literal")

@@ -3,6 +3,7 @@
 Logs mix dialects freely (a Langfuse trace may hold Gemini parts or LangChain objects), so one parser knows them all.
 """
 
+import functools
 import re
 from collections.abc import Container, Iterator
 from typing import Any, Literal
@@ -33,7 +34,7 @@ _CONTENT_KEYS = ("content", "parts", "contents", "text")
 _CALL_LISTS = ("tool_calls", "toolCalls", "toolInvocations")
 _READ_KEYS = {*_CONTENT_KEYS, *_CALL_LISTS, "invalid_tool_calls", "function_call", "tool_call_chunks"}
 _ABOUT_CALLS = re.compile(
-    r"tool.?(call|use|invocation)|(?<![a-z])calls?$|(executed|called|used).?tools|tools.?(called|used)"
+    r"tool.?(call|use|invocation)|(?<![a-z])calls$|(executed|called|used).?tools|tools.?(called|used)"
     r"|intermediate.?steps|^actions$",
     re.I,
 )
@@ -88,6 +89,8 @@ def read_message(
         message = {"content": message}
     elif not isinstance(message, dict):
         raise ValueError(f"message {index} is not an object")
+    if message.get("type") == "additional_tools":  # It has a role, but only lists the tools on offer.
+        return []
     role = _role_of(message)
     if role in _ROLES:
         return _message(_ROLES[role], _body(message))
@@ -129,12 +132,21 @@ def listed_calls(record: dict[str, Any]) -> Iterator[list[Event]]:
     if not calls and (extra := record.get("additional_kwargs")):
         yield from listed_calls(mapping(extra))
     for key, value in record.items():
-        if key not in _READ_KEYS and value and _is_about_calls(str(key)) and isinstance(decoded(value), dict | list):
+        if key not in _READ_KEYS and is_about_calls(str(key)) and _holds_items(decoded(value)):
             yield [unknown("the field", key, frozenset(("calls", "results")))]
 
 
-def _is_about_calls(key: str) -> bool:
+@functools.lru_cache(maxsize=1024)
+def is_about_calls(key: str) -> bool:
+    """Whether a field's name suggests that it lists the calls that were made."""
     return bool(_ABOUT_CALLS.search(key)) and not _NOT_WHAT_HAPPENED.search(key)
+
+
+def _holds_items(value: Any) -> bool:
+    """False for a count, a flag or nothing."""
+    if isinstance(value, str):
+        return not value.isdecimal() and value.lower() not in ("", "true", "false", "none", "auto")
+    return isinstance(value, dict | list) and bool(value)
 
 
 def _role_of(message: dict[str, Any]) -> str:

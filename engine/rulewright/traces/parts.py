@@ -41,7 +41,7 @@ _HARMLESS_KEYS = {
     # Gemini's and Bedrock's parts have no type, and are known by their key. These are without case or underscores.
     *("inlinedata", "filedata", "thought", "thoughtsignature", "mediaresolution", "mediaprocessing"),
     *("image", "document", "video", "cachepoint", "reasoningcontent", "searchresult", "tooladdition", "toolremoval"),
-    *("text", "content", "type", "index", "cachecontrol"),
+    *("text", "content", "type", "index", "id", "cachecontrol", "citations", "annotations", "refusal"),
 }
 
 
@@ -175,18 +175,17 @@ def _keyed_part(part: dict[str, Any], speaker: Speaker) -> list[Event]:
         return [event for each in cited.get("content") or () for event in read_part(each, speaker)]
     if inner := mapping(first(part, "guardContent", "audio_transcription", "audioTranscription")):
         return read_part({key: inner[key] for key in inner.keys() - {"finished"}}, speaker)
-    if part.get("thought"):
-        return []
     text = first(part, "text", "content", "refusal")
     if isinstance(text, dict):
         text = first(text, "value", "text") or text
-    if text:
-        return [Event(speaker, as_text(text))]
+    events = [Event(speaker, as_text(text))] if text and not part.get("thought") else []
+    if text is not None and _form(part):
+        return events
     for key, value in part.items():
         spelling = key.lower().replace("_", "")
-        if value and not _form(part) and spelling not in _HARMLESS_KEYS and not spelling.endswith("metadata"):
-            return _sound(part, speaker) if key == "audio" else [unknown("a part with the key", key)]
-    return []
+        if value and spelling not in _HARMLESS_KEYS and not spelling.endswith("metadata"):
+            events += _sound(part, speaker) if key == "audio" else [unknown("a part with the key", key)]
+    return events
 
 
 def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[Event]:

@@ -1,4 +1,4 @@
-"""Finding log files, and the JSON records in them."""
+"""Finding log files, and the records in them."""
 
 import gzip
 import json
@@ -21,6 +21,7 @@ from rulewright.traces.messages import is_message
 
 GZIP = b"\x1f\x8b"
 _LINE_SUFFIXES = {".jsonl", ".ndjson"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 _BLANK = re.compile(r"\s*")
 
 
@@ -33,21 +34,40 @@ class Record(NamedTuple):
 
 
 def log_files(path: Path) -> list[Path]:
-    """The file itself, or the JSON and JSON Lines files at any depth of a folder, rotated and gzipped ones too."""
+    """The file itself, or the logs and tables of cases at any depth of a folder, rotated and gzipped logs too."""
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
         raise RulewrightError("There is no such file or folder.", code="file.unreadable", where=str(path))
     if not path.is_dir():
         return [path]
     visible = (each for each in path.rglob("*") if not any(part[0] == "." for part in each.relative_to(path).parts))
-    files = sorted(each for each in visible if _suffixes(each) & {".json", *_LINE_SUFFIXES} and not each.is_dir())
+    files = sorted(each for each in visible if not each.is_dir() and _is_log(each))
     if not files:
-        raise RulewrightError("This folder has no .json, .jsonl or .ndjson file.", code="log.empty", where=str(path))
+        message = "This folder has no .json, .jsonl or .ndjson file, and no table of cases."
+        raise RulewrightError(message, code="log.empty", where=str(path))
     return files
 
 
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLE_SUFFIXES
+
+
+def _is_log(path: Path) -> bool:
+    if not is_table(path):
+        return bool(_suffixes(path) & {".json", *_LINE_SUFFIXES})
+    from rulewright.traces.tables import may_hold_cases
+
+    # Excel keeps a lock file beside a workbook that is open.
+    return not path.name.startswith("~$") and may_hold_cases(path)
+
+
 def file_records(path: Path) -> Iterator[Record]:
-    """The records of JSON Lines, or of JSON documents. A top-level list is a list of records."""
+    """The records of JSON Lines or JSON documents. A top-level list is a list of records, and so is a table."""
     try:
+        if is_table(path):
+            from rulewright.traces.tables import table_records
+
+            yield from (Record(index, *row) for index, row in enumerate(table_records(path)))
+            return
         with _opened(path) as file:
             lines = _lines(file, 1)
             head = _head(lines)

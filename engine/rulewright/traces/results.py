@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from rulewright.traces.fields import as_fields, as_text, decoded, error_text, first
+from rulewright.traces.literals import OPENS_AS_LITERAL, read_literal
 
 FAILED = "The call failed."
 
@@ -69,9 +70,7 @@ def _read(value: Any, depth: int) -> tuple[Any, str | None]:
 
 def _parsed(text: str) -> Any:
     data = decoded(text)
-    if isinstance(data, str) and data.lstrip().startswith(("{", "[")):
-        from rulewright.traces.literals import read_literal
-
+    if isinstance(data, str) and OPENS_AS_LITERAL.match(data):
         return read_literal(data)
     return data
 

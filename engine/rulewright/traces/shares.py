@@ -12,7 +12,7 @@ from rulewright.core.limits import MIB
 from rulewright.core.trace import Trace
 from rulewright.traces.fields import as_fields
 from rulewright.traces.grouping import Outcome, Readers, outcomes, stands_alone
-from rulewright.traces.records import Record, file_records, line_ranges, log_files, range_records
+from rulewright.traces.records import Record, file_records, is_table, line_ranges, log_files, range_records
 
 LogPath = str | os.PathLike[str]
 Logs = LogPath | Trace | Mapping[str, Any] | Iterable[Any]
@@ -101,7 +101,7 @@ def split_logs(logs: Logs, format: str | None = None, *, size: int = MIB, items:
 
 
 def _split_file(share: FileShare, size: int) -> list[FileShare]:
-    if not share.path.is_file() or share.path.stat().st_size <= size:
+    if is_table(share.path) or not share.path.is_file() or share.path.stat().st_size <= size:
         return [share]
     sample = list(map(Readers(share.format).split, islice(file_records(share.path), 20)))
     if not all(map(stands_alone, sample)) or all(isinstance(each, RulewrightError) for each in sample):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from rulewright.core.trace import Evidence, Step, Trace
+from rulewright.core.trace import Evidence, Step, Trace, TraceGap
 from rulewright.traces.bodies import request_events, response_events
 from rulewright.traces.events import EVERYTHING, Event, gap, unknown
 from rulewright.traces.fields import as_text, decoded, first, read_arguments
@@ -73,9 +73,9 @@ def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whol
         _add_outer_reply(
             tree.transcript, outer, silent=not any(span.response for span in ordered if span.kind == "model")
         )
-    _add_outer_calls(tree.transcript, outer)
-    for missing in _unrecorded(ordered, tree.transcript):
-        tree.transcript.gap(missing)
+    # When these happened is not known, so they stand before every step.
+    untimed = [*_only_in_outer(tree.transcript, outer), *_unrecorded(ordered, tree.transcript)]
+    tree.transcript.gaps[:0] = [TraceGap(each.text or "", each.value, 0) for each in untimed]
     if passages := [span.output for span in ordered if span.kind == "retriever" and span.output]:
         context = {"source": passages, **context}
     given = next((span.input for span in outer if span.input not in (None, "", {})), None)
@@ -136,7 +136,7 @@ class _Tree:
         if step is None and span.kind == "tool":
             step = self.transcript.unrequested(span.name, call_id, arguments)
         if step is not None:
-            step.answered = True
+            step.answered = step.answered or (span.output, span.error, span.end) != (None, None, None)
             if step.result is None:
                 step.result = message.value if message else span.output
             step.error = step.error or span.error or (message.error if message else error_in(span.output))
@@ -213,7 +213,7 @@ def _add_outer_reply(transcript: OverlappingTranscript, outer: list[Span], *, si
             return
 
 
-def _add_outer_calls(transcript: OverlappingTranscript, outer: list[Span]) -> None:
+def _only_in_outer(transcript: OverlappingTranscript, outer: list[Span]) -> Iterator[Event]:
     """An agent's span may list calls, or hold parts that cannot be read, which no span inside it shows."""
     known = {step.name for step in transcript.steps if step.kind == "tool"}
     reasons = {each.reason for each in transcript.gaps}
@@ -222,9 +222,9 @@ def _add_outer_calls(transcript: OverlappingTranscript, outer: list[Span]) -> No
             if event.kind == "call" and event.name not in known:
                 known.add(event.name)
                 event = gap(f'The span "{span.name}" tells of a call of {event.name}, which has no span.', _CALLS)
-            if event.kind == "gap" and event.text not in reasons:
+            if event.kind == "gap" and not event.restates and event.text not in reasons:
                 reasons.add(event.text or "")
-                transcript.gap(event)
+                yield event
 
 
 def _messages_in(output: Any) -> list[Event]:

@@ -16,6 +16,7 @@ class Transcript:
         """The model's turn that a call made now belongs to."""
         self._ids: dict[str, int] = {}
         self._unanswered = Waiting()
+        self._has_met_summary = False
 
     def add(self, step: Step) -> Step:
         """Append `step` under an id of its own: call ids recur, and parents must be unambiguous."""
@@ -59,7 +60,7 @@ class Transcript:
         return self._answer(self._unanswered.take(id, name) or self._unseen_call(id, name), value, error)
 
     def gap(self, event: Event) -> None:
-        if not (event.restates and self._has_model_acted()):
+        if not (event.restates and self._covers_summary()):
             self.gaps.append(TraceGap(event.text or "", event.value, len(self.steps)))
 
     def last_text(self) -> str | None:
@@ -79,8 +80,12 @@ class Transcript:
         steps = tuple(self.steps)
         return Trace(id=id, input=input, output=self.last_text(), steps=steps, context=context, gaps=tuple(self.gaps))
 
-    def _has_model_acted(self) -> bool:
-        return any(step.kind == "tool" or (step.kind == "model" and step.text) for step in reversed(self.steps))
+    def _covers_summary(self) -> bool:
+        """Whether what a summary replaces is here: as the model's earlier turns, or as the gap of an earlier one."""
+        if self._has_met_summary:
+            return True
+        self._has_met_summary = True
+        return any(step.kind == "tool" or (step.kind == "model" and step.text) for step in self.steps)
 
     def _unseen_call(self, id: str, name: str) -> Step:
         """A result shows that there was a call, even if the log lacks it."""
