@@ -8,12 +8,19 @@ from tests.traces.logs import ROOM, ROOM_CALLS, calls, only, says, user, write
 from tests.traces.test_messages import DIALECTS, USE
 from tests.traces.test_spans import span
 
-from rulewright import RulewrightError, load_traces
-from rulewright.checks import forbidden_terms, tool_not_called
+from rulewright import Checker, RulewrightError, load_traces
+from rulewright.checks import allowed_tools, expr, forbidden_terms, tool_not_called, word_count
 from rulewright.traces.history import read_history
 from rulewright.traces.readers.native import to_line
 
-RULES = [tool_not_called("no-refund", "refund"), forbidden_terms("no-promise", ["guaranteed refund"])]
+RULES = [
+    tool_not_called("no-refund", "refund"),
+    allowed_tools("known", ["find_room"]),
+    expr("small", 'output["amount"] < 10', tool="refund"),
+    forbidden_terms("no-promise", ["guaranteed refund"]),
+    word_count("short", maximum=9),
+]
+CHECKER = Checker(RULES)
 UNKNOWN = [{"type": "hologram", "id": "h", "scene": {"do": "refund"}}, {"hologram": {"do": "refund"}}]
 
 
@@ -140,18 +147,14 @@ def passed(records):
         trace = only(written(records))
     except RulewrightError:
         return []
-    return [
-        rule.id
-        for rule in RULES
-        if not any({"calls", "replies"} <= gap.hides or rule.id == "no-refund" for gap in trace.gaps)
-    ]
+    return [result.rule_id for result in CHECKER.trace(trace).results if result.status == "pass"]
 
 
 @pytest.mark.parametrize("format", LOGS)
 def test_a_log_that_is_understood_has_no_gap(format):
     trace = only(written(LOGS[format]))
     assert (calls(trace), trace.output, trace.gaps) == (ROOM_CALLS, "It is free.", ())
-    assert passed(LOGS[format]) == ["no-refund", "no-promise"]
+    assert passed(LOGS[format]) == [rule.id for rule in RULES]
 
 
 @pytest.mark.parametrize("part", UNKNOWN)

@@ -1,4 +1,4 @@
-"""The data in the `str()` of a dict, a list or an MCP result, which is how some SDKs and tracers write one. Nothing is run."""
+"""The data in the `str()` of a dict, a list or an SDK's object, as some SDKs and tracers write one. Nothing is run."""
 
 import ast
 import io

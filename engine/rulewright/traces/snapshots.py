@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import msgspec
+
 from rulewright.core.data import OPAQUE, to_data
 
 
@@ -12,9 +14,22 @@ def snapshot(value: Any) -> Any:
     if type(value) is str:
         return printable(value)
     try:
-        return to_data(value, "record")
+        return _encodable(to_data(value, "record"))
     except Exception:  # A model's own serializer failed, or another thread changed the value.
         return {OPAQUE: type(value).__name__}
+
+
+def _encodable(data: Any) -> Any:
+    """Half a surrogate pair, or an integer of thousands of digits, would cost the file its whole batch of traces."""
+    try:
+        msgspec.json.encode(data)
+    except ValueError:
+        if isinstance(data, dict):
+            return {printable(key): _encodable(item) for key, item in data.items()}
+        if isinstance(data, list):
+            return [_encodable(item) for item in data]
+        return printable(data) if isinstance(data, str) else {OPAQUE: type(data).__name__}
+    return data
 
 
 def printable(value: Any) -> str:

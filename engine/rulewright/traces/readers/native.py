@@ -12,7 +12,10 @@ from rulewright.traces.reader import LogReader
 
 VERSION_KEY = "rulewright_trace"
 VERSION = 2
-"""Version 2 adds `gaps`, which a reader of version 1 would pass over. A trace without any is written as version 1."""
+"""Version 2 adds `gaps`, and a step's `denied` and `approved`.
+
+A reader of version 1 would pass over them, and take a denied call for one that ran. A trace with none is written as 1.
+"""
 
 
 def to_line(trace: Trace) -> bytes:
@@ -20,7 +23,9 @@ def to_line(trace: Trace) -> bytes:
     fields = {"id": trace.id, "input": trace.input, "output": trace.output, "context": trace.context}
     line = {VERSION_KEY: 1, **fields, "steps": trace.steps}
     if trace.gaps:
-        line |= {VERSION_KEY: VERSION, "gaps": plain(trace.gaps)}
+        line["gaps"] = plain(trace.gaps)
+    if trace.gaps or any(step.denied or step.approved for step in trace.steps):
+        line[VERSION_KEY] = VERSION
     return msgspec.json.encode(line, enc_hook=str) + b"\n"
 
 
