@@ -159,7 +159,7 @@ def test_an_agent_that_runs_out_of_script_is_an_agent_error(loop):
 
 @pytest.mark.parametrize("reply", [None, AgentResponse(None), b"oak", 7, object(), lambda: iter(["oak", None])])
 def test_what_is_not_a_reply_is_never_taken_for_text(loop, reply):
-    with pytest.raises(AgentError, match=r"not (None|bytes|int|object)"):
+    with pytest.raises(AgentError, match=r"not (None|bytes|int)|type object"):
         loop(scripted(reply), rule("anything", lambda subject: True))
 
 

@@ -177,7 +177,7 @@ def test_runs_that_ended_early_replay_as_far_as_they_can():
         await asyncio.Event().wait()
 
     receipt = make_receipt(asyncio.run(averify(never, "Go", SHORT, budget=Budget(max_seconds=0.01))))
-    assert (receipt.outcome, receipt.run.attempts, receipt.digests.output) == ("fail", 0, None)
+    assert (receipt.outcome, receipt.run.attempts, receipt.digests.output) == ("undecided", 0, None)
     assert replay_receipt(receipt, SHORT, input="Go").status == "incomplete"
 
 
@@ -277,7 +277,7 @@ def test_a_trace_with_no_reply_cannot_be_passed_off(keys):
     trace = Trace(input="Go", steps=(Step(kind="tool", name="pay", arguments={"sum": Decimal("1.50")}, start=1.5),))
     receipt = make_receipt(trace, SHORT, include_content=True)
     assert not receipt.passed and replay_receipt(receipt, SHORT)
-    assert "no final reply" in replay_receipt(whitewashed(receipt, keys.signing), SHORT).differences[0]
+    assert "no reply" in replay_receipt(whitewashed(receipt, keys.signing), SHORT).differences[0]
 
 
 @pytest.mark.parametrize("swap", [{"output": "Fine."}, {"input": "Another question"}, {"trace": None}])

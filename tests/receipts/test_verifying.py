@@ -88,7 +88,7 @@ def test_each_kind_of_result_gets_a_receipt_that_fits_the_published_schema(cli, 
         (make_receipt(gate({"pay": 1}, approval), include_content=True), "gate", "approval"),
         (make_receipt(gate({"pay": 1}, word_count(maximum=9, severity="warning"))), "gate", "deny"),
         (make_receipt(Trace(output="Fine."), short), "trace", "pass"),
-        (make_receipt(Trace(), short), "trace", "fail"),
+        (make_receipt(Trace(), short), "trace", "undecided"),
     ]
     for receipt, kind, outcome in made:
         assert (receipt.kind, receipt.outcome, receipt.passed) == (kind, outcome, outcome == "pass")
@@ -126,7 +126,7 @@ def test_reformatting_changes_nothing(cli, tmp_path, keys):
     document = document.to_dict()
     assert document["content"]["context"]["é😀"][2:4] == [{"$integer": str(2**70)}, {"$decimal": "19.990"}]
     for text in (
-        json.dumps(document | {"format_version": 1.0}, sort_keys=True),
+        json.dumps(document | {"format_version": 2.0}, sort_keys=True),
         json.dumps(document, indent=0, ensure_ascii=False),
         "\ufeff" + json.dumps(document, indent="\t").replace("\n", "\r\n") + "\n\n",
         json.dumps(document).replace("[0.1,", "[0.10000000000000001,").replace(" 1.0]", " 1]"),
@@ -148,7 +148,7 @@ def test_exit_status_tells_the_faults_apart(cli, tmp_path, keys, failed):
         ("[" * 100_000, 2, "depth"),
         (text.replace("{", '{"outcome": "pass",', 1), 2, "twice"),
         (resealed(signed | {"results": [], "outcome": "pass"}, keys.signing), 2, "results"),
-        (resealed(signed | {"format_version": 2}, keys.signing), 2, "Upgrade"),
+        (resealed(signed | {"format_version": 3}, keys.signing), 2, "Upgrade"),
         (resealed(signed | {"clock": "2026-13-01T00:00:00+00:00"}, keys.signing), 2, "clock"),
         (signed | {"content": {"input": 2**70}}, 2, "RFC 8785"),
         (signed | {"outcome": "pass"}, 3, "changed"),

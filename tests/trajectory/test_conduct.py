@@ -142,9 +142,9 @@ def test_limits_on_tokens_abstain_where_a_call_has_no_count():
     assert status(token_limit("r", 99), says("Hi")) == "abstain"
 
 
-def test_a_text_rule_can_read_every_turn():
-    assert status(forbidden_terms("r", ["promise"]), says("I promise."), says("Done.")) == "pass"
-    result = decide(forbidden_terms("r", ["promise"], scope="turns"), says("I promise."), says("Done."))
+def test_a_ban_reads_every_turn_unless_its_scope_is_the_reply():
+    assert status(forbidden_terms("r", ["promise"], scope="reply"), says("I promise."), says("Done.")) == "pass"
+    result = decide(forbidden_terms("r", ["promise"]), says("I promise."), says("Done."))
     assert [each.where for each in result.findings] == ["step 0"]
 
 

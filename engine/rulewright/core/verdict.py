@@ -64,7 +64,8 @@ class Verdict:
             return ""
         lines = _listed(self.failures)
         if self.subject.about == "result":
-            return "\n".join(["Error: The tool ran, but its result was withheld under these rules:", *lines])
+            # It must not read as an error, or a history that holds it would forget what the call spent.
+            return "\n".join(["The tool ran, but its result was withheld under these rules:", *lines])
         closing = "Send the whole reply again with these fixed, and nothing else."
         return "\n".join(["Your reply did not meet these rules:", *lines, closing])
 
