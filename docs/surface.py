@@ -30,8 +30,9 @@ RESULTS = {
 # Only Rulewright builds these, so their constructors are not public.
 NOT_CONSTRUCTED = """
     AgentError AgentResult Approval Artifact Chat Comparison Content Decision Evaluation Event Extractor GateError
-    HaltError ModelError Outcome PassRate Receipt RegressionError Replay Result Rubric Rule Run Sandbox Session Skill
-    StressResult Tool ToolArgumentError TraceResult Turn UndecidedError Verdict Verification
+    HaltError HeldCall ModelError Outcome PassRate PolicySession Receipt RegressionError Replay Result Rubric Rule
+    Run Sandbox Session Skill StressResult Tool ToolArgumentError TraceResult Turn UndecidedError Verdict
+    Verification
 """
 
 # Members that serve other parts of Rulewright.
@@ -46,6 +47,9 @@ INTERNAL = {
     "Extraction": "body_length place regions unread",
     "Feed": "location",
     "Listed": "format_version",
+    "PolicySession": "context_with decide",
+    "SessionStore": "exists transaction",
+    "Decision": "started",
     "Reach": "scan tail",
     "Reference": "content",
     "Result": "asks_approval",

@@ -36,6 +36,11 @@ from .runtime.decision import Decision as Decision
 from .runtime.decision import GateError as GateError
 from .runtime.gate import gate as gate
 from .runtime.gate import gated as gated
+from .runtime.sessions.approvals import Approvals as Approvals
+from .runtime.sessions.approvals import HeldCall as HeldCall
+from .runtime.sessions.decision_log import decision_spans as decision_spans
+from .runtime.sessions.session import PolicySession as PolicySession
+from .runtime.sessions.store import SessionStore as SessionStore
 from .runtime.stream_guard import guard_stream as guard_stream
 from .runtime.verify import averify as averify
 from .runtime.verify import verify as verify

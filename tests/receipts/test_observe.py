@@ -132,6 +132,6 @@ def test_passages_that_the_default_pack_cannot_read_are_refused(context):
     def answer(context):
         return "You can get a refund."
 
-    with pytest.raises(RulewrightError, match="cannot read"):
+    with pytest.raises(RulewrightError, match="not data"):
         observe(answer)(context)
     assert observe(BAN)(answer)(context)

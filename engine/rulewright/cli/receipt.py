@@ -44,8 +44,9 @@ def receipt() -> None:
 @receipt.command()
 @click.argument("file", type=options.FILE)
 @_public_key_option
+@click.option("--last", metavar="FINGERPRINT", help="A receipt that the log must hold, to show that it was not cut.")
 @options.format_option
-def verify(file: Path, keys: tuple[Path, ...], form: str) -> None:
+def verify(file: Path, keys: tuple[Path, ...], last: str | None, form: str) -> None:
     """Verify a receipt, or every receipt in a log, offline.
 
     Exit status: 0 valid, 2 malformed, 3 tampered or not signed by a --key, 4 inconsistent.
@@ -54,7 +55,7 @@ def verify(file: Path, keys: tuple[Path, ...], form: str) -> None:
 
     counts: Counter[str] = Counter()
     reports = []
-    for found in verify_log(file, key=keys or None):
+    for found in verify_log(file, key=keys or None, last=last):
         counts[found.status] += 1
         if form == "json":
             reports.append(found.to_dict())

@@ -35,7 +35,7 @@ class AgentError(RulewrightError):
 class HaltError(RulewrightError):
     """An observed function returned something that a rule blocks. `receipt` records the verdict."""
 
-    receipt: Any
+    receipt: Any = None
 
 
 def suggest(name: object, known: Iterable[str]) -> str:

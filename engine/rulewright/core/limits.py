@@ -24,6 +24,8 @@ DEFAULTS = {
     "formula_memory_bytes": 1024 * MIB,
     "feed_bytes": 10 * MIB,
     "log_record_bytes": 64 * MIB,
+    "session_bytes": 64 * MIB,
+    "store_seconds": 10,
     "archive_members": 256,
     "archive_member_bytes": 8 * MIB,
     "archive_bytes": 32 * MIB,

@@ -60,12 +60,13 @@ class Verdict:
         """What to tell the agent. For a reply it is empty unless a rule failed: a crash is not the agent's to fix."""
         if self.subject.about in ("action", "call"):
             return self._refusal()
-        if not self.failures:
+        if self.subject.about == "result" and not self.passed:
+            # It must not read as an error, or a history that holds it would forget what the call spent.
+            lines = _listed([*self.failures, *self.abstentions])
+            return "\n".join(["The tool ran, but the rules did not clear its result, so it was withheld.", *lines])
+        if not self.failures or self.subject.about == "result":
             return ""
         lines = _listed(self.failures)
-        if self.subject.about == "result":
-            # It must not read as an error, or a history that holds it would forget what the call spent.
-            return "\n".join(["The tool ran, but its result was withheld under these rules:", *lines])
         closing = "Send the whole reply again with these fixed, and nothing else."
         return "\n".join(["Your reply did not meet these rules:", *lines, closing])
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding
+from rulewright.core.fingerprint import fingerprint
 from rulewright.core.result import Result, ResultRecord
 from rulewright.core.rule import Rubric
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
-from rulewright.evals.fingerprint import fingerprint
 from rulewright.evals.redacting import detectors, encodable, redact
 from rulewright.evals.results import (
     VERSION,

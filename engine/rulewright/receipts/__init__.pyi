@@ -1,3 +1,4 @@
+from .chain import ReceiptChain as ReceiptChain
 from .content import read_content as read_content
 from .content import save_content as save_content
 from .langfuse import fetch_langfuse_trace as fetch_langfuse_trace

@@ -20,7 +20,7 @@ from rulewright.runtime.checker import Checker
 from rulewright.runtime.decision import Decision
 
 if TYPE_CHECKING:
-    from rulewright.security.keys import KeySource
+    from rulewright.security.keys import KeySource, SigningKey
 
 PARTS: tuple[Part, ...] = get_args(Part)
 
@@ -45,8 +45,17 @@ def make_receipt(
     from rulewright.security.keys import given_key  # Each worker of an eval would load it for nothing.
 
     signing = given_key(key)
-    kind, verdict = _verdict_of(result, rules, options)
-    rubric, salt, content = verdict.rubric, secrets.token_hex(16), content_of(verdict)
+    return seal(describe(result, include_content, rules, options), signing)
+
+
+def describe(
+    result: object, include_content: bool, rules: Rules | None = None, options: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """A receipt's fields, before it is sealed."""
+    kind, verdict = _verdict_of(result, rules, options or {})
+    rubric = verdict.rubric
+    salt = secrets.token_hex(16)
+    content = content_of(verdict)
     document: dict[str, Any] = {
         "format": FORMAT,
         "format_version": VERSION,
@@ -63,14 +72,31 @@ def make_receipt(
         },
     }
     if isinstance(result, Run):
-        shipped, attempts = result.shipped_iteration, len(result.iterations)
-        document["run"] = {"stop_reason": result.stop_reason, "attempts": attempts, "shipped_iteration": shipped}
+        document["run"] = {
+            "stop_reason": result.stop_reason,
+            "attempts": len(result.iterations),
+            "shipped_iteration": result.shipped_iteration,
+        }
+    if isinstance(result, Decision) and result.session is not None:
+        document["session"] = {
+            "id": result.session,
+            "tool": result.tool,
+            "call_id": result.call_id,
+            "may_run": bool(result),
+            "shadow": result.shadow,
+            "approval": result.approval,
+            "settled_by": result.held and result.held.by,
+        }
     if include_content:
         document["content"] = content
         strictjson.load(strictjson.dump(document), "the receipt's content")  # Too deep now is too deep to verify.
+    return document
+
+
+def seal(document: dict[str, Any], signing: "SigningKey | None") -> Receipt:
     if signing:
         document["signer"] = signing.public
-    document["fingerprint"] = fingerprint_of(document, simple=not include_content)
+    document["fingerprint"] = fingerprint_of(document, simple="content" not in document)
     if signing:
         document["signature"] = signing.sign(signed_message(document["fingerprint"]))
     return read_record(document, Receipt, functools.partial(describe_place, "the receipt"), "receipt.invalid")

@@ -48,6 +48,23 @@ class RunRecord(Record, frozen=True):
     shipped_iteration: Count | None
 
 
+class SessionRecord(Record, frozen=True):
+    """What a session made of the rules' outcome."""
+
+    id: Text
+    tool: Text
+    call_id: str | None
+    may_run: bool
+    shadow: bool
+    approval: str | None
+    settled_by: str | None
+
+
+class Link(Record, frozen=True):
+    number: Annotated[int, msgspec.Meta(ge=1)]
+    previous: Sha256 | None
+
+
 class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
     """Which rules ran on which output, with what result."""
 
@@ -61,6 +78,8 @@ class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
     ]
     outcome: Outcome
     run: RunRecord | None = None
+    session: SessionRecord | None = None
+    chain: Link | None = None
     results: Annotated[list[ResultRecord], msgspec.Meta(min_length=1)]
     salt: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")]
     digests: Digests

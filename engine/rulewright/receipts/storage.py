@@ -4,7 +4,7 @@ import codecs
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -24,9 +24,8 @@ def readable_again(data: bytes) -> bytes:
     return data
 
 
-def append(path: Path, line: bytes, mode: int) -> None:
-    """Add one line, which is on the disk when this returns."""
-    readable_again(line)
+def append(path: Path, line: bytes | Callable[[bytes], bytes], mode: int) -> None:
+    """Add one line, which is on the disk when this returns. A function makes it from the line before."""
     real = path.resolve()
     # The lock is beside the log, because its writers may not share an account or a container.
     with locked(path, real.with_name(f"{real.name}.lock")):
@@ -35,7 +34,11 @@ def append(path: Path, line: bytes, mode: int) -> None:
             if not mode & 0o077:
                 real.chmod(real.stat().st_mode & 0o700)
             with real.open("a+b") as log:
-                _write_through(log, _recover(log, real.with_name(f"{real.name}.torn")) + line)
+                separator = _recover(log, real.with_name(f"{real.name}.torn"))
+                if callable(line):
+                    log.seek(_start_of_last_line(log, past_break=not separator))
+                    line = line(log.read())
+                _write_through(log, separator + readable_again(line))
         except OSError as error:
             message = f"Cannot write it: {error.strerror}."
             raise RulewrightError(message, code="file.unwritable", where=str(path)) from error
@@ -77,8 +80,8 @@ def _recover(log: BinaryIO, torn: Path) -> bytes:
     return b""
 
 
-def _start_of_last_line(log: BinaryIO) -> int:
-    end = log.seek(0, os.SEEK_END)
+def _start_of_last_line(log: BinaryIO, *, past_break: bool = False) -> int:
+    end = max(log.seek(0, os.SEEK_END) - past_break, 0)
     while end:
         start = log.seek(max(end - _BLOCK, 0))
         if (found := log.read(end - start).rfind(b"\n")) >= 0:

@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, Literal
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import decode, require_version
-from rulewright.core.values import as_tuple, plain_fields
+from rulewright.core.values import as_tuple, counted, plain_fields
 from rulewright.packs.records import describe_place, read_record
 from rulewright.receipts import storage
 from rulewright.receipts.making import receipt_outcome
@@ -64,10 +64,45 @@ def verify_receipt(source: Source, *, key: Keys = None) -> Verification:
     return _verify(data, "receipt", trusted)
 
 
-def verify_log(path: File, *, key: Keys = None) -> Iterator[Verification]:
-    """Verify each receipt in a log, or the one in a file. There is always a result: an empty file is malformed."""
+def verify_log(path: File, *, key: Keys = None, last: str | None = None) -> Iterator[Verification]:
+    """Verify each receipt in a log, or the one in a file. There is always a result: an empty file is malformed.
+
+    Args:
+        path: The file. Where its receipts are a chain, one that follows a missing one is `tampered`.
+        key: The public key file, or several, of which one must have signed.
+        last: A fingerprint that the log must hold. A chain cannot itself show that its end was cut off.
+    """
     trusted = _read_keys(key)
-    return (_verify(data, where, trusted) for where, data in storage.documents(Path(path)))
+    found = (_verify(data, where, trusted) for where, data in storage.documents(Path(path)))
+    return _following_chain(found, str(Path(path)), last)
+
+
+def _following_chain(found: Iterable[Verification], file: str, last: str | None) -> Iterator[Verification]:
+    before: Receipt | None = None
+    for each in found:
+        receipt = each.receipt
+        # A receipt that is alone in its file was taken out of its log to be shown.
+        is_in_log = receipt is not None and each.where != file
+        problem = _broken_link(before, receipt) if receipt and is_in_log else None
+        if receipt is not None and receipt.chain is not None:
+            before = receipt
+        if receipt is not None and receipt.fingerprint == last:
+            last = None
+        yield Verification(status="tampered", where=each.where, problem=problem) if problem else each
+    if last is not None:
+        yield Verification(status="tampered", where=f"{file}:end", problem=f"The receipt {last} is missing.")
+
+
+def _broken_link(before: Receipt | None, receipt: Receipt) -> str | None:
+    if receipt.chain is None:
+        return None if before is None else "It is not part of the chain that stands before it."
+    expected = before.chain.number + 1 if before and before.chain else 1
+    if receipt.chain.number > expected:
+        missing = counted(receipt.chain.number - expected, "receipt")
+        return f"The chain lacks {missing} before it: it is number {receipt.chain.number}, not {expected}."
+    if receipt.chain.number < expected or receipt.chain.previous != (before and before.fingerprint):
+        return "It does not follow from the receipt before it: the log was reordered, or a receipt was replaced."
+    return None
 
 
 def _read_keys(key: Keys) -> list[str]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from rulewright.core.protocols import Database
     from rulewright.core.references import Reference
     from rulewright.llm.judging import JudgeConfig
+    from rulewright.runtime.sessions.session import Location, Mode, Observer, PolicySession
 
     Artifacts = Artifact | Sequence[Artifact] | None
 
@@ -107,6 +108,43 @@ class Checker:
             context: More facts, for this call alone.
         """
         return self.review(context=context, trace=history).call(name, arguments, id)
+
+    def session(
+        self,
+        id: str,
+        mode: "Mode" = "enforce",
+        *,
+        context: Context = None,
+        store: "Location" = None,
+        approvals: "Location" = None,
+        approval_seconds: float = 24 * 3600,
+        observers: "Observer | Sequence[Observer]" = (),
+    ) -> "PolicySession":
+        """Begin a conversation whose history is kept, so that parallel calls cannot overspend and approvals last.
+
+        Args:
+            id: The conversation's name, such as a ticket's. Approvals are kept under it.
+            mode: `shadow` decides and records, but lets every call run.
+            context: More facts, for the whole session.
+            store: A `SessionStore`, a SQLite file or a `postgresql://` URL. Every process that opens this id there
+                shares one history. Without a store, the history lives in the returned object.
+            approvals: Where a session without a store keeps its held calls. By default, under `RULEWRIGHT_HOME`.
+            approval_seconds: How long a held call can be approved and then made.
+            observers: Functions that get each decision, such as `decision_spans()` or a `ReceiptChain`. If one
+                raises, the call does not run.
+        """
+        from rulewright.runtime.sessions.session import PolicySession
+
+        return PolicySession(
+            self,
+            id,
+            mode=mode,
+            context=context,
+            store=store,
+            approvals=approvals,
+            approval_seconds=approval_seconds,
+            observers=observers,
+        )
 
     async def atext(
         self, output: Any, input: Any = None, context: Context = None, artifact: "Artifacts" = None

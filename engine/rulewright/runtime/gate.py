@@ -1,16 +1,20 @@
 """`gate` and `@gated`: deciding whether an action may be carried out."""
 
+import contextlib
 import functools
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, ParamSpec, TypeVar, cast
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from rulewright.core import strictjson
 from rulewright.core.callables import is_async, off_loop, wait_for
 from rulewright.core.context import Context
-from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.errors import HaltError, RulewrightError, suggest
 from rulewright.core.history import Call
-from rulewright.core.trace import Trace, current_attempt
+from rulewright.core.result import Result
+from rulewright.core.trace import Step, Trace, current_attempt
 from rulewright.core.values import as_tuple
+from rulewright.core.verdict import Verdict
 from rulewright.runtime.build import Rules
 from rulewright.runtime.checker import Checker
 from rulewright.runtime.decision import Decision, GateError
@@ -19,6 +23,9 @@ from rulewright.runtime.live_calls import ending_with, is_pending, place_call, r
 from rulewright.runtime.review import as_text, as_trace
 from rulewright.traces.recorder import gates_exist
 from rulewright.traces.threads import follow_threads
+
+if TYPE_CHECKING:
+    from rulewright.runtime.sessions.session import PolicySession
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -55,6 +62,7 @@ def gated(
     context: Context | Callable[[dict[str, Any]], Context | Awaitable[Context]] = None,
     exclude: Sequence[str] = (),
     name: str | None = None,
+    session: "PolicySession | Callable[[], PolicySession] | None" = None,
     **options: Any,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Let a sync or async tool run only once the rules allow its call, and raise `GateError` otherwise.
@@ -68,26 +76,34 @@ def gated(
         context: Facts for the rules, or a function of the action that gives them.
         exclude: Parameters that are not data, such as a connection. They are passed on unchecked.
         name: The tool's name in the rules. By default, the function's.
+        session: A session from `Checker.session`, or a function that gives the current one. Its history, context and
+            mode then apply, a held call gets an approval that lasts, and its rules on results check the result.
         options: Those of `check`.
     """
     checker = _checker(rules, options)
     if approve is not None and not callable(approve):
         raise RulewrightError("approve is a function that takes the decision and returns True.", code="gate.option")
+    if session is not None and options.get("trace") is not None:
+        raise RulewrightError("A session has its own history, so it takes no trace.", code="gate.option")
     gates_exist.set()
     follow_threads()
 
     def decorate(tool: Callable[P, R]) -> Callable[P, R]:
         signature = Signature(tool, as_tuple(exclude), name)
 
+        def admission_of(bound: inspect.BoundArguments) -> _Admission:
+            return _Admission(checker, signature.name, signature.action(bound), options, _current(session))
+
         @functools.wraps(tool)
         def run(*args: P.args, **kwargs: P.kwargs) -> R:
             bound = signature.bind(args, kwargs)
             known = wait_for(context(signature.action(bound))) if callable(context) else context
-            with _Admission(checker, signature.name, signature.action(bound), options) as admission:
-                decision = admission.decide(known)
-                asks = approve is not None and decision.decision == "approval"
-                admission.admit(decision, wait_for(approve(decision)) if approve and asks else False)
-            with admission.reservation.running(approved=asks) as step:
+            with admission_of(bound) as admission:
+                admission.decide(known)
+                if approve is not None and admission.is_held:
+                    admission.answer(wait_for(approve(admission.decision)), known)
+                admission.admit()
+            with admission.running() as step:
                 step.result = result = tool(*bound.args, **bound.kwargs)
             return result
 
@@ -95,11 +111,12 @@ def gated(
         async def run_async(*args: P.args, **kwargs: P.kwargs) -> Any:
             bound = signature.bind(args, kwargs)
             known = await off_loop(context, signature.action(bound)) if callable(context) else context
-            with _Admission(checker, signature.name, signature.action(bound), options) as admission:
-                decision = await off_loop(admission.decide, known)
-                asks = approve is not None and decision.decision == "approval"
-                admission.admit(decision, await off_loop(approve, decision) if asks else False)
-            with admission.reservation.running(approved=asks) as step:
+            with admission_of(bound) as admission:
+                await off_loop(admission.decide, known)
+                if approve is not None and admission.is_held:
+                    await off_loop(admission.answer, await off_loop(approve, admission.decision), known)
+                admission.admit()
+            with admission.running() as step:
                 step.result = result = await cast(Awaitable[Any], tool(*bound.args, **bound.kwargs))
             return result
 
@@ -111,45 +128,110 @@ def gated(
 class _Admission:
     """One call on its way through a gate. If the block raises, the call did not run, and is withdrawn."""
 
-    def __init__(self, checker: Checker, name: str, action: dict[str, Any], options: dict[str, Any]) -> None:
+    decision: Decision
+
+    def __init__(
+        self,
+        checker: Checker,
+        name: str,
+        action: dict[str, Any],
+        options: dict[str, Any],
+        session: "PolicySession | None",
+    ) -> None:
         self._checker = checker
         self._name = name
         self._action = action
         self._options = options
+        self._session = session
         self._text = as_text(action)
         self._arguments = read_arguments(name, self._text)
-        self.reservation = Reservation(name, self._arguments)
+        self._is_approved = False
+        self._reservation = Reservation(name, self._arguments)
 
     def __enter__(self) -> "_Admission":
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
         if kind is not None:
-            self.reservation.withdraw()
+            self._reservation.withdraw()
 
-    def decide(self, context: Context) -> Decision:
+    @property
+    def is_held(self) -> bool:
+        return self.decision.decision == "approval" and not self.decision.shadow
+
+    def decide(self, context: Context) -> None:
+        if self._session is not None:
+            judge = functools.partial(self._judge, self._session.context_with(context))
+            self.decision = self._session.decide(self._name, self._arguments, None, judge)
+            return
         if self._options.get("trace") is None:
-            trace, call = self.reservation.history()
+            trace, call = self._reservation.history()
         else:
             trace = as_trace(self._options["trace"])
             call, _ = place_call(trace, self._name, self._arguments, None)
-        return _decide(self._checker, self._action, self._text, trace, call, context, self._options)
+        self.decision = _decide(self._checker, self._action, self._text, trace, call, context, self._options)
 
-    def admit(self, decision: Decision, approved: object) -> None:
+    def answer(self, approved: object, context: Context) -> None:
+        """Take the answer of `approve`. A session decides afresh, because other calls may have run meanwhile."""
+        if approved is not True:
+            return
+        if self._session is None or self.decision.approval is None:
+            self._is_approved = True
+            return
+        self._session.approvals.approve(self.decision.approval, by="the gate's approve function")
+        self.decide(context)
+
+    def admit(self) -> None:
         attempt = current_attempt.get()
-        is_late = attempt is not None and attempt.is_over  # A person may have taken longer than the run's budget.
-        if (decision or approved is True) and not is_late:
+        # A person may have taken longer than the run's budget.
+        is_late = attempt is not None and attempt.is_over and self._session is None
+        if (self.decision or self._is_approved) and not is_late:
             return
         if is_late:
-            error = GateError(f"{self._name} did not run. The budget of its run is spent.", code="gate.denied")
-        elif decision.decision == "deny":
-            error = GateError(f"{self._name} did not run. {decision}", code="gate.denied")
-        else:
-            error = GateError(
-                f"{self._name} did not run, because nobody approved it. {decision}", code="gate.not-approved"
-            )
-        error.decision = decision
-        raise error
+            raise self._refusal(f"{self._name} did not run. The budget of its run is spent.", "gate.denied")
+        if self.decision.decision == "deny":
+            raise self._refusal(f"{self._name} did not run. {self.decision}", "gate.denied")
+        waits = f" It waits as {self.decision.approval}." if self.decision.approval else ""
+        message = f"{self._name} did not run, because nobody approved it.{waits} {self.decision}"
+        raise self._refusal(message, "gate.not-approved")
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[Step]:
+        """Record the block as the call. Set the step's result inside it."""
+        id = self.decision.call_id
+        session = self._session
+        try:
+            with self._reservation.running(approved=self._is_approved or bool(self.decision.approved_by)) as step:
+                yield step
+        except Exception as error:  # A call that was cancelled may have had its effect, so it stays counted.
+            if session is not None and id is not None:
+                session.result(id, error=error)
+            raise
+        if session is not None and id is not None:
+            verdict = session.result(id, step.result)
+            if not verdict.passed and session.mode == "enforce":
+                raise HaltError(verdict.feedback, code="gate.result")
+
+    def _judge(self, context: Context, call: Call, faults: tuple[Result, ...]) -> Verdict:
+        trace = Trace(steps=(*call.history.steps[: call.place], call.step), gaps=tuple(call.history.gaps))
+        return _decide(self._checker, self._action, self._text, trace, call, context, self._options).verdict
+
+    def _refusal(self, message: str, code: str) -> GateError:
+        error = GateError(message, code=code)
+        error.decision = self.decision
+        return error
+
+
+def _current(session: "PolicySession | Callable[[], PolicySession] | None") -> "PolicySession | None":
+    if session is None:
+        return None
+    from rulewright.runtime.sessions.session import PolicySession
+
+    current = session() if callable(session) else session
+    if not isinstance(current, PolicySession):
+        hint = "Make one with Checker(rules).session(id)."
+        raise RulewrightError(f"A {type(current).__name__} is not a session.", code="gate.option", hint=hint)
+    return current
 
 
 def _checker(rules: Rules, options: dict[str, Any]) -> Checker:
@@ -171,7 +253,8 @@ def _decide(
     if trace is not None and call is not None:
         trace = trace_through(trace, call)
     review = checker.review(input=options.get("input"), context=context, artifact=options.get("artifact"), trace=trace)
-    return Decision(action, review.action(text, call, unwrap=options.get("unwrap", False)))
+    verdict = review.action(text, call, unwrap=options.get("unwrap", False))
+    return Decision(action, verdict, tool=call.step.name if call else None)
 
 
 def _unanswered_call(trace: Trace, arguments: Any) -> Call:

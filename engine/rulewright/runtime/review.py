@@ -100,7 +100,7 @@ class Review:
         """The decision on a call that follows this review's trace, or that the trace ends with."""
         arguments = read_arguments(name, arguments)
         call, faults = place_call(self.trace or Trace(), name, arguments, id)
-        return Decision(arguments, self.placed_call(call, faults))
+        return Decision(arguments, self.placed_call(call, faults), tool=name, call_id=call.step.call_id)
 
     def placed_call(self, call: Call, faults: Sequence[Result] = ()) -> Verdict:
         """The verdict on a call that already has its place in a history."""

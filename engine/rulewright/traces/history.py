@@ -20,8 +20,8 @@ _PLAIN_KEYS = frozenset(("role", "content", "tool_calls", "tool_call_id", "name"
 class Conversation:
     """A history that grows. Each message is read once, at a cost that does not depend on those before it."""
 
-    def __init__(self) -> None:
-        self._transcript = Transcript()
+    def __init__(self, transcript: Transcript | None = None) -> None:
+        self._transcript = transcript or Transcript()
         self._tools: set[str] = set()
         self._count = 0
 

@@ -1,0 +1,61 @@
+"""A session's decisions as log lines, and as OpenTelemetry spans. Neither holds the arguments."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from rulewright.core.errors import import_extra
+from rulewright.core.logs import get_logger
+from rulewright.core.masking import masked_text
+from rulewright.core.verdict import Verdict
+from rulewright.runtime.decision import Decision
+
+_logger = get_logger("rulewright.decisions")
+
+
+def log_decision(decision: Decision) -> None:
+    """What shadow mode would have stopped is a warning, since nothing else shows it."""
+    was_waved_through = decision.shadow and decision.decision != "allow"
+    level = logging.WARNING if was_waved_through else logging.INFO
+    if _logger.isEnabledFor(level):
+        verb = "hold" if decision.decision == "approval" else decision.decision
+        ruling = f"would {verb}" if was_waved_through else verb
+        reasons = " ".join(" ".join(decision.verdict.details()).split())
+        line = f"{ruling} {decision.tool!r} session={decision.session!r} call={decision.call_id!r} {reasons}"
+        _logger.log(level, "%s", line.rstrip())
+
+
+def log_verdict(session: str, mode: str, what: str, verdict: Verdict) -> None:
+    if not verdict.passed:
+        level = logging.WARNING if mode == "shadow" else logging.INFO
+        reasons = " ".join(" ".join(verdict.details()).split())
+        _logger.log(level, "%s %s session=%r %s", verdict.outcome, what, session, reasons)
+
+
+def decision_spans(tracer_provider: Any = None) -> Callable[[Decision], None]:
+    """An observer that makes each decision a span under the current one. It needs only `opentelemetry-api`.
+
+    Args:
+        tracer_provider: Where the spans go. By default, the provider that the program has set.
+    """
+    tracer = import_extra("opentelemetry.trace", "otel").get_tracer("rulewright", tracer_provider=tracer_provider)
+
+    def observe(decision: Decision) -> None:
+        verdict = decision.verdict
+        attributes = {
+            "rulewright.decision": decision.decision,
+            "rulewright.shadow": decision.shadow,
+            "rulewright.tool": masked_text(decision.tool or ""),
+            "rulewright.call_id": decision.call_id,
+            "rulewright.session": masked_text(decision.session or ""),
+            "rulewright.policy": verdict.rubric.name,
+            "rulewright.policy.version": verdict.rubric.version,
+            "rulewright.rules_not_passed": [result.rule_id for result in verdict.results if result.blocks],
+            "rulewright.findings": verdict.details(),
+            "rulewright.approval": decision.approval,
+        }
+        started = None if decision.started is None else int(decision.started * 1e9)
+        known = {name: value for name, value in attributes.items() if value is not None}
+        tracer.start_span("rulewright.decide", attributes=known, start_time=started).end()
+
+    return observe
