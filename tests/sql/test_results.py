@@ -147,7 +147,7 @@ def test_transpiled_results_are_marked_and_keep_their_tables_and_order(shop):
         "total % 7",
         "total || '%'",
         "status = 0",
-        "my_udf(id)",
+        "md5(status)",
     ],
 )
 def test_what_sqlite_would_answer_differently_abstains(sqlite, expression):

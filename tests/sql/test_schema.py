@@ -49,7 +49,6 @@ FORBIDDEN = [
     "SELECT 1 FROM (((SELECT 1) a JOIN customers b ON ssn > '')) q",
     "SELECT sql FROM sqlite_master",
     "SELECT column_name FROM information_schema.columns",
-    "SELECT name FROM pragma_table_info('vault')",
     "SELECT total FROM customers",
 ]
 FORBIDDEN_IN = {

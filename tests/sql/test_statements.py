@@ -32,7 +32,7 @@ from rulewright.packs import sql_safe
         ("SELECT \"LOAD_EXTENSION\" /**/ ('x')", "sql.read_only"),
         ("SELECT o.* FROM orders o", "sql.no_star"),
         ("SELECT id FROM orders, customers", "sql.executes"),
-        ("SELECT id FROM orders WHERE id = ?", "sql.executes"),
+        ("SELECT name FROM pragma_table_info('vault')", "sql.read_only"),
         ("SELECT zeroblob(500000000)", "sql.executes"),
     ],
 )

@@ -33,9 +33,11 @@ from .shell.commands import shell_parse as shell_parse
 from .shell.files import shell_paths as shell_paths
 from .shell.files import shell_secrets as shell_secrets
 from .shell.files import shell_written_secrets as shell_written_secrets
+from .sql.cost import sql_cost as sql_cost
 from .sql.results import sql_columns as sql_columns
 from .sql.results import sql_executes as sql_executes
 from .sql.results import sql_result as sql_result
+from .sql.row_filter.rule import sql_row_filter as sql_row_filter
 from .sql.statements import sql_forbidden_functions as sql_forbidden_functions
 from .sql.statements import sql_limit as sql_limit
 from .sql.statements import sql_no_star as sql_no_star

@@ -38,7 +38,7 @@ def check(
     file: Path,
     params: tuple[str, ...],
     context: Path | None,
-    db: Path | None,
+    db: str | None,
     prompt: str | None,
     attached: tuple[Path, ...],
     unwrap: bool,

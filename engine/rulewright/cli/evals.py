@@ -73,7 +73,7 @@ def evaluate(
     judge_api_key_ref: str | None,
     params: tuple[str, ...],
     context: Path | None,
-    db: Path | None,
+    db: str | None,
     allow_code: bool,
     allow_unsigned: bool,
     form: str,

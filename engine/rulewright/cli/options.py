@@ -35,7 +35,9 @@ now_option = click.option(
     help="The time that the rules see, such as 2026-03-10T12:00:00Z. Default: when the command starts.",
 )
 unwrap_option = click.option("--unwrap", is_flag=True, help="Take JSON or SQL out of a code fence or a lead-in first.")
-db_option = click.option("--db", type=FILE, help="A SQLite or DuckDB file for SQL rules. It is never changed.")
+db_option = click.option(
+    "--db", metavar="FILE|URL", help="For SQL rules: a SQLite or DuckDB file, or a PostgreSQL URL. It is never changed."
+)
 key_option = click.option(
     "--key", type=FILE, metavar="PEM", help="A private key file, in place of RULEWRIGHT_SIGNING_KEY or the keychain."
 )
@@ -131,9 +133,9 @@ def _document_text(data: bytes, path: Path) -> str:
     return read.body
 
 
-def open_database(path: Path | None) -> Any:
-    if path is None:
+def open_database(place: str | None) -> Any:
+    if place is None:
         return None
-    from rulewright.sandboxes.files import open_file
+    from rulewright.sandboxes import databases
 
-    return open_file(path)
+    return databases.open_database(place)

@@ -64,7 +64,8 @@ def _is_list(schema: Mapping[str, Any]) -> bool:
 
 
 def _read(text: str, schema: Mapping[str, Any], name: str) -> Any:
-    if "string" in _types(schema) and not (text == "null" and "null" in _types(schema)):
+    is_object = "object" in _types(schema) and text.lstrip().startswith("{")
+    if "string" in _types(schema) and not is_object and not (text == "null" and "null" in _types(schema)):
         return text
     if _is_list(schema) and not text.lstrip().startswith("[") and text != "null":
         items = schema["items"] if isinstance(schema.get("items"), dict) else {}

@@ -1,6 +1,8 @@
 from .duckdb import DuckDBSandbox as DuckDBSandbox
+from .postgres import PostgresSandbox as PostgresSandbox
 from .protocol import Column as Column
 from .protocol import ForeignKey as ForeignKey
+from .protocol import Plan as Plan
 from .protocol import QueryFailed as QueryFailed
 from .protocol import Rows as Rows
 from .protocol import Sandbox as Sandbox

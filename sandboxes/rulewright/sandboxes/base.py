@@ -14,7 +14,7 @@ from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.files import digest, read_bytes
 from rulewright.core.limits import limit
 from rulewright.sandboxes.process import Worker
-from rulewright.sandboxes.protocol import Allowed, Database, QueryFailed, Rows, Table, Trial
+from rulewright.sandboxes.protocol import Allowed, QueryFailed, Rows, RowsByTable, Table, Trial
 from rulewright.sandboxes.serving import Limits, Packed, Source
 
 # An engine first tries to stop by itself, which saves seeding again.
@@ -46,7 +46,7 @@ class WorkerSandbox:
         if not isinstance(ddl, str) or not isinstance(seed_sql, str):
             hint = f"For a database file, use {type(self).__name__}.from_file(path)."
             raise RulewrightError("ddl and seed_sql are SQL text.", code="sandbox.setup", hint=hint)
-        self.__setstate__((Source(ddl, seed_sql), _limits(limits)))
+        self.__setstate__((Source(ddl, seed_sql), read_limits(limits)))
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **limits: Unpack[LimitOptions]) -> Self:
@@ -84,7 +84,7 @@ class WorkerSandbox:
                     del self._results[next(iter(self._results))]
         return Rows(packed.columns, [row for batch in packed.batches for row in pickle.loads(batch)])
 
-    def trial(self, databases: Sequence[Database], queries: Sequence[str]) -> Sequence[Trial]:
+    def trial(self, databases: Sequence[RowsByTable], queries: Sequence[str]) -> Sequence[Trial]:
         """Run the queries on each made-up database in turn, in an empty copy of the schema."""
         with self._lock:
             trials: Sequence[Trial] = self._ask("trial", databases, queries)
@@ -170,7 +170,7 @@ class WorkerSandbox:
         return f"sha256:{hashed.hexdigest()}"
 
 
-def _limits(given: LimitOptions) -> Limits:
+def read_limits(given: LimitOptions) -> Limits:
     names = [f"max_{field}" for field in Limits._fields]
     for name, value in given.items():
         if name not in names:

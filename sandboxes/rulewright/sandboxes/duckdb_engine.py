@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from rulewright.sandboxes.protocol import Allowed, Column, Database, ForeignKey, QueryFailed, Row, Table, Trial
+from rulewright.sandboxes.protocol import Allowed, Column, ForeignKey, QueryFailed, Row, RowsByTable, Table, Trial
 from rulewright.sandboxes.serving import Limits, Packed, Source, cap_memory, few_rows, pack, quoted
 
 _SEEDING = {"CREATE", "INSERT", "UPDATE", "DELETE", "ALTER", "DROP", "MERGE_INTO", "TRANSACTION", "SELECT"}
@@ -26,6 +26,7 @@ _HARMLESS_TABLE_FUNCTIONS = {
     "glob",
 }
 _WORD = re.compile(rb'"?(\w*)')
+_PIVOT = re.compile(r"\bpivot(_wider)?\b", re.I)
 _NAME = "CASE schema_name WHEN 'main' THEN {0} ELSE schema_name || '.' || {0} END"
 _TABLE = _NAME.format("table_name")
 _TRIAL_SECONDS = 1
@@ -81,7 +82,11 @@ class Engine:
         connection.execute("BEGIN TRANSACTION READ ONLY")
         try:
             statements = self._statements(sql)
-            if [statement.type.name for statement in statements] != ["SELECT"]:
+            kinds = [statement.type.name for statement in statements]
+            # DuckDB first stores the column's values in a new type, which takes a statement that writes.
+            if {"CREATE", "MULTI"}.intersection(kinds) and _PIVOT.search(sql):
+                raise QueryFailed("Here a PIVOT must list its values: ON column IN ('a', 'b').", "error")
+            if kinds != ["SELECT"]:
                 raise QueryFailed("Only one read-only query is allowed.", "refused")
             with _deadline(connection, limits.seconds):
                 columns = tuple(each[0] for each in connection.execute(statements[0]).description)
@@ -91,7 +96,7 @@ class Engine:
         finally:
             connection.rollback()
 
-    def trial(self, limits: Limits, databases: Sequence[Database], queries: Sequence[str]) -> list[Trial]:
+    def trial(self, limits: Limits, databases: Sequence[RowsByTable], queries: Sequence[str]) -> list[Trial]:
         trials = []
         for database in databases:
             refused = [(table, row) for table, rows in database.items() for row in self._insert(table, rows)]

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from rulewright.core.protocols import Database
+
 Row = tuple[Any, ...]
 Allowed = tuple[tuple[str, tuple[str, ...]], ...]
 """Pairs of a table's name and the columns of it that may be read."""
-Database = Mapping[str, Sequence[Row]]
+RowsByTable = Mapping[str, Sequence[Row]]
 """Rows by table. Each has a value for every column that is not generated."""
 
 
@@ -52,6 +54,18 @@ class Trial(NamedTuple):
     """For each query its rows, or None if it failed."""
 
 
+class Plan(NamedTuple):
+    """A step of a query's plan, with the planner's estimates for it and its inputs together."""
+
+    kind: str
+    cost: float
+    rows: int
+    table: str = ""
+    """What it scans, if it is a scan."""
+    is_join: bool = False
+    inputs: "tuple[Plan, ...]" = ()
+
+
 class QueryFailed(Exception):
     """The query is at fault. `reason` is error, refused, time, memory, rows or value_size."""
 
@@ -64,16 +78,8 @@ class QueryFailed(Exception):
 
 
 @runtime_checkable
-class Sandbox(Protocol):
+class Sandbox(Database, Protocol):
     """A database that no query can change. Any exception but `QueryFailed` is the sandbox's own fault."""
-
-    @property
-    def dialect(self) -> str:
-        """The SQL that it runs, as sqlglot names it."""
-
-    @property
-    def digest(self) -> str:
-        """Identifies the data, for receipts: `sha256:` and 64 hex digits."""
 
     def tables(self) -> Sequence[Table]:
         """Every table and view, with all of its columns."""
@@ -86,5 +92,5 @@ class Sandbox(Protocol):
 class Probeable(Sandbox, Protocol):
     """A sandbox that `probe=True` can use."""
 
-    def trial(self, databases: Sequence[Database], queries: Sequence[str]) -> Sequence[Trial]:
+    def trial(self, databases: Sequence[RowsByTable], queries: Sequence[str]) -> Sequence[Trial]:
         """Run the queries on each database in turn, in an empty copy of the schema."""

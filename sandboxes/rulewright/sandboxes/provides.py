@@ -7,5 +7,6 @@ from rulewright.host.hooks import hookimpl
 def rulewright_sandboxes() -> dict[str, str]:
     return {
         "duckdb": "rulewright.sandboxes.duckdb:DuckDBSandbox",
+        "postgres": "rulewright.sandboxes.postgres:PostgresSandbox",
         "sqlite": "rulewright.sandboxes.sqlite:SQLiteSandbox",
     }

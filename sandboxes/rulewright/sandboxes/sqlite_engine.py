@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from rulewright.sandboxes.protocol import Allowed, Database, QueryFailed, Row, Table, Trial
+from rulewright.sandboxes.protocol import Allowed, QueryFailed, Row, RowsByTable, Table, Trial
 from rulewright.sandboxes.serving import Limits, Packed, Source, cap_memory, few_rows, pack, quoted
 from rulewright.sandboxes.sqlite_catalogue import definitions, inner_reads, read_tables
 from rulewright.sandboxes.sqlite_guards import ReadGuard, while_seeding
@@ -97,7 +97,7 @@ class Engine:
             self._connection.set_authorizer(guard)
             self._may_spill = only_sorts
 
-    def trial(self, limits: Limits, databases: Sequence[Database], queries: Sequence[str]) -> list[Trial]:
+    def trial(self, limits: Limits, databases: Sequence[RowsByTable], queries: Sequence[str]) -> list[Trial]:
         trials = []
         for database in databases:
             self._scratch.execute("BEGIN")

@@ -1,17 +1,19 @@
-"""The tables that a query may name: an allow-list, laid over what the sandbox really holds."""
+"""The tables that a query may name: the user's list, laid over what the database really holds."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from rulewright.checks.sql.dialects import fold, keys_of_listed
-from rulewright.core.errors import RulewrightError
+from rulewright.checks.sql.access import EVERY_COLUMN, EVERYTHING, Access
+from rulewright.checks.sql.definitions import read_definitions
+from rulewright.checks.sql.dialects import fold, keys_of_listed, quoted_key
+from rulewright.core.errors import RulewrightError, suggest
+from rulewright.core.parameters import bad_parameter
 from rulewright.sandboxes.protocol import Allowed, Column, Table
 
-EVERY_COLUMN = "*"
 _DEFAULT_SCHEMAS = {"sqlite": "main", "duckdb": "main", "tsql": "dbo", "fabric": "dbo"}
 _ROW_IDS = ("rowid", "oid", "_rowid_")
 
@@ -41,43 +43,166 @@ class Source:
     """It may have more columns, and they may be read."""
     partial: bool = False
     """It may have more columns, and they must not be read: there is no sandbox to say which."""
+    has_fields: bool = False
+    """It unpacks values that may be structs, whose fields nothing lists."""
     table: Table | None = None
+    mentioned: tuple[str, ...] = ()
+    """The columns that the user's settings give it, even if they are denied or the sandbox lacks them."""
 
 
 def derived(outputs: list[tuple[str, Origin]], is_open: bool = False) -> Source:
     return Source(outputs=outputs, columns=dict(reversed(outputs)), open=is_open)
 
 
+class Contents(NamedTuple):
+    """What a sandbox holds."""
+
+    tables: tuple[Table, ...]
+    dialect: str
+    search_path: tuple[str, ...] | None
+    """None if it has no such setting."""
+
+
 class Catalogue:
-    def __init__(self, listed: Allowed | None, real: Sequence[Table] | None, dialect: str) -> None:
+    def __init__(self, access: Access, contents: Contents | None, dialect: str) -> None:
         self.dialect = dialect
+        self.contents = contents
+        self._access = access
+        self._default_schema = _DEFAULT_SCHEMAS.get(dialect, "public")
+        self._path = self._search_path()
+        self._database = None
+        self._defined: tuple[Table, ...] = ()
+        if access.definitions is not None:
+            self._defined, self._database = read_definitions(access.definitions, dialect)
+        self._tables = self._known_tables()
+        self._keys_in_any_case = {fold(key): key for key in self._tables}
+        self.is_open = access.listed is None and access.definitions is None and contents is None
         self.sources: dict[str, Source] = {}
-        existing = {fold(table.name): table for table in real or ()}
-        entries = [(table.name, (EVERY_COLUMN,)) for table in real or ()] if listed is None else listed
-        for name, columns in entries:
-            table = existing.get(fold(name)) or existing.get(fold(name.rpartition(".")[2]))
-            self.sources[fold(name)] = self._source(name, columns, table)
+        """The allowed tables, by the key of their whole name."""
+        self._fill()
+        self._sources_in_any_case = {fold(key): source for key, source in self.sources.items()}
         self.names = [source.name for source in self.sources.values()]
-        self.is_open = listed is None and real is None
-        self.allowed: Allowed | None = None if real is None else tuple(self._readable().items())
+        self.allowed: Allowed | None = None if contents is None else tuple(self._readable().items())
         """The same list in the sandbox's own spelling, for its authorizer."""
 
-    def find(self, parts: Sequence[str]) -> Source | None:
-        """The table with this name. Another schema's table of the same name is another table."""
-        default = _DEFAULT_SCHEMAS.get(self.dialect, "public")
-        names = [".".join(parts), f"{default}.{parts[0]}" if len(parts) == 1 else ""]
-        if len(parts) == 2 and parts[0] == default:
-            names.append(parts[1])
-        found = next((self.sources[name] for name in names if name in self.sources), None)
-        return found or (Source(parts[-1], open=True) if self.is_open else None)
+    def find(self, keys: Sequence[str]) -> Source | None:
+        """The allowed table with this name. Another schema's table of the same name is another table."""
+        if self.is_open:
+            return Source(keys[-1], open=True)
+        if len(keys) == 3 and self._database and keys[0] in keys_of_listed(self._database, self.dialect):
+            keys = keys[1:]
+        candidates = self._candidates(keys)
+        for key in candidates:
+            if key in self.sources:
+                return self.sources[key]
+            if key in self._tables:  # It comes first on the search path, so the database would read it.
+                return None
+        return next((self._sources_in_any_case[key] for key in candidates if key in self._sources_in_any_case), None)
 
-    def _source(self, name: str, listed: Sequence[str], table: Table | None) -> Source:
+    @functools.cached_property
+    def unrestricted(self) -> "Catalogue":
+        """Every table that is known, in the dialect in which its views are defined."""
+        if self.contents:
+            return _catalogue(EVERYTHING, self.contents, self.contents.dialect)
+        access = Access(definitions=self._access.definitions, search_path=self._access.search_path)
+        return Catalogue(access, None, self.dialect)
+
+    def _search_path(self) -> tuple[str, ...]:
+        wanted = self._access.search_path
+        if self.contents is None or self.contents.dialect != self.dialect:
+            return wanted or (self._default_schema,)
+        actual = self.contents.search_path
+        if actual is None:
+            actual = (self._default_schema,)
+        existing = {self._default_schema, *actual, *(table.name.rpartition(".")[0] for table in self.contents.tables)}
+        if wanted and tuple(name for name in wanted if name in existing) != actual:
+            raise bad_parameter(
+                f"The search path is {', '.join(wanted)}, and the sandbox's is {', '.join(actual) or 'empty'}.",
+                "A query would be checked on one table and run on another. Give both the same path.",
+            )
+        return actual
+
+    def _candidates(self, keys: Sequence[str]) -> list[str]:
+        if len(keys) > 1:
+            return [".".join(keys)]
+        return [*(f"{self._schema_key(schema)}.{keys[0]}" for schema in self._path), keys[0]]
+
+    def _schema_key(self, schema: str) -> str:
+        return schema if self.dialect == "postgres" else fold(schema)
+
+    def _whole_key(self, name: str, default_schema: str) -> str:
+        schema, _, table = name.rpartition(".")
+        return f"{self._schema_key(schema or default_schema)}.{quoted_key(table, self.dialect)}"
+
+    def _known_tables(self) -> dict[str, Table]:
+        if self.contents:
+            return {self._whole_key(table.name, self._default_schema): table for table in self.contents.tables}
+        return {self._whole_key(table.name, self._first_schema): table for table in self._defined}
+
+    @property
+    def _first_schema(self) -> str:
+        return self._path[0] if self._path else self._default_schema
+
+    def key_of_listed(self, name: str) -> str:
+        """The key of the table that a name in the user's settings stands for."""
+        key = self._whole_key(name, self._first_schema)
+        candidates = [key] if "." in name else self._candidates([quoted_key(name, self.dialect)])
+        for candidate in candidates:
+            if candidate in self._tables:
+                return candidate
+            if fold(candidate) in self._keys_in_any_case:
+                return self._keys_in_any_case[fold(candidate)]
+        return key
+
+    def _table(self, key: str) -> Table | None:
+        if key not in self._tables and self.contents and self.contents.search_path is None:
+            # A sandbox that stands in for a server may hold sales.orders as orders.
+            key = self._keys_in_any_case.get(fold(f"{self._default_schema}.{key.rpartition('.')[2]}"), key)
+        table = self._tables.get(key)
+        return table if table and table.columns else None
+
+    def _entries(self) -> dict[str, tuple[str, Sequence[str]]]:
+        """The name and the listed columns of each allowed table, by its key."""
+        if self._access.listed is not None:
+            return {self.key_of_listed(name): (name, columns) for name, columns in self._access.listed}
+        if not self._defined:
+            return {key: (table.name, [EVERY_COLUMN]) for key, table in self._tables.items()}
+        return {
+            self.key_of_listed(table.name): (table.name, [column.name for column in table.columns] or [EVERY_COLUMN])
+            for table in self._defined
+        }
+
+    def _fill(self) -> None:
+        entries = self._entries()
+        denied: dict[str, set[str]] = {key: set() for key in entries}
+        for table, column in () if self.is_open else self._access.denied:
+            keys = [self.key_of_listed(table)] if table else list(entries)
+            if table and keys[0] not in entries:
+                hint = suggest(table, [name for name, _ in entries.values()])
+                raise bad_parameter(f'"{table}.{column}" is denied, but no allowed table is named "{table}".', hint)
+            self._require_column(column, [self._table(key) for key in keys], table or "any table")
+            for key in keys:
+                denied[key].add(fold(column))
+        for key, (name, columns) in entries.items():
+            self.sources[key] = self._source(name, columns, denied[key], self._table(key))
+            self.sources[key].mentioned += tuple(
+                column for table, column in self._access.denied if table and self.key_of_listed(table) == key
+            )
+
+    def _require_column(self, column: str, tables: Sequence[Table | None], place: str) -> None:
+        """A misspelt denial would let the real column through."""
+        names = {fold(each.name) for table in tables if table for each in table.columns}
+        if all(tables) and fold(column) not in names:
+            raise bad_parameter(f'"{column}" is denied, but it is no column of {place}.', suggest(column, names))
+
+    def _source(self, name: str, listed: Sequence[str], denied: Collection[str], table: Table | None) -> Source:
         everything = EVERY_COLUMN in listed
         source = Source(name, table=table, open=everything and not table, partial=not everything and not table)
         wanted = {fold(each): Column(each) for each in listed if each != EVERY_COLUMN}
-        hidden = set()
+        source.mentioned = tuple(column.name for column in wanted.values())
+        hidden = set() if table else set(denied)
         for column in table.columns if table else wanted.values():
-            if everything or fold(column.name) in wanted:
+            if (everything or fold(column.name) in wanted) and fold(column.name) not in denied:
                 origin = (Field(table.name if table else name, column),)
                 source.outputs.append((fold(column.name), origin))
                 source.columns |= dict.fromkeys(keys_of_listed(column.name, self.dialect), origin)
@@ -101,13 +226,14 @@ class Catalogue:
         }
 
 
-def catalogue_of(listed: Allowed | None, sandbox: object, dialect: str) -> Catalogue:
+def catalogue_of(access: Access, sandbox: object, dialect: str) -> Catalogue:
     if sandbox is None:
-        return _catalogue(listed, None, dialect)
-    if not hasattr(sandbox, "tables"):
-        hint = "Pass SQLiteSandbox(ddl=...) or SQLiteSandbox.from_file(path)."
+        return _catalogue(access, None, dialect)
+    if not hasattr(sandbox, "tables") or not hasattr(sandbox, "dialect"):
+        hint = "Pass SQLiteSandbox(ddl=...), SQLiteSandbox.from_file(path) or PostgresSandbox(url)."
         raise RulewrightError(f"A {type(sandbox).__name__} is not a sandbox.", code="sandbox.type", hint=hint)
-    return _catalogue(listed, tuple(sandbox.tables()), dialect)
+    contents = Contents(tuple(sandbox.tables()), sandbox.dialect, getattr(sandbox, "search_path", None))
+    return _catalogue(access, contents, dialect)
 
 
 _catalogue = functools.lru_cache(maxsize=64)(Catalogue)

@@ -116,7 +116,7 @@ class Clues:
             return
         self.links[table.name] = []
         for link in table.foreign_keys:
-            source = self._catalogue.sources.get(fold(link.table))
+            source = self._catalogue.find(fold(link.table).split("."))
             if source and (parent := source.table) and not parent.is_view:
                 own, theirs = _spelt(table, link.columns), _spelt(parent, link.references)
                 if len(own) == len(theirs) == len(link.columns):

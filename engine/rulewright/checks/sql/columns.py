@@ -1,13 +1,15 @@
 """Finding every column that an expression reads, however it is written."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
 from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
-from rulewright.checks.sql.dialects import fold, key_of
+from rulewright.checks.sql.dialects import POSTGRES_FAMILY, fold, key_of
 from rulewright.checks.sql.kinds import Kinds
 from rulewright.checks.sql.names import Scope, column_names, compared_with, must_be_alias, nearest
 from rulewright.checks.sql.parsing import span_of
@@ -15,10 +17,22 @@ from rulewright.checks.sql.safety import is_only_tested
 from rulewright.core.finding import Finding
 from rulewright.sandboxes.protocol import Table
 
-Ctes = Mapping[str, Callable[[], Source | None]]
+
+class Cte(NamedTuple):
+    node: exp.CTE
+    columns: Callable[[], Source | None]
+    """None while its name still means the real table."""
+
+
+Ctes = Mapping[str, Cte]
 
 _MOST_FINDINGS = 50
 _ALIASES_WIN = ("bigquery", "clickhouse")
+# In PostgreSQL c.to_json is to_json(c), unless there is such a column. These built-in functions show the row.
+_TAKES_A_ROW = re.compile(
+    r"(row_)?to_jsonb?|jsonb?_(agg.*|build_.*)|array_agg|any_value|concat|quote_(literal|nullable)"
+    r"|record_(out|send)|hash_record|pg_column_size|hstore"
+)
 
 
 @dataclass(slots=True)
@@ -30,6 +44,8 @@ class Resolution:
     """What cannot be decided without knowing all of a table's columns."""
     origins: dict[int, Origin] = field(default_factory=dict)
     tables: dict[int, Table] = field(default_factory=dict)
+    reads: dict[int, Source | exp.CTE] = field(default_factory=dict)
+    """What each name in a FROM clause stands for."""
     strings: dict[int, exp.Column] = field(default_factory=dict)
     """Double-quoted words that SQLite takes for strings."""
     idle_stars: list[exp.Expr] = field(default_factory=list)
@@ -74,8 +90,12 @@ class ColumnReader(ABC):
             return False
         # Another table's column, where no text belongs, comes from a forgotten join: id = "customer_id".
         is_name = any(fold(word.name) in source.columns for source in self.catalogue.sources.values())
+        if is_name and word.arg_key == "this" and not isinstance(word.parent, exp.If):
+            return False
+        # A word that is compared with a number is such a column too, or a misspelt one: paid < "totl".
         is_number = Kinds(self.resolution.origins, self.dialect).of(other) in ("integer", "real")
-        return not (is_name and (is_number or (word.arg_key == "this" and not isinstance(word.parent, exp.If))))
+        is_word = word.name.isidentifier()
+        return not (is_number and (is_name or is_word))
 
     def _doubt(self, node: exp.Expr) -> None:
         self.resolution.doubts.append(f'"{node.name[:100]}" may also be the name of a column that is not listed')
@@ -136,7 +156,9 @@ class ColumnReader(ABC):
                     message = "This NATURAL JOIN compares a column that is not allowed."
                     self.refuse(message, "Join with ON.", "column", join.this)
                     return
-            if any(each.partial for each in (*left, *right)):
+            sides = (*left, *right)
+            may_share_hidden = any(each.hidden for each in sides) and any(each.open for each in sides)
+            if may_share_hidden or any(each.partial for each in sides):
                 self.resolution.doubts.append("A NATURAL JOIN may compare columns that are not listed")
 
     def _is_positional(self, node: exp.Expr) -> bool:
@@ -168,8 +190,11 @@ class ColumnReader(ABC):
                 if self.dialect == "sqlite":
                     source = scope.qualified(key, name) or source
                 disguised = at > 0 and scope.hides(keys[0])
-                if disguised or name in source.hidden or not (name in source.columns or source.open):
+                is_hidden = name in source.hidden or (source.open and fold(name) in source.hidden)
+                if disguised or is_hidden or not (name in source.columns or source.open):
                     self._unknown(node, parts[at + 1].name, [source])
+                elif self.dialect in POSTGRES_FAMILY and name not in source.columns and _TAKES_A_ROW.fullmatch(name):
+                    self.read_all(node, [source])
                 self.resolution.origins[id(node)] = source.columns.get(name, ())
                 return
         if len(parts) > 1 and (self.dialect == "sqlite" or scope.look_up(keys[0], True) is None):
@@ -178,15 +203,23 @@ class ColumnReader(ABC):
             self.refuse(message, nearest(parts[-2].name, names, "tables"), "table", node)
         elif len(parts) == 1:
             self._bare(node, keys[0], scope)
+        elif scope.may_mask(keys[0]):
+            self._doubt(parts[0])
 
     def _bare(self, node: exp.Expr, key: str, scope: Scope) -> None:
         if scope.clause == "order" and key in scope.aliases and _is_sort_key(node):
             self.resolution.origins[id(node)] = scope.aliases[key]
             return
+        row = None if self.dialect == "sqlite" or scope.has_column(key) else scope.named(key)
+        if row and key not in scope.aliases and not scope.hides(key):
+            self.read_all(node, [row])
+            return
         may_be_alias = key in scope.aliases and scope.clause in ("having", "order", "qualify")
         in_aggregate = may_be_alias and isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.AggFunc)
         if (origin := scope.look_up(key, in_aggregate)) is not None:
             self.resolution.origins[id(node)] = origin
+            if row:  # An alias of the same name does not hide the row in every clause.
+                self.read_all(node, [row])
             if scope.may_mask(key) and not self._is_surely_alias(node, key, scope):
                 self._doubt(node)
         elif scope.hides(key):
@@ -194,8 +227,6 @@ class ColumnReader(ABC):
         elif key in scope.aliases:
             message = f'"{node.name}" is an alias, and here a column of that name would be read in its place.'
             self.refuse(message, "Write out the expression instead.", "column", node)
-        elif self.dialect != "sqlite" and (row := scope.named(key)):
-            self.read_all(node, [row])
         elif self.dialect == "sqlite" and isinstance(node, exp.Column) and self._is_double_quoted(node):
             self._quoted.append((node, scope))
         else:

@@ -10,6 +10,11 @@ from rulewright.core.errors import suggest
 from rulewright.core.parameters import bad_parameter
 
 TSQL_FAMILY = ("tsql", "fabric")
+MYSQL_FAMILY = ("mysql", "singlestore")
+POSTGRES_FAMILY = ("postgres", "redshift", "materialize", "risingwave")
+RECURSIVE_BY_DEFAULT = ("sqlite", "tsql", "fabric", "oracle")
+"""The dialects in which a CTE can read itself without the word RECURSIVE."""
+_LONGEST_POSTGRES_NAME = 63
 _OTHER_SPELLINGS = {"postgresql": "postgres", "sqlite3": "sqlite", "mariadb": "mysql", "mssql": "tsql"}
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -29,21 +34,38 @@ def grammar(dialect: str) -> Dialect:
 
 def fold(name: str) -> str:
     """Databases ignore the case of ASCII letters only."""
+    if name.isascii():
+        return name.lower()
     return name.translate(_LOWER)
 
 
 def key_of(name: exp.Expr, dialect: str) -> str:
     """A name as the dialect looks it up. Quotes make its case count in Postgres, Snowflake and Oracle."""
-    strategy = grammar(dialect).normalization_strategy.name
-    if name.args.get("quoted") and strategy in ("LOWERCASE", "UPPERCASE"):
-        return _as_quoted(name.name, strategy)
-    return fold(name.name)
+    spelt = name.name
+    if dialect == "postgres":  # It cuts a longer name short, so two that differ only at their ends are one.
+        spelt = spelt.encode(errors="replace")[:_LONGEST_POSTGRES_NAME].decode(errors="ignore")
+    if name.args.get("quoted"):
+        return quoted_key(spelt, dialect)
+    return fold(spelt)
+
+
+def exact_key_of(name: exp.Expr, dialect: str) -> str:
+    """The key of a name that the query gives to a table, whose case counts in MySQL and ClickHouse too."""
+    if grammar(dialect).normalization_strategy.name == "CASE_SENSITIVE":
+        return name.name
+    return key_of(name, dialect)
 
 
 def keys_of_listed(name: str, dialect: str) -> set[str]:
     """The keys under which a name from a list is found: nobody says whether it was created in quotes."""
-    return {fold(name), key_of(exp.to_identifier(name, quoted=True), dialect)}
+    return {fold(name), quoted_key(name, dialect)}
 
 
-def _as_quoted(name: str, strategy: str) -> str:
-    return name if strategy == "LOWERCASE" else name.swapcase()
+def quoted_key(name: str, dialect: str) -> str:
+    """The key of a name in quotes, which is how a database's catalogue spells it."""
+    strategy = grammar(dialect).normalization_strategy.name
+    if strategy == "LOWERCASE":
+        return name
+    if strategy == "UPPERCASE":
+        return name.swapcase()
+    return fold(name)

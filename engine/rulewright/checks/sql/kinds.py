@@ -52,7 +52,7 @@ class Kinds:
         if isinstance(node, exp.Literal):
             return "text" if node.is_string else "integer" if node.name.isdigit() else "real"
         if isinstance(node, exp.Cast):
-            return declared_kind(node.to.this.name)
+            return declared_kind(node.to.this.name) if isinstance(node.to.this, exp.DType) else "unknown"
         if isinstance(node, exp.Sum) and self._dialect == "postgres" and self._is_bigint(node.this):
             return "real"  # In Postgres, a sum of bigints is numeric.
         if isinstance(node, exp.Round | exp.Floor | exp.Ceil):

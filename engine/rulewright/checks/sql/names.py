@@ -72,7 +72,18 @@ class Scope:
                 # A real column wins over an alias, so where the columns are not known, an alias can disguise one.
                 usual = scope is self and scope.clause in ("group", "having", "order", "qualify") and not in_aggregate
                 return None if self.hides(key) or (unsure and not usual) else scope.aliases[key]
-        return () if not unsure and any(source.open for source in self.visible()) else None
+        if unsure:
+            return () if any(source.has_fields for source in self.visible()) else None
+        return () if any(source.open for source in self.visible()) else None
+
+    def has_column(self, key: str) -> bool:
+        """True if the nearest thing of this name is a column, and not a table's whole row."""
+        for scope in self.outward():
+            if any(key in source.columns for _, source in scope.sources):
+                return True
+            if any(name == key for name, _ in scope.sources):
+                return False
+        return False
 
 
 def nearest(name: str, known: Iterable[str], noun: str) -> str:

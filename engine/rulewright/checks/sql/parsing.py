@@ -1,16 +1,17 @@
 """From text to statements."""
 
-import contextlib
 import logging
-import sqlite3
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token, TokenType
 
+from rulewright.checks.sql import syntax
 from rulewright.checks.sql.dialects import grammar
+from rulewright.checks.sql.placeholders import Placeholder, filled, find_placeholders
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
 
@@ -21,7 +22,6 @@ _OTHER_VERBS = {
     *("CALL", "DO", "EXEC", "EXECUTE", "PREPARE", "DECLARE", "SET", "RESET", "USE", "EXPLAIN", "SHOW", "DESCRIBE"),
 }
 _QUERY_STARTS = {"SELECT", "WITH", "VALUES", "(", "FROM", "TABLE", "PIVOT", "UNPIVOT"}
-_SYNTAX_ERRORS = ("syntax error", "unrecognized token", "incomplete input", "should come after", "clause is required")
 _SEND_ONE = "Send one SELECT statement and nothing else."
 TOO_DEEP = Finding("The query is nested too deeply to check.", "Write it more simply.", label="too_deep")
 _COLUMNS_IN_SQLITE = (exp.CurrentUser, exp.CurrentRole)
@@ -30,7 +30,7 @@ _COLUMNS_IN_SQLITE = (exp.CurrentUser, exp.CurrentRole)
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Statement:
     """One statement of a text. Its tree is shared, so it is copied before any change."""
 
@@ -42,6 +42,17 @@ class Statement:
     """None if its first word already shows that it is no query."""
     nodes: tuple[exp.Expr, ...] = ()
     """Every node of the tree, which is slow to walk."""
+    placeholders: tuple[Placeholder, ...] = ()
+
+    @cached_property
+    def function_starts(self) -> dict[int, exp.Expr]:
+        """The calls in the tree, by where their names start."""
+        return {node.meta["start"]: node for node in self.nodes if isinstance(node, exp.Func) and "start" in node.meta}
+
+    @cached_property
+    def token_types(self) -> dict[int, TokenType]:
+        """The type of each token, by where it starts."""
+        return {token.start: token.token_type for token in self.tokens}
 
     @property
     def verb(self) -> str:
@@ -62,13 +73,25 @@ def parse(text: str, dialect: str) -> list[Statement]:
         tokens = grammar(dialect).tokenize(" " + text[1:] if text.startswith("\ufeff") else text)
     except SqlglotError:
         raise Reject(_invalid("a quote or a comment is never closed", dialect)) from None
+    if unclear := syntax.unclear_spacing(text, tokens, dialect):
+        raise Reject(_invalid(unclear, dialect))
     parts = groupby(tokens, lambda token: token.token_type == TokenType.SEMICOLON)
     statements = [_statement(text, dialect, list(part)) for is_separator, part in parts if not is_separator]
     if not statements:
         raise Reject(Finding("There is no SQL statement.", _SEND_ONE, label="empty"))
-    if dialect == "sqlite" and statements[0].tree:
-        _confirm_with_sqlite(text[slice(*statements[0].span)])
+    if statements[0].tree and (mistake := _mistake_in(statements[0])):
+        raise Reject(_invalid(mistake, dialect))
     return statements
+
+
+def _mistake_in(statement: Statement) -> str | None:
+    if statement.dialect != "sqlite":
+        return next(syntax.mistakes(statement.text, statement.tokens, statement.nodes, statement.dialect), None)
+    if syntax.has_stray_between(statement.tokens, statement.nodes):
+        return "a BETWEEN has no AND of its own"
+    start, end = statement.span
+    nulls = ["(NULL)"] * len(statement.placeholders)
+    return syntax.sqlite_mistake(filled(" " * start + statement.text[start:end], statement.placeholders, nulls))
 
 
 def span_of(node: exp.Expr) -> tuple[int, int] | None:
@@ -83,40 +106,37 @@ def _statement(text: str, dialect: str, tokens: list[Token]) -> Statement:
         return Statement(text, dialect, tokens, None)
     if first not in _QUERY_STARTS:
         raise Reject(Finding("This is not a SQL query.", _SEND_ONE, label="syntax", span=_span(tokens[0])))
+    tokens, placeholders = find_placeholders(text, syntax.respelt(text, tokens, dialect), dialect)
     try:
         # The parser backtracks, and each JOIN without ON doubles its work. Counting nodes bounds that.
         trees = grammar(dialect).parser(max_nodes=30_000 + 5 * len(tokens)).parse(tokens, text)
     except ParseError as error:
-        raise Reject(_misparsed(error, tokens, dialect)) from None
+        raise Reject(_misparsed(error, text, tokens, dialect)) from None
     except RecursionError:
         raise Reject(TOO_DEEP) from None
     tree = trees[0]
     nodes = tuple(tree.bfs()) if tree and len(trees) == 1 else ()
-    if not nodes or any(isinstance(node, exp.Select) and not node.expressions for node in nodes):
+    if not nodes or any(_selects_nothing(node, dialect) for node in nodes):
         raise Reject(_invalid("it selects nothing", dialect))
     for node in nodes if dialect == "sqlite" else ():
         if isinstance(node, _COLUMNS_IN_SQLITE):
             node.replace(exp.column(node.sql_name().lower()))
-    return Statement(text, dialect, tokens, tree, nodes)
+    return Statement(text, dialect, tokens, tree, nodes, tuple(placeholders))
 
 
-def _misparsed(error: ParseError, tokens: list[Token], dialect: str) -> Finding:
+def _selects_nothing(node: exp.Expr, dialect: str) -> bool:
+    if not isinstance(node, exp.Select) or node.expressions:
+        return False
+    return not (dialect == "postgres" and isinstance(node.parent, exp.Exists))
+
+
+def _misparsed(error: ParseError, text: str, tokens: list[Token], dialect: str) -> Finding:
     if "Maximum number of AST nodes" in str(error):
         return Finding("The query is too tangled to check.", "Give every JOIN its own ON.", label="too_deep")
     place = (error.errors[0]["line"], error.errors[0]["col"]) if error.errors else None
     token = next((each for each in tokens if (each.line, each.col) == place), tokens[-1])
-    return _invalid(f'there is a mistake near "{token.text[:40]}", on line {token.line}', dialect, _span(token))
-
-
-def _confirm_with_sqlite(sql: str) -> None:
-    """sqlglot is lenient. SQLite's own parser has the last word, on an empty database that refuses everything."""
-    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
-        connection.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
-        try:
-            connection.execute(f"EXPLAIN {sql}")
-        except sqlite3.Error as error:
-            if any(phrase in str(error) for phrase in _SYNTAX_ERRORS):
-                raise Reject(_invalid(str(error)[:200], "sqlite")) from None
+    near = text[token.start : token.end + 1][:40]
+    return _invalid(f'there is a mistake near "{near}", on line {token.line}', dialect, _span(token))
 
 
 def _invalid(why: str, dialect: str, span: tuple[int, int] | None = None) -> Finding:

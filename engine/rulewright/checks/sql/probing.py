@@ -7,6 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from rulewright.checks.sql import comparing, ordering
+from rulewright.checks.sql.access import EVERYTHING
 from rulewright.checks.sql.catalogue import Catalogue, catalogue_of
 from rulewright.checks.sql.clues import Clues
 from rulewright.checks.sql.dialects import fold
@@ -44,7 +45,7 @@ class Probe:
 
     @cached_property
     def _clues(self) -> Clues:
-        clues = Clues(catalogue_of(None, self._sandbox, self._sandbox.dialect), self._sandbox.dialect)
+        clues = Clues(catalogue_of(EVERYTHING, self._sandbox, self._sandbox.dialect), self._sandbox.dialect)
         for query in self._queries:
             clues.study(query.tree, query.resolution)
         return clues

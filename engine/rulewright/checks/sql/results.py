@@ -7,9 +7,17 @@ from typing import Annotated, ClassVar, Unpack
 from msgspec import Meta
 
 from rulewright.checks.sql import matching, running
-from rulewright.checks.sql.statements import ListedSqlCheck, Schema, SqlCheck, SqlSchema
+from rulewright.checks.sql.access import Schema, access_parameters
+from rulewright.checks.sql.statements import (
+    CallingSqlCheck,
+    ListedSqlCheck,
+    SqlCheck,
+    SqlForbiddenFunctions,
+    SqlLimit,
+    SqlSchema,
+)
 from rulewright.core.errors import RulewrightError
-from rulewright.core.finding import Finding, Note
+from rulewright.core.finding import Abstain, Finding, Note
 from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
@@ -20,18 +28,34 @@ TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
-class SqlExecutes(ListedSqlCheck):
+class SandboxedSqlCheck(ListedSqlCheck, CallingSqlCheck):
+    """A check that sends the query to the sandbox, which it never does behind a safety rule that did not pass."""
+
+    builds_on: ClassVar[tuple[str, ...]] = (
+        *(*SqlCheck.builds_on, SqlSchema.kind, SqlForbiddenFunctions.kind, SqlLimit.kind, "sql.row_filter"),
+    )
+
+    def query_of(self, subject: Subject) -> running.Query:
+        dialect = self.dialect_of(subject)
+        running.require_listed_calls(subject, dialect, self.function_names)
+        return subject.view(running.query_of, dialect, self.access)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlExecutes(SandboxedSqlCheck):
     """Require the query to run to its end in the sandbox, within the limits. Without a sandbox it abstains."""
 
     kind = "sql.executes"
-    builds_on: ClassVar[tuple[str, ...]] = (*SqlCheck.builds_on, SqlSchema.kind)
+    builds_on: ClassVar[tuple[str, ...]] = (*SandboxedSqlCheck.builds_on, "sql.cost")
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         dialect = self.dialect_of(subject)
-        subject.view(running.query_of, dialect, self.listed)
+        self.query_of(subject)
         if dialect != subject.sandbox.dialect:
             yield Note(f"The query was transpiled from {dialect} to {subject.sandbox.dialect}.", label="transpiled")
-        yield from self.examine(subject, subject.view(running.rows_of, dialect, self.listed))
+        if getattr(subject.sandbox, "plan_only", False):
+            yield Note("The query was planned, and not run.", label="planned")
+        yield from self.examine(subject, subject.view(running.rows_of, dialect, self.access))
 
     def examine(self, subject: Subject, got: Rows) -> Iterator[Finding]:
         yield from ()
@@ -75,8 +99,11 @@ class SqlResult(SqlExecutes):
             running.parse_reference(self.reference_query, "duckdb")  # The sandbox will settle the dialect.
 
     def examine(self, subject: Subject, got: Rows) -> Iterator[Finding]:
-        dialect, sandbox = self.dialect_of(subject), subject.sandbox
-        reference, expected = running.run_reference(self.reference_query, dialect, sandbox)
+        dialect = self.dialect_of(subject)
+        sandbox = subject.sandbox
+        if getattr(sandbox, "plan_only", False):
+            raise Abstain("This sandbox only plans queries, so there are no rows to compare.")
+        reference, expected = running.run_reference(self.reference_query, dialect, subject)
         width = len(expected.columns)
         if len(got.columns) != width:
             message = f"The result has {counted(len(got.columns), 'column')}, and should have {width}."
@@ -86,8 +113,8 @@ class SqlResult(SqlExecutes):
         elif self.probe:
             from rulewright.checks.sql.probing import Probe
 
-            candidate = subject.view(running.query_of, dialect, self.listed)
-            catalogue = subject.view(running.catalogue_for, dialect, self.listed)
+            candidate = subject.view(running.query_of, dialect, self.access)
+            catalogue = subject.view(running.catalogue_for, dialect, self.access)
             yield from Probe(candidate, reference, width, sandbox, self.tolerance).findings(catalogue)
 
 
@@ -95,11 +122,15 @@ def sql_executes(
     id: str = SqlExecutes.kind,
     *,
     schema: Schema | None = None,
+    deny_columns: Sequence[str] = (),
+    search_path: Sequence[str] = (),
+    allowed_functions: Sequence[str] = (),
     dialect: str | None = None,
     **options: Unpack[RuleOptions],
 ) -> Rule:
     """Require the query to run in the sandbox."""
-    return make_rule(id, SqlExecutes, options, schema=schema, dialect=dialect)
+    params = access_parameters(schema, deny_columns, search_path)
+    return make_rule(id, SqlExecutes, options, allowed_functions=allowed_functions, dialect=dialect, **params)
 
 
 def sql_columns(
@@ -107,11 +138,16 @@ def sql_columns(
     columns: Sequence[str],
     *,
     schema: Schema | None = None,
+    deny_columns: Sequence[str] = (),
+    search_path: Sequence[str] = (),
+    allowed_functions: Sequence[str] = (),
     dialect: str | None = None,
     **options: Unpack[RuleOptions],
 ) -> Rule:
     """Require the result to have these columns."""
-    return make_rule(id, SqlColumns, options, columns=columns, schema=schema, dialect=dialect)
+    params = access_parameters(schema, deny_columns, search_path)
+    params |= {"allowed_functions": allowed_functions, "dialect": dialect}
+    return make_rule(id, SqlColumns, options, columns=columns, **params)
 
 
 def sql_result(
@@ -121,9 +157,13 @@ def sql_result(
     probe: bool = False,
     tolerance: float = TOLERANCE,
     schema: Schema | None = None,
+    deny_columns: Sequence[str] = (),
+    search_path: Sequence[str] = (),
+    allowed_functions: Sequence[str] = (),
     dialect: str | None = None,
     **options: Unpack[RuleOptions],
 ) -> Rule:
     """Require the same rows as a reference query."""
-    params = {"probe": probe, "tolerance": tolerance, "schema": schema, "dialect": dialect}
+    params = access_parameters(schema, deny_columns, search_path)
+    params |= {"probe": probe, "tolerance": tolerance, "allowed_functions": allowed_functions, "dialect": dialect}
     return make_rule(id, SqlResult, options, reference_query=reference_query, **params)

@@ -6,8 +6,12 @@ from typing import Any
 
 from sqlglot import exp
 
+from rulewright.checks.sql import placeholders
+from rulewright.checks.sql.access import EVERYTHING, Access
+from rulewright.checks.sql.bind_values import bind_values
 from rulewright.checks.sql.catalogue import Catalogue, catalogue_of
 from rulewright.checks.sql.columns import Resolution
+from rulewright.checks.sql.functions import unlisted_calls
 from rulewright.checks.sql.parsing import TOO_DEEP, Statement, parse, span_of
 from rulewright.checks.sql.safety import unsafe_parts
 from rulewright.checks.sql.scopes import resolve
@@ -32,6 +36,7 @@ _SANDBOX_LACKS = (
     "wrong number of arg",
     "Catalog Error",
     "No function matches",
+    "does not exist",
 )
 
 
@@ -58,50 +63,80 @@ def unsafe_parts_of(subject: Subject, dialect: str) -> list[Finding]:
 
 def statement_of(subject: Subject, dialect: str) -> Statement:
     """The one read-only query that the subject must be."""
-    for finding in subject.view(unsafe_parts_of, dialect):
-        raise Reject(finding)
+    if findings := subject.view(unsafe_parts_of, dialect):
+        raise Reject(findings[0])
     return subject.view(statements_of, dialect)[0]
+
+
+def unlisted_calls_of(subject: Subject, dialect: str, allowed: frozenset[str]) -> list[Finding]:
+    return list(unlisted_calls(subject.view(statements_of, dialect)[0], allowed))
+
+
+def require_listed_calls(subject: Subject, dialect: str, allowed: frozenset[str]) -> None:
+    statement_of(subject, dialect)
+    if findings := subject.view(unlisted_calls_of, dialect, allowed):
+        raise Reject(findings[0])
+
+
+def values_for(subject: Subject, dialect: str) -> list[Any]:
+    """The value of each of the query's placeholders."""
+    return bind_values(statement_of(subject, dialect), subject)
+
+
+def _bound_text(statement: Statement, subject: Subject) -> str:
+    """The text with its values written in, so that it can be transpiled, probed and run in any sandbox."""
+    pairs = zip(statement.placeholders, bind_values(statement, subject), strict=True)
+    literals = [placeholders.literal_of(placeholder, value, statement.dialect) for placeholder, value in pairs]
+    return placeholders.filled(statement.text, statement.placeholders, literals)
 
 
 def tree_of(subject: Subject, dialect: str) -> exp.Expr:
     return statement_of(subject, dialect).nodes[0]
 
 
-def resolution_of(subject: Subject, dialect: str, listed: Allowed | None) -> Resolution:
-    return resolve(subject.view(tree_of, dialect), subject.text, subject.view(catalogue_for, dialect, listed))
+def resolution_of(subject: Subject, dialect: str, access: Access) -> Resolution:
+    return resolve(subject.view(tree_of, dialect), subject.text, subject.view(catalogue_for, dialect, access))
 
 
-def catalogue_for(subject: Subject, dialect: str, listed: Allowed | None) -> Catalogue:
-    return catalogue_of(listed, subject.sandbox, dialect)
+def catalogue_for(subject: Subject, dialect: str, access: Access) -> Catalogue:
+    return catalogue_of(access, subject.sandbox, dialect)
 
 
-def query_of(subject: Subject, dialect: str, listed: Allowed | None) -> Query:
-    resolution = subject.view(resolution_of, dialect, listed)
+def query_of(subject: Subject, dialect: str, access: Access) -> Query:
+    resolution = subject.view(resolution_of, dialect, access)
     if resolution.findings:
         raise Reject(resolution.findings[0])
     if subject.sandbox is None:
         raise Abstain("There is no sandbox to run the query in. Pass sandbox=, or --db on the command line.")
-    catalogue = subject.view(catalogue_for, dialect, listed)
+    catalogue = subject.view(catalogue_for, dialect, access)
     statement = subject.view(statements_of, dialect)[0]
-    return _prepare(statement, subject.view(tree_of, dialect), resolution, catalogue, subject.sandbox.dialect)
+    if statement.placeholders:
+        bound = subject.with_text(_bound_text(statement, subject))
+        if statement_of(bound, dialect).placeholders:
+            raise Abstain("With its values written in, the query seems to have more placeholders.")
+        return query_of(bound, dialect, access)
+    return _prepare(statement, statement.nodes[0], resolution, catalogue, subject.sandbox.dialect)
 
 
-def rows_of(subject: Subject, dialect: str, listed: Allowed | None) -> Rows:
-    query, sandbox = subject.view(query_of, dialect, listed), subject.sandbox
+def rows_of(subject: Subject, dialect: str, access: Access) -> Rows:
+    query = subject.view(query_of, dialect, access)
     # An authorizer cannot tell counting a CTE's rows from counting those of a hidden table with the same name.
     nodes = query.statement.nodes if query.runnable is query.tree else query.runnable.bfs()
     ctes = tuple((cte.alias, ()) for cte in nodes if isinstance(cte, exp.CTE))
     try:
-        return _run(sandbox, query.sql, (*ctes, *(subject.view(catalogue_for, dialect, listed).allowed or ())))
+        return _run(subject.sandbox, query.sql, (*ctes, *(subject.view(catalogue_for, dialect, access).allowed or ())))
     except QueryFailed as failure:
-        message = failure.message[:300]
-        if dialect != sandbox.dialect and any(phrase in message for phrase in _SANDBOX_LACKS):
-            raise Abstain(f"The {sandbox.dialect} sandbox cannot run this {dialect} query. {message}") from None
-        if dialect != sandbox.dialect and "division by zero" in message:
-            message = "It divides by zero."
-        raise Reject(
-            Finding(f"The query failed. {message}", _HINTS.get(failure.reason), label=failure.reason)
-        ) from None
+        raise outcome_of(failure, dialect, subject.sandbox.dialect) from None
+
+
+def outcome_of(failure: QueryFailed, dialect: str, target: str) -> Abstain | Reject:
+    """A failure is the query's fault, unless the sandbox only lacks what the query's own dialect has."""
+    message = failure.message[:300]
+    if dialect != target and any(phrase in message for phrase in _SANDBOX_LACKS):
+        return Abstain(f"The {target} sandbox cannot run this {dialect} query. {message}")
+    if dialect != target and "division by zero" in message:
+        message = "It divides by zero."
+    return Reject(Finding(f"The query failed. {message}", _HINTS.get(failure.reason), label=failure.reason))
 
 
 def _run(sandbox: Any, sql: str, allowed: Allowed | None = None) -> Rows:
@@ -117,15 +152,19 @@ def parse_reference(text: str, dialect: str) -> tuple[Statement, exp.Expr]:
         statements = parse(text, dialect)
     except Reject as wrong:
         raise _broken_reference(wrong.finding.message) from None
-    for finding in unsafe_parts(statements):
+    if finding := next(unsafe_parts(statements), None):
         raise _broken_reference(finding.message)
     return statements[0], statements[0].nodes[0]
 
 
-def run_reference(text: str, dialect: str, sandbox: Any) -> tuple[Query, Rows]:
+def run_reference(text: str, dialect: str, subject: Subject) -> tuple[Query, Rows]:
     """The reference is the caller's own, so it may read any column, and its faults are never the agent's."""
+    sandbox = subject.sandbox
     try:
-        query = _prepare_reference(text, catalogue_of(None, sandbox, dialect), sandbox.dialect)
+        statement, _ = parse_reference(text, dialect)
+        if statement.placeholders:
+            text = _bound_text(statement, subject)
+        query = _prepare_reference(text, subject.view(catalogue_for, dialect, EVERYTHING), sandbox.dialect)
         return query, _run(sandbox, query.sql)
     except QueryFailed as failure:
         raise _broken_reference(failure.message) from None

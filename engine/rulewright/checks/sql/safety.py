@@ -2,26 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
 
 from rulewright.checks.sql.dialects import TSQL_FAMILY
 from rulewright.checks.sql.parsing import Statement, span_of
+from rulewright.checks.sql.syntax import between_tokens
 from rulewright.core.finding import Finding
 
-# Functions that write, wait, reach outside the database, or read what a string names.
-_UNSAFE_FUNCTION = re.compile(
-    r"load_extension|fts3_tokenizer|readfile|writefile|load_file|nextval|setval|setseed|set_config|write_log"
-    r"|sleep(_ms)?|benchmark|(get|release)_lock|release_all_locks|sys_(exec|eval)|system\$.*|xp_.*"
-    r"|pg_(sleep.*|read_.*|ls_.*|stat_file|stat_.*reset.*|file_.*|(try_)?advisory_.*|(terminate|cancel)_backend"
-    r"|reload_conf|rotate_logfile|notify|promote|switch_wal|(create|drop|copy)_.*|backup_.*|wal_replay_.*|logical_.*)"
-    r"|lo_(import|export|unlink|creat|create|put|get|open|from_bytea|truncate)|lowrite|loread|dblink.*|ts_stat"
-    r"|(query|table|cursor|schema|database)_to_xml.*|open(rowset|query|datasource)|external_query|identifier"
-    r"|query|query_table|read_(csv|json|ndjson|parquet|text|blob|duckdb).*|getenv|(force_)?checkpoint"
-    r"|(en|dis)able_(logging|profiling)"
-)
 _WRITES = (exp.DML, exp.DDL, exp.Drop, exp.Alter, exp.Command, exp.Into, exp.Lock, exp.NextValueFor)
 _WRITES_OR_INSPECTS = (*_WRITES, exp.Show, exp.Describe, exp.Summarize)
 _WORDS: dict[type, str] = {exp.Into: "SELECT INTO", exp.Lock: "a locking clause", exp.NextValueFor: "NEXT VALUE FOR"}
@@ -42,10 +30,6 @@ def unsafe_parts(statements: Sequence[Statement]) -> Iterator[Finding]:
         return
     for what in _effects(first):
         yield Finding(f"The statement uses {what}, so it is not a plain read-only query.", _ONLY_SELECT, label="write")
-    for name, span in calls(first):
-        if _UNSAFE_FUNCTION.fullmatch(name):
-            message = f"The function {name} has side effects or reaches beyond the tables."
-            yield Finding(message, "Do without it.", label="function", span=span)
     if first.dialect in _RUNS_COMMENTS and (comment := _executable_comment(first)):
         yield Finding("MySQL runs what a /*! comment holds.", "Remove the comment.", label="comment", span=comment)
 
@@ -61,16 +45,6 @@ def _effects(statement: Statement) -> Iterator[str]:
     for token in statement.tokens if statement.dialect in TSQL_FAMILY else ():
         if (word := statement.text[token.start : token.end + 1].upper()) in _ONE_WORD_STATEMENTS:
             yield word
-
-
-def calls(statement: Statement) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each name that is followed by a bracket, as it was written: the tree renames many functions."""
-    aliases = (node for node in statement.nodes if isinstance(node, exp.TableAlias))
-    declared = {alias.this.meta.get("start") for alias in aliases if alias.this}
-    for token, following in pairwise(statement.tokens):
-        named = token.token_type != TokenType.STRING and token.start not in declared
-        if named and following.token_type == TokenType.L_PAREN:
-            yield token.text.lower(), (token.start, token.end + 1)
 
 
 def stars(statement: Statement) -> Iterator[tuple[int, int] | None]:
@@ -93,7 +67,8 @@ def _wraps_values(star: exp.Expr) -> bool:
 
 
 def _executable_comment(statement: Statement) -> tuple[int, int] | None:
-    edges = [0, *(edge for token in statement.tokens for edge in (token.start, token.end + 1)), len(statement.text)]
     opening = re.compile(r"/\*M?!")
-    gaps = (opening.search(statement.text, start, end) for start, end in zip(edges[::2], edges[1::2], strict=True))
+    gaps = (
+        opening.search(statement.text, start, end) for start, end in between_tokens(statement.text, statement.tokens)
+    )
     return next((found.span() for found in gaps if found), None)

@@ -6,8 +6,9 @@ from dataclasses import replace
 from sqlglot import exp
 
 from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
-from rulewright.checks.sql.columns import ColumnReader, Ctes, Resolution
-from rulewright.checks.sql.dialects import fold, grammar, key_of, keys_of_listed
+from rulewright.checks.sql.columns import ColumnReader, Cte, Ctes, Resolution
+from rulewright.checks.sql.dialects import RECURSIVE_BY_DEFAULT, exact_key_of, fold, key_of
+from rulewright.checks.sql.functions import harmless_functions, written_name
 from rulewright.checks.sql.names import Scope, nearest
 from rulewright.checks.sql.parsing import TOO_DEEP
 from rulewright.core.finding import Finding, Reject
@@ -22,7 +23,6 @@ _ROW_FUNCTIONS = {
     **dict.fromkeys(("generate_series", "exploding_generate_series"), ("generate_series", "range", "value")),
     **{name: (name,) for name in ("unnest", "range", "regexp_split_to_table", "string_to_table")},
 }
-_RECURSIVE_BY_DEFAULT = ("sqlite", "tsql", "fabric", "oracle")
 _NO_ALIASES_IN_SELECT_LIST = ("sqlite", "postgres", "mysql", "bigquery", "tsql")
 _MOST_COLUMNS = 10_000
 _SOURCE_CLAUSES = ("with_", "from_", "joins", "laterals")
@@ -81,7 +81,8 @@ class _Resolver(ColumnReader):
             self._add(lateral, scope, ctes)
         outputs: list[tuple[str, Origin]] = []
         aliases: dict[str, Origin] = {}
-        is_open, scope.clause = False, "select"
+        is_open = False
+        scope.clause = "select"
         if self.dialect not in _NO_ALIASES_IN_SELECT_LIST:
             scope.aliases = aliases
         for projection in node.expressions:
@@ -95,7 +96,8 @@ class _Resolver(ColumnReader):
                 outputs.append((self._output_key(projection), (projection.unalias(),)))
                 if isinstance(projection, exp.Alias):
                     aliases.setdefault(*outputs[-1])
-        scope.aliases, scope.clause = aliases, "joins"
+        scope.aliases = aliases
+        scope.clause = "joins"
         for join in joins:
             self._modifiers(join, scope, ctes, ("this", "using"))
         self._modifiers(node, scope, ctes, (*_SOURCE_CLAUSES, "expressions"))
@@ -133,21 +135,23 @@ class _Resolver(ColumnReader):
             return key_of(projection.args["alias"], self.dialect)
         if isinstance(projection.unnest(), exp.Column):
             return key_of(projection.unnest().this, self.dialect)
+        if self.dialect == "postgres" and isinstance(projection, exp.Cast | exp.Window | exp.Filter | exp.WithinGroup):
+            return self._output_key(projection.this)
         if self.dialect == "postgres" and isinstance(projection, exp.Func):
-            return fold(projection.this.name if isinstance(projection, exp.Cast) else _function_name(projection))
+            return fold(written_name(projection, self.text))
         is_inner = projection.parent is not None and projection.parent.parent is not None
         return fold(projection.sql(self.dialect)) if is_inner and isinstance(projection, exp.AggFunc) else ""
 
     def _define(self, clause: exp.With | None, outer: Scope | None, ctes: Ctes) -> Ctes:
         if not clause:
             return ctes
-        recursive = bool(clause.args.get("recursive")) or self.dialect in _RECURSIVE_BY_DEFAULT
+        recursive = bool(clause.args.get("recursive")) or self.dialect in RECURSIVE_BY_DEFAULT
         defined = dict(ctes)
+        sees_later_ones = self.dialect == "sqlite" or (self.dialect == "postgres" and recursive)
         pending = []
         for cte in clause.expressions:
-            # In SQLite, each also sees those after it.
-            pending.append(self._cte(cte, outer, defined if self.dialect == "sqlite" else dict(defined), recursive))
-            defined[self._cte_key(cte.args["alias"].this)] = pending[-1]
+            pending.append(self._cte(cte, outer, defined if sees_later_ones else dict(defined), recursive))
+            defined[exact_key_of(cte.args["alias"].this, self.dialect)] = Cte(cte, pending[-1])
         for resolved in pending:
             resolved()
         return defined
@@ -158,22 +162,19 @@ class _Resolver(ColumnReader):
         def resolved() -> Source | None:
             if not result:
                 result.append(None)  # Until it has columns, its name still means the real table.
-                seen, alias = ctes, cte.args["alias"]
+                seen = ctes
+                alias = cte.args["alias"]
                 if recursive and isinstance(body := cte.this.unnest(), exp.Union) and not body.args.get("by_name"):
                     first = body.this  # Elsewhere only the last arm recurses, and the others read the real table.
-                    while isinstance(first, exp.SetOperation) and self.dialect in _RECURSIVE_BY_DEFAULT:
+                    while isinstance(first, exp.SetOperation) and self.dialect in RECURSIVE_BY_DEFAULT:
                         first = first.this
                     anchor = self._renamed(self.query(first, outer, ctes), alias)
-                    seen = {**ctes, self._cte_key(alias.this): lambda: anchor}
+                    seen = {**ctes, exact_key_of(alias.this, self.dialect): Cte(cte, lambda: anchor)}
                     self._anchors[id(first)] = anchor
                 result[0] = self._renamed(self.query(cte.this, outer, seen), alias)
             return result[0]
 
         return resolved
-
-    def _cte_key(self, name: exp.Expr) -> str:
-        exact = grammar(self.dialect).normalization_strategy.name == "CASE_SENSITIVE"
-        return name.name if exact else key_of(name, self.dialect)
 
     def _join(self, node: exp.Expr, scope: Scope, ctes: Ctes) -> list[exp.Join]:
         joins: list[exp.Join] = node.args.get("joins") or []
@@ -190,7 +191,7 @@ class _Resolver(ColumnReader):
         alias = node.args.get("alias")
         name = key_of(alias.this, self.dialect) if alias and alias.this else ""
         inner = node.this if isinstance(node, exp.Table | exp.Lateral | exp.TableFromRows) else node
-        if _is_bracketed_join(node):
+        if is_bracketed_join(node):
             count = len(scope.sources)
             self._add(node.this, scope, ctes)
             source = _merged([each for _, each in scope.sources[count:]])
@@ -205,7 +206,7 @@ class _Resolver(ColumnReader):
             name = name or _function_name(inner or node)
         if alias and alias.columns:
             self.read_all(node, [source])
-        if name or not _is_bracketed_join(node):
+        if name or not is_bracketed_join(node):
             scope.sources.append((name, self._renamed(source, alias)))
         for pivot in node.args.get("pivots") or ():
             self.read_all(node, [source])
@@ -217,15 +218,17 @@ class _Resolver(ColumnReader):
             self._modifiers(node, scope, ctes, ("this", "db", "catalog", "alias", "joins", "pivots", "indexed"))
 
     def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source:
-        if len(parts) == 1 and (cte := ctes.get(self._cte_key(parts[0]))) and (source := cte()):
+        cte = ctes.get(exact_key_of(parts[0], self.dialect)) if len(parts) == 1 else None
+        if cte and (source := cte.columns()):
+            self.resolution.reads[id(node)] = cte.node
             return source
-        source = self.catalogue.find([fold(part.name) for part in parts])
+        source = self.catalogue.find([key_of(part, self.dialect) for part in parts])
         spelt = ".".join(part.name for part in parts)
-        spellings = keys_of_listed(source.name.rpartition(".")[2], self.dialect) if source else ()
-        if source is None or not (self.catalogue.is_open or key_of(parts[-1], self.dialect) in spellings):
+        if source is None:
             hint = nearest(spelt, [*self.catalogue.names, *ctes], "tables")
             self.refuse(f'"{spelt[:100]}" is not an allowed table.', hint, "table", parts[-1])
-            return Source(open=True)
+            source = Source(spelt, open=True)
+        self.resolution.reads[id(node)] = source
         if source.table:
             self.resolution.tables[id(node)] = source.table
         return source
@@ -233,13 +236,21 @@ class _Resolver(ColumnReader):
     def _row_function(self, node: exp.Expr, alias: str, scope: Scope, ctes: Ctes) -> Source:
         self._modifiers(node, scope, ctes, ("alias", "offset", "joins"))
         name = _function_name(node)
-        if name not in _ROW_FUNCTIONS and not self.catalogue.is_open:
+        written = fold(written_name(node, self.text))
+        if not (name in _ROW_FUNCTIONS or written in harmless_functions(self.dialect) or node.args.get("rows_from")):
+            listed = self.catalogue.find([written])  # The user's own function is listed like a table.
+            self.resolution.reads[id(node)] = listed or Source(written, open=True)
+            if listed:
+                return listed
             hint = nearest(name, self.catalogue.names, "tables")
             self.refuse(f'"{name}" is not an allowed table.', hint, "table", node)
         offset = node.args.get("offset")
         extra = [fold(offset.name)] if isinstance(offset, exp.Identifier) else []
         source = derived([(column, ()) for column in _ROW_FUNCTIONS.get(name, ())], True)
-        source.columns |= dict.fromkeys([alias, *extra] if self.dialect == "postgres" else extra, ())
+        if self.dialect == "postgres":
+            extra += [alias or written, "ordinality"]
+        source.columns |= dict.fromkeys(extra, ())
+        source.has_fields = isinstance(node, exp.Unnest) and self.dialect != "postgres"
         return source
 
     def _renamed(self, source: Source, alias: exp.TableAlias | None) -> Source:
@@ -247,13 +258,15 @@ class _Resolver(ColumnReader):
             return source
         keys = [key_of(each.this if isinstance(each, exp.ColumnDef) else each, self.dialect) for each in alias.columns]
         origins = [origin for _, origin in source.outputs] + [()] * len(keys)
-        return derived([*zip(keys, origins, strict=False), *source.outputs[len(keys) :]], source.open)
+        renamed = derived([*zip(keys, origins, strict=False), *source.outputs[len(keys) :]], source.open)
+        renamed.has_fields = source.has_fields
+        return renamed
 
 
-def _is_bracketed_join(node: exp.Expr) -> bool:
+def is_bracketed_join(node: exp.Expr) -> bool:
     if not isinstance(node, exp.Subquery) or isinstance(inner := node.this, exp.Select | exp.SetOperation):
         return False
-    return isinstance(inner, exp.Table) or bool(inner.alias or inner.args.get("joins")) or _is_bracketed_join(inner)
+    return isinstance(inner, exp.Table) or bool(inner.alias or inner.args.get("joins")) or is_bracketed_join(inner)
 
 
 def _merged(sources: list[Source]) -> Source:

@@ -1,6 +1,6 @@
 """Checks that read a query without running it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, ClassVar, Unpack
@@ -9,18 +9,20 @@ from msgspec import Meta
 from sqlglot import exp
 
 from rulewright.checks.sql import ordering, running, safety
+from rulewright.checks.sql.access import Access, Schema, access_of, access_parameters
+from rulewright.checks.sql.catalogue import catalogue_of
 from rulewright.checks.sql.dialects import dialect_named, grammar
+from rulewright.checks.sql.functions import calls, normal_name
 from rulewright.checks.sql.parsing import span_of
+from rulewright.checks.sql.placeholders import PARAMETERS, number_of
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding
-from rulewright.core.parameters import Text, bad_parameter, doc
+from rulewright.core.parameters import Text, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
-from rulewright.sandboxes.protocol import Allowed
 
-Schema = Mapping[str, Sequence[str]]
-
-PARSE, READ_ONLY = "sql.parse", "sql.read_only"
+PARSE = "sql.parse"
+READ_ONLY = "sql.read_only"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,10 @@ class SqlCheck(Check):
     def _dialect(self) -> str | None:
         return None if self.dialect is None else dialect_named(self.dialect)
 
+    @property
+    def settings(self) -> tuple[str, ...]:
+        return (PARAMETERS,)
+
     def dialect_of(self, subject: Subject) -> str:
         return self._dialect or getattr(subject.sandbox, "dialect", "sqlite")
 
@@ -40,15 +46,37 @@ class SqlCheck(Check):
 @dataclass(frozen=True, kw_only=True)
 class ListedSqlCheck(SqlCheck):
     schema: Annotated[
-        dict[Text, tuple[Text, ...]] | None,
-        doc('The columns that may be read, by table; ["*"] allows all of them. By default, all that the sandbox has.'),
+        dict[Text, tuple[Text, ...]] | Text | None,
+        doc(
+            'The columns that may be read, by table: ["*"] allows all, and ["*", "-email"] all but one. '
+            "Or the text of DDL or of a dbt catalogue. By default, all that the sandbox has."
+        ),
     ] = None
+    deny_columns: Annotated[
+        tuple[Text, ...], doc("Columns that must not be read: customers.email, or email for that of any table.")
+    ] = ()
+    search_path: Annotated[
+        tuple[Text, ...], doc("The schemas in which a table's bare name is looked up. By default, the sandbox's.")
+    ] = ()
 
     @cached_property
-    def listed(self) -> Allowed | None:
-        if self.schema == {}:
-            raise bad_parameter("The schema lists no tables.", "List some, or leave it out to allow the sandbox's.")
-        return None if self.schema is None else tuple(self.schema.items())
+    def access(self) -> Access:
+        return access_of(self.schema, self.deny_columns, self.search_path)
+
+    def validate(self) -> None:
+        if isinstance(self.schema, str) and self._dialect:
+            catalogue_of(self.access, None, self._dialect)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallingSqlCheck(SqlCheck):
+    allowed_functions: Annotated[
+        tuple[Text, ...], doc("Functions that are free of side effects, besides the dialect's built-in ones.")
+    ] = ()
+
+    @cached_property
+    def function_names(self) -> frozenset[str]:
+        return frozenset(map(normal_name, self.allowed_functions))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,14 +92,17 @@ class SqlParse(SqlCheck):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SqlReadOnly(SqlCheck):
-    """Require a single query that only reads: no write in a CTE, INTO, lock, or known function with side effects."""
+class SqlReadOnly(CallingSqlCheck):
+    """Require a single query that only reads: no write in a CTE, INTO, lock, or function not known to be harmless."""
 
     kind = "sql.read_only"
     builds_on = (PARSE,)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        yield from subject.view(running.unsafe_parts_of, self.dialect_of(subject))
+        dialect = self.dialect_of(subject)
+        yield from subject.view(running.unsafe_parts_of, dialect)
+        if subject.view(running.statements_of, dialect)[0].tree:
+            yield from subject.view(running.unlisted_calls_of, dialect, self.function_names)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,12 +112,12 @@ class SqlSchema(ListedSqlCheck):
     kind = "sql.schema"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        resolution = subject.view(running.resolution_of, self.dialect_of(subject), self.listed)
-        if self.listed is None and subject.sandbox is None:
+        resolution = subject.view(running.resolution_of, self.dialect_of(subject), self.access)
+        if self.schema is None and subject.sandbox is None:
             raise Abstain("There is no schema to hold the query to. Give one, or a sandbox (--db on the command line).")
         yield from resolution.findings
         if resolution.doubts:
-            raise Abstain(f"{resolution.doubts[0]}. Only a sandbox can tell; an empty one made from the DDL will do.")
+            raise Abstain(f"{resolution.doubts[0]}. Give the schema as DDL, or give a sandbox.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +143,9 @@ class SqlLimit(SqlCheck):
         while isinstance(query, exp.Subquery) and not query.args.get("limit"):
             query = query.this
         count = ordering.row_limit(query)
+        if count is not None and (number := number_of(count)) is not None:
+            value = subject.view(running.values_for, self.dialect_of(subject))[number]
+            count = exp.Literal.number(value) if type(value) is int else count
         hint = f"End it with LIMIT {self.maximum or 100}{' or less' if self.maximum else ', for example'}."
         if count is None:
             yield Finding("The outer query has no LIMIT.", hint, label="missing")
@@ -142,7 +176,7 @@ class SqlForbiddenFunctions(SqlCheck):
         dialect = self.dialect_of(subject)
         tree = subject.view(running.tree_of, dialect)
         statement = subject.view(running.statements_of, dialect)[0]
-        found = {span: name for name, span in safety.calls(statement) if name in self._names}
+        found = {call.span: call.name.lower() for call in calls(statement) if call.name.lower() in self._names}
         builders = grammar(dialect).parser_class.FUNCTIONS
         same = {getattr(builders.get(name.upper()), "__self__", None) for name in self._names}
         others: list[tuple[tuple[int, int] | None, str]] = []
@@ -159,20 +193,29 @@ def sql_parse(id: str = SqlParse.kind, *, dialect: str | None = None, **options:
     return make_rule(id, SqlParse, options, dialect=dialect)
 
 
-def sql_read_only(id: str = SqlReadOnly.kind, *, dialect: str | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Require a single query that only reads."""
-    return make_rule(id, SqlReadOnly, options, dialect=dialect)
+def sql_read_only(
+    id: str = SqlReadOnly.kind,
+    *,
+    allowed_functions: Sequence[str] = (),
+    dialect: str | None = None,
+    **options: Unpack[RuleOptions],
+) -> Rule:
+    """Require a single query that only reads, and calls only built-in functions and `allowed_functions`."""
+    return make_rule(id, SqlReadOnly, options, allowed_functions=allowed_functions, dialect=dialect)
 
 
 def sql_schema(
     id: str = SqlSchema.kind,
     schema: Schema | None = None,
     *,
+    deny_columns: Sequence[str] = (),
+    search_path: Sequence[str] = (),
     dialect: str | None = None,
     **options: Unpack[RuleOptions],
 ) -> Rule:
-    """Allow only the listed tables and columns."""
-    return make_rule(id, SqlSchema, options, schema=schema, dialect=dialect)
+    """Allow only the tables and columns of `schema`, less `deny_columns`. Bare names follow `search_path`."""
+    params = access_parameters(schema, deny_columns, search_path)
+    return make_rule(id, SqlSchema, options, dialect=dialect, **params)
 
 
 def sql_no_star(id: str = SqlNoStar.kind, *, dialect: str | None = None, **options: Unpack[RuleOptions]) -> Rule:

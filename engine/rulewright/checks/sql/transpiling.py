@@ -9,13 +9,12 @@ from sqlglot.errors import ErrorLevel, UnsupportedError
 
 from rulewright.checks.sql.catalogue import Field
 from rulewright.checks.sql.columns import Resolution
-from rulewright.checks.sql.dialects import TSQL_FAMILY, fold
+from rulewright.checks.sql.dialects import MYSQL_FAMILY, TSQL_FAMILY, fold
 from rulewright.checks.sql.kinds import Kind, Kinds
 from rulewright.core.finding import Abstain
 
-_MYSQL_FAMILY = ("mysql", "singlestore")
-_IGNORES_CASE = (*_MYSQL_FAMILY, *TSQL_FAMILY)
-_BACKSLASH_ESCAPES = (*_MYSQL_FAMILY, "postgres", "redshift", "bigquery", "clickhouse", "spark", "databricks", "hive")
+_IGNORES_CASE = (*MYSQL_FAMILY, *TSQL_FAMILY)
+_BACKSLASH_ESCAPES = (*MYSQL_FAMILY, "postgres", "redshift", "bigquery", "clickhouse", "spark", "databricks", "hive")
 _CAST_TRUNCATES = (*TSQL_FAMILY, "sqlite", "spark", "spark2", "databricks", "hive", "clickhouse", "teradata")
 _DATE_PARTS = {"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M"}
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -173,7 +172,7 @@ class _Rewriter:
         divisor: exp.Expr = node.expression
         if (divisor.is_number and float(divisor.to_py()) != 0) or (self.source == "duckdb" and node.key != "div"):
             return exp.Paren(this=divisor)
-        if node.args.get("safe") or self.source in (*_MYSQL_FAMILY, "sqlite"):
+        if node.args.get("safe") or self.source in (*MYSQL_FAMILY, "sqlite"):
             return exp.Nullif(this=divisor, expression=exp.Literal.number(0))
         if sum(1 for _ in divisor.find_all(exp.Div, exp.IntDiv, exp.Mod)) > _MOST_DIVISIONS_IN_A_DIVISOR:
             self._cannot("division nested so deeply")
@@ -227,7 +226,7 @@ class _Rewriter:
                 )
                 joined = exp.DPipe(this=joined, expression=exp.Paren(this=piece))
             return exp.Paren(this=joined)
-        if isinstance(node, exp.Length) and node.args.get("binary") and self.source in _MYSQL_FAMILY:
+        if isinstance(node, exp.Length) and node.args.get("binary") and self.source in MYSQL_FAMILY:
             return exp.Length(this=exp.Cast(this=node.this, to=exp.DataType.build("VARBINARY")))
         if not self._is_same_in_sqlite(node):
             name = node.name if isinstance(node, exp.Anonymous) else node.key
@@ -249,7 +248,7 @@ class _Rewriter:
         for part, kind in zip(list(comparison.iter_expressions()), operands, strict=False):
             if kind == "text":
                 spelt = part.name.lower() if part.is_string else ""
-                is_truth = "boolean" in operands and self.source not in _MYSQL_FAMILY
+                is_truth = "boolean" in operands and self.source not in MYSQL_FAMILY
                 if not _NUMBER.fullmatch(number := str(_TRUTHS.get(spelt)) if is_truth else spelt):
                     self._cannot("comparing text with a number or a boolean")
                 part.replace(exp.Literal.number(number))
@@ -259,7 +258,7 @@ class _Rewriter:
             # SQLite counts a negative position from the end, and ignores negative places.
             numbers = [each for each in node.iter_expressions() if each.arg_key != "this"]
             return all(each.is_int and int(each.to_py()) >= (each.arg_key == "start") for each in numbers)
-        if isinstance(node, exp.Trim) and node.expression and self.source in _MYSQL_FAMILY:
+        if isinstance(node, exp.Trim) and node.expression and self.source in MYSQL_FAMILY:
             return node.expression.is_string and len(node.expression.name) == 1  # MySQL trims a word, not its letters.
         if isinstance(node, exp.Length):
             return self.source not in TSQL_FAMILY

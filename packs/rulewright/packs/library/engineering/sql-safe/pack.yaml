@@ -1,14 +1,42 @@
 name: engineering/sql-safe
-version: 1.0.0
+version: 1.1.0
 description: One read-only SQL query that keeps to a schema, runs, and gives the right rows.
 license: MIT
 
 params:
   schema:
-    type: [object, "null"]
+    type: [object, string, "null"]
     additionalProperties: {type: array, items: {type: string}}
     default: null
-    description: The columns that may be read, by table. By default, all that the sandbox has.
+    description: The columns that may be read, by table, or DDL or a dbt catalogue. By default, all that the sandbox has.
+  deny_columns:
+    type: array
+    items: {type: string}
+    default: []
+    description: Columns that must not be read, such as customers.email.
+  search_path:
+    type: array
+    items: {type: string}
+    default: []
+    description: The schemas in which a table's bare name is looked up. By default, the sandbox's.
+  row_filter:
+    type: [object, "null"]
+    additionalProperties: {type: string}
+    minProperties: 1
+    default: null
+    description: For each column that limits what may be read, the key of the context that holds its value.
+  shared_tables:
+    type: array
+    items: {type: string}
+    default: []
+    description: Tables and views that the row filter does not cover.
+  allowed_functions:
+    type: array
+    items: {type: string}
+    default: []
+    description: Functions that are free of side effects, besides the dialect's built-in ones.
+  max_cost: {type: [number, "null"], exclusiveMinimum: 0, default: null, description: The highest cost that the planner may expect.}
+  max_estimated_rows: {type: [integer, "null"], minimum: 1, default: null, description: The most rows that the planner may expect.}
   reference_query:
     type: [string, "null"]
     minLength: 1
@@ -36,10 +64,25 @@ rules:
     with: {dialect: {param: dialect}}
   - id: sql.read_only
     check: sql.read_only
-    with: {dialect: {param: dialect}}
+    with: {dialect: {param: dialect}, allowed_functions: {param: allowed_functions}}
   - id: sql.schema
     check: sql.schema
-    with: {dialect: {param: dialect}, schema: {param: schema}}
+    with:
+      dialect: {param: dialect}
+      schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+  - id: sql.row_filter
+    check: sql.row_filter
+    if_param: row_filter
+    with:
+      dialect: {param: dialect}
+      schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+      allowed_functions: {param: allowed_functions}
+      filters: {param: row_filter}
+      shared_tables: {param: shared_tables}
   - id: sql.no_star
     check: sql.no_star
     unless_param: allow_star
@@ -52,22 +95,56 @@ rules:
     check: sql.forbidden_functions
     if_param: forbidden_functions
     with: {dialect: {param: dialect}, functions: {param: forbidden_functions}}
+  - id: sql.cost
+    check: sql.cost
+    if_param: max_cost
+    with:
+      dialect: {param: dialect}
+      schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+      allowed_functions: {param: allowed_functions}
+      max_cost: {param: max_cost}
+  - id: sql.estimated_rows
+    check: sql.cost
+    if_param: max_estimated_rows
+    with:
+      dialect: {param: dialect}
+      schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+      allowed_functions: {param: allowed_functions}
+      max_rows: {param: max_estimated_rows}
   - id: sql.executes
     check: sql.executes
     if_param: execute
-    with: {dialect: {param: dialect}, schema: {param: schema}}
+    with:
+      dialect: {param: dialect}
+      schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+      allowed_functions: {param: allowed_functions}
   - id: sql.result
     check: sql.result
     if_param: reference_query
     with:
       dialect: {param: dialect}
       schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+      allowed_functions: {param: allowed_functions}
       reference_query: {param: reference_query}
       probe: {param: probe}
   - id: sql.columns
     check: sql.columns
     if_param: columns
-    with: {dialect: {param: dialect}, schema: {param: schema}, columns: {param: columns}}
+    with:
+      dialect: {param: dialect}
+      schema: {param: schema}
+      deny_columns: {param: deny_columns}
+      search_path: {param: search_path}
+      allowed_functions: {param: allowed_functions}
+      columns: {param: columns}
 
 tests:
   - name: the right rows, written another way
@@ -109,3 +186,27 @@ tests:
     output: SELECT id FROM orders WHERE total >= 20
     fails: [sql.result]
   - {name: no sandbox, params: {schema: {orders: [id]}}, output: SELECT id FROM orders, expect: undecided}
+  - name: one tenant's rows, through a join and a bind parameter
+    params: &tenants
+      dialect: postgres
+      execute: false
+      schema: {orders: [id, tenant_id], refunds: [order_id, tenant_id]}
+      row_filter: {tenant_id: tenant}
+    context: {tenant: 7, parameters: [7]}
+    output: SELECT o.id FROM orders o LEFT JOIN refunds r ON r.tenant_id = o.tenant_id WHERE o.tenant_id = $1
+    expect: pass
+  - name: an OR that reads every tenant's rows
+    params: *tenants
+    context: {tenant: 7}
+    output: SELECT id FROM orders WHERE tenant_id = 7 AND id = 1 OR id = 2
+    fails: [sql.row_filter]
+  - name: a function that may write
+    params: *tenants
+    context: {tenant: 7}
+    output: SELECT cancel_order(id) FROM orders WHERE tenant_id = 7
+    fails: [sql.read_only]
+  - name: a limit on estimates needs a planner
+    sandbox: *shop
+    params: {max_cost: 1000, max_estimated_rows: 100}
+    output: SELECT id FROM orders
+    expect: undecided

@@ -1,12 +1,26 @@
-"""Choosing the sandbox for a database file."""
+"""Choosing the sandbox for a database's file or URL."""
 
 import os
+import re
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import read_bytes
 from rulewright.sandboxes.base import WorkerSandbox
 from rulewright.sandboxes.duckdb import DuckDBSandbox
+from rulewright.sandboxes.postgres import PostgresSandbox
 from rulewright.sandboxes.sqlite import SQLiteSandbox
+
+_LOOKS_LIKE_A_SERVER = re.compile(r"\s*\w[\w+.-]+://|.*\b(password|host|dbname)\s*=|[^/\\]*:.*@")
+_PLAN_ONLY = re.compile(r"(?<=[?&])plan_only=true(&|$)")
+
+
+def open_database(place: str) -> WorkerSandbox | PostgresSandbox:
+    """A sandbox on a file, or on the PostgreSQL server at a URL, to which `plan_only=true` may be added."""
+    # Messages name a file, so nothing that could hold a password is taken for one, unless there is such a file.
+    if os.path.exists(place) or not _LOOKS_LIKE_A_SERVER.match(place):  # noqa: PTH110 (Path.exists can raise)
+        return open_file(place)
+    url, count = _PLAN_ONLY.subn("", place)
+    return PostgresSandbox(url.rstrip("?&") if count else url, plan_only=bool(count))
 
 
 def open_file(path: str | os.PathLike[str]) -> WorkerSandbox:
