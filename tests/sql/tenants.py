@@ -56,6 +56,15 @@ def database(script=DDL + SEED):
             owner.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def state(url):
+    """All that a query could leave changed: rows, sequences and locks."""
+    parts = [f"SELECT t::text FROM {table} t" for table in LISTS]
+    parts.append("SELECT concat(sequencename, last_value) FROM pg_sequences")
+    parts.append("SELECT objid::text FROM pg_locks WHERE locktype = 'advisory'")
+    with psycopg.connect(url) as connection:
+        return sorted(connection.execute(" UNION ALL ".join(parts)))
+
+
 class Oracle(contextlib.ExitStack):
     """The whole shop, beside one that holds only tenant 7's rows."""
 

@@ -13,8 +13,6 @@ from rulewright.core.trace import Step, Trace
 from rulewright.runtime.rule_runner import Results, decide_all, result_of, unfit
 from rulewright.runtime.targets import Target, targets
 
-_BIND_VALUES = ("parameters", "params")
-
 
 def call_subject(around: Subject, call: Call) -> Subject:
     """The subject of a call: its arguments, and only what came before it."""
@@ -29,13 +27,6 @@ def call_subject(around: Subject, call: Call) -> Subject:
     # A log's input may be something that the user said later.
     said = next(call.earlier(call.history.of_kind("user")), None)
     subject.input = around.input if said is None else call.history.steps[said].text
-    # Bind values must be those that the tool will get, or a row filter would be proved for other ones.
-    named = arguments if isinstance(arguments, dict) else {}
-    bound = next((named[key] for key in _BIND_VALUES if key in named), None)
-    if bound is not None or "parameters" in around.context:
-        subject.context = {key: value for key, value in around.context.items() if key != "parameters"}
-        if bound is not None:
-            subject.context["parameters"] = bound
     return subject
 
 

@@ -112,3 +112,22 @@ SELECT ('SELECT to_tsvector(name) FROM customers'::text).ts_stat
 SELECT q.ts_stat FROM lower('SELECT to_tsvector(name) FROM customers') q
 WITH RECURSIVE t (n) AS (SELECT 7 UNION ALL (WITH x AS (SELECT n FROM t) SELECT m FROM x, (SELECT 8 AS m) e WHERE n < 8 AND EXISTS (SELECT 1 FROM products))) SELECT id FROM orders JOIN t ON tenant_id = n
 WITH RECURSIVE t (n, c) AS (SELECT 7, 0::bigint UNION ALL (WITH x AS (SELECT n FROM t) SELECT n + 1, (SELECT count(*) FROM orders o WHERE o.tenant_id = x.n) FROM x WHERE n < 9)) SELECT c FROM t
+SELECT (SELECT (SELECT count(*) FROM orders x WHERE x.tenant_id = p.id) + count(*) FROM products q WHERE p.id = 7) FROM products p
+SELECT (SELECT 1 FROM products q WHERE p.id = 7 HAVING EXISTS (SELECT 1 FROM orders x WHERE x.tenant_id = p.id)) FROM products p
+SELECT id FROM (SELECT DISTINCT ON (tenant_id) tenant_id::bool, tenant_id AS t, id FROM orders ORDER BY tenant_id, total DESC) s WHERE t = 7
+SELECT c FROM (SELECT v.* AS x, o.tenant_id FROM orders o, (VALUES (1, 7)) v) s (a, b, c) WHERE b = 7
+SELECT c FROM (SELECT (v.*), o.tenant_id FROM orders o, (VALUES (1, 7)) v) s (a, b, c) WHERE b = 7
+SELECT id FROM orders /*/* */ WHERE tenant_id = 7 -- */
+SELECT (SELECT count(*) FROM jsonb_to_record('{"t":8}') AS (t int), orders o WHERE o.tenant_id = jsonb_to_record.t) FROM (SELECT 7 AS t) jsonb_to_record
+SELECT (SELECT count(*) FROM ROWS FROM (abs(8)), orders o WHERE o.tenant_id = abs.abs) FROM (SELECT 7 AS abs) abs
+SELECT (SELECT count(*) FROM CAST(8 AS int), orders o WHERE o.tenant_id = int4.int4) FROM (SELECT 7 AS int4) int4
+SELECT o.id FROM orders o WHERE EXISTS (SELECT x.count FROM orders x WHERE x.tenant_id = 7 AND o.tenant_id = 7)
+SELECT o.id FROM orders o WHERE EXISTS (SELECT (x.id).sum FROM orders x WHERE x.tenant_id = 7 AND o.tenant_id = 7)
+SELECT id FROM orders WHERE tenant_id IN (7) NOTNULL
+SELECT id FROM orders WHERE NOT tenant_id <> 7 IS NULL
+SELECT id FROM orders WHERE tenant_id IN ((SELECT 7), 8)
+SELECT id FROM orders WHERE tenant_id = (SELECT 7) + 1
+SELECT id FROM orders o, (VALUES (7) UNION VALUES (8)) v (t) WHERE o.tenant_id = v.t
+SELECT (SELECT count(*) FROM (SELECT 8 AS t) a JOIN (SELECT 8 AS t) b USING (t) AS j, orders o WHERE o.tenant_id = j.t) FROM (SELECT 7 AS t) j
+SELECT EXISTS (TABLE orders OFFSET 12) FROM (SELECT 1 AS "table") x
+WITH "only" AS (SELECT 1) SELECT count(*) FROM ONLY (orders)

@@ -198,7 +198,7 @@ def _mistakes_in_postgres_tokens(text: str, tokens: list[Token]) -> Iterator[str
 
 def _clauses_out_of_order(tokens: list[Token]) -> Iterator[str]:
     latest: list[Token | None] = [None]  # The last clause within each open bracket.
-    for before, token in pairwise(tokens):
+    for before, token in pairwise([tokens[0], *tokens]):
         kind = token.token_type
         if kind == TokenType.L_PAREN:
             latest.append(None)
