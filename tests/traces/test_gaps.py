@@ -9,7 +9,7 @@ from tests.traces.test_messages import DIALECTS, USE
 from tests.traces.test_spans import span
 
 from rulewright import Checker, RulewrightError, load_traces
-from rulewright.checks import allowed_tools, expr, forbidden_terms, tool_not_called, word_count
+from rulewright.checks import allowed_tools, expr, forbidden_terms, secret_free, tool_not_called, word_count
 from rulewright.traces.history import read_history
 from rulewright.traces.readers.native import to_line
 
@@ -58,7 +58,7 @@ ANTHROPIC_STREAM = [
     {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "It is free."}},
     {"type": "message_stop"},
 ]
-BEDROCK_STREAM = [{"messageStart": {}}, {"contentBlockDelta": {"delta": {"text": "It is free."}}}]
+BEDROCK_STREAM = [{"messageStart": {}}, {"contentBlockDelta": {"delta": {"text": "It is free."}}}, {"messageStop": {}}]
 RESPONSE = {"object": "response", "output": ITEMS[3:]}
 
 
@@ -66,12 +66,12 @@ def exchange(request, response):
     return [{"request": request, "response": response}]
 
 
-def chunk(content):
-    return {"choices": Data([{"delta": {"content": content}}])}
+def chunk(content, **more):
+    return {"choices": Data([{"delta": {"content": content}, **more}])}
 
 
-def candidate(parts):
-    return {"candidates": Data([{"content": {"role": "model", "parts": parts}}])}
+def candidate(parts, **more):
+    return {"candidates": Data([{"content": {"role": "model", "parts": parts}, **more}])}
 
 
 def invocation(response):
@@ -111,10 +111,12 @@ LOGS = {
     "responses exchange": exchange({"input": ITEMS[:3]}, RESPONSE),
     "gemini exchange": exchange({"contents": GEMINI[:3]}, candidate(GEMINI[3]["parts"])),
     "gemini's own calls": [{**candidate(GEMINI[3]["parts"]), "automatic_function_calling_history": GEMINI[:3]}],
-    "chat stream": exchange({"messages": ROOM[:3]}, [chunk("It is"), chunk([text(" free.")])]),
+    "chat stream": exchange({"messages": ROOM[:3]}, [chunk("It is"), chunk([text(" free.")], finish_reason="stop")]),
     "anthropic stream": exchange({"messages": BLOCKS[:3]}, ANTHROPIC_STREAM),
     "responses stream": exchange({"input": ITEMS[:3]}, [{"type": "response.completed", "response": RESPONSE}]),
-    "gemini stream": exchange({"contents": GEMINI[:3]}, [candidate([{"text": t}]) for t in ("It is", " free.")]),
+    "gemini stream": exchange(
+        {"contents": GEMINI[:3]}, [candidate([{"text": "It is"}]), candidate([{"text": " free."}], finishReason="STOP")]
+    ),
     "bedrock": invocation({"output": {"message": CONVERSE[3]}}),
     "bedrock stream": invocation(BEDROCK_STREAM),
     "otel": [chat_span({"gen_ai.input.messages": Json(GENAI[:3]), "gen_ai.output.messages": Json(GENAI[3:])})],
@@ -190,6 +192,20 @@ def test_an_unknown_part_at_any_position_lets_no_rule_pass(format, part):
         (exchange({"input": [{"role": "overseer", "content": "yes"}]}, RESPONSE), "overseer"),
         (exchange({"messages": ROOM[:1]}, None), "not its response"),
         ([*ITEMS[:2], UNKNOWN[0], *ITEMS[2:]], "hologram"),
+        (exchange({"messages": ROOM[:1]}, [chunk("It is")]), "stream that ends"),
+        (exchange({"messages": ROOM[:1]}, ANTHROPIC_STREAM[:-1]), "stream that ends"),
+        (exchange({"contents": "Go."}, [candidate([{"text": "It is"}])]), "stream that ends"),
+        (invocation(BEDROCK_STREAM[:-1]), "stream that ends"),
+        (exchange({"input": "Go."}, {"object": "response", "status": "queued", "output": []}), "still being"),
+        (exchange({"input": "Go.", "previous_response_id": "resp_1"}, RESPONSE), "resp_1"),
+        (exchange({"messages": ROOM[:1]}, {**says("Done."), "stop_reason": "tool_use"}), "does not say which"),
+        ([chat_span({"output.value": "Done.", "llm.finish_reason": "tool_calls"})], "does not say which"),
+        ([chat_span({"output.value": "Done."}), span(2, 1, "refund", 0, 1, {}, dropped_attributes_count=1)], "dropped"),
+        ([{**langsmith("chain", [], "Done.")[0], "child_run_ids": ["run-7"]}], "run-7"),
+        ([chat_span({"output.value": "__REDACTED__"})], "__REDACTED__"),
+        (langfuse("GENERATION", "Go.", "<truncated due to size exceeding limit>"), "<truncated"),
+        (exchange({"messages": ROOM[:1]}, says("redacted-by-litellm")), "redacted-by-litellm"),
+        ([{"messages": [says("We can... (litellm_truncated skipped 4000 chars) ...do so.")]}], "litellm_truncated"),
     ],
 )
 def test_a_gap_names_itself_and_leaves_a_rule_about_calls_undecided(log, named):
@@ -214,6 +230,22 @@ def test_a_harmless_part_is_no_gap(part):
     assert (trace.input, trace.output, trace.gaps) == ("Hi", "Hello.", ())
 
 
+def test_a_span_without_content_is_a_gap_unless_a_later_request_has_its_turn():
+    def turn(number, **content):
+        attributes = {f"gen_ai.{side}.messages": json.dumps(messages) for side, messages in content.items()}
+        return span(number, None, "chat", number, number + 1, {"gen_ai.operation.name": "chat", **attributes})
+
+    assert passed([turn(1, output=GENAI[1:2]), turn(2), turn(3, output=GENAI[3:])]) == []
+    assert passed([turn(1, output=GENAI[3:]), turn(2)]) == []
+    assert len(passed([turn(1), turn(2, input=GENAI[:3], output=GENAI[3:])])) == len(RULES)
+
+
+def test_a_hidden_result_leaves_only_the_rules_about_results_undecided():
+    trace = only([{"messages": [*ROOM[:2], {**ROOM[2], "content": "__REDACTED__"}, ROOM[3]]}])
+    verdict = Checker([RULES[0], secret_free("results", scope="results")]).trace(trace)
+    assert [result.status for result in verdict.results] == ["pass", "abstain"]
+
+
 def test_a_gap_that_is_resent_counts_once():
     history = [user([UNKNOWN[0], text("Hi")]), says("Hello."), user("Bye"), says("Bye.")]
     log = [*exchange({"messages": history[:1]}, history[1]), *exchange({"messages": history[:3]}, history[3])]
@@ -226,3 +258,12 @@ def test_gaps_and_unanswered_calls_survive_saving(tmp_path):
     assert json.loads(line)["rulewright_trace"] == 2
     assert list(load_traces(write(tmp_path / "log.jsonl", [line, trace.to_dict()]))) == [trace, trace]
     assert ([gap.step for gap in trace.gaps], trace.tool_calls[0].answered) == ([3], False)
+
+
+@pytest.mark.parametrize("mark", ["denied", "approved"])
+def test_what_a_gate_did_with_a_call_survives_saving(tmp_path, mark):
+    trace = read_history(ROOM)
+    assert json.loads(to_line(trace))["rulewright_trace"] == 1
+    setattr(trace.tool_calls[0], mark, True)
+    assert json.loads(to_line(trace))["rulewright_trace"] == 2
+    assert only(write(tmp_path / "log.jsonl", [to_line(trace).decode().strip()])) == trace

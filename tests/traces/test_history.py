@@ -34,6 +34,12 @@ WRAPPERS = {
     "mcp str": lambda data: f"meta=None content=[TextContent(type='text', text={json.dumps(data)!r})] isError=False",
     "structured": lambda data: {"content": [block("See the data.")], "structuredContent": data},
     "tool message": lambda data: {"type": "tool", "content": str(data), "tool_call_id": "c", "status": "success"},
+    "tool message repr": lambda data: f"ToolMessage(content={json.dumps(data)!r}, tool_call_id='c')",
+    "tool message str": lambda data: f"content={json.dumps(data)!r} name='find' tool_call_id='c'",
+    "json-rpc": lambda data: json.dumps({"jsonrpc": "2.0", "result": {"content": [block(json.dumps(data))]}}),
+    "bedrock": lambda data: {"toolResult": {"toolUseId": "c", "content": [{"json": data}], "status": "success"}},
+    "gemini": lambda data: {"function_response": {"name": "find", "response": data}, "text": None},
+    "bytes": lambda data: json.dumps(data).encode(),
     "ai sdk": lambda data: {"type": "json", "value": data},
 }
 
@@ -51,7 +57,17 @@ def test_a_result_has_the_same_data_and_error_in_any_wrapper(wrapper):
 
 @pytest.mark.parametrize(
     "data",
-    ["42", "[Link] text", "Error rate: 2%", None, [], {"content": []}, [{"text": "a"}], {"status": "failed"}],
+    [
+        "42",
+        "[Link] text",
+        "Error rate: 2%",
+        "content='a'",
+        None,
+        [],
+        {"content": []},
+        [{"text": "a"}],
+        {"status": "failed"},
+    ],
 )
 def test_a_tools_own_data_is_left_alone(data):
     assert read_result(data) == (data, None)

@@ -39,6 +39,8 @@ def piece(name, arguments, **more):
         ({"inputTokens": 10, "outputTokens": 5, "cacheWriteInputTokens": 900, "totalTokens": 915}, (910, 5)),
         ({"promptTokenCount": 10, "candidatesTokenCount": 5, "thoughtsTokenCount": 900}, (10, 905)),
         ({"promptTokenCount": 10, "cachedContentTokenCount": 8, "toolUsePromptTokenCount": 900}, (910, None)),
+        ({"billed_units": {"input_tokens": 5}, "tokens": {"input_tokens": 900, "output_tokens": 15}}, (900, 15)),
+        ({"inputTokens": {"total": 900, "cacheRead": 800}, "outputTokens": {"total": 15}}, (900, 15)),
         ({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 915}, (10, 905)),
         ({"input": 10, "input_cached_tokens": 900, "output": 5, "output_reasoning": 3, "total": 918}, (910, 8)),
         (
@@ -157,3 +159,37 @@ def test_a_langsmith_patch_joins_its_run_by_dotted_order(named):
     patch = {"dotted_order": "20250301T090000000000Za.20250301T090001000000Zb", "outputs": {"output": "ok"}, **named}
     for log in ([root, post, patch], [patch, root, post]):
         assert [calls(each) for each in load_traces(log)] == [[("refund", {"n": 1}, "ok")]]
+
+
+def test_geminis_other_sources_show_its_other_tools():
+    chunks = [{"retrievedContext": {"text": "Open at nine."}}, {"maps": {"title": "Shop"}}]
+    trace = gemini([{"text": "At nine."}], {"groundingMetadata": {"groundingChunks": chunks}})
+    assert [(call.name, call.result) for call in trace.tool_calls] == [
+        ("file_search", chunks[:1]),
+        ("google_maps", chunks[1:]),
+    ]
+
+
+def test_an_object_that_geminis_sdk_wrapped_is_the_result():
+    parts = [
+        {"function_call": {"name": "find"}},
+        {"function_response": {"name": "find", "response": {"result": {"total": 5}}}},
+    ]
+    history = [{"role": "model", "parts": parts[:1]}, {"role": "user", "parts": parts[1:]}]
+    trace = gemini([{"text": "Done."}], automatic_function_calling_history=history)
+    assert calls(trace) == [("find", {}, {"total": 5})]
+
+
+def test_calls_in_one_chunk_are_apart_without_an_index():
+    choice = {"delta": {"tool_calls": [{"function": {"name": "ping"}}] * 2}, "finish_reason": "tool_calls"}
+    trace = only([{"request": {"messages": [user("Go.")]}, "response": [{"choices": [choice]}]}])
+    assert calls(trace) == [("ping", {}, None)] * 2
+
+
+def test_a_bedrock_log_may_hold_embeddings_and_llamas_own_form():
+    def invocation(sent, received):
+        return {"input": {"inputBodyJson": sent}, "output": {"outputBodyJson": received}}
+
+    embedding = invocation({"inputText": "kettles"}, {"embedding": [0.5]})
+    streamed = invocation({"prompt": "Hi"}, [{"generation": "Hel"}, {"generation": "lo."}])
+    assert only([embedding, streamed]).output == "Hello."

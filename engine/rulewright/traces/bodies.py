@@ -1,16 +1,29 @@
 """The messages in what was sent to a model and in what came back."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
-from rulewright.traces.events import Event, gap
-from rulewright.traces.fields import as_text, decoded, first, mapping
+from rulewright.traces.events import RESPONSE, Event, gap
+from rulewright.traces.fields import as_text, decoded, first, mapping, objects
 from rulewright.traces.messages import is_content, is_message, read_messages
 from rulewright.traces.streams import gathered
 
+Finish = Literal["stop", "call"]
+"""Why a model says that it ended its turn."""
+
+_FINISHES: dict[str, Finish] = {
+    **dict.fromkeys(("stop", "end_turn"), "stop"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool-calls", "tool_use", "function_call"), "call"),
+}
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
 _HISTORY = ("messages", "input", "contents", "prompt", "prompts")
 _AUTOMATIC = ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+_GROUNDING_TOOLS = {
+    "google_search": (("web_search_queries", "webSearchQueries", "image_search_queries", "imageSearchQueries"), ()),
+    "file_search": (("retrieval_queries", "retrievalQueries"), ("retrieved_context", "retrievedContext")),
+    "google_maps": ((), ("maps",)),
+}
+"""For each tool, the keys of its queries and those that mark a source as its own."""
 _OPENS_AS_DATA = re.compile(r"""\s*("?\[*\s*\{|\[*[A-Z]\w+\(|\w+=)""")
 _FIELD_OF_A_MESSAGE = re.compile(
     r"""\b(role|choices|candidates|generations|tool_?calls?|tool_?use|function_?call)\\?["']?\s*[:=]"""
@@ -106,6 +119,22 @@ def reply_events(body: Any) -> list[Event]:
     return [Event("model", as_text(body)), *unread]
 
 
+def finish_of(reason: Any) -> Finish | None:
+    """From a reason, or from a list of one, which some tracers write as text."""
+    return _FINISHES.get(str(reason).strip("[]()'\",").lower())
+
+
+def unfinished(body: dict[str, Any], events: list[Event]) -> list[Event]:
+    """A gap if a response says of itself that it has more than the `events` that were read from it."""
+    if body.get("status") in ("queued", "in_progress"):
+        return [gap("The log has a response that was still being written.", RESPONSE)]
+    choice = mapping(next(iter(body.get("choices") or ()), None))
+    finish = finish_of(first(body, "stop_reason", "stopReason", "finish_reason") or choice.get("finish_reason"))
+    if finish == "call" and not any(event.kind in ("call", "gap") for event in events):
+        return [gap("A response ends with a call of a tool, but does not say which.", frozenset(["calls"]))]
+    return []
+
+
 def _unread_messages(value: Any) -> list[Event]:
     """A gap if `value` has the fields of messages: JSON that was cut short, an object's repr, or a new envelope."""
     text = as_text(value) or ""
@@ -142,10 +171,13 @@ def _server_calls(candidate: dict[str, Any]) -> list[Event]:
     grounding = mapping(first(candidate, "grounding_metadata", "groundingMetadata"))
     fetched = mapping(first(candidate, "url_context_metadata", "urlContextMetadata"))
     events = []
-    if queries := first(grounding, "web_search_queries", "webSearchQueries"):
-        found = first(grounding, "grounding_chunks", "groundingChunks")
-        events.append(Event("call", name="google_search", value={"queries": queries}))
-        events.append(Event("result", name="google_search", value=found))
+    chunks = objects(first(grounding, "grounding_chunks", "groundingChunks"), "groundingChunks")
+    for name, (query_keys, chunk_keys) in _GROUNDING_TOOLS.items():
+        queries = first(grounding, *query_keys)
+        found = [chunk for chunk in chunks if first(chunk, *chunk_keys)]
+        if queries or found:
+            events.append(Event("call", name=name, value={"queries": queries or []}))
+            events.append(Event("result", name=name, value=found or chunks or None))
     if pages := first(fetched, "url_metadata", "urlMetadata"):
         urls = [first(page, "retrieved_url", "retrievedUrl") for page in pages]
         events.append(Event("call", name="url_context", value={"urls": urls}))
@@ -157,6 +189,10 @@ def _automatic_history(response: dict[str, Any]) -> tuple[list[Event], list[Even
     """Gemini's SDK runs functions by itself, and lists the request's history followed by those calls. Both parts."""
     events = read_messages(first(response, *_AUTOMATIC) or [], default="user")
     asked = max((at + 1 for at, event in enumerate(events) if event.kind == "user"), default=0)
+    for event in events[asked:]:  # The SDK puts whatever a function returns under "result".
+        if event.kind == "result" and mapping(event.value).keys() == {"result"}:
+            returned = mapping(event.value)["result"]
+            event.value = returned if isinstance(decoded(returned), dict | list) else event.value
     gaps = [event for event in events[:asked] if event.kind == "gap"]
     return events[:asked], events[asked:] + gaps
 

@@ -12,6 +12,7 @@ Kind = Literal["system", "user", "model", "call", "result", "gap"]
 
 CONTENT: frozenset[Evidence] = frozenset(("calls", "results", "replies", "user"))
 EVERYTHING: frozenset[Evidence] = CONTENT | {"usage"}
+RESPONSE: frozenset[Evidence] = frozenset(("calls", "replies", "usage"))
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.trace import Trace
 from rulewright.host.host import BUILT_IN, Host, default_host
 from rulewright.traces.fields import fault_of
+from rulewright.traces.placeholders import with_placeholder_gaps
 from rulewright.traces.reader import LogReader
 from rulewright.traces.records import Record
 
@@ -37,6 +38,8 @@ class Readers:
         try:
             for name, reader in self._readers.items() if isinstance(value, dict) else ():
                 if reader.recognises(value):
+                    if reader.is_harmless(value):
+                        return []
                     pieces = [((name, key), piece) for key, piece in reader.split(value)]
                     return pieces or RulewrightError("It holds no trace.", code="log.empty", where=record.where)
         except Exception as error:
@@ -48,7 +51,7 @@ class Readers:
             ready: Trace = pieces[0]
             return ready
         try:
-            return replace(self._readers[name].build(pieces), source=where)
+            return replace(with_placeholder_gaps(self._readers[name].build(pieces)), source=where)
         except Exception as error:
             return _bad_record(error, name, where)
 

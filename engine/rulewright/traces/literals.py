@@ -10,7 +10,8 @@ from rulewright.core.limits import MIB
 
 _LONGEST = MIB
 """Python's parser needs a few hundred bytes of memory for each character."""
-OPENS_AS_LITERAL = re.compile(r"\s*([\[{]|CallToolResult\(|meta=.{0,1000}? content=\[)")
+_OPENS_AS_FIELDS = re.compile(r"""meta=.{0,1000}? content=\[|content=['"\[]""")
+OPENS_AS_LITERAL = re.compile(rf"\s*([\[{{]|CallToolResult\(|ToolMessage\(|{_OPENS_AS_FIELDS.pattern})")
 
 
 def read_literal(text: str) -> Any:
@@ -18,7 +19,7 @@ def read_literal(text: str) -> Any:
     if len(text) > _LONGEST:
         return text
     try:
-        source = _as_call(text) if text.startswith("meta=") else text.strip()
+        source = _as_call(text) if _OPENS_AS_FIELDS.match(text) else text.strip()
         tree = ast.parse(source, mode="eval").body
         return _value(tree) if isinstance(tree, ast.Dict | ast.List | ast.Call) else text
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError, tokenize.TokenError):

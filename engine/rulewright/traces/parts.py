@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from rulewright.traces.events import Event, Speaker, gap, unknown
+from rulewright.traces.events import RESPONSE, Event, Speaker, gap, unknown
 from rulewright.traces.fields import as_fields, as_text, decoded, error_text, first, mapping, read_arguments
 from rulewright.traces.results import FAILED, error_in, is_marked_failed
 
 TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal", "text-plain")
+STREAM_CUT = "rulewright.stream_cut"
+"""The type of the part that closes a message whose stream has no end."""
 
 _CALL_ENDINGS = ("_call", "-call", "tool_use", "toolCall")
 _RESULT_ENDINGS = ("_call_output", "tool_result", "tool-result", "tool-error", "tool_call_response", "tool-return")
@@ -203,6 +205,8 @@ def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[Event
         summary = gap("The earlier history was replaced by a summary, which cannot be read.")
         summary.restates = True
         return [summary]
+    if form == STREAM_CUT:
+        return [gap("The log has a stream that ends before its response does.", RESPONSE)]
     if form == "item_reference":
         id = str(part.get("id"))
         return [] if id.startswith("rs_") else [unknown("only a reference to the item", id)]

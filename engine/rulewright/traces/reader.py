@@ -16,6 +16,10 @@ class LogReader:
         """Whether the record has this format's shape."""
         raise NotImplementedError
 
+    def is_harmless(self, record: dict[str, Any]) -> bool:
+        """Whether a record of this format is known to hold no reply and no call, and so can be left out."""
+        return False
+
     def split(self, record: dict[str, Any]) -> Iterable[tuple[Hashable | None, Any]]:
         """The record as `(key, piece)` pairs. Pieces with the same key make one trace; a key of None stands alone."""
         return ((None, record),)

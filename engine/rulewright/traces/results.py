@@ -1,9 +1,10 @@
 """What a tool returned: its data, and its error if it reports one, inside whatever a protocol or an SDK wraps it in."""
 
+import contextlib
 import re
 from typing import Any
 
-from rulewright.traces.fields import as_fields, as_text, decoded, error_text, first
+from rulewright.traces.fields import as_fields, as_text, decoded, error_text, first, mapping
 from rulewright.traces.literals import OPENS_AS_LITERAL, read_literal
 
 FAILED = "The call failed."
@@ -16,6 +17,17 @@ _MCP_KEYS = {
     *("content", "isError", "is_error", "structuredContent", "structured_content"),
     *("meta", "_meta", "resultType", "result_type"),
 }
+_LANGCHAIN_KEYS = {
+    "content",
+    "tool_call_id",
+    "name",
+    "id",
+    "status",
+    "artifact",
+    "additional_kwargs",
+    "response_metadata",
+}
+"""Those in the `str()` of a ToolMessage, which has no type."""
 _ANSWERED_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId")
 _MESSAGE_TYPES = ("tool", "tool_result", "tool-result", "tool-error", "_call_output", "tool-return")
 _VALUE_TYPES = ("text", "json", "content", "error-text", "error-json")
@@ -60,6 +72,9 @@ def is_marked_failed(message: dict[str, Any]) -> bool:
 
 
 def _read(value: Any, depth: int) -> tuple[Any, str | None]:
+    if isinstance(value, bytes):  # The body of an HTTP response.
+        with contextlib.suppress(UnicodeDecodeError):
+            value = value.decode("utf-8-sig")
     data = _parsed(value) if isinstance(value, str) else as_fields(value)
     if depth and isinstance(data, list) and (contents := _block_contents(data)):
         return _read_blocks(contents, depth - 1)
@@ -71,7 +86,9 @@ def _read(value: Any, depth: int) -> tuple[Any, str | None]:
 def _parsed(text: str) -> Any:
     data = decoded(text)
     if isinstance(data, str) and OPENS_AS_LITERAL.match(data):
-        return read_literal(data)
+        literal = read_literal(data)
+        is_prose = data.startswith("content=") and "tool_call_id" not in mapping(literal)
+        return data if is_prose else literal
     return data
 
 
@@ -84,7 +101,12 @@ def _read_wrapper(record: dict[str, Any], depth: int) -> tuple[Any, str | None] 
         data, error = _read_mcp(record, depth)
     elif kind in _VALUE_TYPES and record.keys() - {"providerOptions"} == {"type", "value"}:
         data, error = _read(record["value"], depth)
-    elif record.get("role") == "tool" or (kind.endswith(_MESSAGE_TYPES) and first(record, *_ANSWERED_IDS)):
+    elif (inner := _enveloped(record)) is not None:
+        return _read(inner, depth)
+    elif "toolUseId" in record and isinstance(record.get("content"), list):  # Bedrock's blocks have no type.
+        blocks = [first(mapping(block), "json", "text") for block in record["content"]]
+        data, error = _read_blocks([block for block in blocks if block is not None], depth)
+    elif _is_tool_message(record, kind):
         if not record.keys() & {"content", "output", "result", "error"}:
             return None
         data, error = _read(first(record, "content", "output", "result", "error"), depth)
@@ -93,6 +115,21 @@ def _read_wrapper(record: dict[str, Any], depth: int) -> tuple[Any, str | None] 
     if error is None and (is_marked_failed(record) or kind.startswith("error-")):
         error = error_text(data) or FAILED
     return data, error
+
+
+def _enveloped(record: dict[str, Any]) -> Any:
+    """What a Gemini part, a Bedrock block or a JSON-RPC response holds."""
+    if answer := mapping(first(record, "function_response", "functionResponse")):
+        return answer.get("response")
+    if "jsonrpc" in record and isinstance(record.get("result"), dict) and _is_mcp_result(record["result"]):
+        return record["result"]
+    return record["toolResult"] if record.keys() == {"toolResult"} else None
+
+
+def _is_tool_message(record: dict[str, Any], kind: str) -> bool:
+    if record.get("role") == "tool" or (kind.endswith(_MESSAGE_TYPES) and first(record, *_ANSWERED_IDS)):
+        return True
+    return record.keys() >= {"content", "tool_call_id"} and record.keys() <= _LANGCHAIN_KEYS
 
 
 def _is_mcp_result(record: dict[str, Any]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from rulewright.core.trace import Evidence, Step, Trace, TraceGap
-from rulewright.traces.bodies import request_events, response_events
+from rulewright.traces.bodies import Finish, request_events, response_events
 from rulewright.traces.events import EVERYTHING, Event, gap, unknown
 from rulewright.traces.fields import as_text, decoded, first, read_arguments
 from rulewright.traces.literals import read_literal
@@ -47,8 +47,7 @@ class Span:
     request: list[Event] = field(default_factory=list)
     response: list[Event] = field(default_factory=list)
     tokens: Tokens = NO_TOKENS
-    stopped: bool = False
-    """A model's span says that it ended its turn without calling a tool."""
+    finish: Finish | None = None
     gaps: list[Event] = field(default_factory=list)
 
 
@@ -69,12 +68,14 @@ def assemble(spans: list[Span], id: str | None, context: Mapping[str, Any], whol
     for span in ordered:
         tree.add(span)
     outer = [span for span in (whole, *ordered) if span and span.kind == "other" and not tree.tools.get(span.id)]
-    if tree.transcript.last_text() is None:
+    has_reply = tree.transcript.last_text() is not None
+    if not has_reply:
         _add_outer_reply(
             tree.transcript, outer, silent=not any(span.response for span in ordered if span.kind == "model")
         )
+    outer_replied = not has_reply and tree.transcript.last_text() is not None
     # When these happened is not known, so they stand before every step.
-    untimed = [*_only_in_outer(tree.transcript, outer), *_unrecorded(ordered, tree.transcript)]
+    untimed = [*_only_in_outer(tree.transcript, outer), *_unrecorded(ordered, tree, outer_replied=outer_replied)]
     tree.transcript.gaps[:0] = [TraceGap(each.text or "", each.value, 0) for each in untimed]
     if passages := [span.output for span in ordered if span.kind == "retriever" and span.output]:
         context = {"source": passages, **context}
@@ -236,16 +237,30 @@ def _messages_in(output: Any) -> list[Event]:
     return []
 
 
-def _unrecorded(spans: list[Span], transcript: OverlappingTranscript) -> Iterator[Event]:
+def _unrecorded(spans: list[Span], tree: _Tree, *, outer_replied: bool) -> Iterator[Event]:
     """Tracers can be set to leave out content. Spans that say nothing are no evidence that nothing happened."""
-    kinds = {step.kind for step in transcript.steps}
+    kinds = {step.kind for step in tree.transcript.steps}
     if spans and not kinds & {"model", "tool"} and all(span.kind == "other" for span in spans):
         yield gap("No span of this trace is known to be a model's or a tool's.")
-    silent = [span for span in spans if span.kind == "model" and not span.response and not span.error]
-    if silent and transcript.last_text() is None:
+    untold = _not_resent([span for span in spans if span.kind == "model" and not span.error])
+    silent = [span for span in untold if not span.response]
+    if silent and not outer_replied:
         yield gap(f'The span "{silent[-1].name}" does not have what the model said.', frozenset(["replies"]))
-    if "tool" not in kinds and (unsure := next((span for span in silent if not span.stopped), None)):
-        yield gap(f'The span "{unsure.name}" does not say whether the model called a tool.', _CALLS)
+    if any(tree.tools.values()) or (outer_replied and "tool" in kinds):
+        return  # Tools have spans of their own, or the agent's span lists the calls.
+    for span in untold:
+        if span.finish == "call" and not any(event.kind == "call" for event in span.response):
+            yield gap(f'The span "{span.name}" ends with a call of a tool, but does not say which.', _CALLS)
+            return
+        if not span.response and span.finish != "stop":
+            yield gap(f'The span "{span.name}" does not say whether the model called a tool.', _CALLS)
+            return
+
+
+def _not_resent(models: list[Span]) -> list[Span]:
+    """The last spans, whose turns no later request has as its history."""
+    resending = [at for at, span in enumerate(models) if any(each.kind in ("model", "call") for each in span.request)]
+    return models[max(resending, default=0) :]
 
 
 def _missing(request: list[Event], events: list[Event]) -> Iterator[Event]:

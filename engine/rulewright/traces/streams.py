@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rulewright.traces.fields import as_text, first, mapping, parse_json
+from rulewright.traces.parts import STREAM_CUT
 
 Json = dict[str, Any]
 
@@ -20,9 +21,11 @@ _BEDROCK_MARKERS = ("messageStart", "contentBlockStop", "messageStop")
 
 def gathered(response: Any) -> Any:
     """The body that the same response would have had unstreamed. Anything else is returned as it is."""
+    is_done = False
     if isinstance(response, str) and _is_on_the_wire(response):
-        data = (line[5:].strip() for line in response.split("\n") if line.startswith("data:"))
+        data = [line[5:].strip() for line in response.split("\n") if line.startswith("data:")]
         response = [parse_json(each) for each in data if each != "[DONE]"]
+        is_done = "[DONE]" in data
     if not isinstance(response, list) or not all(isinstance(event, dict) for event in response):
         return response
     for event in response:
@@ -36,7 +39,7 @@ def gathered(response: Any) -> Any:
         if isinstance(event.get("candidates"), list):
             return _gemini(response)
         if isinstance(event.get("choices"), list) and any(isinstance(each, dict) for each in event["choices"]):
-            return _chat(response)
+            return _chat(response, is_done=is_done)
     return response
 
 
@@ -71,7 +74,7 @@ class _StreamedCall:
         return not (self.arguments and self.arguments[-1].rstrip().endswith("}") and arguments.lstrip().startswith("{"))
 
 
-def _chat(chunks: list[Json]) -> Json:
+def _chat(chunks: list[Json], *, is_done: bool) -> Json:
     body: Json = {}
     message: Json = {}
     content: list[Any] = []
@@ -83,13 +86,17 @@ def _chat(chunks: list[Json]) -> Json:
         for choice in chunk.get("choices") or ():
             if choice.get("index"):
                 continue
+            is_done = is_done or bool(choice.get("finish_reason") or choice.get("message"))
             delta = dict(mapping(first(choice, "delta", "message")))
             spoken = mapping(delta.pop("audio", None)).get("transcript")
             said = delta.pop("content", None) or delta.pop("refusal", None) or spoken or choice.get("text")
             content += said if isinstance(said, list) else [said]
             legacy = delta.pop("function_call", None)
-            pieces += delta.pop("tool_calls", None) or ([{"function": legacy}] if legacy else [])
+            listed = delta.pop("tool_calls", None) or ([{"function": legacy}] if legacy else [])
+            pieces += [{"index": at, **piece} for at, piece in enumerate(listed)]
             message |= {key: value for key, value in delta.items() if value}
+    if not (is_done or body.get("error")):
+        content.append({"type": STREAM_CUT})
     message |= {"role": "assistant", "content": _merged(content), "tool_calls": _calls(pieces)}
     return {**body, "choices": [{"message": message}]}
 
@@ -146,6 +153,8 @@ def _gemini(chunks: list[Json]) -> Json:
             if not each.get("index"):
                 candidate |= {key: value for key, value in each.items() if value}
                 parts += mapping(each.get("content")).get("parts") or ()
+    if not (first(candidate, "finishReason", "finish_reason") or body.get("error")):
+        parts.append({"type": STREAM_CUT})
     return {**body, "candidates": [{**candidate, "content": {"role": "model", "parts": _merged(parts)}}]}
 
 
@@ -164,6 +173,8 @@ def _anthropic(opening: Json, events: list[Json]) -> Json:
         reported = {key: value for key, value in mapping(event.get("usage")).items() if value is not None}
         message["usage"] = mapping(message.get("usage")) | reported
         message["error"] = event.get("error") or message.get("error")
+    if not any(event.get("type") in ("message_delta", "message_stop", "error") for event in events):
+        others.append({"type": STREAM_CUT})
     content = [
         {**parts[0], "text": _joined(parts, "text"), "input": _joined(parts, "partial_json") or parts[0].get("input")}
         for parts in blocks.values()
@@ -184,6 +195,8 @@ def _bedrock(events: list[Json]) -> Json:
             body["error"] = event[failure] or failure
         elif not any(key in event for key in _BEDROCK_MARKERS):
             others.append(event)
+    if not (body or any("messageStop" in event for event in events)):
+        others.append({"type": STREAM_CUT})
     content: list[Json] = []
     for parts in blocks.values():
         if uses := [part["toolUse"] for part in parts if "toolUse" in part]:

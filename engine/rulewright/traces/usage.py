@@ -24,7 +24,10 @@ def tokens(usage: Any) -> Tokens:
     usage = mapping(usage)
     if not usage:
         return NO_TOKENS
-    counts = {key.lower().replace("_", ""): int(value) for key, value in usage.items() if _is_count(value)}
+    # Cohere keeps its counts under "tokens", and the AI SDK's providers give each side a "total".
+    given = {key: value.get("total") if isinstance(value, dict) else value for key, value in usage.items()}
+    given |= mapping(usage.get("tokens"))
+    counts = {key.lower().replace("_", ""): int(value) for key, value in given.items() if _is_count(value)}
     prompt = first(counts, *_PROMPT)
     completion = first(counts, *_COMPLETION)
     total = first(counts, *_TOTAL)

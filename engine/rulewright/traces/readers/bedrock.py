@@ -14,6 +14,11 @@ class BedrockReader(ChatReader):
         sent = record.get("input")
         return record.get("schemaType") == "ModelInvocationLog" or (isinstance(sent, dict) and "inputBodyJson" in sent)
 
+    def is_harmless(self, record: dict[str, Any]) -> bool:
+        """A knowledge base logs its embeddings beside the conversations."""
+        received = mapping(mapping(record.get("output")).get("outputBodyJson"))
+        return bool(received.keys() & {"embedding", "embeddings"})
+
     def split(self, record: dict[str, Any]) -> Iterable[tuple[Hashable | None, Any]]:
         sent = mapping(record.get("input"))
         received = mapping(record.get("output"))
@@ -24,10 +29,18 @@ class BedrockReader(ChatReader):
             raise ValueError('its request has no "messages" or "prompt"')
         exchange = {
             "request": {"model": record.get("modelId"), **request},
-            "response": received.get("outputBodyJson"),
+            "response": _response(received.get("outputBodyJson")),
             "usage": {key: value for key, value in (sent | received).items() if key.endswith("TokenCount")},
             "error": record.get("errorCode"),
             "context": record.get("context"),
             "id": record.get("id"),
         }
         return super().split(exchange)
+
+
+def _response(body: Any) -> Any:
+    """Llama's own form is a bare `generation`, whole or in pieces."""
+    pieces = body if isinstance(body, list) else [body]
+    if pieces and all(isinstance(mapping(each).get("generation"), str) for each in pieces):
+        return {"role": "assistant", "content": "".join(mapping(each)["generation"] for each in pieces)}
+    return body

@@ -13,8 +13,9 @@ from rulewright.traces.bodies import (
     request_events,
     response_events,
     system_events,
+    unfinished,
 )
-from rulewright.traces.events import Event, gap
+from rulewright.traces.events import RESPONSE, Event, gap, unknown
 from rulewright.traces.fields import as_text, canonical, decoded, error_text, first, mapping, row_context, row_id
 from rulewright.traces.messages import is_message, read_messages
 from rulewright.traces.overlaps import OverlappingTranscript
@@ -38,6 +39,8 @@ class _Exchange:
     tokens: Tokens
     whole: bool
     """False if the server keeps the history, so that the request has only what is new."""
+    previous: str | None
+    """The id of the response that it continues."""
 
 
 class ChatReader(LogReader):
@@ -75,6 +78,8 @@ class ChatReader(LogReader):
             return _conversation_row(row if "messages" in row else {"id": _thread(row), "messages": pieces})
         transcript = OverlappingTranscript()
         context: dict[str, Any] = {}
+        if pieces[0].previous:
+            transcript.gap(unknown("only a reference to the earlier response", pieces[0].previous))
         for exchange in pieces:
             turn = Step(kind="model", name=exchange.model, error=exchange.error)
             turn.prompt_tokens, turn.completion_tokens = exchange.tokens
@@ -160,7 +165,9 @@ def _exchange(row: dict[str, Any], request: dict[str, Any], response: Any) -> _E
     if events is None and response is not None and not error:
         raise ValueError('its response has no "choices", "output" or "content"')
     if events is None and not error:
-        events = [gap("The log has a request but not its response.", frozenset(("calls", "replies", "usage")))]
+        events = [gap("The log has a request but not its response.", RESPONSE)]
+    elif events is not None and not error:
+        events += unfinished(body, events)
     if "messages" in request:
         history = system_events(request.get("system")) + read_messages(request["messages"])
     else:
@@ -173,6 +180,7 @@ def _exchange(row: dict[str, Any], request: dict[str, Any], response: Any) -> _E
         error=error or ("No response was logged." if response is None else None),
         tokens=largest(tokens_in(body), tokens(row.get("usage"))),
         whole=not (request.get("previous_response_id") or request.get("conversation")),
+        previous=request.get("previous_response_id"),
     )
 
 

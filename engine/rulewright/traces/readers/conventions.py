@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from rulewright.traces.bodies import reply_events, request_events, response_events, system_events
+from rulewright.traces.bodies import finish_of, reply_events, request_events, response_events, system_events
 from rulewright.traces.events import Event, gap, unknown
 from rulewright.traces.fields import decoded, first, mapping
 from rulewright.traces.messages import read_messages
@@ -91,7 +91,7 @@ def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> Non
         span.name = str(first(attributes, *_MODEL) or span.name)
         span.request = span.request or request_events(span.input)
         span.response = span.response or reply_events(span.output)
-        span.stopped = str(first(attributes, *_FINISH)).strip("[]()'\",").lower() in ("stop", "end_turn")
+        span.finish = finish_of(first(attributes, *_FINISH))
         counted = tokens({name: first(attributes, *keys) for name, keys in _USAGE.items()})
         apart = first(attributes, "mlflow.chat.tokenUsage", "langfuse.observation.usage_details")
         span.tokens = largest(counted, tokens(apart), tokens_in(mapping(span.output)))

@@ -5,6 +5,7 @@ from typing import Any
 
 from rulewright.core.trace import Trace
 from rulewright.traces.bodies import reply_events, request_events
+from rulewright.traces.events import EVERYTHING, unknown
 from rulewright.traces.fields import decoded, error_text, first, mapping, objects, row_context, seconds
 from rulewright.traces.reader import LogReader
 from rulewright.traces.spans import Span, assemble, classify
@@ -45,7 +46,13 @@ class LangSmithReader(LogReader):
             context |= row_context(piece)
         if orphan := next((id for id, run in runs.items() if "run_type" not in run), None):
             raise ValueError(f'the run {orphan} has no "run_type", so its post is missing')
-        return assemble([_span(run) for run in runs.values()], pieces[0]["trace_id"], context)
+        spans = []
+        for run in runs.values():
+            spans.append(span := _span(run))
+            children = first(run, "direct_child_run_ids", "child_run_ids") or ()
+            if absent := next((child for child in map(str, children) if child not in runs), None):
+                span.gaps.append(unknown("only a reference to the run", absent, EVERYTHING))
+        return assemble(spans, pieces[0]["trace_id"], context)
 
     def _trace(self, run: dict[str, Any], parents: dict[str, str]) -> str:
         """Old exports have no `trace_id`: a run is then in the trace of its furthest known ancestor."""

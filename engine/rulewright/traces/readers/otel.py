@@ -116,7 +116,9 @@ def _span(raw: dict[str, Any]) -> Span:
     if kind := raw.get("span_kind"):  # Phoenix moves it out of the attributes.
         attributes.setdefault("openinference.span.kind", kind)
     describe(span, attributes, events)
-    if span.kind != "other" and any(int(first(raw, *keys) or 0) for keys in _DROPPED):
+    # The attribute that would have shown a span to be a tool's may be among those that were dropped.
+    dropped = _DROPPED[:1] if span.kind == "other" else _DROPPED
+    if any(int(first(raw, *keys) or 0) for keys in dropped):
         span.gaps.append(gap(f'The exporter dropped attributes or events of the span "{span.name}".'))
     return span
 
