@@ -70,6 +70,28 @@ def test_pypdf_still_logs_for_the_program(caplog):
     assert caplog.records
 
 
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        ("Region|Sales / North|1,200 / South|800 / Total|2,000", "pass"),
+        ("Region|Sales / North|1,200 / South|800 / Total|2,100", "fail"),
+        ("Region|Q1|Q2|Total / North|1|2|3 / South|4|5|8", "fail"),
+        ("Item|Qty|Amount / Desk|2|400 / Lamp|1|50 / Subtotal||450 / Tax||45 / Total||495", "pass"),
+        ("Item|Qty|Amount / Desk|2|400 / Lamp|1|50 / Subtotal||460 / Tax||45 / Total||505", "abstain"),
+        ("Item|Amount / Desk|400 / Notes / Subtotal|460 / Tax|45 / Total|505", "abstain"),
+        ("Region|Sales / North and|1,200 / the islands / South|800 / East|5 / Total|2,005", "abstain"),
+        ("Region|Sales / North|1,200 / South|800 / Total|2,000 / Notes / Total: 90", "abstain"),
+        ("Total revenue was 4.2 million.", "pass"),
+    ],
+)
+def test_a_total_in_a_pdf_fails_only_in_a_table_that_was_read_whole(lines, status):
+    drawing = b""
+    for y, line in enumerate(lines.split(" / ")):
+        for x, cell in enumerate(line.split("|")):
+            drawing += shown(cell, x=50 + 120 * x, y=700 - 20 * y)
+    assert outcome(table_totals(required=False), pdf(drawing))[0] == status
+
+
 def test_the_cells_of_a_pdf_stay_apart_and_its_words_together():
     def row(*cells):
         return pdf(b"".join(shown(cell, x=50 + 120 * at) for at, cell in enumerate(cells)))

@@ -179,8 +179,16 @@ def test_a_markdown_table_is_added_up(edge):
         assert outcome(table_totals(), text_file(text, "report.md"))[0] == expected
 
 
-def test_a_total_in_a_pdf_is_never_taken_as_checked():
-    assert outcome(table_totals(required=False), Artifact.from_path(LIBREOFFICE / "deck.pdf"))[0] == "abstain"
+def test_a_wrong_total_in_a_pdf_fails():
+    status, message = outcome(table_totals(), Artifact.from_path(LIBREOFFICE / "deck.pdf"))
+    assert status == "fail"
+    assert "page 2, table, row 4, column 4: The total is 2750.57" in message
+
+
+def test_overall_customers_may_be_fewer_than_their_sum():
+    table = "Region,Customers,Sales\nNorth,40,10\nSouth,35,20\nEast,22,5\n{},{},35"
+    for label, count, status in [("Overall", 71, "pass"), ("Overall", 99, "fail"), ("Total", 71, "fail")]:
+        assert outcome(table_totals(), text_file(table.format(label, count)))[0] == status
 
 
 def test_parameters_say_what_the_headers_do_not():

@@ -245,6 +245,8 @@ class Extraction:
     body_length: int = field(repr=False)
     regions: Regions = field(repr=False)
     tables: tuple[Table, ...] = field(repr=False)
+    layouts: tuple[str, ...] = field(repr=False)
+    """Each page of a PDF, with its words where they are drawn."""
     charts: tuple[Chart, ...] = field(repr=False)
     pictures: tuple[Picture, ...] = field(repr=False)
     outline: Mapping[str, list[str]] = field(repr=False)

@@ -53,6 +53,7 @@ class Content:
         self.artifact = artifact
         self.outer = outer
         self.tables: list[Table] = []
+        self.layouts: list[str] = []
         self.charts: list[Chart] = []
         self.pictures: list[Picture] = []
         self.outline: dict[str, list[str]] = {}
@@ -131,6 +132,7 @@ class Content:
             body_length=body_length,
             regions=self._regions,
             tables=tuple(self.tables),
+            layouts=tuple(self.layouts),
             charts=tuple(self.charts),
             pictures=tuple(self.pictures),
             outline=self.outline,

@@ -10,7 +10,7 @@ from rulewright.core.artifacts import Artifact
 from rulewright.core.errors import import_extra
 from rulewright.media.content import Content, TooLarge, Unreadable, cause
 from rulewright.media.images import ReadsPictures, xmp_words
-from rulewright.media.pdfcells import with_cells_apart
+from rulewright.media.pdfcells import layout_of, with_cells_apart
 from rulewright.media.pdfdamage import damage_as_gaps
 
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ufffd\ue000-\uefff]")
@@ -60,7 +60,9 @@ class Pdf(ReadsPictures):
         drawing = b"" if stream is None else stream.get_data()
         content.spend(len(drawing))
         text: str = page.extract_text().strip()
-        content.add(where, with_cells_apart(text, page))
+        layout = layout_of(text, page)
+        content.layouts.append(layout)
+        content.add(where, with_cells_apart(text, layout))
         for before, after in _BROKEN_WORD.findall(text):
             content.aside(where, f"{before}{after} | {before}-{after}")
         if not text and _PAINTS.search(drawing):

@@ -13,15 +13,23 @@ _FIGURE = re.compile(r"[\W\d]+")
 _LONGEST_PAGE = 200_000
 
 
-def with_cells_apart(text: str, page: Any) -> str:
+def layout_of(text: str, page: Any) -> str:
+    """The page's lines as they are drawn. Without them the cells stay joined, which hides nothing."""
+    if text and len(text) <= _LONGEST_PAGE:
+        with contextlib.suppress(Exception), listening():
+            return str(page.extract_text(extraction_mode="layout", layout_mode_space_vertically=False))
+    return ""
+
+
+def with_cells_apart(text: str, layout: str) -> str:
     """The page's text, with a bar wherever its layout shows that one cell ends and the next begins."""
-    if not text or len(text) > _LONGEST_PAGE:
+    if not layout:
         return text
     places = [at for at, character in enumerate(text) if not character.isspace()]
     letters = "".join(text.split())
     borders: set[int] = set()
     end = 0
-    for cells in _rows(page):
+    for cells in _rows(layout):
         row = "".join(cells)
         if (start := letters.find(row, end)) < 0 and (start := letters.find(row)) < 0:
             continue  # Columns of prose, which the text gives one after the other.
@@ -34,11 +42,8 @@ def with_cells_apart(text: str, page: Any) -> str:
     return "".join(f"{character} | " if at in borders else character for at, character in enumerate(text))
 
 
-def _rows(page: Any) -> Iterator[list[str]]:
-    """Each line of several cells, without its spaces. Without a layout the cells stay joined, which hides nothing."""
-    layout = ""
-    with contextlib.suppress(Exception), listening():
-        layout = page.extract_text(extraction_mode="layout", layout_mode_space_vertically=False)
+def _rows(layout: str) -> Iterator[list[str]]:
+    """Each line of several cells, without its spaces."""
     for line in layout.splitlines():
         cells = list(filter(None, ("".join(cell.split()) for cell in _BORDER.split(line))))
         if len(cells) > 1:

@@ -24,6 +24,7 @@ _RATIOS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
     "({1} - {0}) / {1}": lambda one, other: (other - one) / other,
 }
 _GROWTH = re.compile(r"growth|change|\b(?:yoy|mom|qoq|cagr)\b")
+_PEOPLE = re.compile(r"(?:\w+ )?(?<!new )(?:customer|user|visitor|buyer|client|account|patient|member|supplier)s")
 _MOST_OTHERS = 10
 _PASSES = 100
 _TOO_MANY = "The table has too many summaries that are not sums to try the other readings of them all."
@@ -103,6 +104,8 @@ class Downward:
         if sort == "amount" and summary.says_sum:
             return judged.objection
         spans = self._spans(judged.line, judged.start)
+        if not summary.says_sum and self._may_be_distinct(judged, column, spans[0]):
+            return None
         if sort in ("rate", "unknown") and (ratios := self._ratios(judged.line, column)):
             is_mean = any(self._is_mean(judged.stated, column, span, slack=False) for span in spans)
             is_ratio = any(self._grid.precision.shows(judged.stated, each.value or ZERO) for each in ratios)
@@ -135,6 +138,14 @@ class Downward:
         is_all = plain_form(self._summaries[judged.line].label) == "all"
         values = self._figures(column, self._spans(judged.line, judged.start)[0])
         return is_margin(judged.stated, values, is_all=is_all)
+
+    def _may_be_distinct(self, judged: Judged, column: int, span: range) -> bool:
+        """One customer can be in several rows, and counts once overall."""
+        if not _PEOPLE.fullmatch(plain_form(self._grid.section.header.get(column, ""))):
+            return False
+        figures = self._figures(column, span)
+        terms = figures.terms
+        return terms.most <= judged.stated < terms.total and terms.total - judged.stated not in figures
 
     def _may_be_mean(self, judged: Judged, column: int, span: range) -> bool:
         """Nothing says that the column holds rates, so it takes more to believe that its total is a mean."""

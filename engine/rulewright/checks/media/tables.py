@@ -9,13 +9,13 @@ from typing import Annotated, Any, Unpack
 from msgspec import Meta, Struct
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if, abstain_if_unread, finding_in, listed, name_form
+from rulewright.checks.media.drawn import drawn_tables, stated_totals, total_labels
 from rulewright.checks.media.figures import Mark, decimal_marks
 from rulewright.checks.media.headers import Formula
-from rulewright.checks.media.labels import total_role
 from rulewright.checks.media.layout import Section, sections
 from rulewright.checks.media.outcome import Outcome
 from rulewright.checks.media.sums import Auditor
-from rulewright.core.artifacts import Extraction, Table
+from rulewright.core.artifacts import Table
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
@@ -25,7 +25,7 @@ _ERROR = re.compile(
     r"#(?:(?:DIV/0|REF|VALUE|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR|PYTHON|WERT|BEZUG|ZAHL|VALEUR"
     r"|NOMBRE|VALORE?|RIF)!|N/A\b|N/D\b|NV\b|GETTING_DATA|(?:NAME|NOME?)\?|¡(?:DIV/0|REF|VALOR|NUM)!|¿NOMBRE\?)|Err:5\d\d"
 )
-_LABELLED_FIGURE = re.compile(r"^[^\w\n]{0,3}([^\W\d][^\n\d]{1,40})\s*\d", re.M)
+_UNCLEAR = "A total does not follow from the rows that were read, but the page does not show clearly which are its own."
 
 
 class Equation(Struct, frozen=True, forbid_unknown_fields=True):
@@ -68,16 +68,22 @@ class TableTotals(ArtifactCheck):
         doubts: list[str] = []
         unmet: dict[str | Equation, None] = dict.fromkeys(self._named)
         for file in files:
-            for table in file.tables:
+            unread = stated_totals(file)
+            for table, is_sure in [*((table, True) for table in file.tables), *drawn_tables(file.layouts)]:
                 marks = [self.decimal_mark] if self.decimal_mark else decimal_marks(table)
                 # Where 1,234 can be read in two ways, the sums themselves show which one was meant.
                 outcome = min((self._audit(table, mark, unmet) for mark in marks), key=Outcome.distance)
+                if outcome.wrong and not is_sure:
+                    doubts.append(f"{file.place(table.name)}: {_UNCLEAR}")
+                    continue
+                if outcome.checked and unread:
+                    unread -= total_labels(table)
                 checked += outcome.checked
                 doubts += [f"{file.place(where)}: {reason}" for where, reason in outcome.unknown[:10]]
                 for where, message, hint in outcome.wrong:
                     yield finding_in(file, where, message, hint, "total")
-            if _has_unread_total(file):
-                doubts.append(f"{file.artifact.name}: It states a total, and tables in a PDF or image are not read.")
+            if unread:
+                doubts.append(f"{file.artifact.name}: It states a total, and no table that has it could be read.")
         abstain_if_unread(files, "object")
         abstain_if(doubts)
         for missing in unmet:
@@ -114,12 +120,6 @@ def _check_equation(equation: Equation, section: Section, auditor: Auditor) -> N
     if all(map(all, found)):
         (result,), add, subtract, multiply = found
         auditor.equation(result, Formula(add, subtract, multiply))
-
-
-def _has_unread_total(file: Extraction) -> bool:
-    if file.extractor not in ("pdf", "image"):
-        return False
-    return any(total_role(line[1].strip()) != "data" for line in _LABELLED_FIGURE.finditer(file.body))
 
 
 @dataclass(frozen=True, kw_only=True)
