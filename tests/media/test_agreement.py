@@ -13,7 +13,9 @@ Far East,450,495,-45,14,-10%
 Total,2450,2125.6,324.4,70,13.2%"""
 MONTHS = "Product,Jan,Feb,Mar\nBasic,100,130,170\nPro,410,380,520"
 YEARS = "Sales in thousands\n\nYear,Sales,churn_rate,margin_pct\n2023,1250,0.082,31.5\n2024,1500,0.064,34.0"
-ORDERS = "order_id,region,product,amount\n1001,West,Desk,310.5\n1002,East,Lamp,42\n1003,West,Lamp,88\n1004,East,Desk,295"
+ORDERS = (
+    "order_id,region,product,amount\n1001,West,Desk,310.5\n1002,East,Lamp,42\n1003,West,Lamp,88\n1004,East,Desk,295"
+)
 
 RIGHT = {
     REGIONS: [

@@ -14,6 +14,7 @@ from rulewright.checks.media.figures import decimal_marks, written
 from rulewright.checks.media.grid import is_percent, words_of
 from rulewright.checks.media.labels import means_the_whole, plain_form, sort_of, total_role
 from rulewright.checks.media.layout import Row, Section, sections
+from rulewright.checks.media.readings import ZERO
 from rulewright.checks.media.stated import Stated, reading_of, stated_figures
 from rulewright.checks.numbers.moments import MONTHS
 from rulewright.core.artifacts import Extraction
@@ -70,7 +71,7 @@ class Column:
         titles = (name for name in section.names[:_SAMPLE] if name not in section.header.values())
         notes = " | ".join([form, *map(plain_form, titles)])
         self._powers = [power for power, scale in _SCALES.items() if scale.search(notes)]
-        is_fraction = all(abs(row.figures.get(number, 0)) <= 1 for row in sample)
+        is_fraction = all(abs(row.figures.get(number, ZERO)) <= 1 for row in sample)
         self._percent_powers = [] if self.sort in ("amount", "serial") and not is_fraction else [0]
         if _SAYS_PERCENT.search(form):
             self._percent_powers = [0, -2] if is_fraction else [-2]
