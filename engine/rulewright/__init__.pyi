@@ -7,6 +7,7 @@ from .core.check import Check as Check
 from .core.errors import AgentError as AgentError
 from .core.errors import HaltError as HaltError
 from .core.errors import RulewrightError as RulewrightError
+from .core.facts import FactUsed as FactUsed
 from .core.finding import Abstain as Abstain
 from .core.finding import Finding as Finding
 from .core.references import Feed as Feed

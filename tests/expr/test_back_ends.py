@@ -197,6 +197,13 @@ def test_canonically_equal_strings_are_equal(source, one, other, back_end):
     assert check({"name": one, one: 1}, rule, context={"table": {other: 1}, one: 1}).passed
 
 
+def test_a_long_run_of_accents_in_any_order_is_composed():
+    above = "\u0301" * 60_000
+    below = "\u0316" * 60_000
+    rule = expr("r", 'output[0] == output[1] and output[0][0] == "\u00e1"')
+    assert check([f"a{above}{below}", f"a{below}{above}"], rule).passed
+
+
 def test_a_key_given_in_two_forms_is_given_twice():
     result = check('{"\u00e9": 900, "e\u0301": 1}', expr("r", 'output["\u00e9"] < 5')).results[0]
     assert (result.status, result.findings[0].label) == ("fail", "duplicate_key")

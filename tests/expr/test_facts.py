@@ -7,10 +7,11 @@ import textwrap
 
 import pytest
 
-from rulewright import Checker, RulewrightError, Step, Trace, check, load_pack, rubric, rule
+from rulewright import Checker, FactUsed, RulewrightError, Step, Trace, check, gate, load_pack, rubric, rule
 from rulewright.checks import expr, tool_condition
 from rulewright.checks.expr import evaluation
 from rulewright.checks.expr.isolated import IsolatedCheck
+from rulewright.core.history import Call, History
 from rulewright.core.trace import TraceGap
 
 FACTS = {
@@ -150,7 +151,6 @@ def test_a_log_agrees_with_a_plain_count_at_every_call(back_end):
 
 
 def test_a_fact_is_computed_once_and_explains_itself(monkeypatch):
-    used = []
     asked = []
     look_up = evaluation.last_result
     monkeypatch.setattr(evaluation, "last_result", lambda *question: asked.append(1) or look_up(*question))
@@ -158,14 +158,76 @@ def test_a_fact_is_computed_once_and_explains_itself(monkeypatch):
         "p",
         expr("a", "0 < output <= left", tool="refund", at="$.amount"),
         tool_condition("b", "refund", 'order["total"] > 0 and tool == "refund"', when="left > 0"),
-        rule("spy", lambda subject: used.extend(evaluation.facts_used(subject)) is None, tool="refund"),
         facts=FACTS | {"left": 'order["total"] - refunded', "unread": "1 / 0"},
     )
-    history = Trace(steps=(refund(5, "B2"), lookup(), refund(0.5)))
-    assert Checker(rules).call("refund", {"order_id": "A1", "amount": 1}, history=history)
-    assert len(asked) == 1
-    assert [(name, value) for name, value, _ in used] == [("order", {"total": 100}), ("refunded", 0.5), ("left", 99.5)]
-    assert used[0].steps == (1,) and {1, 2} <= set(used[2].steps)
+    history = Trace(steps=(lookup(5, "B2"), lookup(), refund(0.5)))
+    decision = Checker(rules).call("refund", {"order_id": "A1", "amount": 1}, history=history)
+    assert decision and len(asked) == 1
+    expected = (
+        FactUsed("order", {"total": 100}, (1,)),
+        FactUsed("refunded", 0.5, (2,)),
+        FactUsed("left", 99.5, (1, 2)),
+    )
+    assert decision.verdict.facts == expected
+
+
+def test_a_fact_without_a_value_says_why_at_any_gate():
+    arguments = {"order_id": "A1", "amount": 1}
+    pending = Trace(steps=(refund(1, result=None),))
+    for decision in (Checker(policy()).call("refund", arguments), gate(arguments, policy(), trace=pending)):
+        (fact,) = decision.verdict.facts
+        assert (fact.name, fact.value) == ("order", None)
+        assert "no such call has succeeded" in fact.problem
+
+
+def test_facts_are_masked_like_findings():
+    user = {"email": "dana@example.com", "password": "tr0ub4dor", "card": 4111111111111111, "tier": "gold"}
+    facts = {"user": 'last("get_user")', "word": 'last("get_user")["password"] + "!"', "api_key": '"plain"'}
+    rules = rubric("p", expr("r", "not (user and word and api_key)", tool="refund", message="{word}"), facts=facts)
+    verdict = Checker(rules).call("refund", {}, history=Trace(steps=(called("get_user", user),))).verdict
+    shown = f"{verdict.facts} {verdict}"
+    assert "gold" in shown
+    assert not [each for each in ("dana@", "tr0ub4dor", "41111111", "plain") if each in shown]
+
+
+@pytest.mark.parametrize(
+    "source", ['output["amount"] == last("login")["password"]', 'calls[0]["arguments"]["secret"][:] == ""']
+)
+def test_a_failure_does_not_repeat_a_password_from_an_earlier_call(source):
+    login = called("login", {"password": "tr0ub4dor"}, secret="h0rsestaple")
+    live = decide(policy(source), login)
+    (logged,) = Checker(policy(source)).trace(Trace(steps=(login, refund(1)))).results
+    for result in (live, logged):
+        assert result.status == "fail"
+        assert "tr0ub4dor" not in str(result) and "h0rsestaple" not in str(result)
+
+
+@pytest.mark.parametrize("others", [0, 20])
+def test_an_index_does_not_change_what_a_loop_meets(others):
+    source = """not [c for c in calls if c["name"] == "refund" and c["arguments"]["amount"] > 50
+                     and c["arguments"]["order_id"] == output["order_id"]]"""
+    assert decide(policy(source), *[refund(1)] * others, called("refund", order_id="B2")).status == "abstain"
+
+
+def test_a_total_follows_a_history_that_grows_and_is_answered_in_place(back_end):
+    rng = random.Random(3)
+    steps = [lookup()]
+    history = History(steps)
+    review = Checker(policy("refunded >= 0")).review()
+    decided = []
+    for _ in range(150 if back_end == "here" else 25):
+        counted = [place for place, step in enumerate(steps) if step.name == "refund" and not step.denied]
+        total = sum(steps[place].arguments["amount"] for place in counted if not steps[place].error)
+        steps.append(Step(kind="tool", name="refund", arguments={"order_id": "A1", "amount": 3}, answered=False))
+        verdict = review.placed_call(Call(history, len(steps) - 1, steps[-1]))
+        decided.append((verdict, (FactUsed("refunded", total, tuple(counted)),)))
+        step = rng.choice(steps[-30:])
+        if not step.answered and not step.denied:
+            outcome = rng.choice(["paid", "declined", "denied"])
+            step.denied = outcome == "denied"
+            step.answered = not step.denied
+            step.error = "declined" if outcome == "declined" else None
+    assert [verdict.facts for verdict, _ in decided] == [expected for _, expected in decided]
 
 
 def test_a_rule_on_a_reply_reads_the_whole_trace():

@@ -36,7 +36,10 @@ def was_denied(step: Step) -> bool:
 
 
 class History:
-    """Steps that only grow, with indexes that catch up on demand. A look-up then costs the same at any length."""
+    """Steps that only grow, with indexes that catch up on demand. A look-up then costs the same at any length.
+
+    A call that is still open may be answered or denied in place. Its answer and its denial are final.
+    """
 
     def __init__(self, steps: Sequence[Step], gaps: Sequence[TraceGap] = ()) -> None:
         self.steps = steps

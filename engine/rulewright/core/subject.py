@@ -11,6 +11,7 @@ from rulewright.core.finding import Abstain, Reject
 
 if TYPE_CHECKING:
     from rulewright.core.artifacts import Artifact, Extraction
+    from rulewright.core.facts import ComputedFact
     from rulewright.core.history import Call
     from rulewright.core.protocols import Judge
     from rulewright.core.references import Reference
@@ -42,6 +43,8 @@ class Subject:
     sandbox: Any = None
     judge: "Judge | None" = None
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    facts: "list[ComputedFact]" = field(default_factory=list, init=False, repr=False)
+    """The named facts that expressions have computed so far, for this subject or a part of it."""
     _views: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
     _whole: "Subject | None" = field(default=None, init=False, repr=False)
     _selected_from: "Subject | None" = field(default=None, init=False, repr=False)
@@ -99,6 +102,7 @@ class Subject:
             now=self.now,
         )
         part._whole = self._whole or self
+        part.facts = self.facts
         return part
 
     def with_json(self, value: Any) -> "Subject":
@@ -110,6 +114,7 @@ class Subject:
     def stand_alone(self) -> None:
         """Share no views with the subject that this was made from, because its surroundings are about to differ."""
         self._whole = None
+        self.facts = []
 
     def selection(self, value: Any) -> "Subject":
         """`with_json`, for a part that a rule's `at` selected."""

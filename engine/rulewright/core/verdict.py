@@ -1,9 +1,10 @@
 """What the rules said about one output."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from rulewright.core.facts import FactUsed
 from rulewright.core.finding import Finding, Note
 from rulewright.core.history import NOT_RUN
 from rulewright.core.result import Outcome, Result, Ruling, Status, outcome_of, ruling_of
@@ -27,6 +28,7 @@ class Verdict:
     """The record of the judge's calls, if there were any."""
     unguarded: tuple[int, ...] = field(default=(), repr=False)
     """In a trace, the steps of the calls that no blocking rule names. A gate would have denied them."""
+    _facts: Callable[[], tuple[FactUsed, ...]] = field(default=tuple, repr=False, compare=False)
     outcome: Outcome = field(init=False)
     """`fail` if a blocking rule failed; `undecided` if one could not decide, or none had what it needs."""
 
@@ -41,6 +43,11 @@ class Verdict:
     def decision(self) -> Ruling:
         """What a gate makes of it. Anything undecided denies, and so does a rubric in which no blocking rule ran."""
         return ruling_of(self.results)
+
+    @property
+    def facts(self) -> tuple[FactUsed, ...]:
+        """The named facts that the rules read, each after those it builds on. A trace has only its reply's."""
+        return self._facts()
 
     @property
     def failures(self) -> list[Result]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from rulewright.core.finding import Finding
 from rulewright.core.history import Call
@@ -11,7 +12,7 @@ from rulewright.core.subject import Subject
 from rulewright.core.trace import Evidence, Trace
 from rulewright.core.verdict import Verdict
 from rulewright.runtime import all_calls, one_call
-from rulewright.runtime.exit_mask import mask_results
+from rulewright.runtime.exit_mask import mask_facts, mask_results
 from rulewright.runtime.rule_runner import Results, abstained, decide_all, fault, result_of, skipped, unfit
 
 NO_OUTPUT = "output.missing"
@@ -43,7 +44,8 @@ def conclude(rubric: Rubric, subject: Subject, results: Sequence[Result], unguar
     shown = mask_results(results, rubric, subject)
     subject.drop_views()
     record = subject.judge.record() if subject.judge else None
-    return Verdict(subject.text, shown, rubric, subject, record, unguarded)
+    facts = partial(mask_facts, results, rubric, subject) if subject.facts else tuple
+    return Verdict(subject.text, shown, rubric, subject, record, unguarded, facts)
 
 
 def _decide_trace(
@@ -84,6 +86,7 @@ def _decide_action(rubric: Rubric, subject: Subject, results: Results, faults: S
     if subject.call is not None:
         about_call = one_call.call_subject(subject, subject.call)
         results |= _on_call(rubric, about_call, subject.call)
+        subject.facts += about_call.facts
     else:
         why = "The rule is about tool calls, and a bare action names no tool. Use @gated or Checker.call."
         for rule in rubric.rules:

@@ -2,15 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
+from rulewright.core.data import to_data
+from rulewright.core.facts import FactUsed
 from rulewright.core.finding import Finding
 from rulewright.core.masking import starred
 from rulewright.core.result import Result
 from rulewright.core.rule import Rubric, Rule
 from rulewright.core.subject import Subject
+from rulewright.core.trace import Step
 
 _SHORTEST_HIDDEN = 3
 _MOST_HIDDEN = 1000
@@ -22,6 +26,23 @@ def mask_results(results: Sequence[Result], rubric: Rubric, subject: Subject) ->
         return tuple(results)
     mask = _Mask(results, rubric, subject)
     return tuple([mask.result(each) if each.findings and each.status != "skip" else each for each in results])
+
+
+def mask_facts(results: Sequence[Result], rubric: Rubric, subject: Subject) -> tuple[FactUsed, ...]:
+    """The subject's facts, with `results` as the checks wrote them. A fact may be a password under another name."""
+    from rulewright.traces.results import read_result
+
+    history = subject.call.history if subject.call else subject.trace
+    steps = history.steps if history else ()
+    places = {place for fact in subject.facts for place in fact.steps}
+    sources = [read_result(steps[place].result)[0] for place in sorted(places)]
+    mask = _Mask(results, rubric, subject, sources)
+    subject.drop_views()
+    shown: list[FactUsed] = []
+    for fact in subject.facts:
+        (value,) = mask.data({fact.name: to_data(fact.value, "record")}).values()
+        shown.append(FactUsed(fact.name, value, fact.steps, mask.data(fact.problem)))
+    return tuple(shown)
 
 
 def secret_values(data: Any, depth: int = 0, *, is_secret: bool = False) -> Iterator[str]:
@@ -38,22 +59,38 @@ def secret_values(data: Any, depth: int = 0, *, is_secret: bool = False) -> Iter
     elif isinstance(data, list | tuple):
         for item in data:
             yield from secret_values(item, depth + 1, is_secret=is_secret)
-    elif is_secret and type(data) in (str, int) and len(str(data)) >= _SHORTEST_HIDDEN:
-        yield str(data)
+    elif is_secret and type(data) in (str, int) and len(text := _spelt(data)) >= _SHORTEST_HIDDEN:
+        yield text
 
 
 class _Mask:
-    def __init__(self, results: Sequence[Result], rubric: Rubric, subject: Subject) -> None:
+    def __init__(
+        self, results: Sequence[Result], rubric: Rubric, subject: Subject, sources: Sequence[Any] = ()
+    ) -> None:
         from rulewright.checks.pii.scan import sensitive_spans
 
         self._detect = sensitive_spans
         self._rubric = rubric
-        self._known = list(dict.fromkeys(_known_values(results, subject)))[:_MOST_HIDDEN]
+        self._known = list(dict.fromkeys(_known_values(results, subject, sources)))[:_MOST_HIDDEN]
         self._shown: dict[tuple[str, str], str] = {}
 
     def result(self, result: Result) -> Result:
         findings = tuple([self._finding(each, result.rule_id) for each in result.findings])
         return result if findings == result.findings else replace(result, findings=findings)
+
+    def data(self, value: Any, *, is_secret: bool = False) -> Any:
+        """JSON data, in which a number that has to be hidden becomes text."""
+        from rulewright.checks.pii.scan import is_secret_name
+
+        if isinstance(value, dict):
+            return {self.data(key): self.data(item, is_secret=is_secret_name(key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.data(item, is_secret=is_secret) for item in value]
+        if type(value) not in (str, int):
+            return value
+        text = _spelt(value)
+        shown = "*" * len(text) if is_secret else self._text(text, "")
+        return value if shown == text else shown
 
     def _finding(self, finding: Finding, rule_id: str) -> Finding:
         changes: dict[str, Any] = {}
@@ -82,7 +119,7 @@ class _Mask:
         return f"{rule.hint} {rule.check.parameters() if requires_wording else ''}"
 
 
-def _known_values(results: Sequence[Result], subject: Subject) -> Iterator[str]:
+def _known_values(results: Sequence[Result], subject: Subject, sources: Sequence[Any]) -> Iterator[str]:
     """Secrets that have no form: what a check marked as sensitive, and whatever is named like a password."""
     for result in results:
         for finding in result.findings:
@@ -90,14 +127,15 @@ def _known_values(results: Sequence[Result], subject: Subject) -> Iterator[str]:
                 value = subject.text[slice(*finding.span)]
                 if len(value) >= _SHORTEST_HIDDEN:
                     yield value
-    for value in secret_values(_data_around(subject)):
+    earlier = subject.call.history.index(_secret_arguments) if subject.call else {}
+    for value in (*secret_values([*_data_around(subject), *sources]), *map(str, reversed(earlier))):
         yield value
         yield json.dumps(value, ensure_ascii=False)[1:-1]
         yield repr(value)[1:-1]
 
 
 def _data_around(subject: Subject) -> list[Any]:
-    data: list[Any] = [dict(subject.context)]
+    data: list[Any] = [dict(subject.context), *({fact.name: fact.value} for fact in subject.facts)]
     if subject.call is not None:
         data.append(subject.call.step.arguments)
     elif subject.trace is not None:
@@ -105,6 +143,14 @@ def _data_around(subject: Subject) -> list[Any]:
     if subject.text[:1] in ("{", "[") and subject.is_json:
         data.append(subject.json)
     return data
+
+
+def _secret_arguments(step: Step) -> Iterable[str]:
+    return secret_values(step.arguments) if step.kind == "tool" else ()
+
+
+def _spelt(value: str | int) -> str:
+    return value if isinstance(value, str) else str(Decimal(value))  # `str` refuses a very long integer.
 
 
 def _occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:

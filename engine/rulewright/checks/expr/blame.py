@@ -16,6 +16,7 @@ Described = tuple[str, str]
 """The type of a value, and the beginning of its text."""
 Noted = Sequence[tuple[int | None, Described]]
 
+_LAST_KEY = re.compile(r"""(?:\[|\.get\()["']([\w-]+)["'][\])]$""")
 _AGENTS = frozenset(["output", "text"])
 _EARLIER = frozenset(["calls", "results"])
 _CALLERS = frozenset(["context", "input", "references", "trace"]) | _EARLIER
@@ -50,7 +51,7 @@ def fault_of(
     """`Reject` for a fault of the output, `Abstain` for something that was not given, and otherwise an error."""
     site = expression.program.sites[index]
     operands = [
-        Operand(part, expression.traced(part.origins), type.rpartition(".")[2], _shown(type, text))
+        Operand(part, expression.traced(part.origins), type.rpartition(".")[2], _shown(part.source, type, text))
         for part, (type, text) in zip(site.operands, described, strict=True)
     ]
     blamed = _whose_fault(site, operands, error, message, _seen(expression, noted))
@@ -65,7 +66,7 @@ def _seen(expression: Expression, noted: Noted) -> list[str]:
         site = expression.program.sites[index]
         # The agent knows its own reply, and a report should not repeat it.
         if type != "str" or expression.traced(site.operands[0].origins) != {"text"}:
-            seen.append(f"{_short(site.source)} is {_shown(type, text)}")
+            seen.append(f"{_short(site.source)} is {_shown(site.source, type, text)}")
     return seen
 
 
@@ -128,8 +129,13 @@ def _here(values: Sequence[object]) -> str:
     return f" Here {'; '.join(dict.fromkeys(map(str, values)))}." if values else ""
 
 
-def _shown(type: str, text: str) -> str:
+def _shown(source: str, type: str, text: str) -> str:
     """A value that the prelude described, spelt more or less as JSON."""
+    from rulewright.checks.pii.scan import is_secret_name
+
+    # Only here is it known that a value from a tool's result was read under a name such as "password".
+    if type in ("str", "int") and (key := _LAST_KEY.search(source)) and is_secret_name(key[1]):
+        text = "*" * len(text)
     if type == "str":
         text = strictjson.dump(text)
     elif type in ("bool", "NoneType"):

@@ -17,6 +17,8 @@ from rulewright.checks.expr.steps import Clause
 from rulewright.checks.expr.syntax import Comprehension, assigns, conjuncts, is_field, names_in
 from rulewright.checks.expr.vocabulary import FUNCTIONS, INPUTS, ON_NUMBERS
 
+_LONGEST_FREE_KEY = 64
+
 
 def compile_closures(tree: ast.expr, rewriter: Rewriter, values: frozenset[str]) -> Closure | None:
     """None if the expression uses anything that only Monty supports."""
@@ -50,6 +52,8 @@ class _Compiler:
             case ast.Subscript(whole, ast.Slice(lower, upper, step)):
                 bounds = [self.compile(each or ast.Constant(None)) for each in (lower, upper, step)]
                 return steps.sliced(self.compile(whole), bounds)
+            case ast.Subscript(whole, ast.Constant(str(name))) if len(name) <= _LONGEST_FREE_KEY:
+                return steps.field(self._site(node), self.compile(whole), name)
             case ast.Subscript(whole, key):
                 return steps.item(self._site(node), self.compile(whole), self.compile(key))
             case ast.Attribute(ast.Name("timezone"), "utc") if "timezone" not in self._variables:

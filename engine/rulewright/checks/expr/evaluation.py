@@ -2,8 +2,8 @@
 
 import decimal
 import time
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from rulewright.checks.expr import ledger, prelude
 from rulewright.checks.expr.blame import ExpressionError, false_finding, fault_of
@@ -13,8 +13,10 @@ from rulewright.checks.expr.inputs import read_input, read_output
 from rulewright.checks.expr.meter import Fault, Handover, Meter, Unrolled
 from rulewright.core import strictjson
 from rulewright.core.data import to_data
+from rulewright.core.facts import ComputedFact, Places
 from rulewright.core.finding import Abstain, Finding, MissingLookup, Reject
 from rulewright.core.limits import limit, over_limit
+from rulewright.core.masking import excerpt
 from rulewright.core.subject import Subject
 
 Outcome = tuple[str, Any]
@@ -25,13 +27,6 @@ _LONGEST_LOCAL_TEXT = 1 << 20
 _LARGEST_VALUE = 1 << 20
 _UNTIMED_QUESTIONS = 2
 _WALL_SECONDS_PER_CPU_SECOND = 10
-
-
-class FactUsed(NamedTuple):
-    name: str
-    value: Any
-    steps: tuple[int, ...]
-    """The steps of the earlier calls that it read, itself or through other facts."""
 
 
 def why_false(expression: Expression, subject: Subject) -> Finding | None:
@@ -49,25 +44,16 @@ def value_of(expression: Expression, subject: Subject) -> Any:
     return _Reader(expression, subject).value()
 
 
-def facts_used(subject: Subject) -> list[FactUsed]:
-    """The facts that rules have computed for this subject, each after those it builds on. Ask before `drop_views`."""
-    used = []
-    for fact, known in subject.unselected.view(_known_facts).items():
-        if isinstance(known, tuple):
-            value, places = known
-            used.append(FactUsed(fact.name, to_data(value, "record"), tuple(sorted(set(places)))))
-    return used
-
-
 def last_result(subject: Subject, tools: tuple[str, ...], arguments: dict[str, Any]) -> tuple[int, Any]:
     """The step and the result of the call that `last()` means."""
     if found := ledger.last_result(ledger.viewpoint(subject), tools, arguments):
         return found
     names = " or ".join(tools)
-    given = ", ".join(f"{name}={strictjson.dump(to_data(value))[:100]}" for name, value in arguments.items())
+    given = ", ".join(f"{name}={excerpt(strictjson.dump(to_data(value)), 100)}" for name, value in arguments.items())
     wanted = f"{names} with {given}" if given else names
+    wanted = excerpt(wanted, 500)
     message = f"This needs the result of {wanted}, and no such call has succeeded."
-    raise MissingLookup(Finding(message[:600], f"Call {wanted[:500]} first, and wait for its result.", label="lookup"))
+    raise MissingLookup(Finding(message, f"Call {wanted} first, and wait for its result.", label="lookup"))
 
 
 def run_answering(code: str, inputs: dict[str, Any], subject: Subject, answer: Callable[..., Any]) -> Outcome:
@@ -96,7 +82,8 @@ class _Reader:
         self._names: dict[str, Any] = {}
         self._questions = 0
         self._started = 0.0
-        self.places: list[int] = []
+        self.places: dict[int, Places] = {}
+        """By the identity of each list, so that one which is read again is kept once."""
 
     def value(self) -> Any:
         kind, detail = self.run()
@@ -119,9 +106,10 @@ class _Reader:
 
     def _read(self, name: str) -> Any:
         if fact := self._expression.facts.get(name):
-            value, places = _computed(fact, self._subject)
-            self._note(places)
-            return value
+            computed = _computed(fact, self._subject)
+            for places, count in computed.places:
+                self._note(places, count)
+            return computed.value
         if name == "calls":
             return self.calls(None).entries[:]
         if name == "results":
@@ -133,20 +121,17 @@ class _Reader:
     def last(self, tools: tuple[str, ...], arguments: dict[str, Any]) -> Any:
         self._count_question()
         place, result = last_result(self._subject, tuple(tools), arguments)
-        self._note([place])
+        self._note([place], 1)
         return result
 
     def calls(self, tools: tuple[str, ...] | None, argument: str | None = None, value: Any = None) -> ledger.Listing:
         self._count_question()
         listing = ledger.earlier_calls(ledger.viewpoint(self._subject), tools, argument, value)
-        self._note(listing.places)
+        self._note(listing.places, len(listing.places))
         return listing
 
-    def _note(self, places: list[int]) -> None:
-        if not self._expression.program.is_test:
-            self.places += places
-            if len(self.places) > 2 * len(places) + 1000:
-                self.places = list(set(self.places))
+    def _note(self, places: Sequence[int], count: int) -> None:
+        self.places[id(places)] = (places, count)
 
     def _count_question(self) -> None:
         """The meter does not see the time that an answer takes."""
@@ -202,7 +187,7 @@ class _Reader:
             listing = ledger.earlier_calls(call, (tool,))
             if listing.results:
                 results[tool] = listing.results[:]
-                self._note(listing.result_places)
+                self._note(listing.result_places, len(listing.result_places))
         return results
 
 
@@ -227,26 +212,37 @@ def _described(meter: Meter, value: Any) -> Any:
     return prelude._describe(value)
 
 
-def _computed(fact: Fact, subject: Subject) -> tuple[Any, list[int]]:
-    """A fact's value and steps. A rule's own `at` does not change what a fact reads."""
+def _computed(fact: Fact, subject: Subject) -> ComputedFact:
+    """A rule's own `at` does not change what a fact reads."""
     whole = subject.unselected
     known = whole.view(_known_facts)
-    outcome = known.get(fact)
-    if outcome is None:
-        reader = _Reader(fact.expression, whole)
-        try:
-            outcome = (reader.value(), reader.places)
-        except (Reject, Abstain, ExpressionError) as stop:
-            outcome = stop
-        except Exception as error:
-            outcome = ExpressionError(f'In the fact "{fact.name}": {error}')
-        known[fact] = outcome
+    if fact not in known:
+        known[fact] = _compute(fact, whole)
+    outcome = known[fact]
     if isinstance(outcome, Exception):
         raise outcome.with_traceback(None)
     return outcome
 
 
-def _known_facts(subject: Subject) -> dict[Fact, tuple[Any, list[int]] | Exception]:
+def _compute(fact: Fact, subject: Subject) -> ComputedFact | Exception:
+    """Its value or what stopped it. Either is noted on the subject."""
+    reader = _Reader(fact.expression, subject)
+    stop: Exception
+    try:
+        value = reader.value()
+    except (Reject, Abstain, ExpressionError) as known_stop:
+        stop = known_stop
+    except Exception as error:
+        stop = ExpressionError(f'In the fact "{fact.name}": {error}')
+    else:
+        subject.facts.append(ComputedFact(fact.name, value, tuple(reader.places.values())))
+        return subject.facts[-1]
+    problem = stop.finding.message if isinstance(stop, Reject) else excerpt(str(stop), 600)
+    subject.facts.append(ComputedFact(fact.name, None, tuple(reader.places.values()), problem))
+    return stop
+
+
+def _known_facts(subject: Subject) -> dict[Fact, ComputedFact | Exception]:
     return {}
 
 

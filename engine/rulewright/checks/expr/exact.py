@@ -2,12 +2,14 @@
 
 import unicodedata
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 from rulewright.core.data import NotData, to_data
 
 _CONTAINERS = (list, tuple, set, frozenset)
 _CHARACTERS_PER_ITEM = 16
+_STRETCH = 256
 
 
 def to_exact(value: Any) -> Any:
@@ -19,7 +21,11 @@ def to_exact(value: Any) -> Any:
 
 
 def composed(text: str) -> str:
-    return text if text.isascii() else unicodedata.normalize("NFC", text)
+    if text.isascii():
+        return text
+    if len(text) > _STRETCH and not unicodedata.is_normalized("NFC", text):
+        text = _decomposed(text)
+    return unicodedata.normalize("NFC", text)
 
 
 def is_larger(value: Any, most: int) -> bool:
@@ -43,16 +49,28 @@ def is_larger(value: Any, most: int) -> bool:
     return most < 0
 
 
+def _decomposed(text: str) -> str:
+    """NFD. The standard library sorts a run of accents in quadratic time, which is hours for a megabyte of them."""
+    stretches = (text[start : start + _STRETCH] for start in range(0, len(text), _STRETCH))
+    text = "".join(unicodedata.normalize("NFD", each) for each in stretches)
+    if unicodedata.is_normalized("NFD", text):
+        return text
+    runs = groupby(text, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
+
+
 def _exact(value: Any) -> Any:
     kind = type(value)
     if kind is str:
-        return value if value.isascii() else unicodedata.normalize("NFC", value)
+        return value if value.isascii() else composed(value)
     if kind is int or kind is bool or value is None:
         return value
     if kind is list:
         return [_exact(item) for item in value]
     if kind is dict:
-        members = {_exact_key(key): _exact(item) for key, item in value.items()}
+        members = {
+            key if type(key) is str and key.isascii() else _exact_key(key): _exact(item) for key, item in value.items()
+        }
         if len(members) < len(value):
             raise NotData("one key twice, in two forms that read the same")
         return members

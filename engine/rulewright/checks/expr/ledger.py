@@ -4,6 +4,8 @@ import heapq
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
+from itertools import chain, compress
+from operator import attrgetter
 from typing import Any, Literal
 
 from rulewright.checks.expr import prelude
@@ -21,6 +23,8 @@ State = Literal["denied", "running", "answered"]
 
 _FEW = 16
 """So few calls are read faster than they are indexed."""
+_MOST_LISTINGS = 256
+"""An expression chooses what it asks for, so a history keeps only the lists that were read last."""
 _UNKNOWN = ("unknown",)
 """The key of a call whose argument is absent or is no plain value. No index may leave such a call out."""
 
@@ -36,7 +40,9 @@ class Listing:
         self.result_places: list[int] = []
         self.totals: dict[object, list[Any]] = {}
         self._end = 0
-        self._open: dict[int, State] = {}
+        self._unanswered: dict[int, Step] = {}
+        self._unseen: dict[int, Step] = {}
+        """Calls that have an answer, and counted as running because it came too late for the call that asked."""
         self._turns: set[str | None] = set()
         self._last_answer = float("-inf")
 
@@ -57,21 +63,29 @@ class Listing:
             return 0
         if step.parent in self._turns and call.history.turn_of(call.place) is not None:
             return 0
-        for place, state in self._open.items():
-            if place < call.place and _state(call, place) != state:
-                return place
-        return min(self._end, call.place)
+        # A session may never be given its results, so these are many, and `map` reads them without running Python.
+        waiting = self._unanswered.values()
+        answered = compress(self._unanswered, map(attrgetter("answered"), waiting))
+        denied = compress(self._unanswered, map(attrgetter("denied"), waiting))
+        changed = (place for place in chain(answered, denied, self._unseen) if _state(call, place) != "running")
+        return min(self._end, call.place, *changed)
 
     def _rewind(self, end: int) -> None:
         if end == self._end != 0:
             return
         kept = bisect_left(self.places, end)
-        del self.entries[kept:], self.places[kept:]
+        if kept < len(self.places):
+            del self.entries[kept:]
+            self.places = self.places[:kept]  # A copy, because a verdict's facts may still point into the list.
         for totals in self.totals.values():
             del totals[kept + 1 :]
         kept = bisect_left(self.result_places, end)
-        del self.results[kept:], self.result_places[kept:]
-        self._open = {place: state for place, state in self._open.items() if place < end}
+        if kept < len(self.results):
+            del self.results[kept:]
+            self.result_places = self.result_places[:kept]
+        for still_open in (self._unanswered, self._unseen):
+            while still_open and next(reversed(still_open)) >= end:
+                still_open.popitem()
         self._end = end
         if end == 0:
             self._turns.clear()
@@ -84,8 +98,8 @@ class Listing:
             self._turns.add(step.parent)
             if step.start is not None:
                 self._last_answer = max(self._last_answer, float("inf") if step.end is None else step.end)
-        elif state == "running" or step.denied:
-            self._open[place] = state
+        elif state == "running":
+            (self._unseen if step.answered else self._unanswered)[place] = step
         if state == "denied":
             return
         entry = _entry(call.history, place, state)
@@ -115,7 +129,11 @@ def earlier_calls(call: Call, tools: tuple[str, ...] | None, argument: str | Non
         candidates = [each for name in tools for each in _candidates(call.history, name, argument, key)]
     listing = Listing()
     if sum(map(len, candidates)) > _FEW:
-        listing = call.history.memo(_listings).setdefault((tools, argument, key), listing)
+        kept = call.history.memo(_listings)
+        listing = kept.pop((tools, argument, key), listing)
+        kept[tools, argument, key] = listing
+        if len(kept) > _MOST_LISTINGS:
+            del kept[next(iter(kept))]
     listing.advance(call, candidates)
     return listing
 
@@ -189,7 +207,8 @@ def _entry(history: History, place: int, state: State) -> Entry:
         if state == "answered":
             result, error = read_result(step.result)
             entry["result"] = _recorded(result)
-            entry["error"] = _recorded(step.error or error)
+            if step.error or error:
+                entry["error"] = _recorded(step.error or error)
         known[place, state] = entry
     return known[place, state]
 

@@ -61,7 +61,8 @@ def _on_text_like(pattern: re.Pattern[str], function: Operation) -> Operation:
 
 def _equal(meter: Meter, left: Any, right: Any) -> bool:
     if type(left) is str and type(right) is str:
-        meter.spend(len(left) >> 6)
+        if len(left) >= 64:
+            meter.spend(len(left) >> 6)
         return left == right
     if left is not None and right is not None:
         meter.weigh(left)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from rulewright.checks.expr import prelude
 from rulewright.checks.expr.meter import Calls, Closure, Fault, Handover, Meter
 from rulewright.checks.expr.operations import Operation, add_up
-from rulewright.core.data import OPAQUE
 from rulewright.core.finding import Abstain, Reject
 
 _UNSUITED = (TypeError, LookupError, AttributeError)
@@ -80,13 +79,26 @@ def item(site: int, holder: Closure, key: Closure) -> Closure:
     def look_up(meter: Meter) -> Any:
         whole = holder(meter)
         index = key(meter)
-        if type(index) is not str or len(index) > 64:
-            meter.weigh(index)
+        meter.weigh(index)
         try:
             value = whole[index]
-            return prelude._readable(value) if type(value) is dict and OPAQUE in value else value
+            return prelude._readable(value) if type(value) is dict else value
         except _UNSUITED as error:
             raise Fault(site, error, (whole, index)) from None
+
+    return look_up
+
+
+def field(site: int, holder: Closure, key: str) -> Closure:
+    """`item`, for a key that the expression spells out. Most of a policy is made of these."""
+
+    def look_up(meter: Meter) -> Any:
+        whole = holder(meter)
+        try:
+            value = whole[key]
+            return prelude._readable(value) if type(value) is dict else value
+        except _UNSUITED as error:
+            raise Fault(site, error, (whole, key)) from None
 
     return look_up
 
@@ -234,11 +246,14 @@ def quantifier(stops_at: bool, site: int | None, clauses: Sequence[Clause], elem
             loop[1] += 1
 
         meter.loops.append(loop)
-        is_decided = any(bool(element(meter)) is stops_at for _ in _rounds(meter, clauses, begin_item))
+        answer = not stops_at
+        for _ in _rounds(meter, clauses, begin_item):
+            if bool(element(meter)) is stops_at:
+                seen[first:current] = [(site, loop[1])]
+                answer = stops_at
+                break
         meter.loops.pop()
-        if is_decided:
-            seen[first:current] = [(site, loop[1])]
-        return is_decided is stops_at
+        return answer
 
     return decide
 

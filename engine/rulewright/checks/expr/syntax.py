@@ -66,6 +66,9 @@ def narrowing_of(loop: ast.comprehension) -> Narrowing | None:
             match _keys_read(field, variable):
                 case ["arguments", argument] if variable not in names_in(other):
                     return Narrowing(tools, argument, other)
+        # A call that is left out must be one on which the conditions would have come this far, or have been false.
+        if not _tools_required(condition, variable) and not _is_about_error(condition, variable):
+            break
     return Narrowing(tools)
 
 
@@ -75,6 +78,13 @@ def conjuncts(conditions: list[ast.expr]) -> Iterator[ast.expr]:
             yield from conjuncts(each.values)
         else:
             yield each
+
+
+def _is_about_error(condition: ast.expr, variable: str) -> bool:
+    match condition:
+        case ast.UnaryOp(ast.Not(), field) | ast.Compare(field, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
+            return _keys_read(field, variable) == ["error"]
+    return _keys_read(condition, variable) == ["error"]
 
 
 def _equalities(condition: ast.expr) -> list[tuple[ast.expr, ast.expr]]:
