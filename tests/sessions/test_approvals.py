@@ -184,3 +184,10 @@ def test_a_server_that_is_down_is_named_without_its_password():
         with pytest.raises(RulewrightError, match="cannot be used") as raised:
             opened(store=f"postgresql://shop:hunter22@127.0.0.1:{unused.getsockname()[1]}/shop")
     assert "hunter22" not in str(raised.value)
+
+
+def test_the_example_pays_once(capfd):
+    from rulewright.examples import refund_policy
+
+    refund_policy.main()
+    assert "Payments: [80]" in capfd.readouterr().out

@@ -2,6 +2,7 @@
 
 import sys
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -9,19 +10,26 @@ import click
 from rulewright.cli import options
 from rulewright.cli.output import note, show_json
 from rulewright.cli.receipt import include_content_option, is_log, signing_key_option
+from rulewright.core import strictjson
+from rulewright.core.errors import RulewrightError
 from rulewright.core.files import decode, read_bytes, refuse_overwriting
+from rulewright.core.finding import Reject
 from rulewright.core.limits import limit
 from rulewright.core.rule import Rubric
+from rulewright.core.trace import Trace
 from rulewright.core.verdict import Verdict
+
+_TURN_KEYS = {"content", "tool_calls", "parts"}
 
 
 @click.command()
 @click.argument("pack")
-@click.argument("file", default="-", type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path))
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path))
 @options.param_option
 @options.context_option
 @options.db_option
 @click.option("--input", "prompt", help="What the agent was asked, for rules that read it.")
+@click.option("--trace", "log", type=options.FILE, help="A log of one conversation. FILE, if given, is its last reply.")
 @click.option("--artifact", "attached", multiple=True, type=options.FILE, help="A file that came with the reply.")
 @options.unwrap_option
 @options.now_option
@@ -35,11 +43,12 @@ from rulewright.core.verdict import Verdict
 @options.format_option
 def check(
     pack: str,
-    file: Path,
+    file: Path | None,
     params: tuple[str, ...],
     context: Path | None,
     db: str | None,
     prompt: str | None,
+    log: Path | None,
     attached: tuple[Path, ...],
     unwrap: bool,
     now: datetime | None,
@@ -54,11 +63,11 @@ def check(
     allow_unsigned: bool,
     form: str,
 ) -> None:
-    """Check a reply or a file against a pack.
+    """Check a reply, a conversation or a file against a pack.
 
     PACK is a built-in or locked name, a source folder or an .rlpack. Without FILE, standard input is checked.
-    A workbook, presentation, Word document, PDF, CSV, HTML or image file is checked as an artifact, and any other file
-    as the text of a reply.
+    A workbook, presentation, Word document, PDF, CSV, HTML or image file is checked as an artifact, a JSON list of chat
+    messages as a conversation, and any other file as the text of a reply.
     """
     from rulewright.cli.findings import show_verdict
     from rulewright.core.artifacts import Artifact
@@ -66,16 +75,22 @@ def check(
 
     if receipt is None and (key or include_content or save_content):
         raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
-    inputs = [*options.pack_files(pack), file, context, db, key, *attached]
+    inputs = [*options.pack_files(pack), file, log, context, db, key, *attached]
     refuse_overwriting(inputs, [receipt, save_content])
     rules = options.open_pack(pack, params, allow_code=allow_code, allow_unsigned=allow_unsigned)
     judge = options.open_judge(judge_model, judge_base_url, judge_api_key_ref)
-    name = "<stdin>" if str(file) == "-" else str(file)
     artifacts = [Artifact.from_path(path) for path in attached]
-    if file.is_file() and str(file) != "-" and not _is_reply(file, rules):
-        output, artifacts = "", [Artifact.from_path(file), *artifacts]
-    else:
+    trace = None if log is None else _one_trace(log)
+    file = file or (None if log else Path("-"))
+    name = "<stdin>" if str(file) == "-" else str(file or log)
+    output = None
+    if file is not None and file.is_file() and str(file) != "-" and not _is_reply(file, rules):
+        output = ""
+        artifacts.insert(0, Artifact.from_path(file))
+    elif file is not None:
         output = read_output(file, name)
+    if trace is None and output and rules.expects != "json" and (trace := _as_chat(output)) is not None:
+        output = None
     verdict = checker.check(
         output,
         rules,
@@ -83,6 +98,7 @@ def check(
         context=options.read_context(context),
         sandbox=options.open_database(db),
         artifact=artifacts,
+        trace=trace,
         judge=judge,
         unwrap=unwrap,
         now=now,
@@ -94,6 +110,36 @@ def check(
     else:
         show_verdict(verdict, name)
     sys.exit(0 if verdict.passed else 1)
+
+
+def _one_trace(log: Path) -> Trace:
+    from rulewright.traces.loading import load_traces
+
+    traces = list(islice(load_traces(log), 2))
+    if len(traces) != 1:
+        message = f"It holds {'several conversations' if traces else 'no conversation'}, and this command checks one."
+        raise RulewrightError(message, code="usage", where=str(log), hint="For a whole log, use `rulewright eval`.")
+    return traces[0]
+
+
+def _as_chat(text: str) -> Trace | None:
+    """Read as one reply, a conversation would have its calls unchecked and its user's words held against the agent."""
+    if not text.lstrip().startswith(("[", "{")):
+        return None
+    try:
+        data = strictjson.parse(text)
+    except Reject:
+        return None
+    messages = data.get("messages") if isinstance(data, dict) else data
+    if not isinstance(messages, list) or not any(_is_turn(each) for each in messages):
+        return None
+    from rulewright.traces.history import read_history
+
+    return read_history(data)
+
+
+def _is_turn(item: object) -> bool:
+    return isinstance(item, dict) and item.get("role") in ("assistant", "model") and bool(item.keys() & _TURN_KEYS)
 
 
 def _write_receipt(verdict: Verdict, path: Path, key: Path | None, include_content: bool, beside: Path | None) -> None:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
-from rulewright.core import strictjson
 from rulewright.core.agent import Usage
+from rulewright.core.data import to_text
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest
 from rulewright.core.finding import Abstain
 from rulewright.core.parameters import convert, parameter_types
 from rulewright.core.rule import Rule
 from rulewright.core.subject import Subject
-from rulewright.core.values import plain, plain_fields
+from rulewright.core.values import plain_fields
 from rulewright.host.host import Host, default_host
 from rulewright.llm.judges import Answer, Question, Ruling
 from rulewright.security.credentials import require_reference
@@ -165,14 +165,10 @@ def _question(check: Any, subject: Subject) -> Question:
     return Question(
         criteria=check.criteria,
         candidate=subject.text,
-        task=None if subject.input is None else _as_text(subject.input),
-        context=_as_text({name: subject.context[name] for name in names}) if names else None,
+        task=None if subject.input is None else to_text(subject.input),
+        context=to_text({name: subject.context[name] for name in names}) if names else None,
     )
 
 
-def _as_text(value: object) -> str:
-    return value if isinstance(value, str) else strictjson.dump(plain(value))
-
-
 def _digest(value: object) -> str:
-    return digest(_as_text(value).encode(errors="replace"))
+    return digest(to_text(value).encode(errors="replace"))

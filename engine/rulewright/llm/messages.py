@@ -6,7 +6,8 @@ from typing import Any
 
 from rulewright.core import strictjson
 from rulewright.core.agent import Usage
-from rulewright.core.values import plain, plain_fields
+from rulewright.core.data import to_text
+from rulewright.core.values import plain_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +25,7 @@ class ToolCall:
 
     def reply(self, result: object) -> dict[str, Any]:
         """The chat message that answers this call. A result that is not a string is sent as JSON."""
-        if hasattr(result, "model_dump_json"):
-            result = result.model_dump_json()
-        content = result if isinstance(result, str) else strictjson.dump(plain(result))
-        return {"role": "tool", "tool_call_id": self.id, "content": content}
+        return {"role": "tool", "tool_call_id": self.id, "content": to_text(result)}
 
     def _to_chat(self) -> dict[str, Any]:
         # Servers parse the history's arguments, so broken ones would fail every later request.
