@@ -80,7 +80,7 @@ def outcomes_of_reply(pack, text, context):
         "stream": stream.verdict.outcome,
         "observe": receipts[0].outcome,
         "receipt": receipt.outcome,
-        "evaluate": next(iter(evaluation.results)).outcome,
+        "evaluate": next(iter(evaluation.results)).status,
     }
 
 
@@ -92,8 +92,10 @@ def test_a_reply_has_one_outcome(seed, tmp_path, cli):
     found = outcomes_of_reply(pack, text, context)
     assert len(set(found.values())) == 1, found
     assert not rw.gate(text, pack, context=context) or found["text"] == "pass"
-    if not any(result.status == "error" for result in rw.check(text, pack, context=context).results):
-        write_pack(tmp_path, rules, {"name": "c", "output": text, "context": context or {}, "expect": found["text"]})
+    verdict = rw.check(text, pack, context=context)
+    if not verdict.errors:
+        expected = {"expect": found["text"], "fails": [result.rule_id for result in verdict.failures]}
+        write_pack(tmp_path, rules, {"name": "c", "output": text, "context": context or {}, **expected})
         assert cli("test", tmp_path).code == 0
 
 
