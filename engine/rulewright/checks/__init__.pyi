@@ -73,5 +73,6 @@ from .trajectory.costs import latency as latency
 from .trajectory.costs import token_limit as token_limit
 from .trajectory.prerequisites import preceded_by as preceded_by
 from .trajectory.prerequisites import user_confirmed as user_confirmed
+from .trajectory.provenance import argument_from as argument_from
 from .trajectory.sequences import tool_order as tool_order
 from .trajectory.sequences import tool_sequence as tool_sequence

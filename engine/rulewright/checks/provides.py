@@ -66,6 +66,7 @@ _KINDS = {
     "text.url_hosts": "text.urls:UrlHosts",
     "text.word_count": "text.counts:WordCount",
     "trajectory.allowed_tools": "trajectory.calls:AllowedTools",
+    "trajectory.argument_from": "trajectory.provenance:ArgumentFrom",
     "trajectory.latency": "trajectory.costs:Latency",
     "trajectory.no_loops": "trajectory.conduct:NoLoops",
     "trajectory.no_tool_errors": "trajectory.conduct:NoToolErrors",

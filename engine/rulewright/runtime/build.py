@@ -154,7 +154,7 @@ def compile_selectors(each: Rule) -> None:
     """Refuse a bad `at`, `tool` or `when` now, not at the first reply."""
     try:
         if each.at is not None:
-            from rulewright.runtime.paths import compile_path
+            from rulewright.core.paths import compile_path
 
             compile_path(each.at)
             if each.scope not in (None, "reply", "results"):

@@ -72,7 +72,7 @@ def _json_parts(subject: Subject, at: str) -> list[Target]:
 
 
 def _matches(subject: Subject, at: str) -> list[tuple[str, Any]]:
-    from rulewright.runtime.paths import select
+    from rulewright.core.paths import select
 
     matches = select(at, subject.json)
     if not matches:

@@ -46,7 +46,7 @@ def adapted(
     """A parent's rules as the pack that extends it has them. `params` are that pack's."""
     kept = [each for each in inherited if each.spec.id in ids]
     if link.at is not None:
-        from rulewright.runtime.paths import compile_path
+        from rulewright.core.paths import compile_path
 
         compile_path(link.at)
     if link.is_mount and kept and not any(_reads_output(each.spec) for each in kept):
