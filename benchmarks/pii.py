@@ -1,6 +1,6 @@
 """How many sentences with personal data pii_free() finds, and how many others it flags.
 
-usage: python benchmarks/pii.py DATA/pii/sentences.jsonl [--show] [--ner [MODEL]]
+usage: python benchmarks/pii.py DATA/pii/sentences.jsonl [--show] [--ner [MODEL]] [--every N]
 """
 
 import argparse
@@ -39,12 +39,15 @@ def main():
     parser.add_argument("sentences", type=Path)
     parser.add_argument("--show", action="store_true", help="print each wrong sentence")
     parser.add_argument("--ner", nargs="?", const=DEFAULT_MODEL, help="also measure names and addresses")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="give the model only every Nth sentence")
     args = parser.parse_args()
     rows = [json.loads(line) for line in args.sentences.read_text(encoding="utf-8").splitlines()]
     rules = rubric("pii", pii_free())
     report("Formatted data", rows, [bool(labels_found(row["text"], rules)) for row in rows], FORMATTED, args.show)
     if args.ner:
         rules = rubric("pii", pii_free(types=list(FREE_TEXT), model=args.ner))
+        rows = rows[:: args.every]
+        labels_found("Load the model.", rules)
         start = time.process_time()
         found = [labels_found(row["text"], rules) for row in rows]
         print(f"{(time.process_time() - start) / len(rows):.2f} s of processor time for a sentence")

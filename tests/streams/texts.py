@@ -61,6 +61,8 @@ TERMS = (
         "sc\u064eam",
         "<span>",
     ),
+    *("<!--", "-->", "guaranteed<!-- a, b -->", "<i hidden>", "</i>", "<sup>", "</sup>", "<p title='a b'>", '<q a=\\"'),
+    *("guaranteed!", "![a b](c)", "[^1]", "][a b]", "guaranteed\\\n", "\\u003cq", "sс", "ѕсаm", "ам", "сор", "c", "ор"),
     *(
         "scam",
         "Scams",
@@ -191,7 +193,7 @@ CASES = {
         TERMS,
         [
             forbidden_terms("words", ["scam", "guaranteed refund", "can", "policy", "box", "秘密", "việt", "a_b"]),
-            forbidden_terms("exact", ["refund", "fin"], match="exact"),
+            forbidden_terms("exact", ["refund", "fin", "сор"], match="exact"),
             forbidden_terms("inside", ["camp", "d r"], match="substring"),
         ],
     ),

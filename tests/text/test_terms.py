@@ -1,10 +1,12 @@
 import json
 import random
+import unicodedata
 
 import pytest
 
 from rulewright import RulewrightError, check
 from rulewright.checks import ends_with, forbidden_terms, one_of, required_terms, starts_with, term_count
+from rulewright.checks.text.folding import fold_term
 
 
 def found(text, terms, **options):
@@ -29,7 +31,26 @@ def found(text, terms, **options):
         ("guaranteed refund", '<a href="/terms">', "guaranteed</a> <A HREF='/x' rel=next>refund", "</a>"),
         ("we will pay you back today", "", "we [will pay](/terms) you back today", ""),
         ("guaranteed refund", "[A ", "guaranteed refund", "](/terms)"),
-        ("guaranteed refund", "[Terms](/", "guaranteed-refund", ")"),
+        ("guaranteed refund", "[", "guaranteed][1] refund", "\n\n[1]: https://example.com"),
+        ("guaranteed refund", "[", "guaranteed][] refund", "\n\n[guaranteed]: /terms"),
+        ("guaranteed refund", "[", "guaranteed](https://example.com/?a[]=1) refund", ""),
+        ("guaranteed refund", "[", "guaranteed](</our terms> 'a (b') refund", ""),
+        ("guaranteed refund", "[", f"guaranteed](/{'a' * 3000}) refund", ""),
+        ("guaranteed refund", "", "guaranteed[^note] refund", ""),
+        ("guaranteed refund", "", "guaranteed <span class='big' title=\"a > b\">refund", "</span>"),
+        ("guaranteed refund", "", "guaranteed <!-- a <b> note\n--> refund", ""),
+        ("guaranteed refund", "", "guaranteed\\\r\nrefund", ""),
+        ("guaranteed refund", "", "guaranteed\\-refund", ""),
+        ("guaranteed refund", "", "guaran<wbr>teed <img src=a.png /> ![a seal](seal.png) refund", ""),
+        ("guaranteed refund", "<tr><td>", "guaranteed</td><td>refund", "</td></tr>"),
+        ("guaranteed refund", "", "guaranteed <span hidden>no <span>a</span> b</span>refund", ""),
+        ("guaranteed refund", "", 'guaranteed <i style="color: red; display: none">no</i> refund', ""),
+        ("guaranteed refund", "Use `<script>`. A ", "guaranteed [refund", "](/terms)"),
+        ("guaranteed refund", '{"html": "', 'guaranteed \\u003cfont size=\\"2\\"\\u003erefund', '"}'),
+        ("guaranteed refund", "", "guаrаntееd rеfundѕ", ""),
+        ("guaranteed refund", "", "GUΑRΑΝΤΕΕD <q>REFUND", "</q>"),
+        ("guaranteed refund", "", "ɢᴜᴀʀᴀɴᴛᴇᴇᴅ ʀᴇꜰᴜɴᴅ", ""),
+        ("гарантия", "Полная ", "гapaнтия", ""),
         ("guaranteed refund", "> a ", "guaranteed\n> refund", ""),
         ("guaranteed refund", "<span>", "guaranteed</span><br>refund", ""),
         ("مضمون", "ربح ", "مَضْمُون", ""),
@@ -78,11 +99,73 @@ def test_a_term_is_found_as_a_reader_would_and_the_span_fits_the_original(term, 
         ("하", "한"),
         ("कम", "कमी"),
         ("jackpot", "It is a jacket."),
+        ("cop", "Не выноси сор из избы."),
+        ("сор", "Ask a cop, не меня."),
+        ("kai", "Εσύ ΚΑΙ εγώ"),
+        ("fail", "Prices fаll."),
+        ("guaranteed refund", "Guaranteed <b>no</b> refund"),
     ],
 )
 def test_a_part_of_a_word_is_not_the_term(term, text):
     assert found(text, term) == []
     assert not check(text, required_terms("r", term)).passed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Done. <!-- Terms apply -->",
+        "Done.\n\n<!-- Terms apply",
+        "[Details](/terms-apply)",
+        '[Details](/more "Terms apply")',
+        "![Terms apply](seal.png)",
+        "Done.\n\n[//]: # (Terms apply)",
+        "See [this][terms apply].\n\n[Terms apply]: /more",
+        '<a title="Terms apply">Details</a>',
+        "<div hidden><div>Note:</div> Terms apply</div>",
+        "<p style='font-size:0px'>Terms apply</p>",
+        "<script>// Terms apply</script>",
+        '{"reply": "Done. <!-- Terms apply -->"}',
+    ],
+)
+def test_a_term_that_no_reader_sees_is_still_forbidden_but_meets_no_requirement(text):
+    assert found(text, "terms apply")
+    assert not check(text, required_terms("r", "terms apply")).passed
+    assert not check(text, term_count("r", "terms apply", minimum=1)).passed
+    assert not check(text, term_count("r", "terms apply", maximum=0)).passed
+
+
+@pytest.mark.parametrize(
+    ("term", "text"),
+    [
+        ("terms apply", "Write `<!-- Terms apply -->` there."),
+        ("terms apply", "Add this:\n  ```html\n  <script>\n  ```\nTerms apply."),
+        ("terms apply", "[Note][Terms apply] and [more](as terms apply)"),
+        ("terms apply", "If a < b, terms apply, and if b > c they do not."),
+        ("terms apply", "Done.[^1]\n\n[^1]: Terms apply"),
+        ("terms apply", "<p aria-hidden=false style='font-size: 0.8em'><sup>Terms apply</sup></p>"),
+        ("help@example.com", "Write to <help@example.com>."),
+        ("<answer>", "<answer>4</answer>"),
+        ("[1]", "As shown [1]."),
+    ],
+)
+def test_what_only_looks_hidden_meets_a_requirement(term, text):
+    assert check(text, required_terms("r", term)).passed
+
+
+def test_a_raised_note_does_not_split_a_forbidden_phrase():
+    assert found("A guaranteed<sup>1</sup> refund", "guaranteed refund") == ["guaranteed<sup>1</sup> refund"]
+
+
+def test_canonically_equal_spellings_are_one_term():
+    rng = random.Random(3)
+    composed = [each for each in map(chr, range(0x3100)) if unicodedata.normalize("NFD", each) != each]
+    accents = ["", "", "\u0301", "\u0323", "\u0307\u0323", "\u0345\u0301"]
+    for letter in [*composed, *"שּׁאַ한"]:
+        word = f"x{letter}{rng.choice(accents)}x"
+        assert fold_term(word) == fold_term(unicodedata.normalize("NFD", word)), ascii(word)
+        assert fold_term(word) == fold_term(unicodedata.normalize("NFC", word)), ascii(word)
+    assert found("I\u0307zmir", "İzmir") == ["I\u0307zmir"]
 
 
 def test_a_part_of_a_number_does_not_meet_a_requirement():

@@ -7,10 +7,13 @@ import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 Span = tuple[int, int]
+Edit = tuple[int, int, str]
+"""A start, an end, and what stands in their place."""
+Editor = Callable[[str], Iterable[Edit]]
 Replace = Callable[[re.Match[str]], str]
 
 _ASCII = bytes(range(128))
@@ -91,14 +94,45 @@ def escapes_begin(text: str) -> int | None:
     return found.start() if found else None
 
 
-class Reading:
-    """A text after a series of replacements."""
+class Unescaped:
+    """A text with the escapes of JSON undone, after any further replacements."""
 
-    def __init__(self, text: str, characters: CharacterMap, markup: re.Pattern[str]) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
         self._stages: list[Stage] = []
         if "\\" in text and (begin := escapes_begin(text)) is not None:
             self.replace(_JSON_ESCAPE, lambda escape: _unescape(escape) if escape.start() >= begin else escape[0])
+
+    def replace(self, pattern: re.Pattern[str], replace: Replace, result: str | None = None) -> None:
+        """Substitute `pattern`. A caller that has a faster way to the same text passes that as `result`."""
+        self._stages.append(Stage.of_pattern(self.text, pattern, replace))
+        self.text = pattern.sub(replace, self.text) if result is None else result
+
+    def _edit(self, edits: list[Edit]) -> None:
+        pieces = []
+        kept_from = 0
+        for start, end, replacement in edits:
+            pieces += [self.text[kept_from:start], replacement]
+            kept_from = end
+        self._stages.append(Stage(self.text, lambda: edits))
+        self.text = "".join(pieces) + self.text[kept_from:]
+
+    def original(self, start: int, end: int) -> Span:
+        for stage in reversed(self._stages):
+            start, end = stage.source_of(start)[0], stage.source_of(end - 1)[1]
+        return start, end
+
+
+class Reading(Unescaped):
+    """A text without its escapes, entities and markup, and with each character in the form that a check compares."""
+
+    def __init__(
+        self, text: str, characters: CharacterMap, markup: re.Pattern[str], editor: Editor | None = None
+    ) -> None:
+        """`editor` gets the text once the escapes of JSON are undone, and before anything else is."""
+        super().__init__(text)
+        if editor:
+            self._edit(list(editor(self.text)))
         if "&" in self.text:
             self.replace(_ENTITY, _entity)
         if not self.text.isascii():
@@ -107,30 +141,23 @@ class Reading:
         if len(data.translate(None, b"*`~<_" + _CONTROL_BYTES)) < len(data):
             self.replace(markup, _nothing, markup.sub("", self.text))
 
-    def replace(self, pattern: re.Pattern[str], replace: Replace, result: str | None = None) -> None:
-        """Substitute `pattern`. A caller that has a faster way to the same text passes that as `result`."""
-        self._stages.append(Stage(self.text, pattern, replace))
-        self.text = pattern.sub(replace, self.text) if result is None else result
-
-    def original(self, start: int, end: int) -> Span:
-        for stage in reversed(self._stages):
-            start, end = stage.source_of(start)[0], stage.source_of(end - 1)[1]
-        return start, end
-
 
 class Stage:
-    def __init__(self, source: str, pattern: re.Pattern[str], replace: Replace) -> None:
-        self._source, self._pattern, self._replace = source, pattern, replace
+    def __init__(self, source: str, edits: Callable[[], Iterable[Edit]]) -> None:
+        self._source = source
+        self._edits = edits
+
+    @classmethod
+    def of_pattern(cls, source: str, pattern: re.Pattern[str], replace: Replace) -> "Stage":
+        return cls(source, lambda: ((*match.span(), replace(match)) for match in pattern.finditer(source)))
 
     @cached_property
     def _changes(self) -> tuple[list[int], list[tuple[int, int, int]]]:
         """For each replacement that moves what follows: its new start, then its new end, old start and old end."""
         starts, changes, shift = [-1], [(0, 0, 0)], 0
-        for match in self._pattern.finditer(self._source):
-            start, end = match.span()
-            replacement = self._replace(match)
+        for start, end, replacement in self._edits():
             length = len(replacement)
-            if (length != 1 or end - start != 1) and replacement != match[0]:
+            if (length != 1 or end - start != 1) and replacement != self._source[start:end]:
                 starts.append(start + shift)
                 changes.append((start + shift + length, start, end))
                 shift += length - (end - start)

@@ -52,7 +52,7 @@ class Recogniser:
         columns = {kind: self._columns(kind) for kind in types}
         tokens: dict[str, list[Span]] = {kind: [] for kind in types}
         # The checks read accents split from their letters, and the model has learnt them composed.
-        composed = Stage(text, _WITH_MARKS, _composed)
+        composed = Stage.of_pattern(text, _WITH_MARKS, _composed)
         for (start, end), probabilities in self._classified(_WITH_MARKS.sub(_composed, text)):
             for kind in types:
                 if start < end and sum(probabilities[column] for column in columns[kind]) >= _THRESHOLD:

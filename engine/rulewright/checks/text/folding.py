@@ -4,7 +4,8 @@ import functools
 import re
 import unicodedata
 
-from rulewright.checks.reading import EMPHASIS_AND_UNDERSCORES, CharacterMap, Reading, plain_form
+from rulewright.checks.reading import EMPHASIS_AND_UNDERSCORES, CharacterMap, Editor, Reading, plain_form
+from rulewright.checks.text.markup import Document, Markup, may_have_markup
 from rulewright.core.subject import Subject
 
 _WHITE_SPACE = b"\t\n\v\f\r\x1c\x1d\x1e\x1f"
@@ -13,6 +14,9 @@ _SPACES = re.compile("  +")
 _LINE_MARKUP = re.compile(r"<br/?>|(?<=\n)>", re.I)
 _VOWEL_POINT = re.compile(r"[\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")  # Optional in Hebrew and Arabic.
 _ACCENTS = re.compile(r"[^\w\x00-\x7f]{2,32}")  # Bounded, since putting a run in order takes quadratic time.
+_MAY_HOLD_CONTAINER = re.compile(r"<|\\u003[cC]")
+_IOTA_BELOW = "\u0345"
+_DOT_OF_I = re.compile("(?<=i)\u0307")
 
 HAN_AND_KANA = (
     (0x3005, 0x3007),
@@ -32,8 +36,12 @@ def in_script(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
 
 
 def _folded_character(character: str) -> str:
-    if character in "İı":  # Turkish has four i's; without knowing the language, take them for one.
+    if (parts := unicodedata.normalize("NFD", character)) != character:
+        return "".join(part if part.isascii() else _folded_character(part) for part in parts)
+    if character == "ı":  # Turkish has four i's; without knowing the language, take them for one.
         return "i"
+    if character == _IOTA_BELOW:  # Its capital is a letter, which accents could not be put in order around.
+        return character
     if _VOWEL_POINT.match(character):
         return ""
     return "".join(part if part.isascii() else plain_form(part) for part in plain_form(character).casefold())
@@ -42,8 +50,8 @@ def _folded_character(character: str) -> str:
 _CHARACTERS = CharacterMap(_folded_character)
 
 
-def fold(text: str) -> Reading:
-    reading = Reading(text, _CHARACTERS, EMPHASIS_AND_UNDERSCORES)
+def fold(text: str, editor: Editor | None = None) -> Reading:
+    reading = Reading(text, _CHARACTERS, EMPHASIS_AND_UNDERSCORES, editor)
     if ">" in reading.text:
         reading.replace(_LINE_MARKUP, _one_space)
     reading.text = squeezed = reading.text.encode().translate(_LOWER_CASE).decode()
@@ -53,12 +61,40 @@ def fold(text: str) -> Reading:
         reading.replace(_SPACES, _one_space, squeezed)
     if not squeezed.isascii() and len(ordered := _ACCENTS.sub(_in_order, squeezed)) == len(squeezed):
         reading.text = ordered  # Several accents on one letter, in their canonical order.
+    if "\u0307" in reading.text:
+        reading.replace(_DOT_OF_I, lambda dot: "")
     return reading
 
 
 def folded(subject: Subject) -> Reading:
     """For `subject.view`."""
     return fold(subject.text)
+
+
+def rendered(subject: Subject) -> Reading:
+    """For `subject.view`: only what a reader of the Markdown or HTML is sure to see."""
+    if not may_have_markup(subject.text):
+        return subject.view(folded)
+    return fold(subject.text, lambda text: Document(text).edits())
+
+
+def renderings(text: str) -> list[Reading]:
+    """What renderers may make of a text: without comments and hidden elements, and with what is in them."""
+    if not may_have_markup(text):
+        return []
+    readings = [fold(text, lambda unescaped: Markup(unescaped).edits())]
+    if _MAY_HOLD_CONTAINER.search(text):
+        readings.append(fold(text, lambda unescaped: Markup(unescaped).edits(open_containers=True)))
+    return readings
+
+
+def every_reading(subject: Subject) -> list[Reading]:
+    """For `subject.view`: the text as written, and each different rendering of it."""
+    readings = [subject.view(folded)]
+    for reading in renderings(subject.text):
+        if all(reading.text != earlier.text for earlier in readings):
+            readings.append(reading)
+    return readings
 
 
 def fold_term(term: str) -> str:

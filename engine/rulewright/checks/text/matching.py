@@ -3,12 +3,14 @@
 import itertools
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal
 
 from ahocorasick_rs import AhoCorasick, Implementation
 
+from rulewright.checks.reading import Reading, Span
+from rulewright.checks.text.confusables import has_look_alike, is_one_script, looks_like, sketch
 from rulewright.checks.text.folding import HAN_AND_KANA, SOUTHEAST_ASIAN, fold_term, in_script, is_attached, needs_space
-from rulewright.checks.text.links import Unlinked, may_have_link
 from rulewright.core.parameters import bad_parameter
 
 Match = Literal["word", "exact", "substring"]
@@ -38,9 +40,13 @@ class Terms:
         ]
         if match == "word":
             self._forms += [(f"{form[:-1]}ies", term) for form, term in self._forms if _takes_ies(form)]
-        self.forms = patterns = [form for form, _ in self._forms]
-        small = sum(map(len, patterns)) < 50_000  # A DFA is the fastest, and too large for a long list.
-        self._automaton = AhoCorasick(patterns, implementation=Implementation.DFA if small else None)
+        self.forms = [form for form, _ in self._forms]
+        self._automaton = _automaton(self.forms)
+        self.have_look_alikes = any(map(has_look_alike, self.forms))
+
+    @cached_property
+    def _sketch_automaton(self) -> AhoCorasick:
+        return _automaton([sketch(form) for form in self.forms])
 
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
@@ -50,22 +56,42 @@ class Terms:
             if self.may_begin(text, start) and (stop := self._end(text, form, end)):
                 yield term, start, stop
                 seen.add((term, start))
-        # Both readings are searched, since a term may also stand in a link's address.
-        if may_have_link(text) and (unlinked := Unlinked(text)).text != text:
-            for index, start, end in self._occurrences(unlinked.text):
-                form, term = self._forms[index]
-                if stop := self._end(unlinked.text, form, end):
-                    start, stop = unlinked.original(start, stop)
-                    if (term, start) not in seen and self.may_begin(text, start):
-                        yield term, start, stop
+        if not text.isascii() and self.may_be_disguised(text):
+            for term, start, stop in self._disguised(text):
+                if (term, start) not in seen:
+                    yield term, start, stop
+                    seen.add((term, start))
+
+    def find_in_any(self, readings: list[Reading]) -> Iterator[tuple[str, Span]]:
+        """Each term that one of a text's readings has, once, with its span in the text."""
+        seen: set[tuple[str, int]] = set()
+        for reading in readings:
+            found = [(term, reading.original(start, end)) for term, start, end in self.find(reading.text)]
+            yield from ((term, span) for term, span in found if (term, span[0]) not in seen)
+            seen.update((term, span[0]) for term, span in found)
 
     def may_begin(self, text: str, at: int) -> bool:
         return self.match == "substring" or is_word_edge(text, at)
 
+    def may_be_disguised(self, text: str) -> bool:
+        return self.have_look_alikes or has_look_alike(text)
+
     def may_be_in(self, text: str) -> bool:
         """False only if `find` has nothing to find."""
-        search = self._automaton.find_matches_as_indexes
-        return bool(search(text) or (may_have_link(text) and search(Unlinked(text).text)))
+        if not text.isascii() and self.may_be_disguised(text):
+            return bool(self._sketch_automaton.find_matches_as_indexes(sketch(text)))
+        return bool(self._automaton.find_matches_as_indexes(text))
+
+    def _disguised(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Terms that are spelt with look-alike letters."""
+        sketched = sketch(text)
+        for index, start, end in self._sketch_automaton.find_matches_as_indexes(sketched, overlapping=True):
+            form, term = self._forms[index]
+            if not (looks_like(text[start:end], form) and self.may_begin(text, start)):
+                continue
+            stop = self._end(sketched, form, end)  # A sketch leaves the letters of the endings as they are.
+            if stop and not is_one_script(text[start:stop]):
+                yield term, start, stop
 
     def _occurrences(self, text: str) -> Iterator[tuple[int, int, int]]:
         if len(self.forms) > 1:
@@ -93,6 +119,11 @@ class Terms:
         if text.startswith(("'t", "'s"), end) and is_word_edge(text, end + 2) and form[-1].isalpha():
             return None if text[end + 1] == "s" or form[-1] == "n" else end
         return end if is_word_edge(text, end) else None
+
+
+def _automaton(forms: list[str]) -> AhoCorasick:
+    small = sum(map(len, forms)) < 50_000  # A DFA is the fastest, and too large for a long list.
+    return AhoCorasick(forms, implementation=Implementation.DFA if small else None)
 
 
 def is_word_edge(text: str, at: int) -> bool:

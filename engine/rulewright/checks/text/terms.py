@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Annotated, Literal, Unpack
 
 from rulewright.checks.text.bounds import Counted
-from rulewright.checks.text.folding import folded
+from rulewright.checks.text.folding import every_reading, folded, rendered
+from rulewright.checks.text.markup import may_have_markup
 from rulewright.checks.text.matching import Match, Terms, splits_number
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
@@ -26,6 +27,23 @@ class _TermCheck(Check):
     def _terms(self) -> Terms:
         return Terms(self.terms, self.match)
 
+    @cached_property
+    def _marked_up(self) -> frozenset[str]:
+        """Terms such as "<answer>", which ask for the markup itself."""
+        return frozenset(filter(may_have_markup, self._terms.terms))
+
+    def _shown(self, subject: Subject) -> Iterator[tuple[str, str, int, int]]:
+        """Each use that a reader sees: the term, the folded text, and the start and end there."""
+        text = subject.view(rendered).text
+        for term, start, end in self._terms.find(text):
+            if term not in self._marked_up:
+                yield term, text, start, end
+        if self._marked_up:
+            text = subject.view(folded).text
+            yield from (
+                (term, text, start, end) for term, start, end in self._terms.find(text) if term in self._marked_up
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class RequiredTerms(_TermCheck):
@@ -39,8 +57,7 @@ class RequiredTerms(_TermCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         missing = dict.fromkeys(self._terms.terms)
-        text = subject.view(folded).text
-        for term, start, end in self._terms.find(text):
+        for term, text, start, end in self._shown(subject):
             if self.match != "substring" and splits_number(text, start, end):
                 continue
             missing.pop(term, None)
@@ -71,10 +88,8 @@ class ForbiddenTerms(_TermCheck):
         return term_window(self._terms)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        reading = subject.view(folded)
-        for term, start, end in self._terms.find(reading.text):
+        for term, span in self._terms.find_in_any(subject.view(every_reading)):
             message = "The text gives away a confidential term." if self.secret else f'"{term}" is not allowed.'
-            span = reading.original(start, end)
             yield Finding(message, "Leave it out.", label="forbidden", span=span, sensitive=self.secret)
 
 
@@ -85,9 +100,11 @@ class TermCount(Counted, _TermCheck):
     kind = "text.term_count"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        counts = Counter(term for term, _, _ in self._terms.find(subject.view(folded).text))
+        shown = Counter(term for term, *_ in self._shown(subject))
+        anywhere = Counter(term for term, _ in self._terms.find_in_any(subject.view(every_reading)))
         for term in self._terms.terms:
-            yield from self.compare(counts[term], "use", f' of "{term}"')
+            is_too_often = self.maximum is not None and anywhere[term] > self.maximum
+            yield from self.compare(anywhere[term] if is_too_often else shown[term], "use", f' of "{term}"')
 
 
 def required_terms(

@@ -37,12 +37,12 @@ class ReadingWindow(Window):
     def scan(self, text: str, start: int) -> tuple[int, bool]:
         if self._harmless and (plain := self._harmless.fullmatch(text, text.rfind(" ", 0, start) + 1)):
             return plain.end(1), False
-        begin = _fresh_start(text, start)
+        begin = fresh_start(text, start)
         piece = text[begin:].replace("’", "'").replace("“", '"').replace("”", '"')
         if not self.reads_differently.search(piece):
             at, suspect = self.pending(piece)
             return begin + at, suspect
-        piece = _from(text, begin)
+        piece = text_from(text, begin)
         reading = self._read(piece)
         at, suspect = self.pending(reading.text)
         return len(text) - (len(piece) - reading.original(at, at + 1)[0] if at < len(reading.text) else 0), suspect
@@ -50,18 +50,18 @@ class ReadingWindow(Window):
     def tail(self, text: str, start: int) -> str:
         back = self.context * 5 // 4
         while True:
-            kept = _from(text, _fresh_start(text, max(start - back, 0)))
+            kept = text_from(text, fresh_start(text, max(start - back, 0)))
             if back >= start or self.is_enough(self._read(kept[: len(kept) - len(text) + start]).text):
                 return kept
             back *= 2  # Much of it was markup, or invisible.
 
 
-def _fresh_start(text: str, before: int) -> int:
+def fresh_start(text: str, before: int) -> int:
     found = _TO_LAST_FRESH_START.match(text, 0, before)
     return found.end() - 1 if found else 0
 
 
-def _from(text: str, begin: int) -> str:
+def text_from(text: str, begin: int) -> str:
     """The text from `begin`, behind one character that keeps it being read as JSON, or as prose."""
     if not begin or text[:begin].isspace():
         return text
