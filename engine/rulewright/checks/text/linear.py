@@ -1,60 +1,71 @@
 r"""Regular expressions in linear time, with `\w`, `\d`, `\s` and `\b` for all scripts. RE2's own know only ASCII."""
 
 import functools
-import re
 import string
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import re2
 
 from rulewright.checks.reading import Span
+from rulewright.checks.text.automaton import WORD, Automaton
+from rulewright.checks.text.regex_syntax import Token, invalid_pattern, tokens
 from rulewright.core.finding import Abstain
-from rulewright.core.parameters import bad_parameter
 
-_CLASSES = {
-    r"\w": r"\pL\pM\pN_",
-    r"\W": r"\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}\pS\pZ\pC",
-    r"\d": r"\p{Nd}",
-    r"\D": r"\P{Nd}",
-    r"\s": r"\t-\r\x{85}\pZ",
-    r"\S": r"\pL\pM\pN\pP\pS\p{Cf}\p{Co}\x00-\x08\x0e-\x1f\x7f",
-}
-_ESCAPE = r"\\(?:[pPx]\{[^}]*\}|[pP].|x..|[0-7]{1,3}|.)"
-_TOKEN = re.compile(
-    rf"(?P<group>\((?:\?P?<\w+>|\?(?P<flags>[a-zA-Z-]*)[:)])?)|(?P<structure>[)|*+?^$]|\{{\d+,?\d*\}}|\\[bBAz])"
-    rf"|\[\^?\]?(?:\[:\^?\w+:\]|{_ESCAPE}|[^\]])*\]|{_ESCAPE}|.",
-    re.S,
-)
-_QUOTED = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", re.S)
 _WORD_BYTES = string.ascii_letters + string.digits + "_"
 _OTHER_BYTES = "".join(chr(code) for code in range(256) if chr(code) not in _WORD_BYTES + "\n")
+_SECONDS_FOR_A_CHARACTER = 1e-6
+_SECONDS_FOR_A_MATCH = 5e-6
+_SECONDS_TO_BEGIN = 0.02
 
 
 class Pattern:
-    def __init__(self, source: str) -> None:
-        _compile(source)
-        unquoted = _QUOTED.sub(lambda part: part[0] if part[1] is None else re2.escape(part[1]), source)
-        self._tokens = list(_tokens(unquoted))
-        self._regex = _compile("".join(token for token, _ in self._tokens))
-        self._has_boundary = any(token in (r"\b", r"\B") for token, _ in self._tokens)
-        self._atoms = list(dict.fromkeys(atom for _, atom in self._tokens if atom))
+    def __init__(self, source: str, *, before_last_newline: bool = False) -> None:
+        """With `before_last_newline`, `$` also matches before a line end that ends the text, as in Python."""
+        self._tokens = list(tokens(source))
+        self._regex = _compile("".join(token.text for token in self._tokens))
+        if before_last_newline:
+            self._tokens = [part for token in self._tokens for part in _as_pythons_end(token)]
+            self._regex = _compile("".join(token.text for token in self._tokens))
+        self._has_boundary = any(token.text in (r"\b", r"\B") for token in self._tokens)
+        self._atoms = list(dict.fromkeys(token.alone for token in self._tokens if token.kind == "atom"))
 
     def spans(self, text: str) -> Iterator[Span]:
+        """Every match. Once RE2 has taken as long as the automaton would, the automaton finds the rest."""
         if self._has_boundary and not text.isascii():
-            return self._spans_by_stand_ins(text)
-        return (match.span() for match in self._regex.finditer(text))
+            found = self._spans_by_stand_ins(text)
+        else:
+            found = (match.span() for match in self._regex.finditer(text))
+        allowance = _SECONDS_TO_BEGIN + _SECONDS_FOR_A_CHARACTER * len(text)
+        previous = None
+        resumed = time.thread_time()
+        for span in found:
+            allowance += _SECONDS_FOR_A_MATCH - (time.thread_time() - resumed)
+            if span != previous:  # RE2 gives an empty match twice.
+                yield span
+            if allowance < 0 and self._automaton:
+                yield from self._automaton.spans(text, max(span[1], span[0] + 1))
+                return
+            previous = span
+            resumed = time.thread_time()
+
+    @functools.cached_property
+    def _automaton(self) -> Automaton | None:
+        try:
+            return Automaton(self._tokens, _matches)
+        except RecursionError:  # Groups that are nested hundreds deep are left to RE2.
+            return None
 
     @property
     def reads_to_end(self) -> bool:
         """It is anchored at an end, so more text can undo a match."""
-        return any(token in ("$", r"\z") for token, _ in self._tokens)
+        return any(token.text in ("$", r"\z") for token in self._tokens)
 
     @functools.cached_property
     def unfinished(self) -> "Pattern":
         """Matches the end of a text, from where a match of this pattern could be under way."""
-        anchors = ("^", "$", r"\b", r"\B", r"\A")
-        parts = (rf"(?:{token}|\z)" if atom or token in anchors else token for token, atom in self._tokens)
+        parts = (rf"(?:{token.text}|\z)" if token.kind in ("atom", "anchor") else token.text for token in self._tokens)
         return Pattern(rf"(?:{''.join(parts)})\z")
 
     def _spans_by_stand_ins(self, text: str) -> Iterator[Span]:
@@ -63,7 +74,7 @@ class Pattern:
         Characters that the pattern cannot tell apart share one byte: a letter's is an ASCII letter, and another
         character's is not. Each part of the pattern that matches one character then becomes a class of those bytes.
         """
-        atoms = (r"[\pL\pM\pN_]", *self._atoms)
+        atoms = (WORD, *self._atoms)
         kinds = {each: tuple(_matches(atom, each) for atom in atoms) for each in set(text) - {"\n"}}
         free = {True: list(_WORD_BYTES), False: list(_OTHER_BYTES)}
         try:
@@ -75,27 +86,14 @@ class Pattern:
             members = [byte for kind, byte in byte_of.items() if kind[index]] + ["\n"] * _matches(atom, "\n")
             listed = "".join(rf"\x{ord(byte):02x}" for byte in members)
             classes[atom] = f"(?-i:[{listed}])" if members else r"[^\x00-\xff]"
-        regex = _compile("".join(classes[atom] if atom else token for token, atom in self._tokens).encode())
+        parts = (classes[token.alone] if token.kind == "atom" else token.text for token in self._tokens)
+        regex = _compile("".join(parts).encode())
         respelt = text.translate({ord(each): byte_of[kind] for each, kind in kinds.items()}).encode("latin-1")
         return (match.span() for match in regex.finditer(respelt))
 
 
-def _tokens(source: str) -> Iterator[tuple[str, str | None]]:
-    """Each token, widened to Unicode; and, if it matches one character, a pattern for it alone with its flags."""
-    flags = [""]
-    for token in _TOKEN.finditer(source):
-        text = token[0]
-        if token["group"]:
-            if not text.endswith(")"):
-                flags.append(flags[-1])
-            flags[-1] += f"(?{token['flags']})" if token["flags"] else ""
-        elif text == ")":
-            flags.pop()
-        elif text in _CLASSES:
-            text = f"[^{_CLASSES[text.lower()]}]" if text[1].isupper() else f"[{_CLASSES[text]}]"
-        elif text.startswith("["):
-            text = re.sub(r"\\.", lambda escape: _CLASSES.get(escape[0], escape[0]), text)
-        yield text, None if token["group"] or token["structure"] else flags[-1] + text
+def _as_pythons_end(token: Token) -> list[Token]:
+    return list(tokens(r"(?:\n?\z)")) if token.text == "$" and "m" not in token.flags else [token]
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -113,5 +111,4 @@ def _compile(source: str | bytes) -> Any:
         return re2.compile(source, options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
-        hint = "Patterns use RE2 syntax, which has no look-around and no back-references."
-        raise bad_parameter(f"The pattern is not valid: {cause}.", hint) from None
+        raise invalid_pattern(cause) from None

@@ -21,7 +21,8 @@ class _PatternCheck(Check):
 
     @cached_property
     def _pattern(self) -> Pattern:
-        return Pattern(self.pattern)
+        # A line end at the very end helps no text to pass, whether the pattern is required or forbidden.
+        return Pattern(self.pattern, before_last_newline=self.forbids)
 
 
 @dataclass(frozen=True, kw_only=True)
