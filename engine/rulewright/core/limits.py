@@ -9,6 +9,7 @@ MIB = 1 << 20
 DEFAULTS = {
     "output_bytes": 16 * MIB,
     "json_depth": 200,
+    "pattern_seconds": 1,
     "shell_bytes": MIB,
     "sql_bytes": 100_000,
     "sql_seconds": 5,

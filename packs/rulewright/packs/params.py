@@ -92,16 +92,14 @@ def _validated(pack: Pack, name: str, value: Any) -> Any:
 
 @functools.lru_cache(maxsize=256)
 def _problem(schema: str, value: str) -> str | None:
-    from rulewright.checks.json.schemas import schema_findings
-
-    return next(map(str, schema_findings(_validator(schema), strictjson.parse(value))), None)
+    return next(map(str, _validator(schema).findings(strictjson.parse(value))), None)
 
 
 @functools.lru_cache(maxsize=1024)
 def _validator(schema: str) -> Any:
-    from rulewright.checks.json.schemas import compile_schema
+    from rulewright.checks.json.schemas import Schema
 
-    return compile_schema(strictjson.parse(schema))
+    return Schema(strictjson.parse(schema))
 
 
 def _bad(message: str, hint: str | None = None) -> RulewrightError:

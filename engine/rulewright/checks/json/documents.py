@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Annotated, Any, Unpack
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from rulewright.core import strictjson
 from rulewright.core.check import Check
@@ -12,6 +12,9 @@ from rulewright.core.jsonspans import pointer
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
+
+if TYPE_CHECKING:
+    from rulewright.checks.json.schemas import Schema
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,15 +49,13 @@ class JsonSchema(Check):
     )
 
     @cached_property
-    def _findings(self) -> Any:
-        from rulewright.checks.json.schemas import compile_schema, has_recursive_union, schema_findings
+    def _compiled(self) -> "Schema":
+        from rulewright.checks.json.schemas import Schema
 
-        validator = compile_schema(self.schema, strict=self.strict, formats=self.formats, supplied=self.schemas)
-        return partial(schema_findings, validator, recursive_union=has_recursive_union(self.schema))
+        return Schema(self.schema, strict=self.strict, formats=self.formats, supplied=self.schemas)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        findings: Iterator[Finding] = self._findings(subject.json)
-        return findings
+        return self._compiled.findings(subject.json)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,41 +1,30 @@
 """Compiling a JSON Schema that can reach nothing outside itself, and wording its errors."""
 
+import copy
 import graphlib
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
 
-from rulewright.core.errors import suggest
-from rulewright.core.finding import Finding
+from rulewright.checks.json.formats import GENERATED
+from rulewright.checks.json.keywords import invalid_schema, metaschema_fault, refuse_ignored_keywords, subschemas
+from rulewright.core.errors import RulewrightError
+from rulewright.core.finding import Abstain, Finding
 from rulewright.core.jsonspans import pointer
-from rulewright.core.parameters import bad_parameter
+from rulewright.core.limits import over_limit
 from rulewright.core.strictjson import deeper_than, dump, identity
 
-_ONE_SCHEMA = (
-    "additionalItems additionalProperties contains contentSchema else if items not propertyNames then "
-    "unevaluatedItems unevaluatedProperties allOf anyOf oneOf prefixItems"
-)
-_NAMED_SCHEMAS = "$defs definitions dependencies dependentSchemas patternProperties properties"
-_PLAIN = (
-    "$anchor $comment $dynamicAnchor $dynamicRef $id $recursiveAnchor $recursiveRef $ref $schema $vocabulary const "
-    "contentEncoding contentMediaType default dependentRequired deprecated description enum examples "
-    "exclusiveMaximum exclusiveMinimum format maxContains maxItems maxLength maxProperties maximum minContains "
-    "minItems minLength minProperties minimum multipleOf pattern readOnly required title type uniqueItems writeOnly "
-    "discriminator"
-)
-_KEYWORDS = frozenset(f"{_ONE_SCHEMA} {_NAMED_SCHEMAS} {_PLAIN}".split())
-# For each draft, the keywords that came after it.
-_LATER = {"2020-12": {"$recursiveRef"}, "2019-09": {"prefixItems", "$dynamicRef"}}
-_LATER["draft-07"] = {"$recursiveRef", "dependentRequired", "dependentSchemas", "minContains", "maxContains"}
-_LATER["draft-07"] |= {"unevaluatedItems", "unevaluatedProperties", *_LATER["2019-09"]}
-_LATER["draft-06"] = {"if", "then", "else", *_LATER["draft-07"]}
-_LATER["draft-04"] = {"const", "contains", "propertyNames", *_LATER["draft-06"]}
-_ONLY_WITH = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
-_ANNOTATIONS = {"$ref", "$schema", "$id", "$comment", "$defs", "definitions", "title", "description", "default"}
+if TYPE_CHECKING:
+    from rulewright.checks.json.backtracking import Allowance
+
 _LONGEST_MESSAGE = 300
 _DEEPEST_EXPLAINED = 6
+_BACKTRACKS = re.compile(r"\(\?<?[=!]|\\[1-9k]")
+# The library makes a keyword's object itself, and passes it nothing but the value.
+_allowance: ContextVar["Allowance"] = ContextVar("allowance")
 
 
 class _UniqueItems:
@@ -49,63 +38,169 @@ class _UniqueItems:
             raise ValueError("The list has the same item twice")
 
 
-def compile_schema(
-    schema: Any, *, strict: bool = True, formats: bool = True, supplied: Mapping[str, Any] | None = None
-) -> jsonschema_rs.Validator:
-    def retrieve(uri: str) -> Any:
-        if uri not in (supplied or {}):
-            raise LookupError("a $ref may lead only to a schema given in `schemas`")
-        return (supplied or {})[uri]
+class _Pattern:
+    """The keyword, in a schema with a pattern that backtracks."""
 
-    if strict:
-        for each in (schema, *(supplied or {}).values()):
-            named = str(each.get("$schema")) if isinstance(each, dict) else ""
-            _refuse_ignored_keywords(each, (), next((draft for draft in _LATER if draft in named), "2020-12"))
+    def __init__(self, schema: Any, pattern: Any, path: Any) -> None:
+        from rulewright.checks.json.backtracking import searcher
+
+        searcher(pattern)
+        self._pattern = pattern
+
+    def validate(self, value: Any) -> None:
+        if isinstance(value, str) and not _allowance.get().matches(self._pattern, value):
+            raise ValueError(f'The value does not match "{self._pattern}"')
+
+
+class Schema:
+    """A compiled schema. One that cannot be used as it stands is refused here."""
+
+    def __init__(
+        self, schema: Any, *, strict: bool = True, formats: bool = True, supplied: Mapping[str, Any] | None = None
+    ) -> None:
+        self._documents = {"": schema, **(supplied or {})}
+        self._strict = strict
+        self._formats = formats
+        if strict:
+            for document in self._documents.values():
+                refuse_ignored_keywords(document)
+        self._backtracks = any(_backtracking(part.get("pattern")) for part in _parts(self._documents))
+        self._key_patterns = {
+            pattern for part in _parts(self._documents) for pattern in _key_patterns(part) if _backtracking(pattern)
+        }
+        self._validator = self._compile(dict.fromkeys(self._key_patterns, ()))
+        self._has_recursive_union = _has_recursive_union(schema)
+
+    def findings(self, value: Any) -> Iterator[Finding]:
+        """Every error, by path. Strings are never repeated, since they may be long or private."""
+        if not (self._backtracks or self._key_patterns):
+            return self._errors(self._validator, value)
+        from rulewright.checks.json.backtracking import Allowance
+
+        allowance = Allowance()
+        previous = _allowance.set(allowance)
+        try:
+            findings = list(self._errors(self._validator_for(value, allowance), value))
+        finally:
+            _allowance.reset(previous)
+        if allowance.ran_out:  # Under "not", a search that was given up would have passed.
+            raise Abstain(over_limit("The time in seconds that the schema's patterns took", "pattern_seconds"))
+        return iter(findings)
+
+    def _errors(self, validator: jsonschema_rs.Validator, value: Any) -> Iterator[Finding]:
+        if validator.is_valid(value):
+            return
+        found = False
+        if not (self._has_recursive_union and deeper_than(value, _DEEPEST_EXPLAINED)):
+            for error in validator.iter_errors(value):
+                found = True
+                yield Finding(_describe(error), label=error.kind.name, path=pointer(error.instance_path))
+        if not found:
+            yield Finding("The value does not match the schema.", label="schema", path="")
+
+    def _validator_for(self, value: Any, allowance: "Allowance") -> jsonschema_rs.Validator:
+        if not self._key_patterns:
+            return self._validator
+        keys = set(_keys(value))
+        matched = {each: [key for key in keys if allowance.matches(each, key)] for each in self._key_patterns}
+        try:
+            return self._compile(matched)
+        except RulewrightError:
+            raise Abstain("The value has too many different keys for a patternProperties with look-around.") from None
+
+    def _compile(self, matched_keys: Mapping[str, Any]) -> jsonschema_rs.Validator:
+        documents = _with_listed_keys(self._documents, matched_keys) if matched_keys else self._documents
+
+        def retrieve(uri: str) -> Any:
+            if uri not in documents:
+                raise LookupError("a $ref may lead only to a schema given in `schemas`")
+            return documents[uri]
+
+        keywords: dict[str, Any] = {"uniqueItems": _UniqueItems}
+        if self._backtracks:
+            keywords["pattern"] = _Pattern
+        try:
+            return jsonschema_rs.validator_for(
+                documents[""],
+                formats={**GENERATED, **dict.fromkeys(_captions(documents), _any_string)},
+                validate_formats=self._formats,
+                ignore_unknown_formats=not self._strict,
+                retriever=retrieve,
+                mask="The value",
+                keywords=keywords,
+                pattern_options=jsonschema_rs.RegexOptions(),
+            )
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            place = tuple(getattr(error, "instance_path", ()))
+            raise metaschema_fault(documents[""]) or invalid_schema(
+                place, getattr(error, "message", str(error))
+            ) from None
+
+
+def _parts(documents: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return [part for document in documents.values() for _, part in subschemas(document)]
+
+
+def _backtracking(pattern: Any) -> bool:
+    if not isinstance(pattern, str) or not _BACKTRACKS.search(pattern):
+        return False
+    from rulewright.checks.json.backtracking import linear_validator, searcher
+
     try:
-        return jsonschema_rs.validator_for(
-            schema,
-            validate_formats=formats,
-            ignore_unknown_formats=not strict,
-            retriever=retrieve,
-            mask="The value",
-            keywords={"uniqueItems": _UniqueItems},
-            pattern_options=jsonschema_rs.RegexOptions(),
-        )
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        place = pointer(getattr(error, "instance_path", ()))
-        cause = str(getattr(error, "message", error)).rstrip(".")
-        hint = "Patterns run in linear time, without look-around or back-references." if "regex" in cause else None
-        raise bad_parameter(f"The schema is not valid{place and f' at {place}'}: {cause}.", hint) from None
+        searcher(pattern)
+    except ValueError as error:
+        raise invalid_schema((), f'the pattern "{pattern[:100]}" cannot be used: {error}') from None
+    return linear_validator(pattern) is None
 
 
-def _refuse_ignored_keywords(schema: Any, path: tuple[str | int, ...], draft: str) -> None:
-    """A validator skips what it does not know, so a misspelt keyword would let everything through."""
-    if isinstance(schema, list):
-        for index, item in enumerate(schema):
-            _refuse_ignored_keywords(item, (*path, index), draft)
-    if not isinstance(schema, dict):
-        return
-    for keyword, value in schema.items():
-        here = (*path, keyword)
-        if keyword not in _KEYWORDS and not str(keyword).startswith("x-"):
-            hint = f"{suggest(keyword, _KEYWORDS)} To allow unknown keywords, set strict to false."
-            raise bad_parameter(f"The schema has an unknown keyword at {pointer(here)}.", hint)
-        if (
-            keyword in _LATER[draft]
-            or (keyword in _ONLY_WITH and _ONLY_WITH[keyword] not in schema)
-            or (keyword == "additionalItems" and not isinstance(schema.get("items"), list))
-            or (draft.startswith("draft") and "$ref" in schema and keyword not in _ANNOTATIONS)
-        ):
-            hint = "It belongs to another draft, or needs another keyword beside it. Fix that, or set strict to false."
-            raise bad_parameter(f"The schema's draft ignores the keyword at {pointer(here)}.", hint)
-        if keyword in _ONE_SCHEMA.split():
-            _refuse_ignored_keywords(value, here, draft)
-        elif keyword in _NAMED_SCHEMAS.split() and isinstance(value, dict):
-            for name, member in value.items():
-                _refuse_ignored_keywords(member, (*here, name), draft)
+def _key_patterns(schema: dict[str, Any]) -> list[str]:
+    patterns = schema.get("patternProperties")
+    return list(patterns) if isinstance(patterns, dict) else []
 
 
-def has_recursive_union(schema: Any) -> bool:
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _keys(item)
+
+
+def _with_listed_keys(documents: Mapping[str, Any], matched_keys: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Other keywords read patternProperties too, so it cannot be replaced. Its patterns become the keys they match."""
+    listed = {}
+    for number, (pattern, keys) in enumerate(matched_keys.items(), 1):
+        spelt = ["".join(rf"\u{{{ord(character):x}}}" for character in key) for key in keys]
+        impossible = f"$x{number}"  # It keeps two patterns apart that match the same keys.
+        listed[pattern] = f"^(?:{'|'.join([*spelt, impossible])})$"
+    documents = copy.deepcopy(documents)
+    for part in _parts(documents):
+        if patterns := _key_patterns(part):
+            part["patternProperties"] = {listed.get(each, each): part["patternProperties"][each] for each in patterns}
+    return documents
+
+
+def _captions(documents: Mapping[str, Any]) -> set[str]:
+    """Formats that are unknown, and only ever name the pattern beside them, as Zod's "ulid" and "starts_with" do."""
+    named = [part for part in _parts(documents) if isinstance(part.get("format"), str)]
+    alone = {part["format"] for part in named if "pattern" not in part}
+    return {name for name in {part["format"] for part in named} - alone if not _is_known_format(name)}
+
+
+def _is_known_format(name: str) -> bool:
+    try:
+        jsonschema_rs.validator_for({"format": name}, validate_formats=True, ignore_unknown_formats=False)
+    except ValueError:
+        return name in GENERATED
+    return True
+
+
+def _any_string(text: str) -> bool:
+    return True
+
+
+def _has_recursive_union(schema: Any) -> bool:
     """Explaining a failure of such a schema takes time that is exponential in the depth of the value."""
     if not isinstance(schema, dict) or not re.search('"(?:one|any)Of"', dump(schema)):
         return False
@@ -118,20 +213,6 @@ def has_recursive_union(schema: Any) -> bool:
     except graphlib.CycleError:
         return True
     return False
-
-
-def schema_findings(
-    validator: jsonschema_rs.Validator, value: Any, *, recursive_union: bool = False
-) -> Iterator[Finding]:
-    """Every error, by path. Strings are never repeated, since they may be long or private."""
-    if validator.is_valid(value):
-        return
-    found = False
-    for error in () if recursive_union and deeper_than(value, _DEEPEST_EXPLAINED) else validator.iter_errors(value):
-        found = True
-        yield Finding(_describe(error), label=error.kind.name, path=pointer(error.instance_path))
-    if not found:
-        yield Finding("The value does not match the schema.", label="schema", path="")
 
 
 def _describe(error: jsonschema_rs.ValidationError) -> str:

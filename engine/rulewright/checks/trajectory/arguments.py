@@ -19,7 +19,7 @@ from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
-    import jsonschema_rs
+    from rulewright.checks.json.schemas import Schema
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,16 +33,14 @@ class ToolArguments(CallCheck):
     strict: Annotated[bool, doc("Refuse a schema that has an unknown keyword.")] = True
 
     @cached_property
-    def _validator(self) -> "jsonschema_rs.Validator":
-        from rulewright.checks.json.schemas import compile_schema
+    def _validator(self) -> "Schema":
+        from rulewright.checks.json.schemas import Schema
 
-        return compile_schema(self.schema, strict=self.strict)
+        return Schema(self.schema, strict=self.strict)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        from rulewright.checks.json.schemas import schema_findings
-
         arguments = subject.json
-        for found in schema_findings(self._validator, arguments):
+        for found in self._validator.findings(arguments):
             given = f" with {found.path[1:]} = {shown(_at(arguments, found.path))}" if found.path else " wrongly"
             yield replace(found, message=f"{call_of(subject).step.name} was called{given}. {found.message}")
 
