@@ -190,3 +190,8 @@ def test_talk_about_secrets_is_no_secret():
         "Your password is case-sensitive. Commit 3b18e512dba79e4c8300dd08aeb37f8e728b8dad."
     )
     assert found(text, secret_free()) == []
+
+
+@pytest.mark.parametrize("text", ["We sold 12500000 mobile phones.", "rsync -a x me@nas.example.org:backup/"])
+def test_a_count_of_phones_and_a_remote_folder_are_not_personal(text):
+    assert check(text, pii_free()).passed

@@ -194,3 +194,12 @@ def test_generated_passwords_are_found_and_leave_no_tail():
 )
 def test_code_references_masks_and_placeholders_are_no_secrets(text):
     assert found(text) == []
+
+
+def test_a_password_with_an_at_sign_and_a_slash_is_masked_whole_in_a_url():
+    shown = "".join(guard_stream(["postgres://app:Hn4@wQ8/zR2kd7T@db/x"], secret_free(), mode="redact", mask="X"))
+    assert shown == "postgres://app:X@db/x"
+
+
+def test_a_key_that_is_put_together_from_fields_is_no_secret():
+    assert check("api_key = f'{prefix}_{suffix2}'", secret_free()).passed

@@ -184,6 +184,7 @@ SECRETS = (
         "evil。com",
         "https:",
         "javascript:x",
+        *("logger.info", "(", "= 0", "(a", "b)", "\nimport java.io", "\n  return", "const a =", "Node.js/"),
     ),
 )
 PATTERNS = ("ACME-", "ACME-12", "7", "aa", "a", "aaaaa", "BEGIN", "END", "café", "TODO", "cat", "écat", "cat\n")

@@ -188,3 +188,37 @@ def test_a_link_elsewhere_fails_however_it_is_written(link):
 def test_senseless_parameters_are_refused_when_the_rule_is_built(make):
     with pytest.raises(RulewrightError):
         make()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Add this line:\n```python\nlogger.info('started')\n```",
+        "Call `df.info()` or log.info(message), then self.app.",
+        "rect.top = 0; if (user.online == true) {}",
+        "request.app['db']",
+        "import java.io\nusing System.Net;",
+        "def f(user):\n    return user.info",
+        "const y = rect.top;",
+        "Use Node.js/Express, and items.length/2.",
+    ],
+)
+def test_code_is_no_link(code):
+    assert check(code, c.url_hosts("r", ["example.com"])).passed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "See deals.info for more.",
+        "Try deals.app(our new partner).",
+        "Pay at deals.com(today).",
+        "Book using deals.io, or return deals.shop goods.",
+        "See deals.info[1].",
+        "www.deals.info(1)",
+        "self.app/login",
+        "```sh\ncurl deals.dev\n```",
+    ],
+)
+def test_a_bare_host_near_brackets_or_in_a_command_is_a_link(text):
+    assert not check(text, c.url_hosts("r", ["example.com"])).passed

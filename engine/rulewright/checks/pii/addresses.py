@@ -17,6 +17,7 @@ _DOMAIN = rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{
 _FILE_ENDING = re.compile(r"png|jpe?g|gif|svg|webp|avif|ico|pdf|js|css|json|txt|html|service", re.I)
 _LONGEST_LOGIN = 400
 _REMOTE_PATH = r":(?:~|/\w|[\w.-]+/[\w./-]*\.git\b)"
+_REMOTE_COPY = r"(?<![\w-])(?:scp|rsync) [^\n]*\Z"
 _REMOTE_COMMAND = r"(?<![\w-])(?:ssh|sftp|mosh|ssh-copy-id)(?: -[A-Za-z]+(?: ?[^\s-]\S*)?){0,6} \Z"
 
 _SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
@@ -51,7 +52,8 @@ def _is_login(text: str, start: int, at: int, end: int) -> bool:
         return at >= login.end("user")  # The user itself may be a mailbox, as for a mail server.
     if text.startswith(":", end) and (text[start:at] == "git" or _compiled(_REMOTE_PATH).match(text, end)):
         return True
-    return _compiled(_REMOTE_COMMAND).search(text[max(start - 80, 0) : start]) is not None
+    command = _REMOTE_COPY if text.startswith(":", end) else _REMOTE_COMMAND
+    return _compiled(command).search(text[max(start - 80, 0) : start]) is not None
 
 
 def ibans(text: str) -> Iterator[Span]:

@@ -40,7 +40,9 @@ _UNIT = re.compile(
 )
 NAMES_PHONE = re.compile(r"\b(?:\w*phone|tel|mobile|cell|fax)\b", re.I)
 PHONE_AFTER = re.compile(
-    r"[ (,-]{1,3}(?:office|fax|mobile|cell|home|work|phone|tel)\b(?! ?:)|[ ]is (?:\w+ ){1,2}(?:phone|mobile|cell)", re.I
+    r"[ (,-]{1,3}(?:office|fax|mobile|cell|home|work|phone|tel)\b(?! ?:| [a-z]{3,}s\b)"
+    r"|[ ]is (?:\w+ ){1,2}(?:phone|mobile|cell)",
+    re.I,
 )
 CARD = re.compile(r"\b(?:\w*cards?|cc|visa|amex|maestro|credit|debit|pan|\w*karte|carte|tarjeta)\b|卡", re.I)
 SSN = re.compile(r"\b(?:ssn|ss ?#|social[ _-]?security|social|itin|tin\b|tax(?:payer| id))", re.I)

@@ -16,7 +16,8 @@ from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
 # File names look like hosts, so a bare name counts only with a path or one of these endings.
-_COMMON_ENDINGS = "com|net|org|io|co|info|biz|xyz|dev|app|ai|me|ly|gov|edu|ru|cn|uk|de|fr|eu|top|site|online|shop|link"
+_WORD_ENDINGS = "net|io|co|info|dev|app|ai|me|top|site|online|shop|link"
+_COMMON_ENDINGS = f"com|org|biz|xyz|ly|gov|edu|ru|cn|uk|de|fr|eu|{_WORD_ENDINGS}"
 _LINK = re.compile(
     r"(?:(?:https?|ftps?|wss?):[/\\]*+|(?<=\w)://|(?<=[(\"'=<])[/\\]{2})(?P<authority>[^\s/\\?#<>]++)"
     r"|(?P<script>\b(?:javascript|vbscript|file):(?=\S)|\bdata:\w++/)"
@@ -24,6 +25,16 @@ _LINK = re.compile(
     rf"|(?:[a-z0-9-]{{1,63}}+\.){{1,8}}(?:(?:{_COMMON_ENDINGS})(?![\w@-]|\.\w)|[a-z]{{2,24}}+(?=/)))",
     re.I,
 )
+# A name that ends in a word may also be a member in code, as in `logger.info`. The syntax around it decides.
+_MAY_BE_MEMBER = re.compile(rf"(?!www\.)[a-z][a-z0-9.]*\.(?:{_WORD_ENDINGS})", re.I)
+_OWN_MEMBER = re.compile(r"(?:self|this|cls)\.")
+_NOT_AN_ENDING = re.compile(r"\.(?:[jt]sx?|json|html?|css|ya?ml|txt|csv|length|size|count)\Z", re.I)
+_CODE_AFTER = re.compile(r"\((?![a-z]++ [a-z])|\[[a-z\"']|(?: [-+!<>=]?)?=", re.I)
+_CODE_BEFORE = re.compile(
+    r"(?:(?:\A|\n)[ \t]*+(?:import|using|package)|\b(?:const|let|var) \w+ =|\n[ \t]++return) \Z"
+    r"|\b(?:print|len|log|str|int)\(\Z"
+)
+_CODE_REACH = 40
 _HOST = re.compile(r"\[[^\]]*\]|[^\s:()\[\]\"',;!|~\u3000-\u9fff]*")
 _HOST_NAME = re.compile(r"(?:\*\.)?[\w-]+(?:\.[\w-]+)*")
 # Browsers take an ideographic full stop for a dot, but in prose it ends the sentence.
@@ -58,6 +69,8 @@ class UrlHosts(Check):
         reading = _read(subject.text)
         hint = f"Link only to {', '.join(self.hosts)}." if self.hosts else "Leave the link out."
         for link in _LINK.finditer(_WIDE_DOT.sub(".", reading.text)):
+            if link["bare"] and _is_code(link):
+                continue
             for host in _hosts(link):
                 if not f".{host}".endswith(self._suffixes):
                     message = f'A link leads to "{host[:100]}", which is not allowed.'
@@ -67,6 +80,16 @@ class UrlHosts(Check):
 
 def _read(text: str) -> Reading:
     return Reading(text, _CHARACTERS, EMPHASIS)
+
+
+def _is_code(name: re.Match[str]) -> bool:
+    text = name.string
+    if text.startswith("/", name.end()):
+        return not name[0].lower().startswith("www.") and _NOT_AN_ENDING.search(name[0]) is not None
+    if not _MAY_BE_MEMBER.fullmatch(name[0]):
+        return False
+    before = text[max(name.start() - _CODE_REACH, 0) : name.start()]
+    return bool(_OWN_MEMBER.match(name[0]) or _CODE_AFTER.match(text, name.end()) or _CODE_BEFORE.search(before))
 
 
 def _hosts(link: re.Match[str]) -> Iterator[str]:

@@ -34,7 +34,12 @@ class WordWindow(ReadingWindow):
 
 class LinkWindow(WordWindow):
     def pending(self, text: str) -> tuple[int, bool]:
-        return last_word(text), _MAY_BE_LINK.search(text) is not None
+        at = last_word(text)
+        # The word after a name can show that it is code, as in "rect.top = 0".
+        previous = last_word(text[: max(at - 1, 0)])
+        if _MAY_BE_LINK.search(text, previous, at):
+            at = previous
+        return at, _MAY_BE_LINK.search(text) is not None
 
 
 class PiiWindow(WordWindow):
