@@ -54,7 +54,7 @@ def test_a_failing_case_exits_1(cli, tmp_path):
         ),
         (
             BOTH.replace("fraud]", "fraud], match: exact"),
-            'The rule terms was changed: match went from null to "exact".',
+            'The rule terms was changed: match went from "word" to "exact".',
         ),
         (BOTH + "plugins: [code.py]", "It newly asks to run its own Python code, with all of your rights."),
         (BOTH.replace("maximum: 3", "minimum: 1, maximum: 2").replace("fraud", "fraud, con"), None),

@@ -1,7 +1,5 @@
-"""`init`, `test`, `build`, `validate` and `inspect`: a pack author's commands."""
+"""`test`, `build` and `validate`: a pack author's commands."""
 
-import json
-import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,23 +15,6 @@ from rulewright.core.values import counted, plain_fields
 if TYPE_CHECKING:
     from rulewright.packs.cases import CaseResult
     from rulewright.packs.inspecting import Examined
-
-
-@click.command()
-@click.argument("name", metavar="[NS/NAME]", required=False)
-@click.argument("folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path))
-def init(name: str | None, folder: Path) -> None:
-    """Start a pack, in DIR or the current folder.
-
-    With no arguments, it is named acme/check and is built at once.
-    """
-    from rulewright.packs.building import build_pack
-    from rulewright.packs.scaffold import STARTER, start_pack
-
-    for path in [*start_pack(name or STARTER, folder), *([] if name else [build_pack(folder)])]:
-        click.echo(f"Wrote {path}")
-    pack = str(folder) if folder.is_absolute() or folder == Path() else f"./{folder}"
-    note(f"Edit {folder / 'pack.yaml'}, then: rulewright test {shlex.quote(pack)}")
 
 
 @click.command()
@@ -117,42 +98,11 @@ def validate(pack: str, key: Path | None, form: str) -> None:
         show_json({"valid": valid} | {name: described[name] for name in ("name", "version", "digest", "signature")})
     else:
         click.echo(styled(f"{found.pack.title} is {'valid' if valid else 'refused'}.", "green" if valid else "red"))
-        show_table(_identity(found), indent=2)
+        show_table(identity(found), indent=2)
     sys.exit(0 if valid else 1)
 
 
-@click.command()
-@click.argument("pack", default=".")
-@options.format_option
-def inspect(pack: str, form: str) -> None:
-    """Show a pack's rules, parameters and signer, without running it."""
-    from rulewright.packs.inspecting import examine
-
-    found = examine(pack)
-    described = found.to_dict()
-    if form == "json":
-        show_json(described)
-        return
-    click.echo(f"{styled(found.pack.title, bold=True)}\n{printable(described['description'])}\n")
-    facts = {
-        "Licence": described["license"],
-        "Extends": ", ".join(f"{each['name']} {each['version']}" for each in described["extends"]),
-        "Asks to": "; ".join(described["capabilities"].values()) or "read the output, and nothing else",
-        "Tests": counted(described["tests"], "case"),
-    }
-    show_table([*_identity(found), *(fact for fact in facts.items() if fact[1])])
-    click.echo()
-    rules = [(rule["id"], rule["check"], rule["severity"], rule.get("description", "")) for rule in described["rules"]]
-    show_table(rules, header=("Rule", "Check", "Severity", ""))
-    if params := [
-        (name, json.dumps(schema["default"]) if "default" in schema else "required", schema.get("description", ""))
-        for name, schema in described["params"].items()
-    ]:
-        click.echo()
-        show_table(params, header=("Parameter", "Default", ""))
-
-
-def _identity(found: "Examined") -> list[tuple[str, object]]:
+def identity(found: "Examined") -> list[tuple[str, object]]:
     return [("Digest", found.pack.digest), *([("Signature", found.signer)] if found.signer else [])]
 
 

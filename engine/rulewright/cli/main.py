@@ -15,14 +15,18 @@ from rulewright.core.termination import unwinding_on_sigterm
 _SECTIONS = {
     "Apply rules": {"check": "check:check", "run": "run:run", "checks": "plugins:checks", "plugins": "plugins:plugins"},
     "Write packs": {
-        **{name: f"authoring:{name}" for name in ("init", "test", "build", "validate", "inspect")},
+        **{name: f"drafts:{name}" for name in ("init", "case")},
+        **{name: f"authoring:{name}" for name in ("test", "build", "validate")},
+        "inspect": "inspection:inspect",
         "vet": "vet:vet",
         **{name: f"signing:{name}" for name in ("key", "sign", "trust")},
         "feed": "feed:feed",
     },
     "Share packs": {
-        **{name: f"sharing:{name}" for name in ("search", "pull", "sync", "create", "push", "tag", "yank")},
-        **{name: f"sharing:{name}" for name in ("login", "logout")},
+        **{name: f"sharing:{name}" for name in ("search", "pull", "sync")},
+        "list": "locks:list_locked",
+        "remove": "locks:remove",
+        **{name: f"sharing:{name}" for name in ("create", "push", "tag", "yank", "recover", "login", "logout")},
         "registry": "registry:registry",
     },
     "Guard a live agent": {"approvals": "approvals:approvals"},

@@ -46,6 +46,16 @@ registry_option = click.option(
     metavar="DIR|URL",
     help="Default: RULEWRIGHT_REGISTRY, then registry in [tool.rulewright], then a folder in RULEWRIGHT_HOME.",
 )
+logs_option = click.option(
+    "--logs",
+    multiple=True,
+    metavar="LOG",
+    type=click.Path(exists=True, path_type=Path),
+    help="A log, or a folder of them.",
+)
+tools_option = click.option(
+    "--tools", type=FILE, help="The agent's tool definitions, as OpenAI, Anthropic or MCP has them."
+)
 allow_code_option = click.option("--allow-code", is_flag=True, help="Let this pack run its native Python plugins.")
 allow_unsigned_option = click.option(
     "--allow-unsigned", is_flag=True, help="Accept an archive that is unsigned, or whose namespace has no trusted key."
@@ -89,11 +99,14 @@ def open_pack(
 ) -> Rubric:
     from rulewright.packs.loading import load_with_typed_params
 
+    return load_with_typed_params(pack, typed_params(params), allow_code=allow_code, allow_unsigned=allow_unsigned)
+
+
+def typed_params(params: Sequence[str]) -> dict[str, str]:
     for param in params:
         if "=" not in param:
             raise RulewrightError(f'"{param}" has no value.', code="usage", where="--param", hint="Write it as K=V.")
-    typed = {name.strip(): value for name, _, value in (param.partition("=") for param in params)}
-    return load_with_typed_params(pack, typed, allow_code=allow_code, allow_unsigned=allow_unsigned)
+    return {name.strip(): value for name, _, value in (param.partition("=") for param in params)}
 
 
 def pack_files(pack: str) -> list[Path]:

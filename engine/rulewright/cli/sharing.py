@@ -12,8 +12,10 @@ import click
 from rulewright import registry as client
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table
+from rulewright.core.errors import RulewrightError
 
 if TYPE_CHECKING:
+    from rulewright.registry.publishing import Pushed
     from rulewright.registry.pulling import Installed
     from rulewright.registry.transport import Progress
 
@@ -23,16 +25,16 @@ if TYPE_CHECKING:
 @options.registry_option
 @options.format_option
 def search(text: tuple[str, ...], registry: str | None, form: str) -> None:
-    """Find packs by name or description."""
+    """Find packs by name or description, in a registry and among the built-in ones."""
     from rulewright.registry.transport import locate
 
     found = client.search(" ".join(text), registry=registry)
     if form == "json":
         show_json(found)
     elif found:
-        show_table([(each.name, each.version, each.description) for each in found])
+        show_table([(each.name, "built in" if each.built_in else each.version, each.description) for each in found])
     else:
-        note(f"No pack was found in {locate(registry)}.")
+        note(f"No pack was found in {locate(registry)} or among the built-in ones.")
 
 
 @click.command()
@@ -40,15 +42,29 @@ def search(text: tuple[str, ...], registry: str | None, form: str) -> None:
 @click.option("--trust", multiple=True, metavar="FINGERPRINT", help="Trust this key for the pack's namespace.")
 @options.allow_code_option
 @click.option("--grant", is_flag=True, help="Grant what the pack asks for, other than native code.")
-@options.registry_option
+@click.option("--allow-looser", is_flag=True, help="Accept a version that may let more through than the locked one.")
+@click.option("--registry", metavar="DIR|URL", help="Default: the locked one, or else as for `search`.")
 @options.format_option
 def pull(
-    reference: str, trust: tuple[str, ...], allow_code: bool, grant: bool, registry: str | None, form: str
+    reference: str,
+    trust: tuple[str, ...],
+    allow_code: bool,
+    grant: bool,
+    allow_looser: bool,
+    registry: str | None,
+    form: str,
 ) -> None:
     """Fetch a pack, verify it and pin it in rulewright.lock.
 
-    REF is a version, a tag, a range such as ^1.2 or '>=1,<3', or a digest.
+    REF is a version, a tag, a range such as ^1.2 or '>=1,<3', or a digest. A pack that is already locked keeps to its
+    registry and its range. What changes is shown, and a version that may be looser waits for a yes.
     """
+    questions = []
+
+    def ask(question: str) -> bool:
+        questions.append(question)
+        return _ask(question)
+
     with _progress_bar() as progress:
         installed = client.pull(
             reference,
@@ -56,9 +72,13 @@ def pull(
             trust=trust,
             allow_code=allow_code,
             grant=grant,
-            confirm=_ask if sys.stdin.isatty() else None,
+            allow_looser=allow_looser,
+            confirm=ask if sys.stdin.isatty() else None,
             on_progress=progress,
         )
+    for change in installed.changes if form == "text" else ():
+        if not any(change.text in question for question in questions):
+            click.echo(printable(change))
     _show(installed, "Locked", form)
 
 
@@ -102,13 +122,35 @@ def push(
     signer = keys.given_key(key) or keys.keychain_key()
     if signer is None and sys.stdin.isatty() and _ask("You have no signing key. Make one in the OS keychain?"):
         signer = keys.new_key()
-    pushed = client.push(file, tags=tags, key=signer, registry=registry, expires_days=expires_days)
+    pushed = client.push(file, tags=tags, key=key or signer, registry=registry, expires_days=expires_days)
     if form == "json":
         show_json(pushed)
         return
     click.echo(f"Pushed {pushed.name} {pushed.version} {pushed.digest} to {pushed.registry}")
-    pull = ["rulewright", "pull", pushed.name, "--registry", pushed.registry, "--trust", pushed.fingerprint]
-    note(f"To use it: {shlex.join(pull)}")
+    _show_pull_command(file, pushed)
+
+
+@click.command()
+@click.argument("name", metavar="NS/NAME")
+@click.option(
+    "--seen", type=click.IntRange(0, 2**52), default=0, metavar="N", help="The highest index that a user reports."
+)
+@options.key_option
+@options.registry_option
+def recover(name: str, seen: int, key: Path | None, registry: str | None) -> None:
+    """Carry on after a registry was restored from a backup.
+
+    The restored index is signed again, with a serial above any that was seen, so clients accept it. Whatever you
+    pushed, tagged, yanked, rotated or revoked after the backup has to be done again.
+    """
+    index = client.recover(name, seen=seen, key=key, registry=registry)
+    click.echo(f"{name} is at index {index.serial}, and holds:")
+    rows = []
+    for version, release in index.versions.items():
+        marks = [tag for tag, target in index.tags.items() if target == version]
+        rows.append((version, ", ".join(marks if release.yanked is None else [*marks, "yanked"])))
+    show_table(rows, indent=2)
+    note("Now repeat each push, tag, yank, rotation and revocation that came after the backup.")
 
 
 @click.command()
@@ -149,6 +191,35 @@ def login(api_key: str | None, registry: str | None) -> None:
 def logout(registry: str | None) -> None:
     """Remove a hosted index's API key from the OS keychain."""
     click.echo("Logged out." if client.logout(registry=registry) else "You were not logged in.")
+
+
+def _show_pull_command(file: Path, pushed: "Pushed") -> None:
+    """With every flag that a first pull needs, and a word on those that grant something."""
+    from rulewright.packs.archive import Archive
+    from rulewright.packs.capabilities import CODE, capabilities, reach_in_words
+    from rulewright.packs.finding import locked_parent
+    from rulewright.packs.lockfile import read_lockfile
+    from rulewright.registry.transport import command_at
+    from rulewright.security.keys import fingerprint
+
+    flags = ["--trust", pushed.fingerprint]
+    try:
+        pack = Archive.read(file).to_pack("unverified", locked_parent)
+        asked = capabilities(pack)
+        parents = {each.digest for each in pack.family()}
+        keys = {fingerprint(entry.key) for entry in read_lockfile() if entry.digest in parents}
+    except RulewrightError:  # It was built elsewhere, or by another tool. `pull` will name what it needs.
+        asked = []
+        keys = set()
+    for other in sorted(keys - {pushed.fingerprint}):
+        flags += ["--trust", other]
+    if CODE in asked:
+        flags.append("--allow-code")
+    if set(asked) - {CODE}:
+        flags.append("--grant")
+    if asked:
+        note(f"It asks to {reach_in_words(asked)}. The command below allows that, so tell those who get it.")
+    note(f"To use it: {command_at(pushed.registry, 'pull', pushed.name)} {shlex.join(flags)}")
 
 
 def _ask(question: str) -> bool:

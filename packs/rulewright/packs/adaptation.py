@@ -9,10 +9,9 @@ import msgspec
 
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.values import as_tuple
-from rulewright.host.host import default_host
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import substitute_with
-from rulewright.packs.planned import Planned
+from rulewright.packs.planned import Planned, installed_check
 from rulewright.packs.source import Extends, Override, RuleSpec
 
 
@@ -56,7 +55,7 @@ def adapted(
     for each in kept:
         if override := link.override.get(each.spec.id):
             each = replace(_overridden(each, override, params), adapted_at=where)
-        if link.is_mount and _reads_output(each.spec):
+        if link.is_mount and each.is_on and _reads_output(each.spec):
             each = replace(_mounted(each, link), adapted_at=where)
         after = tuple(ids.get(id, id) for id in each.spec.after if id not in link.without)
         yield replace(each, spec=msgspec.structs.replace(each.spec, id=ids[each.spec.id], after=after))
@@ -114,12 +113,12 @@ def _reads_output(spec: RuleSpec) -> bool:
     """A rule that is already about calls or their results stays as it is when its pack is mounted."""
     if spec.tool is not None or spec.scope == "results":
         return False
-    return not getattr(_installed(spec.check), "about_calls", False)
+    return not getattr(installed_check(spec.check), "about_calls", False)
 
 
 def _mounted(planned: Planned, link: Extends) -> Planned:
     spec = planned.spec
-    if spec.scope == "artifacts" or not getattr(_installed(spec.check), "reads_text", True):
+    if spec.scope == "artifacts" or not getattr(installed_check(spec.check), "reads_text", True):
         message = f'The rule "{spec.id}" of {link.pack} does not read text, so it cannot be mounted.'
         raise RulewrightError(message, code="pack.mount", hint=f"Leave it out, with: without: [{spec.id}]")
     spec = msgspec.structs.replace(spec, tool=link.tool, at=_below(link.at, spec.at), scope=None)
@@ -130,9 +129,3 @@ def _below(outer: str | None, inner: str | None) -> str | None:
     if outer is None or inner is None:
         return outer or inner
     return outer + inner.removeprefix("$")
-
-
-def _installed(kind: str) -> Any:
-    """The class of a kind. None for a pack's own, whose code must not run here."""
-    host = default_host()
-    return host.load("checks", kind) if kind in host.providers["checks"] else None

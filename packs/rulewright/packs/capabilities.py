@@ -1,5 +1,6 @@
 """What a pack asks for beyond reading the output. It is worked out from the content, never from the pack's word."""
 
+import shlex
 from collections.abc import Collection, Iterator
 
 from rulewright.core.errors import RulewrightError
@@ -31,6 +32,14 @@ def in_words(capability: str) -> str:
     return _IN_WORDS[kind].format(target) if kind in _IN_WORDS else capability
 
 
+def reach_in_words(asked: Collection[str]) -> str:
+    return "; ".join(map(in_words, asked)) or "read the output, and nothing else"
+
+
+def grant_command(pack: str, asked: Collection[str]) -> str:
+    return shlex.join(["rulewright", "trust", "grant", pack, *(["--allow-code"] if CODE in asked else [])])
+
+
 def require_grants(pack: Pack, granted: Collection[str], *, allow_code: bool, offline: bool = False) -> None:
     """A folder's author has chosen its reach. Native code always needs a yes, and from an archive a signature too.
 
@@ -58,9 +67,11 @@ def _require_reach(pack: Pack, granted: Collection[str], offline: bool) -> None:
         return
     unneeded = {CODE, *granted, *(_feed_reach(pack) if offline else ())}
     if missing := [each for each in capabilities(pack) if each not in unneeded]:
-        hint = f"To allow that: rulewright trust grant {pack.name if pack.standing == 'locked' else pack.origin}"
+        typed = pack.name if pack.standing == "locked" else pack.origin
+        hint = f"To allow that: {grant_command(typed, capabilities(pack))}"
         if pack.standing == "unverified":
-            hint = "Only an archive signed by a trusted key takes a grant. Start with: rulewright trust add NS KEY.pub"
+            trust = f"rulewright trust add {pack.name.partition('/')[0]} KEY.pub"
+            hint = f"Only an archive signed by a trusted key takes a grant. Start with: {trust}"
         message = f"It asks to {'; '.join(map(in_words, missing))}."
         raise RulewrightError(message, code="grant.missing", where=pack.origin, hint=hint)
 

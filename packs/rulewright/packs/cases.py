@@ -19,6 +19,7 @@ from rulewright.packs.assembly import assemble, build_feeds, build_sandbox
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import Case
 from rulewright.runtime.checker import Checker
+from rulewright.runtime.review import as_trace
 
 # A case that gives no clock must not begin to fail as the days pass.
 _CLOCK = datetime(2026, 1, 1, tzinfo=UTC)
@@ -60,7 +61,7 @@ def run_cases(pack: Pack, host: Host, make_rubric: MakeRubric | None = None) -> 
             error.where = error.where or where
             raise
         statuses: dict[str, str] = {result.rule_id: result.status for result in verdict.results}
-        yield CaseResult(case.name or f"case {index + 1}", where, statuses, tuple(_mismatches(case, verdict)))
+        yield CaseResult(case.name or f"case {index + 1}", where, statuses, tuple(mismatches(case, verdict)))
 
 
 def check_cases(pack: Pack) -> None:
@@ -95,6 +96,14 @@ def check_cases(pack: Pack) -> None:
             except RulewrightError as error:
                 error.where = pack.locate(("tests", index, "references", id))
                 raise
+
+
+def tools_in_cases(pack: Pack) -> Iterator[str]:
+    for case in pack.source.tests:
+        if case.call is not None:
+            yield case.call.name
+        if earlier := case.history or case.trace:
+            yield from (call.name for call in as_trace(earlier).tool_calls if call.name)
 
 
 def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
@@ -142,13 +151,13 @@ def _artifact(pack: Pack, name: str) -> Any:
     return Artifact.from_bytes(pack.files[name], name=name.rpartition("/")[2])
 
 
-def _mismatches(case: Case, verdict: Verdict) -> Iterator[Mismatch]:
+def mismatches(case: Case, verdict: Verdict) -> Iterator[Mismatch]:
     outcome = _outcome(case, verdict)
     expected = "pass" if case.expect is None and not case.fails else case.expect
     wrong = expected not in (None, outcome)
     if wrong:
         yield Mismatch("outcome", str(expected), outcome)
-    if wrong and outcome == "undecided" and not any(result.blocks for result in verdict.results):
+    if wrong and outcome in ("undecided", "deny") and not any(result.blocks for result in verdict.results):
         yield Mismatch("rules", "one that runs", "none", (verdict.summary(),))
     may_be_undecided = expected in ("undecided", "block", "deny")
     for result in verdict.results:
@@ -170,4 +179,6 @@ def _outcome(case: Case, verdict: Verdict) -> str:
     """What happened, in the words that the case uses."""
     if case.expect in ("allow", "approval", "deny"):
         return verdict.decision
+    if case.call is not None and verdict.passed and verdict.decision != "allow":
+        return "block" if case.expect == "block" else verdict.decision
     return "block" if case.expect == "block" and not verdict.passed else verdict.outcome

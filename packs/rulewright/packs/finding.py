@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,10 +56,11 @@ def locked_parent(dependency: "Dependency") -> Pack:
     for entry in read_lockfile():
         if entry.digest == dependency.digest:
             return open_locked(entry)
+    pull = shlex.join(["rulewright", "pull", f"{dependency.name}@{dependency.digest}"])
     raise RulewrightError(
         f"It extends {dependency.name} {dependency.version}, which is not locked here.",
         code="pack.not-found",
-        hint=f"Run: rulewright pull {dependency.name}@{dependency.digest}",
+        hint=f"Run this, with --registry if that is not your usual one: {pull}",
     )
 
 

@@ -1,6 +1,7 @@
 """What a pack is and who signed it, for `validate`, `inspect` and `vet`. None of the pack's code runs here."""
 
 import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from rulewright.packs.finding import PackName, find_pack, is_built_in, locked_pa
 from rulewright.packs.folder import SOURCE_FILE
 from rulewright.packs.lockfile import read_lockfile
 from rulewright.packs.pack import Pack
+from rulewright.packs.plan import defaults_of, every_rule
+from rulewright.packs.planned import Planned
 from rulewright.packs.signers import Signer, find_signer
 from rulewright.packs.trust import read_trust
 from rulewright.security.keys import fingerprint
@@ -41,14 +44,38 @@ class Examined:
                 {"name": each.name, "version": each.source.version, "digest": each.digest} for each in pack.parents
             ],
             "params": pack.params,
-            "rules": [
-                {"severity": spec.severity, **msgspec.to_builtins(spec), "pack": each.name}
-                for each in pack.family()
-                for spec in each.source.rules
-            ],
+            "rules": [_rule(each) for each in self._rules({})],
             "tests": len(source.tests),
             "files": sorted(pack.files),
         }
+
+    def in_full(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """`to_dict` with these values of the parameters, and with the facts and code of the whole family."""
+        family = list(self.pack.family())
+        rules = self._rules(params)
+        return self.to_dict() | {
+            "values": dict(params),
+            "rules": [_rule(each) | {"facts": each.facts_read()} for each in rules],
+            "requires": [package for each in family for package in each.source.requires],
+            "feeds": [msgspec.to_builtins(feed) for each in family for feed in each.source.references],
+            "sandboxes": [msgspec.to_builtins(each.source.sandbox) for each in family if each.source.sandbox],
+            "code": [code for each in {each.digest: each for each in family}.values() for code in _code(each)],
+        }
+
+    def _rules(self, params: Mapping[str, Any]) -> list[Planned]:
+        return every_rule(self.pack, defaults_of(self.pack) | dict(params), validate=False)
+
+
+def _rule(planned: Planned) -> dict[str, Any]:
+    spec = planned.spec
+    return {"severity": spec.severity, **msgspec.to_builtins(spec), "pack": planned.pack.name, "on": planned.is_on}
+
+
+def _code(pack: Pack) -> Iterator[dict[str, str]]:
+    for runs, paths in (("isolated", pack.source.checks.values()), ("natively", pack.source.plugins)):
+        for path in paths:
+            text = pack.files[path].decode(errors="replace")
+            yield {"pack": pack.name, "file": path, "runs": runs, "text": text}
 
 
 def examine(name: PackName, key: str | None = None) -> Examined:

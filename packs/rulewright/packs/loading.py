@@ -44,9 +44,14 @@ def permitted_host(pack: Pack, *, allow_code: bool, offline: bool = False) -> Ho
     return host_for(pack)
 
 
-def _load(pack: Pack, params: Mapping[str, Any], allow_code: bool) -> Rubric:
+def project_params(pack: Pack) -> dict[str, Any]:
+    """The values that the nearest pyproject.toml gives to the pack's parameters."""
     settings = read_settings()
     settings.refuse_near_misses(pack.name, pack.params)
     shared = {name: value for name, value in settings.params.items() if name in pack.params}
-    given = {**shared, **settings.packs.get(pack.name, {}), **params}
+    return {**shared, **settings.packs.get(pack.name, {})}
+
+
+def _load(pack: Pack, params: Mapping[str, Any], allow_code: bool) -> Rubric:
+    given = {**project_params(pack), **params}
     return assemble(pack, given, permitted_host(pack, allow_code=allow_code))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -12,6 +13,8 @@ from rulewright.core.rule import Rubric
 from rulewright.host.host import Host
 from rulewright.packs.assembly import build_rubric
 from rulewright.packs.cases import run_cases
+from rulewright.packs.expression_mutation import forgotten_parts, moved_comparisons
+from rulewright.packs.guards import is_about_calls
 from rulewright.packs.pack import Pack
 from rulewright.packs.params import resolve_params
 from rulewright.packs.plan import plan
@@ -20,24 +23,28 @@ from rulewright.packs.records import Place
 from rulewright.packs.source import RuleSpec
 
 _BOUND = re.compile(r"min|max|limit|exclusive|tolerance", re.I)
-_COMPARISON = re.compile(r"""(["']).*?\1|(?P<sign>(?<![<>])[<>]=?(?![<>]))""")
-_NEIGHBOUR = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
 
 @dataclass(frozen=True)
 class Mutant:
-    rule_id: str
+    about: str
+    """A rule's id, or `fact NAME`."""
     change: str
-    apply: Callable[[RuleSpec], RuleSpec | None]
+    apply: Callable[[Planned], Planned | None]
+    """Is given each of the pack's own rules, and returns None to drop one."""
 
 
 def mutants(pack: Pack) -> list[Mutant]:
-    """For each of the pack's own rules: dropping it, and moving each of its bounds by one step."""
+    """For each of the pack's own rules and facts: dropping it, moving a bound by one step, or forgetting a part."""
     found: dict[tuple[str, str], Mutant] = {}
     for case in pack.source.tests:
         for planned in plan(pack, resolve_params(pack, case.params)):
             if planned.pack is pack:
-                found |= {(each.rule_id, each.change): each for each in _mutants_of(planned.spec)}
+                found |= {(each.about, each.change): each for each in _mutants_of(planned)}
+    for name, fact in pack.source.facts.items():
+        source = fact if isinstance(fact, str) else fact.expr
+        for change, changed in (*moved_comparisons(source), *forgotten_parts(source)):
+            found[f"fact {name}", change] = Mutant(f"fact {name}", change, _redefining(name, changed))
     return list(found.values())
 
 
@@ -46,7 +53,8 @@ def is_noticed(pack: Pack, host: Host, mutant: Mutant) -> bool:
         params = resolve_params(pack, given)
         original = plan(pack, params)
         try:
-            return build_rubric(pack, params, list(_applied(mutant, original)), host)
+            changed = (mutant.apply(each) if each.pack is pack else each for each in original)
+            return build_rubric(pack, params, [each for each in changed if each], host)
         except RulewrightError:
             if mutant.change == "dropped":
                 raise
@@ -58,24 +66,49 @@ def is_noticed(pack: Pack, host: Host, mutant: Mutant) -> bool:
         return True  # Its only rule is gone.
 
 
-def _applied(mutant: Mutant, planned: list[Planned]) -> Iterator[Planned]:
-    for each in planned:
-        if spec := mutant.apply(each.spec) if each.spec.id == mutant.rule_id else each.spec:
-            yield replace(each, spec=spec)
+def _mutants_of(planned: Planned) -> Iterator[Mutant]:
+    id = planned.spec.id
+
+    def mutant(change: str, edit: Callable[[RuleSpec], RuleSpec]) -> Mutant:
+        return Mutant(id, change, lambda each: replace(each, spec=edit(each.spec)) if each.spec.id == id else each)
+
+    yield Mutant(id, "dropped", lambda each: None if each.spec.id == id else each)
+    yield from (mutant(change, edit) for change, edit in _edits(planned.spec))
+    if is_about_calls(planned):
+        yield from (mutant(change, edit) for change, edit in _edits_of_call_rule(planned.spec))
 
 
-def _mutants_of(spec: RuleSpec) -> Iterator[Mutant]:
-    yield Mutant(spec.id, "dropped", lambda _: None)
+def _edits(spec: RuleSpec) -> Iterator[tuple[str, Callable[[RuleSpec], RuleSpec]]]:
     for place, value in _bounds(spec.params, ()):
         for step, word in ((1, "raised"), (-1, "lowered")):
             if value + step >= 0 or value < 0:
-                yield Mutant(spec.id, f"{'.'.join(map(str, place))} {word} by 1", _editing(place, _adding(step)))
-    expression = spec.params.get("expr") if spec.check == "expr" else None
-    for match in _COMPARISON.finditer(expression if isinstance(expression, str) else ""):
-        if sign := match["sign"]:
-            changed = match.string[: match.start()] + _NEIGHBOUR[sign] + match.string[match.end() :]
-            near = " ".join(match.string[match.start() : match.end() + 24].split())
-            yield Mutant(spec.id, f'"{near}" changed to {_NEIGHBOUR[sign]}', _editing(("expr",), _giving(changed)))
+                yield f"{'.'.join(map(str, place))} {word} by 1", _editing(place, _adding(step))
+    for change, changed in moved_comparisons(_expression(spec)):
+        yield change, _editing(("expr",), _giving(changed))
+
+
+def _edits_of_call_rule(spec: RuleSpec) -> Iterator[tuple[str, Callable[[RuleSpec], RuleSpec]]]:
+    for change, changed in forgotten_parts(_expression(spec)):
+        yield change, _editing(("expr",), _giving(changed))
+    for change, changed in (*moved_comparisons(spec.when or ""), *forgotten_parts(spec.when or "")):
+        yield f"in its condition, {change}", partial(msgspec.structs.replace, when=changed)
+    if spec.on_fail == "approval":
+        yield "denies in place of asking for approval", partial(msgspec.structs.replace, on_fail="deny")
+
+
+def _expression(spec: RuleSpec) -> str:
+    source = spec.params.get("expr") if spec.check in ("expr", "trajectory.tool_condition") else None
+    return source if isinstance(source, str) else ""
+
+
+def _redefining(name: str, source: str) -> Callable[[Planned], Planned]:
+    from rulewright.checks.expr.expression import Facts
+
+    def redefined(planned: Planned) -> Planned:
+        facts = planned.facts or Facts()
+        return replace(planned, facts=Facts({**facts, name: {**facts[name], "expr": source}}))
+
+    return redefined
 
 
 def _bounds(value: Any, place: Place) -> Iterator[tuple[Place, float]]:

@@ -13,16 +13,19 @@ from rulewright.packs.safeyaml import load_yaml
 
 
 def resolve_params(pack: Pack, given: Mapping[str, Any]) -> dict[str, Any]:
-    for name in given:
-        if name not in pack.params:
-            raise _bad(f'{pack.name} has no parameter "{name}".', suggest(name, pack.params))
+    _require_known(pack, given)
     values = {}
     for name, schema in pack.params.items():
         if name not in given and "default" not in schema:
             raise _bad(f'{pack.name} needs the parameter "{name}".', f"Pass {name}=... or --param {name}=VALUE.")
-        value = detach(given[name] if name in given else schema["default"])
-        values[name] = _validated(pack, name, [value] if isinstance(value, str) and _is_list(schema) else value)
+        values[name] = _validated(pack, name, given[name] if name in given else schema["default"])
     return values
+
+
+def check_given(pack: Pack, given: Mapping[str, Any]) -> dict[str, Any]:
+    """These values as the pack takes them, even if a required one is missing."""
+    _require_known(pack, given)
+    return {name: _validated(pack, name, value) for name, value in given.items()}
 
 
 def read_typed(pack: Pack, typed: Mapping[str, str]) -> dict[str, Any]:
@@ -54,6 +57,12 @@ def look_up(name: str, params: Mapping[str, Any]) -> Any:
     return params[name]
 
 
+def _require_known(pack: Pack, given: Mapping[str, Any]) -> None:
+    for name in given:
+        if name not in pack.params:
+            raise _bad(f'{pack.name} has no parameter "{name}".', suggest(name, pack.params))
+
+
 def _types(schema: Mapping[str, Any]) -> list[str]:
     named = schema.get("type", [])
     return named if isinstance(named, list) else [named]
@@ -77,6 +86,7 @@ def _read(text: str, schema: Mapping[str, Any], name: str) -> Any:
 
 
 def _validated(pack: Pack, name: str, value: Any) -> Any:
+    value = [value] if isinstance(value, str) and _is_list(pack.params[name]) else detach(value)
     try:
         # Through JSON, so that tuples, sets and Decimals are judged as what they stand for, and NaN is refused.
         problem = _problem(strictjson.dump(pack.params[name]), strictjson.dump(value))

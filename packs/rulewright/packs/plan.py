@@ -18,10 +18,23 @@ if TYPE_CHECKING:
 
 def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> list[Planned]:
     """The rules that apply with these parameters, those of the packs that it extends first."""
+    planned = [each for each in every_rule(pack, params, validate=validate) if each.is_on]
+    first: dict[str, Planned] = {}
+    for each in planned:
+        if (other := first.setdefault(each.spec.id, each)) is not each:
+            message = f'The id "{each.spec.id}" is already used by a rule of {other.pack.name}.'
+            where = each.pack.locate(("rules", each.index, "id"))
+            hint = 'Under "extends", leave one out with "without", or give its pack\'s ids a prefix with "as".'
+            raise RulewrightError(message, code="pack.duplicate-id", where=where, hint=hint)
+    return planned
+
+
+def every_rule(pack: Pack, params: Mapping[str, Any], *, validate: bool) -> list[Planned]:
+    """`plan`, with the rules that these parameters switch off too."""
     planned: list[Planned] = []
     links = zip(pack.source.parents, inherited_ids(pack), _parents(pack, params, validate), strict=True)
     for index, (link, ids, (parent, values)) in enumerate(links):
-        inherited = plan(parent, values, validate=validate)
+        inherited = every_rule(parent, values, validate=validate)
         where = pack.locate(("extends", index))
         try:
             planned += adapted(inherited, link, ids, params, where)
@@ -34,23 +47,17 @@ def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> lis
             if _is_wanted(spec, params):
                 filled = substitute_with(spec.params, params)
                 planned.append(Planned(msgspec.structs.replace(spec, params=filled), pack, index, facts))
+            else:
+                planned.append(Planned(spec, pack, index, facts, is_on=False))
         except RulewrightError as error:
             error.where = pack.locate(("rules", index))
             raise
-    first: dict[str, Planned] = {}
-    for each in planned:
-        if (other := first.setdefault(each.spec.id, each)) is not each:
-            message = f'The id "{each.spec.id}" is already used by a rule of {other.pack.name}.'
-            where = each.pack.locate(("rules", each.index, "id"))
-            hint = 'Under "extends", leave one out with "without", or give its pack\'s ids a prefix with "as".'
-            raise RulewrightError(message, code="pack.duplicate-id", where=where, hint=hint)
     return planned
 
 
-def plan_with_defaults(pack: Pack) -> list[Planned]:
-    """The rules as they are if no parameter is given. One that is required stays `{param: NAME}`."""
-    defaults = {name: schema.get("default", {"param": name}) for name, schema in pack.params.items()}
-    return plan(pack, defaults, validate=False)
+def defaults_of(pack: Pack) -> dict[str, Any]:
+    """Its parameters' defaults, for a plan that is not validated. One that is required stays `{param: NAME}`."""
+    return {name: schema.get("default", {"param": name}) for name, schema in pack.params.items()}
 
 
 def _parents(pack: Pack, params: Mapping[str, Any], validate: bool) -> Iterator[tuple[Pack, Mapping[str, Any]]]:

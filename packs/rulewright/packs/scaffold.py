@@ -17,17 +17,18 @@ from rulewright.packs.source import NAME, Source
 
 STARTER = "acme/check"
 
+_STARTER_FILE = Path(__file__).with_name("starter") / SOURCE_FILE
 _PARAM = {"type": "object", "properties": {"param": {"type": "string"}}, "required": ["param"]}
 
 
-def start_pack(name: str, folder: Path) -> list[Path]:
-    """Write a small working pack. An existing README is left alone, and an existing pack is never overwritten."""
+def start_pack(name: str, folder: Path, source: str | None = None) -> list[Path]:
+    """Write `source`, or a small pack. An existing README is left alone, and an existing pack is never overwritten."""
     require_name(name)
     if (folder / SOURCE_FILE).exists():
         hint = "Name another folder: rulewright init NS/NAME DIR"
         raise RulewrightError("A pack is already here.", code="pack.exists", where=str(folder / SOURCE_FILE), hint=hint)
     files = {
-        folder / SOURCE_FILE: read_text(Path(__file__).with_name("starter") / SOURCE_FILE).replace(STARTER, name),
+        folder / SOURCE_FILE: source or read_text(_STARTER_FILE).replace(STARTER, name),
         folder / "pack.schema.json": json.dumps(source_schema(), indent=1) + "\n",
     }
     if not (folder / "README.md").exists():

@@ -1,5 +1,6 @@
 """Who signed an archive. These decisions do no I/O."""
 
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
@@ -41,8 +42,9 @@ def require_signer(archive: Archive, signer: Signer, *, allow_unsigned: bool) ->
     if signer.status == "good" or (allow_unsigned and signer.status in ("unsigned", "unchecked")):
         return
     trust = f"If you trust its publisher: rulewright trust add {archive.manifest.package.namespace} KEY.pub"
+    sign = shlex.join(["rulewright", "sign", archive.where])
     hints = {
-        "unsigned": "Sign it with `rulewright sign`, or accept it with --allow-unsigned (allow_unsigned=True).",
+        "unsigned": f"Sign it with `{sign}`, or accept it with --allow-unsigned (allow_unsigned=True).",
         "revoked": "Get a version that is signed with the publisher's new key.",
     }
     raise RulewrightError(

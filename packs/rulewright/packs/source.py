@@ -76,7 +76,7 @@ class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     sandbox: SandboxSpec | None = None
     trace: Annotated[list[Any] | dict[str, Any] | None, doc("Chat messages, or one record of a log.")] = None
     call: Annotated[CallSpec | None, doc("A tool call to decide, in place of an output.")] = None
-    history: Annotated[list[Any], doc("The chat messages before that call.")] = []
+    history: Annotated[list[Any] | dict[str, Any], doc("What came before that call, in any form of `trace`.")] = []
     artifacts: Annotated[tuple[str, ...], doc("Files in the pack's folder.")] = ()
     references: Annotated[dict[str, Any], doc("Data by feed id, in place of fetching; null for an unusable feed.")] = {}
     judge: Annotated[dict[str, bool], doc("The judge's answer for each judged rule, in place of a model.")] = {}

@@ -8,16 +8,19 @@ from typing import Any
 import msgspec
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.values import plain_fields
+from rulewright.core.values import counted, plain_fields
 from rulewright.host.host import Host
 from rulewright.packs.assembly import assemble
 from rulewright.packs.capabilities import CODE, capabilities, in_words
-from rulewright.packs.cases import CaseResult, run_case, run_cases
-from rulewright.packs.changes import changes
+from rulewright.packs.cases import CaseResult, run_case, run_cases, tools_in_cases
+from rulewright.packs.changes import Change, changes
+from rulewright.packs.guards import ALLOWED_TOOLS, guarded_by, is_among, is_refused
 from rulewright.packs.inspecting import Examined
-from rulewright.packs.loading import permitted_host
+from rulewright.packs.loading import permitted_host, project_params
 from rulewright.packs.mutation import is_noticed, mutants
 from rulewright.packs.pack import Pack
+from rulewright.packs.plan import defaults_of, plan
+from rulewright.packs.rehearsal import LogChanges, Rehearsal, rehearse
 from rulewright.packs.signers import Signer
 from rulewright.runtime.build import rubric
 
@@ -40,6 +43,13 @@ class Vetting:
     milliseconds: dict[str, float] = field(default_factory=dict)
     """Each rule's time on a large input."""
     changes: list[str] = field(default_factory=list)
+    """What may be looser than in the earlier version, and what it newly asks for."""
+    other_changes: list[str] = field(default_factory=list)
+    unguarded_tools: list[str] = field(default_factory=list)
+    """Known tools that no rule of their own guards. Unless they are denied, any arguments are allowed."""
+    denied_tools: list[str] = field(default_factory=list)
+    """Those of them whose every call is denied."""
+    logs: LogChanges | None = None
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -51,7 +61,14 @@ class Vetting:
         return {"passed": self.passed, **plain_fields(self)}
 
 
-def vet(examined: Examined, *, earlier: Pack | None = None, allow_code: bool = False) -> Vetting:
+def vet(
+    examined: Examined,
+    *,
+    earlier: Pack | None = None,
+    allow_code: bool = False,
+    rehearsal: Rehearsal | None = None,
+    tools: Sequence[str] = (),
+) -> Vetting:
     pack, signer = examined.pack, examined.signer
     asked = capabilities(pack)
     report = Vetting(
@@ -62,9 +79,8 @@ def vet(examined: Examined, *, earlier: Pack | None = None, allow_code: bool = F
             f"Its signature is {signer}."
         )
     report.warnings += [f"It asks to {in_words(each)}." for each in asked]
-    if earlier:
-        report.changes = list(changes(earlier, pack))
-        report.warnings += [f"Since {earlier.source.version}: {each}" for each in report.changes]
+    if earlier and earlier.digest != pack.digest:
+        _compare(earlier, pack, report)
     try:
         if CODE in asked and not allow_code:  # Not even if it was granted: vetting should be safe to try.
             report.warnings.append("Its cases were not run, because they need its native code (--allow-code).")
@@ -72,7 +88,54 @@ def vet(examined: Examined, *, earlier: Pack | None = None, allow_code: bool = F
             _try_out(pack, permitted_host(pack, allow_code=allow_code, offline=True), report)
     except RulewrightError as error:
         (report.warnings if error.code == "grant.missing" else report.errors).append(f"Its cases were not run. {error}")
+    if rehearsal:
+        _rehearse(rehearsal, earlier, pack, allow_code, report)
+    if report.cases or report.passed:
+        _find_unguarded(pack, {*tools, *(report.logs.tools if report.logs else ())}, report)
     return report
+
+
+def _compare(earlier: Pack, pack: Pack, report: Vetting) -> None:
+    try:
+        found = list(changes(earlier, pack))
+    except RulewrightError as error:
+        found = [Change("changed", f"It cannot be compared. {error}")]
+    for change in found:
+        needs_a_yes = change.loosens or change.kind == "capability"
+        (report.changes if needs_a_yes else report.other_changes).append(change.text)
+    report.warnings += [f"Since {earlier.source.version}: {each}" for each in report.changes]
+
+
+def _rehearse(rehearsal: Rehearsal, earlier: Pack | None, pack: Pack, allow_code: bool, report: Vetting) -> None:
+    try:
+        report.logs = logs = rehearse(rehearsal, earlier, pack, allow_code=allow_code)
+    except RulewrightError as error:
+        report.errors.append(f"The logs were not checked. {error}")
+        return
+    if logs.changed:
+        report.warnings.append(
+            f"The verdict changes for {len(logs.changed):,} of {counted(logs.conversations, 'conversation')}."
+        )
+    if logs.undecided:
+        report.warnings.append(f"Neither version can decide {counted(logs.undecided, 'conversation')}.")
+    if logs.unreadable:
+        report.errors.append(f"{counted(len(logs.unreadable), 'record')} could not be read. {logs.unreadable[0]}")
+
+
+def _find_unguarded(pack: Pack, in_use: set[str], report: Vetting) -> None:
+    """The known tools are those that the agent uses, that the pack allows, and that its cases call."""
+    planned = plan(pack, defaults_of(pack) | project_params(pack), validate=False)
+    if not any(guarded_by(each) for each in planned):
+        return
+    allowed = [tool for each in planned if each.spec.check == ALLOWED_TOOLS for tool in guarded_by(each)]
+    guarded = [tool for each in planned if each.spec.check != ALLOWED_TOOLS for tool in guarded_by(each)]
+    known = {*in_use, *allowed, *(tools_in_cases(pack) if report.cases else ())}
+    report.unguarded_tools = sorted(tool for tool in known if not is_among(tool, guarded))
+    report.denied_tools = [
+        tool for tool in report.unguarded_tools if not is_among(tool, allowed) or is_refused(tool, planned)
+    ]
+    if in_vain := sorted(in_use.intersection(report.denied_tools)):
+        report.warnings.append(f"No rule names {', '.join(in_vain)}, so every such call would be denied.")
 
 
 def _try_out(pack: Pack, host: Host, report: Vetting) -> None:
@@ -99,7 +162,7 @@ def _mutate(pack: Pack, host: Host, report: Vetting) -> None:
             return
         report.mutants += 1
         if not is_noticed(pack, host, mutant):
-            report.unnoticed.append(f"{mutant.rule_id}: {mutant.change}")
+            report.unnoticed.append(f"{mutant.about}: {mutant.change}")
             report.warnings.append(f"No case notices this change. {report.unnoticed[-1]}.")
 
 
@@ -113,6 +176,9 @@ def _time_rules(pack: Pack, host: Host, results: Sequence[CaseResult]) -> Iterat
         large = msgspec.structs.replace(case, output=_enlarged(case.output, whole.expects))
         for rule in (rule for rule in whole.rules if rule.id in ran):
             alone = replace(rubric(pack.name, replace(rule, after=())), sandbox=whole.sandbox, host=whole.host)
+            if case.call is not None:
+                arguments = _enlarged(case.call.arguments, rule.check.expects)
+                large = msgspec.structs.replace(case, call=msgspec.structs.replace(case.call, arguments=arguments))
             start = time.perf_counter()
             run_case(pack, large, alone, host)
             yield rule.id, round((time.perf_counter() - start) * 1000, 2)
@@ -128,5 +194,5 @@ def _enlarged(output: Any, expects: str | None) -> Any:
         return output * max(LARGE_INPUT // len(str(output)), 1)
     if isinstance(output, dict) and output:
         longest = max(output, key=lambda key: len(str(output[key])))
-        return {**output, longest: _enlarged(output[longest], None)}
+        return {**output, longest: _enlarged(output[longest], None if expects == "json" else expects)}
     return output

@@ -2,7 +2,10 @@ from .accounts import create as create
 from .accounts import login as login
 from .accounts import logout as logout
 from .listing import search as search
+from .locks import list_locked as list_locked
+from .locks import remove as remove
 from .publishing import push as push
+from .publishing import recover as recover
 from .publishing import revoke as revoke
 from .publishing import rotate as rotate
 from .publishing import tag as tag

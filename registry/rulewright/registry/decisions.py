@@ -7,6 +7,8 @@ from typing import Literal
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest
 from rulewright.packs.archive import Archive
+from rulewright.packs.layout import Dependency
+from rulewright.packs.lockfile import Locked
 from rulewright.packs.signers import find_signer
 from rulewright.registry.index import Index
 from rulewright.security.keys import fingerprint
@@ -29,13 +31,13 @@ def revocations(index: Index, known: Collection[str]) -> set[str]:
     return set(index.revoked) if key_standing(index, known) in ("trusted", "rotated") else set()
 
 
-def require_newest(index: Index, seen: int) -> None:
+def require_newest(index: Index, seen: int, hint: str | None = None) -> None:
     if index.serial < seen:
         raise RulewrightError(
             f"The registry serves index {index.serial}, but index {seen} has been seen: it is older (a rollback).",
             code="index.rollback",
             where=index.name,
-            hint="A cache may be stale; try again later, or tell the registry's operator.",
+            hint=hint or f"A cache may be stale. If this lasts, tell the pack's publisher that you have seen {seen}.",
         )
 
 
@@ -49,6 +51,19 @@ def require_unrevoked(name: str, key: str, revoked: Collection[str]) -> None:
     if key in revoked:
         hint = "Pull a version that is signed with the publisher's new key."
         raise RulewrightError(f"The key {fingerprint(key)} is revoked.", code="trust.revoked", where=name, hint=hint)
+
+
+def require_locked(index: Index, entry: Locked, revoked: Collection[str]) -> None:
+    """Refuse an index that does not follow from the one that `entry` was pulled from."""
+    where = f"{entry.name}@{entry.version}"
+    require_unrevoked(where, entry.key, revoked)
+    if key_standing(index, [entry.key]) == "changed":
+        message = "The key of its index has changed, and the locked key does not vouch for the new one."
+        raise RulewrightError(message, code="trust.key-changed", where=where)
+    require_newest(index, entry.serial)
+    release = index.versions.get(entry.version)
+    if release is None or (release.digest, release.bundle) != (entry.digest, entry.bundle):
+        raise RulewrightError("The registry does not list the locked digest.", code="lock.mismatch", where=where)
 
 
 def open_blob(data: bytes, name: str, version: str, manifest_digest: str, bundle: str) -> Archive:
@@ -72,6 +87,11 @@ def publisher_key(archive: Archive, keys: Collection[str], revoked: Collection[s
             require_unrevoked(archive.where, key, revoked)
             return key
     raise RulewrightError("The archive is not signed by its repository's key.", code="trust.bad", where=archive.where)
+
+
+def missing_parent(parent: Dependency) -> RulewrightError:
+    message = f"It extends {parent.name} {parent.version}, which is not in this registry."
+    return RulewrightError(message, code="upload.extends", hint="Push that first.")
 
 
 def require_successor(old: Index | None, new: Index) -> None:

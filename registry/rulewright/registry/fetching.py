@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import over_limit
@@ -13,9 +14,9 @@ from rulewright.packs.pack import Pack
 from rulewright.packs.scaffold import require_name
 from rulewright.packs.trust import Trust, changing_trust, namespace_of, read_trust
 from rulewright.registry import decisions
-from rulewright.registry.index import Index, blob_path, index_path, read_index
+from rulewright.registry.index import LISTING_PATH, Index, blob_path, index_path, read_index
 from rulewright.registry.references import choose_version
-from rulewright.registry.transport import Progress, Transport, is_url, read_limited
+from rulewright.registry.transport import Progress, Transport, command_at, is_url, read_limited
 
 _MOST_PACKS = 64
 
@@ -36,8 +37,11 @@ def fetch_index(source: Transport, name: str) -> Index | None:
 
 
 def not_found(source: Transport, name: str) -> RulewrightError:
-    private = " If it is private: `rulewright login`, or RULEWRIGHT_API_KEY with RULEWRIGHT_REGISTRY."
-    hint = "`rulewright search` lists what there is, and --registry names another registry."
+    login = command_at(source.location, "login")
+    private = f" If it is private: `{login}`, or RULEWRIGHT_API_KEY with RULEWRIGHT_REGISTRY."
+    hint = "--registry names another registry."
+    if is_url(source.location) or Path(source.location, LISTING_PATH).exists():
+        hint = f"`{command_at(source.location, 'search')}` lists what there is, and {hint}"
     hint += private if is_url(source.location) else ""
     return RulewrightError(f"No pack is named {name}.", code="registry.not-found", where=source.location, hint=hint)
 

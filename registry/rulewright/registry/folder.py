@@ -6,6 +6,9 @@ from pathlib import Path
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest, locked, read_bytes, write_atomically
 from rulewright.packs.archive import Archive
+from rulewright.packs.scaffold import require_name
+from rulewright.registry.decisions import missing_parent
+from rulewright.registry.fetching import fetch_index
 from rulewright.registry.index import LISTING_PATH, Index, blob_path, index_path, read_index
 from rulewright.registry.listing import listing_line
 from rulewright.registry.references import current_version
@@ -24,6 +27,8 @@ class FolderRegistry:
         return data
 
     def publish(self, name: str, index: bytes, previous_serial: int, archive: bytes | None) -> None:
+        if archive is not None:
+            self._require_parents(Archive.from_bytes(archive, name))
         # The blob comes first and the index last, so that a crash at any point leaves no index without its blobs.
         path = self._root / index_path(name)
         with locked(path, path.with_name(".lock")):
@@ -36,6 +41,14 @@ class FolderRegistry:
 
     def close(self) -> None:
         pass
+
+    def _require_parents(self, archive: Archive) -> None:
+        """Nobody could pull a pack whose parent is missing. Each parent's own were looked for when it was pushed."""
+        for parent in archive.outside_parents():
+            require_name(parent.name)
+            index = fetch_index(self, parent.name)
+            if index is None or parent.digest not in {release.digest for release in index.versions.values()}:
+                raise missing_parent(parent)
 
     def _list(self, index: Index) -> None:
         """Append to the listing, which a file server cannot make. Rewriting it would cost more with every pack."""

@@ -1,12 +1,14 @@
 """Searching a registry. The listing is unsigned, so it only ever suggests what to pull."""
 
 import contextlib
+from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import require_version
+from rulewright.packs.finding import built_in_names, find_pack, is_built_in
 from rulewright.registry.index import LISTING_PATH
 from rulewright.registry.transport import Location, connect, is_url, read_limited
 
@@ -20,8 +22,13 @@ class Listed(msgspec.Struct, frozen=True):
     description: str
     format_version: int = _VERSION
 
-    def to_dict(self) -> dict[str, str]:
-        return {"name": self.name, "version": self.version, "description": self.description}
+    @property
+    def built_in(self) -> bool:
+        """Whether it loads without a pull."""
+        return is_built_in(self.name)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "version": self.version, "description": self.description, "built_in": self.built_in}
 
 
 def listing_line(name: str, version: str, description: str) -> bytes:
@@ -29,7 +36,24 @@ def listing_line(name: str, version: str, description: str) -> bytes:
 
 
 def search(text: str = "", *, registry: Location = None) -> list[Listed]:
-    """The packs whose name or description has every word of `text`."""
+    """The packs whose name or description has every word of `text`: the registry's, and then the built-in ones.
+
+    Args:
+        text: Words, in any letter case. A built-in pack is also found by the ids of its rules.
+        registry: A folder or a URL. By default, the one that is configured.
+    """
+    return [*search_registry(text, registry=registry), *search_built_in(text)]
+
+
+def search_built_in(text: str = "") -> list[Listed]:
+    return [
+        Listed(pack.name, pack.source.version, " ".join(pack.source.description.split()))
+        for pack in map(find_pack, built_in_names())
+        if matches(text, pack.name, " ".join([pack.source.description, *(spec.id for spec in pack.source.rules)]))
+    ]
+
+
+def search_registry(text: str = "", *, registry: Location = None) -> list[Listed]:
     with connect(registry) as source:
         # The hosted index filters by the query; a file server ignores it.
         data = read_limited(source, f"{LISTING_PATH}?{urlencode({'q': text})}", "listing_bytes", as_user=True)
@@ -40,7 +64,8 @@ def search(text: str = "", *, registry: Location = None) -> list[Listed]:
         with contextlib.suppress(ValueError, msgspec.MsgspecError):  # A line that a killed push left unfinished.
             entry = msgspec.json.decode(line, type=Listed)
             require_version(entry.format_version, _VERSION, LISTING_PATH)
-            latest[entry.name] = entry
+            if not entry.built_in:  # No registry can publish that name, so none may describe it.
+                latest[entry.name] = entry
     return [entry for name, entry in sorted(latest.items()) if matches(text, name, entry.description)]
 
 

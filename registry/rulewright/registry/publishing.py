@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -22,7 +23,7 @@ from rulewright.registry import decisions
 from rulewright.registry.fetching import fetch_index, not_found, remember_serial, serial_key
 from rulewright.registry.index import Index, Release, read_index, sign_index, sign_rotation
 from rulewright.registry.references import choose_version, split_reference
-from rulewright.registry.transport import Conflict, Location, connect
+from rulewright.registry.transport import Conflict, Location, command_at, connect, locate
 from rulewright.security.keys import KeySource, SigningKey, fingerprint, signing_key
 
 _TRIES = 60
@@ -71,14 +72,14 @@ def push(
             index = _tagged(index, name, version)
         return index if expires_days is None else replace(index, lifetime_days=expires_days or None)
 
-    location = _change(archive.name, add, signer, registry, archive=data)
+    location, _ = _change(archive.name, add, key, registry, archive=data)
     return Pushed(archive.name, version, archive.digest, fingerprint(signer.public), location)
 
 
 def tag(reference: str, name: str, *, key: KeySource = None, registry: Location = None) -> None:
     """Point a tag at `NS/NAME@VERSION`."""
     repository, selector = _split_exact(reference)
-    _change(repository, lambda index: _tagged(index, name, choose_version(index, selector)), signing_key(key), registry)
+    _change(repository, lambda index: _tagged(index, name, choose_version(index, selector)), key, registry)
 
 
 def yank(
@@ -96,7 +97,7 @@ def yank(
         release = replace(index.versions[selector], yanked=None if undo else reason)
         return replace(index, versions={**index.versions, selector: release})
 
-    _change(repository, mark, signing_key(key), registry)
+    _change(repository, mark, key, registry)
 
 
 def rotate(
@@ -112,7 +113,7 @@ def rotate(
         rotations = (*index.rotations, sign_rotation(name, old, new.public))
         return replace(index, key=new.public, rotations=rotations, revoked=index.revoked + (old.public,) * revoke)
 
-    _change(name, hand_over, old, registry, successor=new)
+    _change(name, hand_over, key, registry, successor=new)
 
 
 def revoke(name: str, key_fingerprint: str, *, key: KeySource = None, registry: Location = None) -> None:
@@ -122,13 +123,30 @@ def revoke(name: str, key_fingerprint: str, *, key: KeySource = None, registry: 
     def add(index: Index) -> Index:
         earlier = [each for each in index.keys[:-1] if fingerprint(each) == key_fingerprint.lower()]
         if not earlier:
-            hint = "To revoke its present key: rulewright key rotate --revoke"
+            words = ["key", "rotate", name, "--new-key", "NEW.pem", "--revoke", *_key_flag(key)]
+            hint = f"To revoke its present key: {command_at(locate(registry), *words)}"
             raise RulewrightError(
                 "That is none of the repository's earlier keys.", code="key.unknown", where=name, hint=hint
             )
         return replace(index, revoked=tuple(dict.fromkeys((*index.revoked, *earlier))))
 
-    _change(name, add, signing_key(key), registry)
+    _change(name, add, key, registry)
+
+
+def recover(name: str, *, seen: int = 0, key: KeySource = None, registry: Location = None) -> Index:
+    """Carry on from the index of a registry that was restored from a backup, and return it.
+
+    It is signed again, with a serial above any that has been seen. Whatever was pushed, tagged, yanked, rotated or
+    revoked after the backup has to be done again.
+
+    Args:
+        name: The repository.
+        seen: The highest serial that anybody reports, if that may be higher than the one this machine has seen.
+        key: The key that the restored index names.
+        registry: The registry that was restored.
+    """
+    require_name(name)
+    return _change(name, lambda index: index, key, registry, above=seen)[1]
 
 
 def _split_exact(reference: str) -> tuple[str, str]:
@@ -147,12 +165,15 @@ def _tagged(index: Index, name: str, version: str) -> Index:
 def _change(
     name: str,
     edit: Callable[[Index], Index],
-    signer: SigningKey,
+    key: KeySource,
     registry: Location,
     *,
     archive: bytes | None = None,
     successor: SigningKey | None = None,
-) -> str:
+    above: int | None = None,
+) -> tuple[str, Index]:
+    """The registry's location and the new index. With `above`, an old index is accepted and its serial raised."""
+    signer = signing_key(key)
     with connect(registry) as source:
         seen = read_trust().serials.get(serial_key(source, name), 0)
         for attempt in range(_TRIES):
@@ -160,12 +181,16 @@ def _change(
             if old is None and archive is None:
                 raise not_found(source, name)
             if old is not None:
-                _require_own(old, signer, seen)
+                _require_own(old, signer)
+            if old is not None and above is None:  # Or we would sign a rollback ourselves, and undo a yank.
+                command = command_at(source.location, "recover", name, *_key_flag(key))
+                decisions.require_newest(old, seen, f"If you know that it was restored from a backup: {command}")
             base = old or Index(name=name, serial=seen, key=signer.public)
             new = _renewed(edit(base))
-            if new == old:
+            if new == old and above is None:
                 break
-            signed = sign_index(replace(new, serial=base.serial + 1), successor or signer)
+            serial = max(base.serial, seen, above or 0) + 1
+            signed = sign_index(replace(new, serial=serial), successor or signer)
             if len(signed) > limit("index_bytes"):  # Nobody could read it, not even to take the change back.
                 message = over_limit("The size of the index in bytes", "index_bytes")
                 raise RulewrightError(message, code="upload.size", where=name)
@@ -181,14 +206,18 @@ def _change(
             raise RulewrightError("Others keep changing it.", code="registry.conflict", where=name, hint="Try again.")
         with changing_trust() as store:
             remember_serial(store, source, new)
-        return source.location
+        return source.location, new
 
 
-def _require_own(index: Index, signer: SigningKey, seen: int) -> None:
+def _require_own(index: Index, signer: SigningKey) -> None:
     if index.key != signer.public:
         message = f"The repository's key is {fingerprint(index.key)}, and yours is {fingerprint(signer.public)}."
         raise RulewrightError(message, code="trust.key-changed", where=index.name, hint="Use that key, with --key.")
-    decisions.require_newest(index, seen)  # Or we would sign a rollback ourselves, and undo a yank.
+
+
+def _key_flag(key: KeySource) -> list[str]:
+    """How to name the same key on a command line. A key's own text is never repeated."""
+    return ["--key", str(key)] if isinstance(key, Path) else []
 
 
 def _renewed(index: Index) -> Index:

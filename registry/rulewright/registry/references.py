@@ -46,6 +46,12 @@ def newest_first(index: Index) -> list[str]:
     return sorted(index.versions, key=lambda version: (_ordered(version) or Version("0.dev0"), version), reverse=True)
 
 
+def is_newer(version: str, than: str) -> bool:
+    first = _ordered(version)
+    second = _ordered(than)
+    return first is not None and second is not None and first > second
+
+
 def _ordered(version: str) -> Version | None:
     try:
         return Version(version)

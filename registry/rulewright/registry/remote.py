@@ -1,51 +1,110 @@
-"""Vetting a pack wherever it is. One from a registry is held in memory: nothing is trusted, stored or locked."""
+"""Looking at a pack wherever it is. One from a registry is held in memory: nothing is trusted, stored or locked."""
 
 import os
 import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from rulewright.core.context import Context
 from rulewright.core.errors import RulewrightError
 from rulewright.packs.finding import PackName, is_built_in
 from rulewright.packs.inspecting import Examined, examine
-from rulewright.packs.lockfile import read_lockfile
+from rulewright.packs.pack import Pack
+from rulewright.packs.rehearsal import Rehearsal
 from rulewright.packs.signers import Signer
 from rulewright.packs.source import NAME
 from rulewright.packs.trust import namespace_of, read_trust
 from rulewright.packs.vetting import Vetting, vet
 from rulewright.registry import decisions
-from rulewright.registry.fetching import fetch_family
-from rulewright.registry.references import split_reference
-from rulewright.registry.transport import Location, connect
+from rulewright.registry.fetching import Fetched, fetch_family
+from rulewright.registry.transport import Location
+from rulewright.registry.upgrade import find_target, locked_content
 from rulewright.security.keys import fingerprint
+
+if TYPE_CHECKING:
+    from rulewright.traces.shares import Logs
 
 
 def vet_pack(
-    pack: PackName, *, against: PackName | None = None, allow_code: bool = False, registry: Location = None
+    pack: PackName,
+    *,
+    against: PackName | None = None,
+    allow_code: bool = False,
+    registry: Location = None,
+    logs: "Logs | None" = None,
+    context: Context = None,
+    sandbox: Any = None,
+    tools: Sequence[str] = (),
 ) -> Vetting:
-    """Vet a name, folder, archive or `NS/NAME@REF`, and compare it with `against` or else with its locked version."""
-    examined, warnings = _open(pack, registry)
-    earlier = _open(against, registry)[0].pack if against else None
-    for entry in read_lockfile() if earlier is None else ():
-        if entry.direct and entry.name == examined.pack.name and entry.digest != examined.pack.digest:
-            try:
-                earlier = examine(entry.name).pack
-            except RulewrightError as error:
-                warnings.append(f"It was not compared with the locked version. {error}")
-    report = vet(examined, earlier=earlier, allow_code=allow_code is True)
+    """Report whether a pack is fit to depend on.
+
+    Args:
+        pack: A name, a folder, an archive or `NS/NAME@REF`.
+        against: The version to compare it with. By default, the locked one.
+        allow_code: Run its native plugins, which its cases may need.
+        registry: Where to fetch from. With it, a locked name means what `pull` would fetch.
+        logs: Conversations, as `load_traces` takes them, to check with both versions.
+        context: Facts for the rules on those logs.
+        sandbox: The database for SQL rules on those logs.
+        tools: The names of the agent's tools, so that those which no rule guards are reported.
+    """
+    examined, warnings = open_anywhere(pack, registry)
+    try:
+        earlier = _earlier(examined.pack, against, registry)
+    except RulewrightError as error:
+        if against or logs is not None:
+            raise
+        earlier = None
+        warnings.append(f"It was not compared with the locked version. {error}")
+    rehearsal = None if logs is None else Rehearsal(logs, context, sandbox)
+    report = vet(examined, earlier=earlier, allow_code=allow_code is True, rehearsal=rehearsal, tools=tools)
     report.warnings += warnings
     return report
 
 
-def _open(pack: PackName, registry: Location) -> tuple[Examined, list[str]]:
-    is_reference = isinstance(pack, str) and re.fullmatch(rf"{NAME}(@.*)?", pack) and not os.path.exists(pack)  # noqa: PTH110
-    if not is_reference or is_built_in(pack) or any(entry.direct and entry.name == pack for entry in read_lockfile()):
+def open_anywhere(pack: PackName, registry: Location) -> tuple[Examined, list[str]]:
+    """The pack, and what `pull` would warn of."""
+    # A folder of that name, such as a publisher's own, must not stand in for what a named registry has.
+    is_reference = isinstance(pack, str) and re.fullmatch(rf"{NAME}(@.*)?", pack)
+    if not is_reference or is_built_in(pack) or (not registry and os.path.exists(pack)):  # noqa: PTH110
         return examine(pack), []
-    with connect(registry) as source:
-        found, (fetched, *_) = fetch_family(source, *split_reference(str(pack)))
-    namespace, warnings = namespace_of(found.name), []
-    standing = decisions.key_standing(fetched.index, read_trust().keys_for(found.name))
+    target = find_target(str(pack))
+    if target.entry and pack == target.name and not registry:
+        return examine(pack), []
+    with target.connect(registry) as source:
+        found, fetched = fetch_family(source, target.name, target.range)
+    warnings = [line for each in fetched for line in _doubts(each, is_parent=each is not fetched[0])]
+    return Examined(found, Signer("good", fingerprint(fetched[0].key))), list(dict.fromkeys(warnings))
+
+
+def _earlier(pack: Pack, against: PackName | None, registry: Location) -> Pack | None:
+    if against:
+        is_fetched = isinstance(against, str) and "@" in against
+        is_here = not is_fetched and (Path(against).exists() or _is_locked(against))
+        return open_anywhere(against, None if is_here else registry)[0].pack
+    if not _is_locked(pack.name):
+        return None
+    target = find_target(pack.name)
+    assert target.entry is not None
+    try:
+        return examine(pack.name).pack
+    except RulewrightError:  # It has not been synced yet, or its key is revoked.
+        with target.connect(registry) as source:
+            return locked_content(target.entry, target.lockfile, source)
+
+
+def _is_locked(name: PackName) -> bool:
+    is_name = isinstance(name, str) and re.fullmatch(NAME, name) and not is_built_in(name)
+    return bool(is_name and find_target(str(name)).entry)
+
+
+def _doubts(fetched: Fetched, *, is_parent: bool) -> Iterator[str]:
+    index = fetched.index
+    standing = decisions.key_standing(index, read_trust().keys_for(index.name))
     if standing != "trusted":
         others = " You trust another key for it." if standing == "changed" else ""
-        warnings.append(f'You have not trusted the key {fingerprint(fetched.index.key)} for "{namespace}".{others}')
-    if (reason := fetched.index.versions[fetched.version].yanked) is not None:
-        warnings.append(f"This version is yanked. {reason}".strip())
-    return Examined(found, Signer("good", fingerprint(fetched.key))), warnings
+        yield f'You have not trusted the key {fingerprint(index.key)} for "{namespace_of(index.name)}".{others}'
+    if (reason := index.versions[fetched.version].yanked) is not None:
+        what = f"It extends {index.name} {fetched.version}, which" if is_parent else "This version"
+        yield f"{what} is yanked. {reason}".strip()

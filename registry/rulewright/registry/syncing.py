@@ -3,35 +3,41 @@
 from contextlib import ExitStack
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.files import nearest, write_atomically
-from rulewright.packs.lockfile import LOCKFILE, Locked, read_lockfile, read_stored_archive, stored_path
+from rulewright.core.files import write_atomically
+from rulewright.packs.capabilities import grant_command, reach_in_words
+from rulewright.packs.lockfile import (
+    Locked,
+    read_lockfile,
+    read_stored_archive,
+    require_lockfile,
+    stored_path,
+)
 from rulewright.packs.trust import Trust, changing_trust, read_trust
 from rulewright.registry import decisions
 from rulewright.registry.fetching import fetch_release, fresh_index, remember_serial
 from rulewright.registry.index import Index
 from rulewright.registry.pulling import Installed, yank_warning
-from rulewright.registry.transport import Location, Progress, Transport, connect, from_locked, locate
+from rulewright.registry.transport import Location, Progress, Transport, connect_locked
 
 
 def sync(*, registry: Location = None, on_progress: Progress | None = None) -> Installed:
     """Fetch what the nearest lockfile pins. It trusts no key and grants nothing. `registry` names a mirror."""
-    if (path := nearest(LOCKFILE)) is None:
-        raise RulewrightError(f"There is no {LOCKFILE} here.", code="lock.missing", hint="`rulewright pull` makes one.")
+    path = require_lockfile()
     entries, trust, warnings, seen = read_lockfile(path), read_trust(), list[str](), []
     with ExitStack() as stack:
         sources = {}
-        for locked in {entry.registry for entry in entries}:
-            location = from_locked(locked, path)
-            chosen = bool(registry) or location == locate(None)
-            sources[locked] = stack.enter_context(connect(registry or location, chosen=chosen))
         for entry in entries:
+            if entry.registry not in sources:
+                sources[entry.registry] = stack.enter_context(connect_locked(entry, path, registry))
             index = _sync_one(sources[entry.registry], entry, trust, on_progress)
             seen.append((sources[entry.registry], index))
             warnings += yank_warning(index, entry.version)
             if (trusted := trust.keys_for(entry.name)) and not trusted & set(index.keys):
                 warnings.append(f"{entry.name} is locked to another key than those you trust for its namespace.")
             if entry.direct and not set(entry.capabilities) <= trust.grants.get(entry.digest, set()):
-                warnings.append(f"{entry.name} needs a grant before it loads: rulewright trust grant {entry.name}")
+                asks = f"{entry.name} asks to {reach_in_words(entry.capabilities)}."
+                command = grant_command(entry.name, entry.capabilities)
+                warnings.append(f"{asks} It needs a grant before it loads: {command}")
     with changing_trust() as store:
         for source, index in seen:
             # Until a rotation is confirmed, its serial could be a thief's, set high to shut the publisher out.
@@ -47,14 +53,7 @@ def _sync_one(source: Transport, entry: Locked, trust: Trust, progress: Progress
     where = f"{entry.name}@{entry.version}"
     decisions.require_unrevoked(where, entry.key, trust.revoked_for(entry.name))
     index = fresh_index(source, entry.name, trust, [entry.key], remember=True)
-    decisions.require_unrevoked(where, entry.key, trust.revoked_for(entry.name))
-    if decisions.key_standing(index, [entry.key]) == "changed":
-        message = "The key of its index has changed, and the locked key does not vouch for the new one."
-        raise RulewrightError(message, code="trust.key-changed", where=where)
-    decisions.require_newest(index, entry.serial)
-    release = index.versions.get(entry.version)
-    if release is None or (release.digest, release.bundle) != (entry.digest, entry.bundle):
-        raise RulewrightError("The registry does not list the locked digest.", code="lock.mismatch", where=where)
+    decisions.require_locked(index, entry, trust.revoked_for(entry.name))
     try:
         read_stored_archive(entry)
     except RulewrightError:

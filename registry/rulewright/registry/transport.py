@@ -1,6 +1,7 @@
 """Choosing a registry, and what the client needs from one."""
 
 import os
+import shlex
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +13,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.files import home, nearest
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.references import is_loopback
+from rulewright.packs.lockfile import Locked
 from rulewright.packs.settings import read_settings
 
 Location = str | os.PathLike[str] | None
@@ -94,6 +96,17 @@ def connect(registry: Location, *, chosen: bool = True) -> closing[Transport]:
     from rulewright.registry.folder import FolderRegistry
 
     return closing(FolderRegistry(location))
+
+
+def connect_locked(entry: Locked, lockfile: Path, mirror: Location = None) -> closing[Transport]:
+    """The registry that a locked pack came from, unless the user names another."""
+    location = from_locked(entry.registry, lockfile)
+    return connect(mirror or location, chosen=bool(mirror) or location == locate(None))
+
+
+def command_at(location: str, *words: str) -> str:
+    """A command for this registry, ready to paste."""
+    return shlex.join(["rulewright", *words, "--registry", location])
 
 
 def read_limited(source: Transport, path: str, name: str, *, as_user: bool = False) -> bytes | None:

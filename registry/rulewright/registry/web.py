@@ -14,7 +14,7 @@ import httpx
 from rulewright.core.errors import RulewrightError
 from rulewright.core.references import is_loopback
 from rulewright.registry.logins import find_api_key
-from rulewright.registry.transport import Conflict, Progress, is_safe, too_large
+from rulewright.registry.transport import Conflict, Progress, command_at, is_safe, too_large
 
 _TRIES = 4
 _REDIRECTS = 5
@@ -70,7 +70,7 @@ class WebRegistry:
             return data
         said = (_json_object(data) or {}).get("detail")
         message = said[:2000] if isinstance(said, str) else f"The registry answered with HTTP {status}."
-        hint = "Run `rulewright login`, or set RULEWRIGHT_API_KEY." if status == 401 else None
+        hint = f"Run `{command_at(self.location, 'login')}`, or set RULEWRIGHT_API_KEY." if status == 401 else None
         message = message.replace(key, "...") if (key := vars(self).get("api_key")) else message
         raise RulewrightError(message, code=f"registry.http-{status}", where=self.location, hint=hint)
 

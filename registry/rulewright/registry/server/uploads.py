@@ -84,8 +84,7 @@ class Uploads:
             query = "SELECT bundle FROM releases WHERE repository = ? AND digest = ?"
             row = self._database.row(query, parent.name, parent.digest)
             if row is None or not visible_repository(self._database, caller, parent.name):
-                message = f"It extends {parent.name} {parent.version}, which is not in this registry."
-                raise RulewrightError(message, code="upload.extends", hint="Push that first.")
+                raise decisions.missing_parent(parent)
             if parent.digest not in found:
                 found[parent.digest] = (self._database.folder / blob_path(parent.name, row["bundle"])).resolve()
                 self._parents(caller, Archive.read(found[parent.digest]), found)
