@@ -12,7 +12,7 @@ from tests.packs.sources import HEAD, write_pack
 
 import rulewright as rw
 from rulewright.sandboxes import SQLiteSandbox
-from rulewright.sandboxes.isolated import interpreter, relay
+from rulewright.sandboxes.isolated import interpreter
 
 ENTRIES = [
     lambda output, rules, **options: rw.check(output, rules, **options).passed,
@@ -233,8 +233,8 @@ def test_faulty_isolated_code_never_passes(tmp_path):
 @pytest.mark.parametrize(
     ("script", "patience"),
     [
-        ("", 60),
-        ("import os; os.write(1, bytes(7) + b'\\4junk'); open(0, 'rb').read(1)", 60),
+        ("pass", 60),
+        ("replies.write(bytes(7) + b'\\4junk'); requests.read()", 60),
         ("import time; time.sleep(999)", 0.02),
     ],
     ids=["dies", "answers junk", "freezes"],
@@ -243,8 +243,9 @@ def test_a_faulty_isolated_worker_never_passes(tmp_path, monkeypatch, script, pa
     rules = isolated(tmp_path)
     assert passes("Hi", rules) == [True] * 3
     interpreter._pool.close()
-    (tmp_path / "relay.py").write_text(script)
-    monkeypatch.setattr(relay, "__file__", str(tmp_path / "relay.py"))
+    (tmp_path / "faulty_relay.py").write_text(f"def serve(requests, replies):\n    {script}")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(interpreter, "_RELAY", "faulty_relay")
     monkeypatch.setattr(interpreter, "_PATIENCE", patience)
     try:
         assert not any(passes("Hi", rules))

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import IO, Any
 
 import duckdb
 
 from rulewright.sandboxes.protocol import Allowed, Column, ForeignKey, QueryFailed, Row, RowsByTable, Table, Trial
-from rulewright.sandboxes.serving import Limits, Packed, Source, cap_memory, few_rows, pack, quoted
+from rulewright.sandboxes.serving import Limits, Packed, Source, answer_requests, cap_memory, few_rows, pack, quoted
 
 _SEEDING = {"CREATE", "INSERT", "UPDATE", "DELETE", "ALTER", "DROP", "MERGE_INTO", "TRANSACTION", "SELECT"}
 _HARMLESS_TABLE_FUNCTIONS = {
@@ -30,6 +30,10 @@ _PIVOT = re.compile(r"\bpivot(_wider)?\b", re.I)
 _NAME = "CASE schema_name WHEN 'main' THEN {0} ELSE schema_name || '.' || {0} END"
 _TABLE = _NAME.format("table_name")
 _TRIAL_SECONDS = 1
+
+
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    answer_requests(Engine(), requests, replies)
 
 
 class Engine:

@@ -1,15 +1,13 @@
 """The worker's side: the loop that answers a sandbox, and what both database engines have in common."""
 
 import contextlib
-import importlib
 import math
-import os
 import pickle
 import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from rulewright.core.errors import RulewrightError
 from rulewright.sandboxes import wire
@@ -88,28 +86,22 @@ def cap_memory(more: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
 
 
-def serve(module: str) -> None:
-    """Answer requests until the parent closes the pipe."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is the parent's to handle.
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb", buffering=0)
-    os.dup2(2, 1)  # Whatever an engine prints must not end up among the replies.
-    engine = importlib.import_module(module).Engine()
-    wire.send(replies, wire.receive(requests))
-    with contextlib.suppress(EOFError):
-        while True:
-            method, arguments, limits, deadline = wire.receive(requests)
-            _end_in(math.ceil(deadline) + 2)
-            try:
-                reply = getattr(engine, method)(limits, *arguments)
-            except QueryFailed as failure:
-                reply = QueryFailed(failure.message, failure.reason)
-            except MemoryError:
-                reply = limits.exceeded("memory")
-            except Exception as error:
-                reply = RulewrightError(f"The sandbox broke: {type(error).__name__}: {error}", code="sandbox.worker")
-            _end_in(0)
-            wire.send(replies, reply)
-            del reply
+def answer_requests(engine: Any, requests: IO[bytes], replies: IO[bytes]) -> None:
+    """Call one of the engine's methods for each request."""
+    while True:
+        method, arguments, limits, deadline = wire.receive(requests)
+        _end_in(math.ceil(deadline) + 2)
+        try:
+            reply = getattr(engine, method)(limits, *arguments)
+        except QueryFailed as failure:
+            reply = QueryFailed(failure.message, failure.reason)
+        except MemoryError:
+            reply = limits.exceeded("memory")
+        except Exception as error:
+            reply = RulewrightError(f"The sandbox broke: {type(error).__name__}: {error}", code="sandbox.worker")
+        _end_in(0)
+        wire.send(replies, reply)
+        del reply
 
 
 def _end_in(seconds: int) -> None:

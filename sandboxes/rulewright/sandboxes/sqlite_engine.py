@@ -7,9 +7,10 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from rulewright.sandboxes.protocol import Allowed, QueryFailed, Row, RowsByTable, Table, Trial
-from rulewright.sandboxes.serving import Limits, Packed, Source, cap_memory, few_rows, pack, quoted
+from rulewright.sandboxes.serving import Limits, Packed, Source, answer_requests, cap_memory, few_rows, pack, quoted
 from rulewright.sandboxes.sqlite_catalogue import definitions, inner_reads, read_tables
 from rulewright.sandboxes.sqlite_guards import ReadGuard, while_seeding
 
@@ -19,6 +20,10 @@ _PAGE_BYTES = 4096
 _SORTER_SPILLS_AT = 512 << 20
 _MAY_SORT = re.compile(r"\bby\b", re.I)
 _FAULTS_OF_THE_FILE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
+
+
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    answer_requests(Engine(), requests, replies)
 
 
 class Engine:

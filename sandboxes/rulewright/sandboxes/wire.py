@@ -1,9 +1,26 @@
-"""Messages between a sandbox and its worker process: a length, then a pickle."""
+"""Messages between a program and any of its worker processes: a length, then a pickle."""
 
+import contextlib
+import importlib
+import os
 import pickle
+import signal
+import sys
 from typing import IO, Any
 
 _HEADER = 8
+
+
+def run_worker(module: str) -> None:
+    """A worker's whole life: the module's `serve(requests, replies)` runs until the parent closes the pipe."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    requests = sys.stdin.buffer
+    replies = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # Whatever a library prints must not end up among the replies.
+    serve = importlib.import_module(module).serve
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        send(replies, receive(requests))
+        serve(requests, replies)
 
 
 def send(pipe: IO[bytes], message: object) -> None:

@@ -1,46 +1,29 @@
-"""A script that owns Monty's client, and answers one pickled request after another on standard input.
+"""The worker process that owns Monty's client.
 
 The client has a process-wide thread pool that does not survive a fork: in a child of any process that has used it,
-every call hangs. So it is kept out of the caller's process. This file imports nothing of Rulewright, to start fast.
+every call hangs. So it is kept out of the caller's process.
 """
 
 import pickle
 import sys
 from contextlib import ExitStack
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import IO, Any, Literal
 
-if TYPE_CHECKING:
-    from pydantic_monty import MontySession
+from pydantic_monty import Monty, MontyCrashedError, MontyRuntimeError, MontySession
+
+from rulewright.sandboxes import wire
 
 Outcome = Literal["value", "time", "memory", "failure"]
 
-_HEADER_BYTES = 8
 _WALL_SECONDS_PER_CPU_SECOND = 10
 
 
-def send(stream: IO[bytes], message: bytes) -> None:
-    rest = memoryview(len(message).to_bytes(_HEADER_BYTES) + message)
-    while rest:
-        rest = rest[stream.write(rest) :]
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    with ExitStack() as open_pools:
+        _answer_requests(requests, replies, open_pools)
 
 
-def receive(stream: IO[bytes]) -> bytes:
-    return _read(stream, int.from_bytes(_read(stream, _HEADER_BYTES)))
-
-
-def _read(stream: IO[bytes], size: int) -> bytes:
-    pieces = []
-    while size:
-        if not (piece := stream.read(min(size, 1 << 16))):
-            raise EOFError
-        pieces.append(piece)
-        size -= len(piece)
-    return b"".join(pieces)
-
-
-def _run(session: "MontySession", code: str, inputs: dict[str, Any]) -> tuple[Outcome, Any]:
-    from pydantic_monty import MontyCrashedError, MontyRuntimeError
-
+def _run(session: MontySession, code: str, inputs: dict[str, Any]) -> tuple[Outcome, Any]:
     try:
         return "value", session.feed_run(code, inputs=inputs, print_callback=lambda stream, text: None)
     except MontyRuntimeError as error:
@@ -55,12 +38,10 @@ def _run(session: "MontySession", code: str, inputs: dict[str, Any]) -> tuple[Ou
         return ("time", None) if error.timed_out else ("failure", "The interpreter died.")
 
 
-def _serve(requests: IO[bytes], replies: IO[bytes], stack: ExitStack) -> None:
-    from pydantic_monty import Monty
-
+def _answer_requests(requests: IO[bytes], replies: IO[bytes], stack: ExitStack) -> None:
     pools: dict[int, Monty] = {}
     while True:
-        request = receive(requests)
+        request = wire.receive(requests)
         # The reply goes out before the session is cleared, so the caller does not wait for that.
         with ExitStack() as cleared:
             try:
@@ -75,16 +56,6 @@ def _serve(requests: IO[bytes], replies: IO[bytes], stack: ExitStack) -> None:
                     limits={"max_feed_duration_secs": seconds, "max_memory": memory, "max_total_sleep_secs": 0},
                     os_policy={"datetime": now, "random_start": {"seed": 0}},
                 )
-                reply = pickle.dumps(_run(cleared.enter_context(session), code, inputs))
+                wire.send(replies, _run(cleared.enter_context(session), code, inputs))
             except Exception as error:
-                reply = pickle.dumps(("failure", f"{type(error).__name__}: {str(error)[:200]}"))
-            send(replies, reply)
-            replies.flush()
-
-
-if __name__ == "__main__":
-    with ExitStack() as open_pools:
-        try:
-            _serve(sys.stdin.buffer, sys.stdout.buffer, open_pools)
-        except (EOFError, BrokenPipeError):
-            sys.exit()
+                wire.send(replies, ("failure", f"{type(error).__name__}: {str(error)[:200]}"))
