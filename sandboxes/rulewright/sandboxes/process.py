@@ -13,9 +13,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.sandboxes import wire
 
 # A new interpreter, not multiprocessing: that would import the user's script again, and so need a __main__ guard.
-_BOOT = (
-    "import sys; sys.path[:] = sys.argv[2:]; from rulewright.sandboxes import wire; wire.run_worker(sys.argv[1])"
-)
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from rulewright.sandboxes import wire; wire.run_worker(sys.argv[1])"
 _START_SECONDS = 60
 
 

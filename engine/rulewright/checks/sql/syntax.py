@@ -1,8 +1,8 @@
 """Where sqlglot's grammar and a database's differ: valid forms that it refuses, and invalid ones that it accepts."""
 
-import contextlib
 import re
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -51,12 +51,15 @@ _NOT_IN_POSTGRES: dict[type, str] = {
     exp.TryCast: "TRY_CAST",
     exp.Glob: "GLOB",
 }
+_per_thread = threading.local()
 
 
 def respelt(text: str, tokens: list[Token], dialect: str) -> list[Token]:
     """The tokens, with forms that the parser lacks put in words of the same meaning. Positions stay as they are."""
     if dialect == "sqlite":
-        return _with_plain_types(_with_explicit_joins(tokens))
+        if "," in text:
+            tokens = _with_explicit_joins(tokens)
+        return _with_plain_types(tokens) if "cast" in text.lower() else tokens
     if dialect in ("postgres", "duckdb") and _LONG_TYPE.search(text):
         return _with_short_types(text, tokens)
     return tokens
@@ -244,11 +247,24 @@ def has_stray_between(tokens: Sequence[Token], nodes: Sequence[exp.Expr]) -> boo
 
 def sqlite_mistake(sql: str) -> str | None:
     """SQLite's own parser has the last word, on an empty database that refuses everything."""
-    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
-        connection.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
-        try:
-            connection.execute(f"EXPLAIN {sql}")
-        except sqlite3.Error as error:
-            if any(phrase in str(error) for phrase in _SQLITE_SYNTAX_ERRORS):
-                return str(error)[:200]
+    try:
+        _empty_database().execute(f"EXPLAIN {sql}").close()
+    except sqlite3.Error as error:
+        if any(phrase in str(error) for phrase in _SQLITE_SYNTAX_ERRORS):
+            return str(error)[:200]
     return None
+
+
+class _EmptyDatabase(sqlite3.Connection):
+    def __del__(self) -> None:
+        self.close()
+
+
+def _empty_database() -> sqlite3.Connection:
+    """One for each thread, since opening it takes longer than the parse."""
+    if not hasattr(_per_thread, "database"):
+        database = _EmptyDatabase(":memory:", cached_statements=0, check_same_thread=False)
+        database.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+        _per_thread.database = database
+    connection: sqlite3.Connection = _per_thread.database
+    return connection
