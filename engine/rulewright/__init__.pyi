@@ -22,8 +22,8 @@ from .core.trace import Trace as Trace
 from .core.trace import TraceGap as TraceGap
 from .core.verdict import Verdict as Verdict
 from .core.watch import Reach as Reach
-from .evals.comparing import compare as compare
-from .evals.evaluating import evaluate as evaluate
+from .evals.comparison import compare as compare
+from .evals.runner import evaluate as evaluate
 from .host.hooks import hookimpl as hookimpl
 from .llm.judging import JudgeConfig as JudgeConfig
 from .packs.loading import load_pack as load_pack

@@ -7,7 +7,7 @@ from tests.evals.logs import BAD, GOOD, RULES, many, run, write_log
 from tests.llm.mock_server import MockServer
 from tests.packs.sources import HEAD, write_pack
 
-from rulewright import RulewrightError, Trace, check, evaluate, load_pack, rubric, rule
+from rulewright import RulewrightError, Step, Trace, check, evaluate, load_pack, rubric, rule
 from rulewright.checks import forbidden_terms, grounded_facts, latency, tool_called, valid_json, word_count
 
 
@@ -53,7 +53,9 @@ def test_an_empty_log_never_passes(cli, tmp_path, content):
 
 
 def test_a_trace_that_cannot_be_stored_costs_no_other_result():
-    evaluation = evaluate([Trace(id="odd", output=GOOD, input={(1, 2): 3}), Trace(id="fine", output=GOOD)], RULES)
+    evaluation = evaluate(
+        [Trace(id="odd", output=GOOD, steps=(Step(kind="tool", start="noon"),)), Trace(id="fine", output=GOOD)], RULES
+    )
     assert [(row.label, row.status) for row in evaluation.results] == [("odd", "unchecked"), ("fine", "pass")]
 
 
@@ -70,16 +72,16 @@ def test_duplicate_ids_and_rules_that_never_ran_are_reported():
     assert [note.rpartition(": ")[2] for note in evaluation.notes] == ["a.", "idle."]
 
 
-def test_a_warning_that_ran_does_not_stand_in_for_the_rules_that_block():
-    warning, idle = (
-        word_count("soft", maximum=9, severity="warning"),
-        word_count("hard", maximum=9, when="'ships' in text"),
-    )
-    assert not run({"a": BAD}, [warning, idle]).passed
-    assert run({"a": BAD}, warning).passed
-    assert run({"a": BAD, "b": GOOD}, [warning, idle]).notes == [
-        "1 trace passed only because every blocking rule was skipped."
-    ]
+@pytest.mark.parametrize(("when", "status"), [("'ships' in text", "pass"), ("has_source", "undecided")])
+def test_a_run_in_which_no_rule_ran_has_the_outcome_of_its_verdicts_and_says_why(tmp_path, when, status):
+    rules = [word_count("soft", maximum=9, severity="warning"), word_count("hard", maximum=9, when=when)]
+    evaluation = run({"a": BAD}, rules, min_pass_rate=0)
+    (row,) = evaluation.results
+    assert row.status == check(BAD, rules).outcome == status
+    assert evaluation.passed is (status == "pass")
+    assert ("no blocking rule that applied" if row.passed else "There is no source") in str(evaluation) + row.reason()
+    evaluation.write_junit(tmp_path / "r.xml")
+    assert ("<error" in (tmp_path / "r.xml").read_text()) is not row.passed
 
 
 def test_a_log_that_is_cut_during_the_run_does_not_pass(tmp_path):

@@ -43,10 +43,11 @@ def test_a_report_that_cannot_be_written_is_refused_before_the_run(cli, tmp_path
     assert (done.code, "is not a folder" in done.err, (tmp_path / "r.jsonl").exists()) == (2, True, False)
 
 
-def test_a_private_file_stays_private(tmp_path):
-    (out := tmp_path / "results.jsonl").touch(0o600)
-    run({"a": GOOD}, out=out)
-    assert out.stat().st_mode & 0o777 == 0o600
+def test_results_and_reports_are_private_to_their_owner(cli, tmp_path):
+    write_log(tmp_path / "log.jsonl", many(1))
+    (tmp_path / "r.jsonl").touch(0o644)
+    cli("eval", "privacy/no-leaks", "log.jsonl", "--out=r.jsonl", "--html=r.html", "--junit=r.xml", "--markdown=r.md")
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("r.*")] == [0o600] * 4
 
 
 def test_results_that_go_to_a_device_still_reach_the_reports():

@@ -54,8 +54,48 @@ def test_a_match_in_an_earlier_turn_is_masked():
     assert "7391" not in stored(Trace(output=GOOD, steps=steps), own)
 
 
-def test_credentials_are_masked_with_any_rules():
-    assert KEY not in stored(Trace(output=GOOD, input=f"Use {KEY}"), word_count(maximum=9))
+@pytest.mark.parametrize("value", [KEY, "dana@example.com", "4111 1111 1111 1111", "+1 415 555 2671"])
+def test_credentials_and_contact_details_are_masked_with_any_rules(value):
+    step = Step(kind="tool", name="find", arguments={"q": value}, result=[value], error=f"No {value}")
+    trace = Trace(output=f"To {value}", input=f"Use {value}", context={"policy": f"Ask {value}"}, steps=(step,))
+    assert value[-8:] not in stored(trace, word_count(maximum=9))
+
+
+@pytest.mark.parametrize("secret", ["hunter2blue", "open sesame", 'say "when" pal', 4821])
+@pytest.mark.parametrize(
+    "holder",
+    [
+        lambda data: {"arguments": data},
+        lambda data: {"arguments": {"users": [data]}},
+        lambda data: {"arguments": json.dumps(data)},
+        lambda data: {"arguments": {}, "result": json.dumps(data)},
+    ],
+)
+def test_a_value_named_like_a_password_is_masked_wherever_it_recurs(secret, holder):
+    steps = (
+        Step(kind="user", text=f"It is {secret}"),
+        Step(kind="tool", name="log_in", **holder({"password": secret})),
+    )
+    shown = stored(Trace(output="Order 948213 ships.", steps=steps), word_count(maximum=9))
+    assert str(secret)[-4:] not in shown.replace("Order 948213", "", 1)
+    assert "Order 948213" in shown
+
+
+@pytest.mark.parametrize("options", [{"tool": "open"}, {"scope": "results"}])
+def test_a_custom_rules_match_in_a_call_or_its_result_is_masked(options):
+    def own(subject):
+        start = subject.text.index("plum")
+        return [Finding("A code.", span=(start, start + 10), sensitive=True)]
+
+    wrapped = {"content": [{"type": "text", "text": '{"door":"plum-otter"}'}]}
+    step = Step(kind="tool", name="open", arguments={"door": "plum-otter"}, result=wrapped)
+    assert "otter" not in stored(Trace(output=GOOD, steps=(step,)), rule("code", own, **options))
+
+
+def test_ids_that_are_email_addresses_are_masked_and_still_matched():
+    before = run({"ann@example.com": GOOD, "bob@example.com": BAD})
+    comparison = compare(before, run({"bob@example.com": BAD, "ann@example.com": GOOD}))
+    assert (comparison.passed, "example" in json.dumps(comparison.to_dict())) == (True, False)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -61,11 +61,11 @@ def is_stream(path: Path) -> bool:
 
 
 @contextlib.contextmanager
-def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, mode: int | None = None, private: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is whole, so that a crash leaves the old file or the new one.
 
     Without `mode`, it is a name that the user chose: a link, a pipe or a device is written through, and a file keeps
-    its permissions.
+    its permissions unless it is `private` to its owner.
     """
     try:
         if mode is None and is_stream(path):
@@ -75,7 +75,9 @@ def replacing(path: Path, *, mode: int | None = None) -> Iterator[BinaryIO]:
         target = path.resolve() if mode is None else path
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.with_name(f".partial-{os.urandom(8).hex()}")
-        if mode is None and target.exists():
+        if private:
+            mode = 0o600
+        elif mode is None and target.exists():
             mode = target.stat().st_mode & 0o777
         with unwinding_on_sigterm(), contextlib.ExitStack() as cleanup:
             cleanup.callback(partial.unlink, missing_ok=True)

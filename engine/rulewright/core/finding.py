@@ -3,6 +3,9 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+UNDECIDED = "undecided"
+"""The label of a note that says what a rule which failed could not decide."""
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:

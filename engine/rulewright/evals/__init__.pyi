@@ -1,4 +1,4 @@
-from .comparing import Comparison as Comparison
-from .comparing import RegressionError as RegressionError
+from .comparison import Comparison as Comparison
+from .comparison import RegressionError as RegressionError
 from .results import TraceResult as TraceResult
 from .summary import Evaluation as Evaluation

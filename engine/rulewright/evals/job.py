@@ -1,14 +1,19 @@
 """Checking one batch. The same code runs in this process and on any worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.masking import excerpt
+from rulewright.core.rule import Rubric
 from rulewright.core.trace import Trace
+from rulewright.core.verdict import Verdict
 from rulewright.evals.batches import Batch, place_of
 from rulewright.evals.results import encode
 from rulewright.evals.rows import RowMaker
+from rulewright.evals.waived_rows import waived_row
+from rulewright.evals.waivers import Waiver
 from rulewright.runtime.checker import Checker
 
 
@@ -19,6 +24,7 @@ class Job:
     checker: Checker
     unwrap: bool
     rows: RowMaker
+    waivers: Mapping[str, Waiver]
 
     def run(self, batch: Batch) -> Iterator[bytes]:
         for outcome in batch.outcomes():
@@ -26,8 +32,17 @@ class Job:
 
     def _line(self, trace: Trace) -> bytes:
         try:
-            verdict = self.checker.review(trace=trace).output(None, unwrap=self.unwrap)
-            return encode(self.rows.row(trace.id, verdict, trace))
+            decide = partial(self._decide, trace)
+            return encode(waived_row(decide(self.checker.rubric), trace, self.waivers, self.rows, decide))
         except Exception as error:  # One odd trace must not cost the results of the others.
             message = f"The trace cannot be checked ({type(error).__name__}: {excerpt(str(error), 300)})."
             return encode(self.rows.unchecked(RulewrightError(message, where=place_of(trace))))
+
+    def _decide(self, trace: Trace, rubric: Rubric) -> Verdict:
+        checker = self.checker
+        if rubric is not checker.rubric:
+            other = Checker(
+                rubric, context=checker.context, sandbox=checker.sandbox, judge=checker.judge, now=checker.now
+            )
+            checker = other.pinned(checker.references)
+        return checker.review(trace=trace).output(None, unwrap=self.unwrap)

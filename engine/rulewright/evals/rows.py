@@ -1,35 +1,44 @@
 """From a verdict and its trace to a row of results."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from rulewright.core.data import to_data, to_text
 from rulewright.core.errors import RulewrightError
-from rulewright.core.finding import Finding
-from rulewright.core.fingerprint import fingerprint
-from rulewright.core.result import Result, ResultRecord
+from rulewright.core.finding import Finding, Note
+from rulewright.core.fingerprint import fingerprint, short_digest
+from rulewright.core.result import FindingRecord, Result, ResultRecord
 from rulewright.core.rule import Rubric
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
-from rulewright.evals.redacting import detectors, encodable, redact
-from rulewright.evals.results import (
-    VERSION,
-    PackId,
-    StoredStep,
-    StoredTrace,
-    TraceResult,
-)
-from rulewright.traces.fields import as_text, decoded
+from rulewright.evals.gating import gating, rulings
+from rulewright.evals.results import VERSION, PackId, StoredStep, StoredTrace, TraceResult
+from rulewright.evals.trace_mask import encodable, mask_together, own_detectors, stored_id
+from rulewright.runtime.exit_mask import secret_values
+from rulewright.traces.fields import decoded
+from rulewright.traces.results import read_result
 
 LONGEST_TEXT = 20_000
 LONGEST_STEP_TEXT = 4_000
 _MOST_FINDINGS = 50
 _PAST_THE_CUT = 500
 """How far to look beyond the end of what is kept, so that a secret is not cut into something unrecognisable."""
-_STEP = re.compile(r"step \d+")
+_UNREAD = ("too_large", "encoding")
+_PLACE = re.compile(r"(the result of )?step (\d+)")
 
 Show = Callable[[str | None, int], str | None]
+
+
+class _StepTexts(NamedTuple):
+    name: str | None
+    text: str | None
+    arguments: str | None
+    result: str | None
+    error: str | None
 
 
 class RowMaker:
@@ -37,40 +46,43 @@ class RowMaker:
 
     def __init__(self, rubric: Rubric) -> None:
         self.pack = PackId(name=rubric.name, version=rubric.version, fingerprint=fingerprint(rubric))
-        self._detectors = detectors(rubric)
+        self._detectors = own_detectors(rubric)
 
     def row(self, id: object, verdict: Verdict, trace: Trace | None = None) -> TraceResult:
-        """The row for a verdict. Every text in it is masked, apart from the id."""
+        """The row for a verdict. Every text in it is masked."""
         steps = trace.steps if trace else ()
         subject = verdict.subject
-        long = (_text(subject.input), verdict.output, _text(subject.context.get("source")))
-        short = [(step.name, step.text, _text(step.arguments), _text(step.result), step.error) for step in steps]
-        said = [
-            text
-            for result in verdict.results
-            if result.status != "skip"
-            for finding in _kept(result)
-            for text in (finding.message, finding.hint, finding.path, finding.where, _label(finding))
-        ]
-        texts = [text[: LONGEST_TEXT + _PAST_THE_CUT] for text in long if text]
-        texts += [text[: LONGEST_STEP_TEXT + _PAST_THE_CUT] for fields in (*short, said) for text in fields if text]
-        quoting = {text[: LONGEST_STEP_TEXT + _PAST_THE_CUT] for text in said if text}
-        redacted = redact(texts, self._detectors, list(_sensitive_values(verdict, steps)), quoting)
+        found = [finding for result in verdict.results if result.status != "skip" for finding in result.findings]
+        secrets = _Secrets(subject.context, verdict.output)
+        evidence = subject.evidence
+        source = evidence.get("source", evidence) if evidence else None
+        long = (secrets.text_of(subject.input), verdict.output, secrets.text_of(source))
+        short = _step_texts(steps, found, secrets)
+        secrets.add_marked(found, verdict.output, short)
+        show = self._masking(long, short, verdict.results, secrets.values)
 
-        def show(text: str | None, most: int) -> str | None:
-            return redacted[text[: most + _PAST_THE_CUT]][:most] + "…" * (len(text) > most) if text else None
-
-        given, output, source = (show(text, LONGEST_TEXT) for text in long)
+        given, output, shown_source = (show(text, LONGEST_TEXT) for text in long)
+        shown_steps = tuple(_steps(steps, short, show, verdict))
+        stored = StoredTrace(input=given, output=output, source=shown_source, steps=shown_steps)
+        records = tuple([_record(result, show) for result in verdict.results])
+        violations = {each.rule_id: len(_violations(each)) or 1 for each in verdict.failures}
+        shown_id = None if id is None else stored_id(str(id))
         return TraceResult(
             format_version=VERSION,
-            id=None if id is None else encodable(str(id)),
+            id=shown_id,
             passed=verdict.passed,
             status=verdict.outcome,
             where=encodable(trace.source) if trace and trace.source else None,
             pack=self.pack,
-            results=tuple([_result(result, show) for result in verdict.results]),
+            results=records,
+            violations=violations,
+            finding_ids={
+                each.rule_id: _finding_ids(shown_id, stored, each, violations[each.rule_id])
+                for each in records
+                if each.status == "fail"
+            },
             unguarded=verdict.unguarded,
-            trace=StoredTrace(input=given, output=output, source=source, steps=tuple(_steps(steps, short, show))),
+            trace=stored,
         )
 
     def unchecked(self, error: RulewrightError) -> TraceResult:
@@ -82,40 +94,106 @@ class RowMaker:
             passed=False,
             status="unchecked",
             where=error.where and encodable(error.where),
-            error=redact([message], self._detectors, ())[message],
+            error=mask_together([message], self._detectors, ())[message],
             pack=self.pack,
             results=(),
         )
 
+    def _masking(
+        self, long: Sequence[str | None], short: Sequence[_StepTexts], results: Sequence[Result], secrets: list[str]
+    ) -> Show:
+        """A function that gives any of these texts as it is stored: masked, and cut to a length."""
+        said = [
+            text[: LONGEST_STEP_TEXT + _PAST_THE_CUT]
+            for result in results
+            if result.status != "skip"
+            for finding in _kept(result)
+            for text in (finding.message, finding.hint, finding.path, finding.where, _label(finding))
+            if text
+        ]
+        texts = [text[: LONGEST_TEXT + _PAST_THE_CUT] for text in long if text]
+        texts += [text[: LONGEST_STEP_TEXT + _PAST_THE_CUT] for fields in short for text in fields if text]
+        masked = mask_together(texts + said, self._detectors, secrets, set(said))
 
-def _text(value: Any) -> str | None:
-    """JSON inside a string is written afresh, so that no escape hides a character from the masking."""
-    return None if value is None else as_text(decoded(value))
+        def show(text: str | None, most: int) -> str | None:
+            if not text:
+                return None
+            kept = masked[text[: most + _PAST_THE_CUT]][:most]
+            return f"{kept}…" if len(text) > most else kept
+
+        return show
+
+
+class _Secrets:
+    """Gathers the values that no detector would recognise: those named like passwords, and those a check marked."""
+
+    def __init__(self, *surroundings: Any) -> None:
+        self.values: list[str] = []
+        for each in surroundings:
+            self._add_named(decoded(each))
+
+    def text_of(self, value: Any) -> str | None:
+        """JSON inside a string is written afresh, so that no escape hides a character from the masking."""
+        if value is None:
+            return None
+        data = to_data(decoded(value), "record")
+        self._add_named(data)
+        return to_text(data)
+
+    def add_marked(self, findings: Sequence[Finding], output: str, steps: Sequence[_StepTexts]) -> None:
+        for finding in findings:
+            if finding.sensitive and finding.span and (text := _text_at(finding.where, output, steps)):
+                # In pieces, so that a long value is still found in a text that is cut inside it.
+                value = text[slice(*finding.span)][: LONGEST_TEXT + _PAST_THE_CUT]
+                for at in range(0, len(value), _PAST_THE_CUT):
+                    self.values.append(value[: at + _PAST_THE_CUT][-_PAST_THE_CUT:])
+
+    def _add_named(self, data: Any) -> None:
+        if isinstance(data, dict | list):
+            for value in secret_values(data):
+                self.values += [value, json.dumps(value, ensure_ascii=False)[1:-1]]
+
+
+def _step_texts(steps: Sequence[Step], findings: Sequence[Finding], secrets: _Secrets) -> list[_StepTexts]:
+    # A span in a result counts from the start of its data, so that result is kept without its wrapper.
+    marked = {each.step for each in findings if each.span and (each.where or "").startswith("the result of")}
+    texts = []
+    for index, step in enumerate(steps):
+        result = read_result(step.result)[0] if index in marked else step.result
+        texts.append(
+            _StepTexts(step.name, step.text, secrets.text_of(step.arguments), secrets.text_of(result), step.error)
+        )
+    return texts
+
+
+def _text_at(where: str | None, output: str | None, steps: Sequence[_StepTexts | StoredStep]) -> str | None:
+    """The text in which a finding's span counts."""
+    if where is None:
+        return output
+    place = _PLACE.fullmatch(where)
+    if place is None or int(place[2]) >= len(steps):
+        return None
+    step = steps[int(place[2])]
+    return step.result if place[1] else step.arguments or step.text
 
 
 def _label(finding: Finding) -> str | None:
     return finding.label and str(finding.label)
 
 
+def _violations(result: Result) -> list[Finding]:
+    return [finding for finding in result.findings if not isinstance(finding, Note)]
+
+
 def _kept(result: Result) -> Sequence[Finding]:
-    if (more := len(result.findings) - _MOST_FINDINGS) > 0:
-        return (*result.findings[:_MOST_FINDINGS], Finding(f"And {more:,} more."))
-    return result.findings
+    """Its first findings. Notes come last, so that a violation has the same place as its id."""
+    findings = sorted(result.findings, key=lambda finding: isinstance(finding, Note))
+    if (more := len(findings) - _MOST_FINDINGS) > 0:
+        return (*findings[:_MOST_FINDINGS], Finding(f"And {more:,} more."))
+    return findings
 
 
-def _sensitive_values(verdict: Verdict, steps: Sequence[Step]) -> Iterator[str]:
-    sensitive = [each for result in verdict.results for each in result.findings if each.sensitive]
-    if sensitive:
-        texts = {None: verdict.output} | {f"step {index}": step.text for index, step in enumerate(steps)}
-        for finding in sensitive:
-            if finding.span and (text := texts.get(finding.where)):
-                # In pieces, so that a long value is still found in a text that is cut inside it.
-                value = text[slice(*finding.span)][: LONGEST_TEXT + _PAST_THE_CUT]
-                for at in range(0, len(value), _PAST_THE_CUT):
-                    yield value[: at + _PAST_THE_CUT][-_PAST_THE_CUT:]
-
-
-def _result(result: Result, show: Show) -> ResultRecord:
+def _record(result: Result, show: Show) -> ResultRecord:
     if not result.findings or result.status == "skip":
         return result.record()
     findings = [
@@ -125,17 +203,39 @@ def _result(result: Result, show: Show) -> ResultRecord:
             hint=show(each.hint, LONGEST_STEP_TEXT),
             path=show(each.path, LONGEST_STEP_TEXT),
             label=show(_label(each), LONGEST_STEP_TEXT),
-            where=each.where if _STEP.fullmatch(each.where or "") else show(each.where, LONGEST_STEP_TEXT),
+            where=each.where if _PLACE.fullmatch(each.where or "") else show(each.where, LONGEST_STEP_TEXT),
         )
         for each in _kept(result)
     ]
     return replace(result, findings=tuple(findings)).record()
 
 
-def _steps(steps: Sequence[Step], texts: Sequence[Sequence[str | None]], show: Show) -> Iterator[StoredStep]:
+def _finding_ids(id: str | None, trace: StoredTrace, result: ResultRecord, violations: int) -> tuple[str, ...]:
+    """An id holds for one finding about one text in one case. It is made of masked text, so it gives nothing away."""
+    if result.check is None or any(finding.label in _UNREAD for finding in result.findings):
+        return ()  # No rule read the output, so there is nothing to accept.
+    times: Counter[str] = Counter()
+    ids = []
+    for finding in result.findings[: min(violations, _MOST_FINDINGS)]:
+        what = short_digest([id or trace.input, result.rule_id, finding.message, finding.path, _about(finding, trace)])
+        times[what] += 1
+        ids.append(f"f-{short_digest([what, times[what]])[:12]}")
+    return tuple(ids)
+
+
+def _about(finding: FindingRecord, trace: StoredTrace) -> list[str | None]:
+    text = _text_at(finding.where, trace.output, trace.steps)
+    if finding.step is None or finding.step >= len(trace.steps):
+        return [text]
+    call = trace.steps[finding.step]
+    return [call.name, call.arguments, text]
+
+
+def _steps(steps: Sequence[Step], texts: Sequence[_StepTexts], show: Show, verdict: Verdict) -> Iterator[StoredStep]:
     began = min((step.start for step in steps if step.start is not None), default=0.0)
     indexes = {step.id: index for index, step in enumerate(steps) if step.id}
-    for step, fields in zip(steps, texts, strict=True):
+    ruled = rulings(verdict)
+    for index, (step, fields) in enumerate(zip(steps, texts, strict=True)):
         name, text, arguments, result, error = [show(each, LONGEST_STEP_TEXT) for each in fields]
         yield StoredStep(
             kind=step.kind,
@@ -148,4 +248,5 @@ def _steps(steps: Sequence[Step], texts: Sequence[Sequence[str | None]], show: S
             start=None if step.start is None else round(step.start - began, 6),
             seconds=None if step.seconds is None else round(step.seconds, 6),
             tokens=(step.prompt_tokens or 0) + (step.completion_tokens or 0) or None,
+            gate=gating(step, ruled.get(index)),
         )

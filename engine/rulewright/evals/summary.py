@@ -1,7 +1,7 @@
 """What a run over logs comes to."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,12 +9,15 @@ import msgspec
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import FilePath
+from rulewright.core.fingerprint import definitions
 from rulewright.core.result import FindingRecord
 from rulewright.core.rule import Rubric, Severity
-from rulewright.core.values import counted, plain
+from rulewright.core.values import as_tuple, counted, plain
+from rulewright.evals.calls import CallSummary
 from rulewright.evals.results import PackId, TraceResult, decode, encode
-from rulewright.evals.storing import store
+from rulewright.evals.store import store
 from rulewright.evals.suggestions import Suggestion, instruction
+from rulewright.evals.waivers import Waivers, WaiverUse
 from rulewright.evals.wording import percent, some
 
 _HEALTH = {"excellent": 0.99, "good": 0.9, "fair": 0.7, "poor": 0.0}
@@ -32,6 +35,10 @@ class RuleSummary:
     """The number of traces with each status."""
     example: str | None = None
     """Its first failure or, without one, why it first could not decide."""
+    calls: int | None = None
+    """For a rule that is decided call by call, how many calls it saw."""
+    waived: int = 0
+    """The number of its findings that were waived."""
 
     @property
     def undecided(self) -> int:
@@ -49,6 +56,7 @@ class Evaluation:
         lines: Iterable[bytes],
         *,
         min_pass_rate: float = 1.0,
+        waivers: Waivers | None = None,
         out: FilePath | None = None,
         keep: bool = True,
     ) -> None:
@@ -62,10 +70,15 @@ class Evaluation:
         """Why the first few unchecked records were not checked."""
         self.examples: list[tuple[str, str]] = []
         """The first few traces that did not pass, each with a reason."""
+        self.calls = CallSummary()
+        """The tool calls: how many a gate stopped or would have stopped, and which no rule guards."""
         self._rubric = rubric
         self._first_failures: dict[str, FindingRecord] = {}
-        self._tested = 0
+        self._no_rule_applied = 0
+        self._waived: list[str] = []
         self._results = store(self._counting(lines), out, keep=keep)
+        self.waivers = WaiverUse.of(waivers or Waivers({}), self._waived)
+        """The waivers that were `applied`, had `expired`, or were `unused`."""
 
     @property
     def results(self) -> Iterable[TraceResult]:
@@ -88,8 +101,8 @@ class Evaluation:
 
     @property
     def untested(self) -> bool:
-        """Whether every trace was undecided, or passed only because its rules were skipped."""
-        return not self._tested
+        """Whether every trace was undecided or unchecked."""
+        return not (self.counts["pass"] or self.counts["fail"])
 
     @property
     def health(self) -> str:
@@ -115,13 +128,15 @@ class Evaluation:
             notes.append(f"{counted(unchecked, 'record')} could not be checked, so the run does not pass.")
         elif self.untested:
             notes.append("The rules decided no trace, so the run does not pass.")
-        elif idle_traces := self.counts["pass"] + self.counts["fail"] - self._tested:
-            notes.append(f"{counted(idle_traces, 'trace')} passed only because every blocking rule was skipped.")
+        if self._no_rule_applied:
+            notes.append(f"{counted(self._no_rule_applied, 'trace')} passed with no blocking rule that applied.")
         if self.duplicate_ids:
             notes.append(f"Duplicate ids, each checked every time it came: {some(list(self.duplicate_ids))}.")
         if idle := [id for id, rule in self.rules.items() if rule.counts["skip"] == sum(rule.counts.values()) > 0]:
             notes.append(f"Skipped on every trace, and so not tested: {some(idle)}.")
-        return notes
+        if blind := [id for id, rule in self.rules.items() if rule.calls == 0 and id not in idle]:
+            notes.append(f"Rules that saw no call: {some(blind)}.")
+        return [*notes, *self.calls.notes(), *self.waivers.notes()]
 
     def summary(self) -> str:
         rate = f"{self.counts['pass']:,} of {counted(self.total, 'trace')} passed ({percent(self.pass_rate)})"
@@ -131,16 +146,34 @@ class Evaluation:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("passed", "pack", "total", "counts", "pass_rate", "min_pass_rate", "health", "errors", "notes")
+        names: tuple[str, ...] = (
+            "passed",
+            "pack",
+            "total",
+            "counts",
+            "pass_rate",
+            "min_pass_rate",
+            "health",
+            "errors",
+            "notes",
+        )
+        names += ("calls", "waivers")
         lists = {"rules": self.rules.values(), "duplicate_ids": self.duplicate_ids, "suggestions": self.suggestions}
         return {name: plain(getattr(self, name)) for name in names} | {
             name: plain(list(items)) for name, items in lists.items()
         }
 
-    def write_html(self, path: FilePath) -> None:
-        from rulewright.evals.reports.page import write_evaluation
+    def write_html(self, path: FilePath, *, trend: Sequence[FilePath] = ()) -> None:
+        """Write the HTML report.
 
-        write_evaluation(self, path)
+        Args:
+            path: The file to write.
+            trend: Results files of earlier runs, oldest first, or folders of them.
+        """
+        from rulewright.evals.reports.page import write_evaluation
+        from rulewright.evals.trend import read_trend
+
+        write_evaluation(self, path, read_trend(as_tuple(trend)))
 
     def write_junit(self, path: FilePath) -> None:
         from rulewright.evals.reports.junit import write_evaluation
@@ -175,12 +208,16 @@ class Evaluation:
                 seen.add(row.id)
         if not last:
             raise RulewrightError("The logs hold no trace, so there is nothing to pass.", code="log.empty")
-        yield encode(msgspec.structs.replace(row, total=self.total))
+        yield encode(msgspec.structs.replace(row, total=self.total, definitions=definitions(self._rubric)))
 
     def _count(self, row: TraceResult) -> None:
         self.pack = row.pack
         self.counts[row.status] += 1
-        self._tested += row.tested
+        self._no_rule_applied += row.no_rule_applied
+        self.calls.add(row)
+        for waived in row.waived:
+            self._waived.append(waived.id)
+            self.rules[waived.rule_id].waived += 1
         if row.error and len(self.errors) < _MOST_EXAMPLES:
             self.errors.append(f"{row.label}: {row.error}")
         elif not row.error and not row.passed and len(self.examples) < _MOST_EXAMPLES:
@@ -189,6 +226,8 @@ class Evaluation:
             id = result.rule_id
             rule = self.rules.get(id) or self.rules.setdefault(id, RuleSummary(id, result.severity))
             rule.counts[result.status] += 1
+            if result.calls is not None:
+                rule.calls = (rule.calls or 0) + result.calls
             if result.findings and id not in self._first_failures:
                 if result.status == "fail":
                     self._first_failures[id] = result.findings[0]

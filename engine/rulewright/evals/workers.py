@@ -13,7 +13,7 @@ from rulewright.evals.batches import Batch
 from rulewright.evals.job import Job
 from rulewright.evals.pools import Pool, cluster, processes
 from rulewright.evals.results import encode
-from rulewright.evals.sending import CANNOT_TRAVEL, pickled, run_pickled
+from rulewright.evals.transport import CANNOT_TRAVEL, pickled, run_pickled
 
 Checked = Generator[tuple[Batch, Iterable[bytes]], None, None]
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from rulewright.core.finding import Note
+from rulewright.core.finding import UNDECIDED, Finding, Note
 from rulewright.core.history import Call, History, was_denied
 from rulewright.core.result import Result
 from rulewright.core.rule import Rubric, Rule
@@ -63,8 +63,13 @@ def worst(results: list[Result]) -> Result:
     findings = [finding for result in results if result.status == chosen.status for finding in result.findings]
     for result in results:
         if result.status != chosen.status and result.status in ("error", "abstain"):
-            findings += [Note(f"Undecided at {each.where or 'the end'}: {each.message}") for each in result.findings]
+            findings += [_undecided(each) for each in result.findings]
     return replace(chosen, findings=tuple(findings))
+
+
+def _undecided(why: Finding) -> Note:
+    message = f"Undecided at {why.where or 'the end'}: {why.message}"
+    return Note(message, label=UNDECIDED, step=why.step, call_id=why.call_id)
 
 
 def _decide(on_call: list[Rule], on_result: list[Rule], rubric: Rubric, around: Subject, call: Call) -> Results:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rulewright.core import strictjson
-from rulewright.core.finding import Abstain, Finding, MissingLookup, Note, Reject
+from rulewright.core.finding import UNDECIDED, Abstain, Finding, MissingLookup, Note, Reject
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.masking import excerpt
 from rulewright.core.result import Result, SkipReason, Status
@@ -221,10 +221,12 @@ def _stopped(rule: Rule, stop: BaseException, findings: list[Finding]) -> Result
         return _failed(rule, [stop.finding])
     if not isinstance(stop, Abstain):
         return result_of(rule, "error", [Finding(f"The check broke: {type(stop).__name__}: {excerpt(str(stop), 300)}")])
+    why = str(stop) or "Something that this rule needs is missing."
     # What was found is certain, but a person must not be asked to approve a text that was read only in part.
     if findings and rule.on_fail == "deny":
-        return _failed(rule, findings)
-    return abstained(rule, str(stop) or "Something that this rule needs is missing.")
+        failed = _failed(rule, findings)
+        return replace(failed, findings=(*failed.findings, Note(f"Undecided in part: {why}", label=UNDECIDED)))
+    return abstained(rule, why)
 
 
 def _judge(

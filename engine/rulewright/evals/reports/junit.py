@@ -8,13 +8,13 @@ from typing import NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 from rulewright.core.files import FilePath, replacing
-from rulewright.evals.comparing import Comparison
-from rulewright.evals.matching import Pair
+from rulewright.evals.comparison import Comparison
+from rulewright.evals.pairs import BLOCKING, KIND_WORDS, Pair
 from rulewright.evals.summary import Evaluation
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ELEMENTS = {"pass": None, "fail": "failure", "undecided": "error", "unchecked": "error"}
-_CHANGES = {"regressed": "failure", "still_failing": "skipped", "missing": "skipped", "new": "skipped"}
+_KINDS = dict.fromkeys(BLOCKING, "failure") | {"still_failing": "skipped", "missing": "skipped"}
 
 
 class _Test(NamedTuple):
@@ -27,7 +27,8 @@ class _Test(NamedTuple):
 def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
     def tests() -> Iterator[_Test]:
         for row in evaluation.results:
-            yield _Test(row.label, _ELEMENTS[row.status], row.reason(), "\n".join(row.details()))
+            waived = [f"Waived until {each.expires}: {each.rule_id}: {each.finding}" for each in row.waived]
+            yield _Test(row.label, _ELEMENTS[row.status], row.reason(), "\n".join([*row.details(), *waived]))
         yield from whole
 
     counts = evaluation.counts
@@ -49,15 +50,13 @@ def write_comparison(comparison: Comparison, path: FilePath) -> None:
 
 
 def _compared(pair: Pair) -> _Test:
-    if broken := pair.newly_broken:
-        return _Test(pair.label, "failure", f"Failing before, and now on: {', '.join(sorted(broken))}.")
-    message = f"{pair.change.replace('_', ' ').capitalize()}. {pair.after.reason if pair.after else ''}"
-    return _Test(pair.label, _CHANGES.get(pair.change), message.strip())
+    kind = pair.kind
+    return _Test(pair.title, _KINDS.get(kind), f"{KIND_WORDS[kind].capitalize()}. {pair.why}".strip())
 
 
 def _write(path: FilePath, suite: str, totals: dict[str, int], tests: Iterable[_Test]) -> None:
     counts = " ".join(f'{name}="{count}"' for name, count in totals.items())
-    with replacing(Path(path)) as file:
+    with replacing(Path(path), private=True) as file:
 
         def line(xml: str) -> None:
             file.write(_NOT_XML.sub("\ufffd", xml).encode() + b"\n")

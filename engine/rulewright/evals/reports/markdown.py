@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from rulewright.core.values import counted
-from rulewright.evals.comparing import Comparison
-from rulewright.evals.reports.tables import rule_changes, rule_counts
+from rulewright.evals.comparison import Comparison
+from rulewright.evals.reports.tables import named_cases, rule_changes, rule_counts
 from rulewright.evals.summary import Evaluation
 
 _MOST_CASES = 20
 _MOST_RULES = 50
-_LONGEST_CELL = 300
+_LONGEST_CELL = 240
 _BLANKS = re.compile("[\\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
 
 
@@ -27,9 +27,9 @@ def of_evaluation(evaluation: Evaluation) -> str:
 def of_comparison(comparison: Comparison) -> str:
     blocks = [_heading(comparison.passed), comparison.summary(), comparison.significance(), _notes(comparison.notes)]
     blocks.append(_rules(rule_changes(comparison)))
-    regressed = [(pair.label, pair.after.reason) for pair in comparison.having("regressed") if pair.after]
-    fixed = [(pair.label, pair.before.reason) for pair in comparison.having("fixed") if pair.before]
-    return _joined([*blocks, *_cases("Regressed", regressed, len(regressed)), *_cases("Fixed", fixed, len(fixed))])
+    for title, cases in named_cases(comparison).items():
+        blocks += _cases(title, cases, len(cases))
+    return _joined(blocks)
 
 
 def _heading(passed: bool) -> str:

@@ -2,61 +2,77 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from rulewright.core.files import FilePath, replacing
 from rulewright.core.limits import MIB
-from rulewright.core.values import counted
-from rulewright.evals.comparing import Comparison
-from rulewright.evals.matching import Pair
+from rulewright.core.values import counted, plain
+from rulewright.evals.comparison import Comparison
+from rulewright.evals.pairs import BLOCKING, Kind, Side
 from rulewright.evals.results import TraceResult, encode
 from rulewright.evals.summary import Evaluation
+from rulewright.evals.trend import TrendPoint
 from rulewright.evals.wording import percent
 
 MOST_BYTES = 64 * MIB
 """Of traces in one page. Past it, the page keeps those that matter most, and says how many it left out."""
 
-_SCRIPTS = ("elements.js", "trace.js", "overview.js", "list.js")
-_URGENCY = {"regressed": 0, "missing": 1, "fixed": 1, "new": 2, "still_failing": 2, "still_passing": 3}
+_SCRIPTS = ("elements.js", "address.js", "marks.js", "steps.js", "trace.js", "trend.js", "overview.js", "list.js")
+_URGENCY = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
-def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
-    line = f"Of {counted(evaluation.total, 'trace')}, {evaluation.min_pass_rate * 100:g}% must pass."
-    head = {"title": str(evaluation.pack), "line": line, "figure": percent(evaluation.pass_rate)}
+def write_evaluation(evaluation: Evaluation, path: FilePath, earlier: Sequence[TrendPoint]) -> None:
     rows = evaluation.results
-    kept = _fitting((int(row.passed), len(encode(row))) for row in rows)
+    head = {
+        "title": str(evaluation.pack),
+        "line": f"Of {counted(evaluation.total, 'trace')}, {evaluation.min_pass_rate * 100:g}% must pass.",
+        "figure": percent(evaluation.pass_rate),
+        "trend": [*earlier, TrendPoint.of(Side(rows, "this run"))] if earlier else [],
+    }
+    kept = _fitting((int(_is_plain_pass(row)), len(encode(row))) for row in rows)
     _write(path, evaluation.to_dict() | head, [(row for index, row in enumerate(rows) if index in kept)])
 
 
-def write_comparison(comparison: Comparison, path: FilePath) -> None:
+def write_comparison(comparison: Comparison, path: FilePath, earlier: Sequence[TrendPoint]) -> None:
     sizes = [[len(encode(row)) for row in side.rows] for side in comparison.sides]
     places = [[case and case.position for case in (pair.before, pair.after)] for pair in comparison.pairs]
     kept = _fitting(
-        (_urgency(pair), sum(size[at] for size, at in zip(sizes, both, strict=True) if at is not None))
+        (_URGENCY[pair.kind], sum(size[at] for size, at in zip(sizes, both, strict=True) if at is not None))
         for pair, both in zip(comparison.pairs, places, strict=True)
     )
     shown = [(pair, places[index]) for index, pair in enumerate(comparison.pairs) if index in kept]
-    shown.sort(key=lambda each: _urgency(each[0]))
     wanted = [{at for _, both in shown if (at := both[side]) is not None} for side in (0, 1)]
+    baseline, candidate = comparison.sides
     head = {
-        "title": f"{comparison.sides[0].name} → {comparison.sides[1].name}".encode(errors="replace").decode(),
+        "title": f"{baseline.name} → {candidate.name}".encode(errors="replace").decode(),
         "line": comparison.significance(),
-        "figure": f"{percent(comparison.baseline_pass_rate)} → {percent(comparison.candidate_pass_rate)}",
+        "figure": _figure(comparison),
         "passed": comparison.passed,
         "total": len(comparison.pairs),
-        "counts": comparison.counts,
+        "counts": {kind: len(comparison.having(kind)) for kind in _URGENCY},
         "rules": comparison.rules,
+        "doubts": comparison.doubts,
         "notes": comparison.notes,
-        "pairs": [[pair.label, pair.change, *both] for pair, both in shown],
+        "calls": plain(candidate.calls),
+        "trend": [*earlier, *map(TrendPoint.of, comparison.sides)] if earlier else [],
+        "pairs": [[pair.title, pair.kind, pair.why, *both] for pair, both in shown],
     }
     _write(path, head, [_in_place(side.rows, at) for side, at in zip(comparison.sides, wanted, strict=True)])
 
 
-def _urgency(pair: Pair) -> int:
-    return _URGENCY["regressed" if pair.newly_broken else pair.change]
+def _is_plain_pass(row: TraceResult) -> bool:
+    return row.passed and not row.waived and not any(step.gate for step in row.trace.steps)
+
+
+def _figure(comparison: Comparison) -> str:
+    """A pass rate is that of the matched cases, and can be 100% while the comparison is blocked."""
+    if comparison.passed:
+        return f"{percent(comparison.baseline_pass_rate)} → {percent(comparison.candidate_pass_rate)}"
+    blocking = sum(len(comparison.having(kind)) for kind in BLOCKING)
+    return f"Blocked by {counted(blocking, 'case')}" if blocking else "Blocked"
 
 
 def _in_place(rows: Iterable[TraceResult], wanted: set[int]) -> Iterator[TraceResult | None]:
@@ -65,7 +81,8 @@ def _in_place(rows: Iterable[TraceResult], wanted: set[int]) -> Iterator[TraceRe
 
 def _fitting(cases: Iterable[tuple[int, int]]) -> set[int]:
     """The indexes of the cases that fit in a page, given each one's rank and size."""
-    kept, room = set(), MOST_BYTES
+    kept = set()
+    room = MOST_BYTES
     for index, (_, size) in sorted(enumerate(cases), key=lambda case: case[1][0]):
         if size <= room:
             kept.add(index)
@@ -79,7 +96,7 @@ def _write(path: FilePath, head: dict[str, Any], runs: list[Iterable[TraceResult
     style = folder.joinpath("style.css").read_text("utf-8")
     policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}"
     opening = folder.joinpath("page.html").read_text("utf-8").format(policy=policy, style=style)
-    with replacing(Path(path)) as file:
+    with replacing(Path(path), private=True) as file:
         file.write(opening.encode() + b'<script type="application/json" id="head">' + _inert(head) + b"</script>\n")
         for rows in runs:
             file.write(b'<script type="application/json" class="run">[')

@@ -1,110 +1,69 @@
-const duration = (seconds) => (seconds < 1 ? `${+(seconds * 1000).toPrecision(3)} ms` : `${+seconds.toFixed(2)} s`);
-const findingsOf = (row) => unmet(row).flatMap((result) => (result.findings ?? []).map((each) => ({ ...each, result })));
-
-// Spans count code points, and may overlap.
-function marked(text, findings) {
-  const characters = [...text];
-  const spanned = findings.filter((each) => each.span);
-  const cuts = [...new Set([0, characters.length, ...spanned.flatMap((each) => each.span)])].sort((a, b) => a - b);
-  return cuts.slice(1).map((end, index) => {
-    const piece = characters.slice(cuts[index], end).join("");
-    const over = spanned.filter(({ span }) => span[0] < end && span[1] > cuts[index]);
-    if (!over.length || !piece) return piece;
-    const mark = el(over.some((each) => each.result.severity === "error") ? "mark" : "mark.warning", piece);
-    mark.title = over.map((each) => `${each.result.rule_id}: ${each.message}`).join("\n");
-    return mark;
-  });
+// `link(step, text)` makes a link to a step of this row.
+function findingItem(finding, row, link) {
+  const { result, message, hint, where, path, opinion, at, basis, id } = finding;
+  const status = result.status === "fail" && result.severity === "warning" ? "warning" : result.status;
+  const named = (step) => `step ${step}, ${stepsOf(row)[step].name ?? stepsOf(row)[step].kind}`;
+  const hasStep = at?.step !== undefined;
+  const place = [!hasStep && where, path, opinion && "a model's opinion"].filter(Boolean).join(", ");
+  const quiet = (text) => text && el("span.quiet", ` ${text}`);
+  const links = [
+    hasStep && link(at.step, `At ${named(at.step)}`),
+    basis[0]?.step !== undefined && link(basis[0].step, `See the result of ${named(basis[0].step)}`),
+    id && waiverEntry(id, result, row),
+  ];
+  const said = [badge(status), " ", el("code", result.rule_id), " ", message, quiet(place && `(${place})`), quiet(hint)];
+  return el("li", said, links.some(Boolean) && el("div.links", links));
 }
 
-// A grounding finding quotes the nearest fact of the source.
-function withNearest(source, findings) {
-  const found = findings.flatMap(({ message, result }) => {
-    const nearest = /nearest there is "(.+)"\.$/.exec(message)?.[1];
-    const at = nearest ? source.indexOf(nearest) : -1;
-    const start = [...source.slice(0, Math.max(at, 0))].length;
-    const soft = { ...result, severity: "warning" };
-    return at < 0 ? [] : [{ message, result: soft, span: [start, start + [...nearest].length] }];
-  });
-  return marked(source, found);
+function waiverEntry(id, result, row) {
+  const named = row.id === null ? [] : [`  case: ${JSON.stringify(row.id)}`];
+  const lines = [`- finding: ${id}`, ...named, `  rule: ${JSON.stringify(result.rule_id)}`, "  reason:", "  expires: YYYY-MM-DD"];
+  const help = el("div.quiet", "To accept this finding, fill this in and add it to your file of waivers.");
+  return el("details.waive", el("summary", "Waive"), help, el("pre", lines.join("\n")));
 }
 
-const block = (title, content) => el("div", el("h4", title), el("pre", content));
-
-function findingList(row) {
-  const items = findingsOf(row).map(({ result, message, hint, where, path, opinion }) => {
-    const status = result.status === "fail" && result.severity === "warning" ? "warning" : result.status;
-    const place = [where, path, opinion && "a model's opinion"].filter(Boolean).join(", ");
-    const quiet = (text) => text && el("span.quiet", ` ${text}`);
-    return el("li", badge(status), " ", el("code", result.rule_id), " ", message, quiet(place && `(${place})`), quiet(hint));
-  });
-  const having = (status) => {
-    const ids = row.results.filter((each) => each.status === status).map((each) => each.rule_id);
-    return ids.length > 0 && el("div.quiet", `${status === "pass" ? "Passed" : "Skipped"}: ${ids.join(", ")}`);
-  };
-  return [el("ul.findings", items), having("pass"), having("skip")];
+function waivedItem({ rule_id, finding, reason, expires }, row, link) {
+  const step = placeOf(finding, stepsOf(row))?.step;
+  const why = el("div.quiet", `Waived until ${expires}: ${reason}`);
+  return el("li", badge("waived"), " ", el("code", rule_id), " ", finding.message, why, step !== undefined && el("div.links", link(step, `At step ${step}`)));
 }
 
-// Steps in tree order, each with the guide lines that join it to its parent. A step in a circle of parents is a root.
-function tree(steps) {
-  const children = steps.map(() => []);
-  steps.forEach((step, index) => children[step.parent]?.push(index));
-  const placed = new Map();
-  const roots = steps.flatMap((step, index) => (children[step.parent] ? [] : [index]));
-  for (const root of [...roots, ...steps.keys()]) {
-    for (const stack = [[root, [root === roots.at(-1) ? "last" : "branch"]]]; stack.length; ) {
-      const [index, guides] = stack.pop();
-      if (placed.has(index)) continue;
-      placed.set(index, guides);
-      const above = guides.map((guide) => ({ branch: "through", last: "blank" })[guide] ?? guide).slice(-11);
-      [...children[index]].reverse().forEach((child, at) => stack.push([child, [...above, at ? "branch" : "last"]]));
-    }
-  }
-  return [...placed];
+function findingList(row, findings, link) {
+  const waived = row.waived ?? [];
+  const items = [findings.map((each) => findingItem(each, row, link)), waived.map((each) => waivedItem(each, row, link))];
+  const line = (title, names) => names.length > 0 && el("div.quiet", `${title}: ${names.join(", ")}`);
+  const passed = row.results.filter((each) => each.status === "pass" && !waived.some(({ rule_id }) => rule_id === each.rule_id));
+  const skipped = row.results.filter((each) => each.status === "skip");
+  const starved = skipped.filter((each) => ["no_evidence", "no_calls"].includes(each.reason));
+  const ids = (results) => results.map((each) => each.rule_id);
+  return [
+    el("ul.findings", items),
+    line("Passed", ids(passed.filter((each) => each.calls !== 0))),
+    line("Saw no call", ids(passed.filter((each) => each.calls === 0))),
+    line("Skipped for lack of evidence", ids(starved)),
+    line("Skipped", ids(skipped.filter((each) => !starved.includes(each)))),
+  ];
 }
 
-function timing(step, whole) {
-  const track = el("span.track");
-  if (step.start != null) {
-    const span = track.appendChild(el(`span.${step.kind}`));
-    span.style.left = `${Math.min((100 * step.start) / whole, 99)}%`;
-    span.style.width = `${(100 * (step.seconds ?? 0)) / whole}%`;
-  }
-  return [track, el("span.time", step.seconds != null && duration(step.seconds))];
+// Beside the reply: the source, and the tool results that findings about the reply rest on.
+function grounds(row, findings) {
+  const { source, steps = [] } = row.trace;
+  const aboutReply = findings.filter((each) => each.at?.field === "output");
+  const cited = new Set(aboutReply.flatMap((each) => each.basis).map((each) => each.step));
+  const results = steps.flatMap((step, index) =>
+    cited.has(index) ? [block(`Result of step ${index}, ${step.name}`, marked(step.result, marksOn(aboutReply, index, "result")))] : []);
+  const blocks = [source && block("Source", marked(source, marksOn(findings, undefined, "source"))), ...results].filter(Boolean);
+  return blocks.length > 0 && el("div", blocks);
 }
 
-function graph(steps, findings) {
-  const whole = steps.reduce((end, step) => Math.max(end, (step.start ?? 0) + (step.seconds ?? 0)), 0);
-  const nodes = tree(steps).map(([index, guides]) => {
-    const step = steps[index];
-    const own = findings.filter((each) => each.where === `step ${index}`);
-    const gist = (step.error ?? step.text ?? step.arguments ?? "").slice(0, 200);
-    const label = el("span.label", el("b", `${index} ${step.name ?? step.kind}`), el("span.quiet", ` ${gist}`));
-    const line = [guides.map((guide) => el(`i.${guide}`)), el(`i.node.${step.kind}`), label];
-    const node = el(own.length || step.error ? "details.faulty" : "details", el("summary", line, whole > 0 && timing(step, whole)));
-    node.addEventListener("toggle", () => node.append(stepBody(step, own)), { once: true });
-    return node;
-  });
-  const took = whole ? duration(whole) : "no timings in this log";
-  return [el("h4", `Trace: ${number(steps.length)} ${steps.length === 1 ? "step" : "steps"}, ${took}`), el("div.graph", nodes)];
-}
-
-function stepBody(step, findings) {
-  const fields = { Text: step.text && marked(step.text, findings), Arguments: step.arguments, Result: step.result, Error: step.error };
-  const about = [step.kind, step.tokens && `${number(step.tokens)} tokens`].filter(Boolean).join(", ");
-  const blocks = Object.entries(fields).map(([title, content]) => content && block(title, content));
-  return el("div.step", el("div.quiet", about), findings.map((each) => el("div.fault", each.message)), blocks);
-}
-
-function traceView(row) {
+function traceView(row, link) {
   if (!row) return [el("p.quiet", "This run does not have the case.")];
   const place = el("div.quiet", row.where);
   if (row.error) return [place, el("p.fault", row.error)];
-  const { input, output, source, steps = [] } = row.trace ?? {};
+  row.trace ??= {};
+  const { input, output } = row.trace;
   const findings = findingsOf(row);
-  const results = steps.filter((step) => step.result && step.kind === "tool").map((step) => `${step.name}: ${step.result}`);
-  const grounds = [source, ...results].filter(Boolean).join("\n\n");
-  const reply = output ? marked(output, findings.filter((each) => !each.where)) : el("span.quiet", "(none)");
-  const beside = grounds && block(source ? "Source" : "Source: tool results", withNearest(grounds, findings));
-  const texts = [input && block("Input", input), el("div.beside", block("Reply", reply), beside)];
-  return [place, texts, el("h4", "Findings"), findingList(row), steps.length > 0 && graph(steps, findings)];
+  const reply = output ? marked(output, marksOn(findings, undefined, "output")) : el("span.quiet", "(none)");
+  const texts = [input && block("Input", input), el("div.beside", block("Reply", reply), grounds(row, findings))];
+  return [place, texts, el("h4", "Findings"), findingList(row, findings, link), stepsOf(row).length > 0 && graph(row, findings)];
 }

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from rulewright.core.context import Context
@@ -12,6 +13,7 @@ from rulewright.evals.batches import batches
 from rulewright.evals.job import Job
 from rulewright.evals.rows import RowMaker
 from rulewright.evals.summary import Evaluation
+from rulewright.evals.waivers import Waivers, read_waivers
 from rulewright.evals.workers import Checked, run_batches
 from rulewright.runtime.build import Rules
 from rulewright.runtime.checker import Checker
@@ -31,31 +33,49 @@ def evaluate(
     unwrap: bool = False,
     now: datetime | None = None,
     min_pass_rate: float = 1.0,
+    waivers: FilePath | None = None,
     out: FilePath | None = None,
     keep: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Evaluation:
-    """Apply `rules` to each trace of `logs`, which is anything that `load_traces` takes.
+    """Apply `rules` to each trace of `logs`.
 
-    A trace's own context is laid over `context`. The results go to the file `out`; without one they are held in
-    memory, unless `keep` is false. By default a long run moves to one process for each core; `scheduler` is the
-    address of a Dask cluster. `on_progress` gets the number of traces so far, and the part of the logs done or None.
+    Args:
+        logs: Anything that `load_traces` takes.
+        rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
+        format: The log reader to use. By default, each record's shape decides.
+        context: Facts for the rules. A trace's own context is laid over it.
+        sandbox: The database that SQL rules run queries on.
+        judge: The model that decides judged rules.
+        unwrap: Take JSON or SQL out of a code fence or a lead-in first.
+        now: The time that the rules see. By default, when the run starts.
+        min_pass_rate: The part of the traces that must pass, from 0 to 1.
+        waivers: A file of findings that were reviewed and accepted.
+        out: The results file. Without one the results are held in memory.
+        keep: If false, and there is no `out`, only the summary is kept.
+        workers: The number of processes. By default a long run moves to one for each core.
+        scheduler: The address of a Dask cluster to run on.
+        on_progress: Gets the number of traces so far, and the part of the logs that is done or None.
     """
     _validate(min_pass_rate, workers, scheduler)
     checker = Checker(rules, context=context, sandbox=sandbox, judge=judge, now=now or datetime.now(UTC))
     checker.review()  # A judge that cannot be set up is refused here, and not in each trace.
     shares = whole_shares(logs, format)
-    refuse_overwriting((share.path for share in shares if isinstance(share, FileShare)), [out])
-    job = Job(checker.pinned(), unwrap, RowMaker(checker.rubric))
+    read = [share.path for share in shares if isinstance(share, FileShare)]
+    refuse_overwriting([*read, None if waivers is None else Path(waivers)], [out])
+    # By the real date, since an earlier `now` must not bring a waiver back.
+    accepted = Waivers({}) if waivers is None else read_waivers(waivers, datetime.now(UTC).date())
+    job = Job(checker.pinned(), unwrap, RowMaker(checker.rubric), accepted.active)
     with contextlib.closing(run_batches(job, batches(shares), workers, scheduler)) as checked:
         lines = _lines(checked, on_progress or (lambda count, done: None))
-        return Evaluation(checker.rubric, lines, min_pass_rate=min_pass_rate, out=out, keep=keep)
+        return Evaluation(checker.rubric, lines, min_pass_rate=min_pass_rate, waivers=accepted, out=out, keep=keep)
 
 
 def _lines(checked: Checked, on_progress: OnProgress) -> Iterator[bytes]:
-    count, done = 0, None
+    count = 0
+    done = None
     for batch, lines in checked:
         for line in lines:
             yield line

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import zlib
 from codecs import BOM_UTF8
 from collections import deque
@@ -14,14 +15,18 @@ import msgspec
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import FilePath, is_stream, replacing, require_version
+from rulewright.evals.migration import from_format_1
 from rulewright.evals.results import VERSION, VERSION_KEY, TraceResult, decode, encode
+
+_OPENING = re.compile(rb'\s*\{\s*"%s"' % VERSION_KEY.encode())
 
 
 class ResultsFile:
     """The results in a file, read afresh for each pass over them."""
 
     def __init__(self, path: Path) -> None:
-        self._name, self._path = str(path), path.absolute()
+        self._name = str(path)
+        self._path = path.absolute()
         self._stamp: tuple[int, int, int] | None = None
         with self._opened():
             pass
@@ -56,6 +61,14 @@ class ResultsInMemory:
             yield from map(decode, zlib.decompress(block).split(b"\n"))
 
 
+def holds_results(path: Path) -> bool:
+    """Whether it is a results file, and not a log."""
+    if not path.is_file():
+        return False
+    with _reading(path, str(path)) as file:
+        return _OPENING.match(file.read(200).removeprefix(BOM_UTF8)) is not None
+
+
 def open_results(path: Path) -> Iterable[TraceResult]:
     if not is_stream(path):
         return ResultsFile(path)
@@ -65,7 +78,7 @@ def open_results(path: Path) -> Iterable[TraceResult]:
 
 def store(lines: Iterable[bytes], out: FilePath | None, *, keep: bool) -> Iterable[TraceResult] | None:
     """Write encoded rows to `out`. With `keep`, hold them in memory if there is no file to read them back from."""
-    with replacing(Path(out)) if out is not None else contextlib.nullcontext() as file:
+    with replacing(Path(out), private=True) if out is not None else contextlib.nullcontext() as file:
         if file:
             lines = _copied(lines, file)
         in_file = out is not None and not is_stream(Path(out))
@@ -98,8 +111,12 @@ def _rows(file: BinaryIO, name: str) -> Iterator[TraceResult]:
 def _read(line: bytes, where: str) -> TraceResult:
     try:
         row = decode(line)
+        return from_format_1(row) if row.format_version == 1 else _of_known_format(row, where)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise _not_a_result(line, where, error) from None
+
+
+def _of_known_format(row: TraceResult, where: str) -> TraceResult:
     require_version(row.format_version, VERSION, where)
     return row
 
@@ -109,6 +126,6 @@ def _not_a_result(line: bytes, where: str, error: Exception) -> RulewrightError:
         require_version(msgspec.json.decode(line)[VERSION_KEY], VERSION, where)
     except (ValueError, TypeError, KeyError, RecursionError, msgspec.DecodeError):
         if VERSION_KEY.encode() not in line:
-            hint = "Make results from a log with: rulewright eval PACK LOG --out results.jsonl"
+            hint = "To compare logs, add --pack PACK. To make results: rulewright eval PACK LOG --out results.jsonl"
             return RulewrightError("This is not a file of results.", code="results.format", where=where, hint=hint)
     return RulewrightError(f"This result is damaged: {error}.", code="results.format", where=where)

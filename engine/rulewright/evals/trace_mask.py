@@ -6,73 +6,94 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ahocorasick_rs import AhoCorasick
 
-from rulewright.checks.pii.leaks import PiiFree, SecretFree
+from rulewright.checks.pii.detection import USUAL
+from rulewright.checks.pii.leaks import PiiFree
+from rulewright.checks.pii.scan import sensitive_spans
 from rulewright.checks.text.terms import ForbiddenTerms
 from rulewright.core.check import Check
-from rulewright.core.finding import Finding
-from rulewright.core.masking import masked
+from rulewright.core.fingerprint import short_digest
+from rulewright.core.masking import masked_text, starred
 from rulewright.core.rule import Rubric
 from rulewright.core.subject import Subject
+
+Span = tuple[int, int]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_BLANK = re.compile(r"\\[nrt]")
 _BETWEEN = "\n|\n"
 _SHORT_VALUE = 6
 _CUT = re.compile(r"""…|\.\.\.|[.'")]{0,3}\Z""")
-_SHORTEST_STUMP, _LONGEST_STUMP = 4, 300
+_SHORTEST_STUMP = 4
+_LONGEST_STUMP = 300
 
 
 def encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def detectors(rubric: Rubric) -> list[Check]:
-    """The rubric's checks for what must not be shown. Credentials are looked for with any rubric."""
+def stored_id(id: str) -> str:
+    """A trace's id. One that holds an email address is masked, and a digest then keeps it apart from the others."""
+    id = encodable(id)
+    shown = masked_text(id) if "@" in id else id
+    return id if shown == id else f"{shown}~{short_digest(id)[:8]}"
+
+
+def own_detectors(rubric: Rubric) -> list[Check]:
+    """The rubric's checks for what must not be shown, where they look for more than the built-in masking does."""
     checks = [rule.check for rule in rubric.rules]
-    own = [each for each in checks if isinstance(each, PiiFree) or (isinstance(each, ForbiddenTerms) and each.secret)]
-    return [next((each for each in checks if isinstance(each, SecretFree)), SecretFree()), *own]
+    personal: list[Check] = [each for each in checks if isinstance(each, PiiFree) and not set(each.types) <= set(USUAL)]
+    return personal + [each for each in checks if isinstance(each, ForbiddenTerms) and each.secret]
 
 
-def redact(
+def mask_together(
     texts: Iterable[str], checks: Sequence[Check], values: Sequence[str], quoting: Iterable[str] = ()
 ) -> Mapping[str, str]:
-    """Each text, with `values` and whatever `checks` find starred out. No length changes, so spans still fit.
+    """Each text, masked. No length changes, so spans still fit.
 
-    `quoting` are those of the texts that may quote another in part, and so hold the start of what was found.
+    Args:
+        texts: All the texts of one trace. The detectors read them in one pass.
+        checks: Whatever these find is masked too.
+        values: Secrets that have no form, such as the value of an argument named like a password.
+        quoting: Those of the texts that may quote another in part, and so hold the start of what was found.
     """
     distinct = list(dict.fromkeys(texts))
     whole = encodable(_BETWEEN.join(distinct))
     subject = Subject(_ESCAPED_BLANK.sub("  ", whole))  # In JSON, `\n` would join the word that follows it.
-    found = [finding for check in checks for finding in check.run(subject)]
+    spans = sensitive_spans(subject.text)
+    spans += [finding.span for check in checks for finding in check.run(subject) if finding.span]
     if values:
-        found += [Finding("", span=span, sensitive=True) for span in _occurrences(values, whole, subject.text)]
-    hidden = sorted({whole[slice(*each.span)] for each in found if each.span})
-    whole, shown, at = masked(whole, found), {}, 0
+        spans += _occurrences(values, whole, subject.text)
+    hidden = sorted({whole[start:end] for start, end in spans})
+    whole = starred(whole, spans)
+    shown = {}
+    at = 0
     for text in distinct:
         shown[text] = whole[at : at + len(text)]
         at += len(text) + len(_BETWEEN)
     for text in quoting if hidden else ():
-        shown[text] = masked(shown[text], _stumps(encodable(text), hidden))
+        shown[text] = starred(shown[text], _stumps(encodable(text), hidden))
     return shown
 
 
-def _stumps(text: str, hidden: Sequence[str]) -> Iterator[Finding]:
+def _stumps(text: str, hidden: Sequence[str]) -> Iterator[Span]:
     """Where `text` breaks off inside one of the sorted values, which no check would then recognise."""
     for end in (cut.start() for cut in _CUT.finditer(text)):
         for start in range(max(end - _LONGEST_STUMP, 0), end - _SHORTEST_STUMP + 1):
             stump = text[start:end]
             if (at := bisect_left(hidden, stump)) < len(hidden) and hidden[at].startswith(stump):
-                yield Finding("", span=(start, end), sensitive=True)
+                yield start, end
                 break
 
 
-def _occurrences(values: Sequence[str], *readings: str) -> Iterator[tuple[int, int]]:
+def _occurrences(values: Sequence[str], *readings: str) -> Iterator[Span]:
     """Where the values stand, in any letter case and with any spaces or punctuation inside them."""
     exact = AhoCorasick([encodable(value) for value in values if value])
     loose = AhoCorasick([letters for value in values if len(letters := _letters(value)) >= _SHORT_VALUE])
     for text in dict.fromkeys(readings):
         for _, start, end in exact.find_matches_as_indexes(text, overlapping=True):
-            yield start, end
+            # A short value counts only as a word of its own, or a PIN would be starred out of every amount.
+            if end - start >= _SHORT_VALUE or not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
+                yield start, end
         places = [index for index, character in enumerate(text) if character.isalnum()]
         for _, start, end in loose.find_matches_as_indexes(_letters(text), overlapping=True):
             yield places[start], places[end - 1] + 1
