@@ -218,3 +218,34 @@ def test_a_figure_may_come_from_prose_or_be_allowed_but_not_from_an_uncalculated
 def test_a_rule_that_could_check_nothing_is_refused(build):
     with pytest.raises(RulewrightError):
         build()
+
+
+REGIONS = "Region,Revenue,Profit,Margin,Q1 units,Q2 units\nNorth,1200,281,23.45%,40,55\nSüd,800,88,11%,31,64"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("North made 1,200 and Süd made 800.", "North made 800 and Süd made 1,200."),
+        ("North and Süd made 1,200 and 800, respectively.", "North and Süd made 800 and 1,200, respectively."),
+        ("**North** leads with $1,200, ahead of Süd ($800).", "**North** leads with $800, ahead of Süd ($1,200)."),
+        ("North's profit was 281 on revenue of 1,200.", "North's profit was 1,200."),
+        ("Süd sold 31 in Q1 and 64 in Q2.", "Süd sold 64 in Q1 and 31 in Q2."),
+        ("North went from 40 units to 55, and its profit margin was 23%.", "The margin of North was 0.23%."),
+        ("North beat Süd, 1,200 to 800.", "North beat Süd, 1,200 to 900."),
+        ("Süd trails North, which made 1.2K.", "- North: 800\n- Süd: 1,200"),
+    ],
+)
+def test_a_figure_is_tied_to_its_row_and_column(right, wrong):
+    assert outcome(figures_agree(), text_file(REGIONS), right) == ("pass", "")
+    assert outcome(figures_agree(), text_file(REGIONS), wrong)[0] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("table", "right", "wrong"),
+    [("North,0.2345\nSouth,0.11", "23.5%", "0.23%"), ("North,0.4\nSouth,11", "0.4%", "4%")],
+)
+def test_a_column_of_rates_holds_ratios_or_percentages(table, right, wrong):
+    rates = text_file(f"Region,Margin\n{table}")
+    assert outcome(figures_agree(), rates, f"North had {right}.") == ("pass", "")
+    assert outcome(figures_agree(), rates, f"North had {wrong}.")[0] == "fail"

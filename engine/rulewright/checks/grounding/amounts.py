@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from rulewright.checks.grounding.arithmetic import is_result, step_of, table_results
+from rulewright.checks.grounding.arithmetic import column_gaps, is_result, step_of, table_results
 from rulewright.checks.grounding.sources import Source
 from rulewright.checks.numbers.quantities import Quantity
 from rulewright.checks.numbers.units import unit_named
@@ -107,6 +107,10 @@ class Amounts:
         bare = Quantity(stated.number, stated.dimension, hedge=stated.hedge)
         return any(is_result(bare, result) for result in self._table_results[max(at - 1, 0) : at + 1])
 
+    def has_as_gap(self, stated: Quantity) -> bool:
+        """True for the difference between two of a few records, under one key."""
+        return round(abs(stated.number), 6) in self._gaps
+
     def has_as_many(self, stated: Quantity, some: bool) -> bool:
         """True if it counts the items of a list, or with `some`, part of them."""
         stem = stated.noun.removesuffix("s")[:5]
@@ -129,6 +133,10 @@ class Amounts:
     @cached_property
     def _table_results(self) -> list[float]:
         return sorted(abs(result) for rows in self._source.records for result in table_results(rows))
+
+    @cached_property
+    def _gaps(self) -> set[float]:
+        return {round(gap, 6) for rows in self._source.records for gap in column_gaps(rows)}
 
     @cached_property
     def _implied(self) -> list[Quantity]:

@@ -10,6 +10,7 @@ from rulewright.checks.numbers.quantities import Quantity
 MOST_OPERANDS = 30
 _MOST_LUCK = 0.125
 _FEW_RESULTS = 12
+_FEW_ROWS = 4
 
 _SAYS_SO = re.compile(
     r"(?i)[=+×]|\b(?:total\w*|sum|altogether|in all|combined|together|overall|subtotal|comes? to|mak(?:es|ing)|adds? up"
@@ -23,6 +24,7 @@ _IS_DUE = re.compile(
     r"|will|would|after|with|includ\w+|discount\w*|final|net|new|now|so|that|both|all|your?|annual\w*|year\w*"
     r"|two|three|four|five|six|seven|eight|nine|ten|twelve)\b|\d [a-z]+s\b"
 )
+_COMPARES = re.compile(r"(?i)(?: \w+)? (?:more|less|fewer|cheaper|apart|\w+er than)\b")
 _SHARES = re.compile(r"(?i)\b(?:each|per|apiece|average|split|instal+ments?)\b")
 
 
@@ -64,6 +66,17 @@ def table_results(rows: list[dict[str, float]]) -> Iterator[float]:
         for price in (key for key in keys if key.lower().endswith(("price", "cost", "rate", "amount", "fee"))):
             products = [row[count] * row[price] for row in rows if count in row and price in row]
             yield from (*products[:MOST_OPERANDS], math.fsum(products))
+
+
+def column_gaps(rows: list[dict[str, float]]) -> Iterator[float]:
+    """How far apart the rows of a short table are, in each column."""
+    for one, other in itertools.combinations(rows, 2) if len(rows) <= _FEW_ROWS else ():
+        yield from (abs(one[key] - other[key]) for key in one.keys() & other.keys())
+
+
+def compares(following: str) -> bool:
+    """True if the words after a number make it a difference, as in `$5 more than`."""
+    return bool(_COMPARES.match(following))
 
 
 def _results(target: Quantity, operands: Sequence[Quantity], shares: bool) -> Iterator[float]:

@@ -18,7 +18,10 @@ from rulewright.checks.numbers.moments import WEEKDAYS, Day
 _NAME = re.compile(r"\b[A-Z][\w+-]*(?: [A-Z][\w+-]*)*")
 _PRICE = terms("price cost")
 _RATING = terms("stars rating rated")
+_RATES = terms("rate percent percentage pct share growth margin")
 _SUMMARY = terms("overall average")
+_HAS_A_RATING = re.compile(r"(?i)\b(?:has|holds|boasts|maintains) an? (?:\S+ ){0,2}rating\b|\bis rated\b")
+_ONE_OPINION = re.compile(r"(?i)\b(?:review(?:er)?|customer|user|guest|one|another|some)\b")
 _HAS_A_VALUE = re.compile(r"[^\W\d].*\d")
 _REACH = 400
 _MOST_HOLDERS = 201
@@ -52,7 +55,13 @@ class Attributions:
 
         if isinstance(mention.value, Quantity) and mention.value.hedge not in ("", "about", "around", "up to"):
             return None
-        return self._ties.rival(place, self._holders(mention.value), could_be_meant)
+        holders = self._holders(mention.value)
+        if isinstance(mention.value, Quantity) and mention.value.dimension == "stars":
+            if any(each.key >= _SUMMARY for each in holders):  # Reviews are what an overall rating is made of.
+                return None
+            if _is_overall(place):
+                place = place._replace(subject=place.subject | _SUMMARY, key=place.key | _SUMMARY)
+        return self._ties.rival(place, holders, could_be_meant)
 
     def negative(self, stated: Quantity, place: Place) -> Tied | None:
         """The negative value that the reply gives as a positive one."""
@@ -117,6 +126,11 @@ def tieable(mentions: Sequence[Mention]) -> list[Mention]:
     return sorted(chosen, key=lambda each: each.start)
 
 
+def _is_overall(place: Place) -> bool:
+    """`It has a rating of 3` does not speak of one review."""
+    return bool(_HAS_A_RATING.search(place.clause)) and not _ONE_OPINION.search(place.sentence) and not place.neighbours
+
+
 def _with_synonyms(words: Terms) -> Terms:
     for group in (_PRICE, _RATING):
         if words & group:
@@ -171,4 +185,6 @@ def _same_sort(stated: Any, rival: Tied) -> bool:
     if rival.in_prose:
         is_measure = stated.dimension not in ("", "count", "scale")
         return stated.dimension == known.dimension and (is_measure or stated.noun == known.noun)
+    if stated.dimension == "percent" and not known.dimension and abs(known.number) > 1:
+        return bool(rival.key & _RATES)  # The tax of `8% tax` is not the amount under that key.
     return comparable(stated, known) and known.field not in ("label", "place")

@@ -1,12 +1,14 @@
 """What a reply says about the source's facts, where the source clearly says otherwise."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rulewright.checks.grounding.attribution import tieable
 from rulewright.checks.grounding.evidence import Evidence
 from rulewright.checks.grounding.quoting import quoted
+from rulewright.checks.grounding.stances import doubts_its_items
 from rulewright.checks.grounding.ties import places
 from rulewright.checks.numbers import Mention, Quantity
 from rulewright.checks.numbers.mentions import Kind
@@ -14,6 +16,9 @@ from rulewright.checks.reading import Span
 from rulewright.checks.text.units import sentences
 
 _LONGEST_SENTENCE = 1000
+_MOST_ITEM_WORDS = 5
+_ITEM = re.compile(r"\s*(?:[-+•]|\d+[.)])? ")
+_ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)|first|second|third|[a-z]+th")
 
 
 class Fault(NamedTuple):
@@ -27,7 +32,7 @@ def misplaced_values(
     text: str, mentions: list[Mention], evidence: Evidence, is_derived: Callable[[Mention], bool]
 ) -> Iterator[Fault]:
     """Numbers, dates and times that the source has, but of something else or with a minus sign."""
-    values = tieable(mentions)
+    values = [each for each in tieable(mentions) if not _ORDINAL.fullmatch(text, each.start, each.end)]
     for mention, place in zip(values, places(text, values), strict=True):
         span = (mention.start, mention.end)
         stated = f"The {mention.kind} {quoted(text[mention.start : mention.end])}"
@@ -49,8 +54,13 @@ def contrary_claims(text: str, evidence: Evidence) -> Iterator[Fault]:
 
 def _statements(text: str) -> Iterator[Span]:
     offset = 0
+    in_doubt = False
     for line in text.split("\n"):
-        if not line.lstrip().startswith("#") and not (line.rstrip().endswith(":") and len(line) < 40):
+        is_item = bool(_ITEM.match(line))
+        is_heading = line.lstrip().startswith("#") or (line.rstrip().endswith(":") and len(line) < 40)
+        if is_heading or (line.strip() and not is_item):
+            in_doubt = doubts_its_items(line[-200:].rpartition(". ")[2])
+        if not is_heading and not (is_item and in_doubt and len(line.split()) <= _MOST_ITEM_WORDS):
             for start, end in sentences(line):
                 for first in range(start, end, _LONGEST_SENTENCE):
                     yield offset + first, offset + min(end, first + _LONGEST_SENTENCE)

@@ -48,6 +48,7 @@ _IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
 _FIELD_OR_PRICE = re.compile(
     r"(?i)[:|=\t] ?[\d., -]*\Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
 )
+_BARE_HOUR = re.compile(r"\b(?:at|until|till|around) (1[0-2]|[1-9])(?=[.,!;]?(?:\n|\Z)|[.,!;] | (?:and|but|on|for)\b)")
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -217,7 +218,14 @@ class Evidence:
 
     def has_time(self, readings: Iterable[int], *, scheduled: bool) -> bool:
         times = self._undated_times if scheduled else self._times
+        if not scheduled and any(minutes % 720 in self._bare_hours for minutes in readings):
+            return True
         return any(minutes in times or minutes in self._ends for minutes in readings)
+
+    @cached_property
+    def _bare_hours(self) -> set[int]:
+        """The 7 of `trivia at 7`, in minutes. It may be in the morning or in the evening."""
+        return {int(hour) % 12 * 60 for hour in _BARE_HOUR.findall(self.text)}
 
     @cached_property
     def _ends(self) -> set[float]:
@@ -244,6 +252,8 @@ class Evidence:
         return stated.number in self._parts and (not stated.dimension or 1900 < stated.number < 2100)
 
     def has_decade(self, first: float) -> bool:
+        if first in range(1920, 2000, 10) and self.wording.has([f"{first % 100:.0f}", "s"]):
+            return True
         years = (*self._parts, *(each.number for each in self.amounts.distinct if each.dimension in ("", "count")))
         return first % 10 == 0 and first > 1000 and any(first <= year < first + 10 for year in years)
 

@@ -47,7 +47,7 @@ _NAMES_AN_ID = re.compile(
     r"(?i)(?:#|\b(?:order|ticket|case|invoice|booking|account|flight|room|reference|number|no\.|id|code|ending(?: in)?)"
     r"(?: is|:)? )\Z"
 )
-_SUMMARY = re.compile(r"(?i)\bsummary\b")
+_SUMMARY = re.compile(r"(?i)\b(?:summary|overview|description|response|answer|reply)\b")
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
@@ -218,7 +218,7 @@ def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evi
         return True
     if after.startswith(("s", "'s")) and evidence.has_decade(stated.number):
         return True
-    some = ordinal or after.startswith(" of ")
+    some = ordinal or (after.startswith((" of ", " out of ")) and stated.dimension != "stars")
     if (stated.noun or some) and evidence.amounts.has_as_many(stated, some):
         return True
     if ordinal and evidence.amounts.has_as_many(stated, some=False):  # The last of a list.
@@ -235,6 +235,7 @@ def _is_computed(mention: Mention, text: str, shown: list[Mention], evidence: Ev
     distinct = evidence.amounts.distinct
     return (
         evidence.amounts.has_in_a_table(stated, arithmetic.announces_a_result(sentence))
+        or (arithmetic.compares(text[mention.end : mention.end + 40]) and evidence.amounts.has_as_gap(stated))
         or arithmetic.follows(stated, operands, sentence, shown=True)
         or arithmetic.follows(stated, distinct, sentence, shown=False)
     )

@@ -29,8 +29,9 @@ _SYNONYMS = {
         ("wi fi", "wifi", "wireless internet", "internet access"),
         ("take out", "takeout", "take away", "carry out"),
         ("outdoor seating", "outdoor dining", "outside seating", "patio seating", "seating outside", "al fresco"),
+        ("group", "large parties"),
         ("ambience", "ambiance", "atmosphere", "vibe", "setting", "environment", "feel"),
-        ("reservation", "booking"),
+        ("reservation", "booking", "reserve a table", "book a table"),
         ("kid", "children"),
         ("parking", "park"),
     )
@@ -47,11 +48,14 @@ _REPORTS = re.compile(
     r"|others|said|says|prais\w+|complain\w+|mention\w+|not(?:ed|ing)|appreciat\w+|enjoyed|loved?)\b"
 )
 _WRONG_PRICE = {"free": re.compile(r"(?i)\bpaid \Z"), "paid": re.compile(r"(?i)\b(?:free|complimentary) \Z")}
-_OTHER_SENSE = re.compile(r"(?i)(?<=a )lot of|lots of|street (?:food|taco|corn)")
+_OTHER_SENSE = re.compile(r"(?i)(?<=a )lot (?:of|to|more|less|about)\b|lots of|street (?:food|taco|corn)")
 _AFTER_A_NAME = re.compile(r"(?:\b[A-Z][a-z]+|\d\w*) \Z")
 _PREDICATE = re.compile(
-    r"(?i)(?:\b(?:is|are|was|were|been|has|have|with|includes?|no|not)|n't) (?:\w+ |out of )?\Z|\bnon-\Z"
+    r"(?i)(?:\b(?:is|are|was|were|been|has|have|with|includes?|offers?|provides?|allows?|supports?|no|not)|n't)"
+    r" (?:\w+ |out of )?\Z|\bnon-\Z"
 )
+_SUITS = re.compile(r"(?i)\b(?:for|accommodat\w+|welcom\w+|cater\w*|suit\w*|host\w*|friendly)\b")
+_SAID_OF_IT = re.compile(r" (?:is|are|was|were)(?: not|n't| also)? (\w+)")
 _MOST_FEATURES = 500
 
 
@@ -132,13 +136,24 @@ def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[s
     sentence = match.string
     if said == "unclear" or (feature.in_prose and (flag.value is None or _REPORTS.search(sentence))):
         return False
-    if not flag.is_feature and not _PREDICATE.search(sentence[max(match.start() - 30, 0) : match.start()]):
+    if not flag.is_feature and not _is_predicated(flag, match):
+        return False
+    # A place is not `good for groups` because a group came.
+    if " for " in flag.key.lower() and not _SUITS.search(sentence, max(match.start() - 40, 0), match.end() + 15):
         return False
     if flag.value is None:
         return said == "affirms" or flag.is_feature
     if said == "affirms" and flag.written in _WRONG_PRICE:
         return bool(_WRONG_PRICE[flag.written].search(sentence, 0, match.start()))
     return flag.value != (said == "affirms")
+
+
+def _is_predicated(flag: Flag, match: re.Match[str]) -> bool:
+    """True for `is insured`, and for `breakfast is included` where the key says `included`."""
+    if _PREDICATE.search(match.string[max(match.start() - 30, 0) : match.start()]):
+        return True
+    following = _SAID_OF_IT.match(match.string, match.end())
+    return following is not None and following[1].lower() in flag.key.lower().split()
 
 
 def _named(feature: _Feature, sentence: str) -> Iterator[re.Match[str]]:
@@ -172,7 +187,8 @@ def _flags_of(record: Record) -> Iterator[tuple[str, str, Flag]]:
     for key, value in flags.items():
         name = _name(key, prefixes)
         written = plain[key].lower() if isinstance(plain[key], str) else ""
-        if name and name not in _TECHNICAL and (are_features or written not in _WRONG_PRICE):
+        is_quality = name in _SYNONYMS["ambience"]  # Every place has one, so naming it claims nothing.
+        if name and name not in _TECHNICAL and not is_quality and (are_features or written not in _WRONG_PRICE):
             yield name, group, Flag(f"{record.key} {key}" if group else key, value, record, are_features, written)
     if group and known == len(flags) and not any(flags.values()) and group not in _SYNONYMS["ambience"]:
         yield group, "", Flag(record.key, False, record, True)

@@ -23,6 +23,7 @@ _SPEAKS = re.compile(r" (?:said|says|told|wrote)\b|, (?:who|the \w+(?: \w+)? (?:
 _TITLE = re.compile(r"\b(?:Mrs?|Ms|Miss)(?=\.? \Z)")
 _COMMON_ENDING = re.compile(r"\w{3}(?:ed|ing|tions?|sions?|able|ible|ly|ments?|ness|ful|ive|ous|ity|ities|ual)$")
 _CAPITALISED_SMALL_WORD = re.compile(r"\w (?:With|And|For|Of|To|From|In|On|At) [A-Z]")
+_TITLED = re.compile(r": An? |^(?:Title|Headline|Heading): ")
 _COINED = re.compile(r"[a-z][A-Z]")
 _ENDINGS = re.compile(r"(?:ies|es|s|ian|ean|an|ese|ing|ed|i|a|o|e|y)$")
 _QUOTATION = re.compile(
@@ -68,7 +69,7 @@ def _styled_until(line: str, alone: bool) -> int:
         return len(line)
     label = _LABEL.match(line, 3 if line[1:3] == ". " else 0)
     if label and _in_title_case(label[0]):
-        subtitled = line.startswith((" A ", " An "), label.end()) and _in_title_case(line)
+        subtitled = _TITLED.search(line) and _in_title_case(line)
         return len(line) if subtitled else label.end()
     words = _ANY_WORD.findall(line[:200])
     if not words or words[0].lower() in GREETINGS | TITLES or not _in_title_case(line):

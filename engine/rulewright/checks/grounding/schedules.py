@@ -18,6 +18,8 @@ _GROUP = re.compile(
 _THROUGH = re.compile(r"(?i)\.? ?(?:-+|to|through|thru|until|till) ?")
 _UNTIL = re.compile(r"(?i) ?(?:-+|to|until|till|and|[,;]? ?(?:and )?clos\w+(?: at|:)) ?")
 _AND = re.compile(r"(?i),? ?(?:and|&|/|or|as well as)? ?(?:on )?")
+_LEADS_TO_DAYS = re.compile(r"(?i),? (?:(?:on|from|for|during|every|over|between) )?(?:the |both |all )?| ?\(|: ")
+_NEXT_SHIFT = re.compile(r"(?i)[,;]? ?(?:(?:and|&|then|again|from|\(?(?:for )?(?:lunch|dinner)[,:)]?) )*")
 _ABOUT_HOURS = re.compile(r"(?i)\b(?:open\w*|clos(?:e[ds]?|ing)|operat\w+|hours)\b|^\W*\w+(?: ?(?:-|to) ?\w+)?:")
 _OTHER_HOURS = re.compile(
     r"(?i)\b(?:happy hour|kitchen|review\w*|visit(?:ed)|holidays?|next|this (?:\w+day|week)|today|tomorrow)\b"
@@ -55,7 +57,7 @@ class Schedule:
         self._hours: dict[int, list[tuple[_Hours, str]]] = defaultdict(list)
         for part in re.split(r"\n|; (?!clos)|(?<=[a-zM\d]{2})\. ", text):
             if len(part) < 400 and not _OTHER_HOURS.search(part) and (groups := _day_groups(part)):
-                for days, hours in _pairs(groups, _time_ranges(part)):
+                for days, hours in _pairs(part, groups):
                     for day in days if hours.opens and hours.closes else ():
                         self._hours[day].append((hours, part[slice(*hours.span)]))
 
@@ -78,10 +80,10 @@ class Schedule:
                 if missing and not _ROUGHLY.search(sentence[max(group.span[0] - 12, 0) : group.span[0]]):
                     yield self._departure(group.span, missing[0])
                     return
-        if _ROUGHLY.search(sentence):
+        if _ROUGHLY.search(sentence) or "respectively" in sentence:
             return
         excepted = frozenset().union(*(group.days for group in shut))
-        for days, hours in _pairs([group for group in groups if group not in shut], _time_ranges(sentence)):
+        for days, hours in _pairs(sentence, [group for group in groups if group not in shut]):
             days = _without_exceptions(_Days(hours.span, days), later) - excepted
             if wrong := [day for day in sorted(days) if day in self._hours and not self._has(day, hours)]:
                 yield self._departure(hours.span, wrong[0])
@@ -149,23 +151,40 @@ def _time_ranges(text: str) -> list[_Hours]:
     return ranges
 
 
-def _pairs(groups: list[_Days], ranges: list[_Hours]) -> Iterator[tuple[frozenset[int], _Hours]]:
+def _pairs(text: str, groups: list[_Days]) -> Iterator[tuple[frozenset[int], _Hours]]:
     """Days with their hours, where the two take turns. Otherwise it is unclear which go together."""
-    items: list[_Days | _Hours] = sorted([*groups, *ranges], key=lambda each: each.span)
+    items: list[_Days | _Hours] = sorted([*groups, *_time_ranges(text)], key=lambda each: each.span)
     runs = [list(run) for _, run in itertools.groupby(items, key=type)]
     if len(runs) % 2 and isinstance(runs[0][0], _Days):
         # One group has no hours: a summary that comes first, or an exception that comes last.
-        others = [group for group in groups if group is not runs[0][0]]
-        is_summary = len(runs) > 3 and all(group.days <= groups[0].days for group in others)
-        runs = runs[1:] if is_summary else runs[:-1] if len(runs) == 3 and groups[-1].days < groups[0].days else []
+        if len(runs) > 1 and _is_joined(text, runs[-2][-1], runs[-1][0], _LEADS_TO_DAYS):
+            runs = runs[1:]
+        elif len(runs) == 3:
+            runs = runs[:-1]
     if len(runs) % 2:
         return
-    for one, other in zip(runs[::2], runs[1::2], strict=True):
-        both = [*one, *other]
-        days = [each for each in both if isinstance(each, _Days)]
-        nearest = days[-1] if isinstance(one[0], _Days) else days[0]
+    pairs = list(zip(runs[::2], runs[1::2], strict=True))
+    hours_lead = bool(runs) and isinstance(runs[0][0], _Hours)
+    if hours_lead and not all(_is_joined(text, one[-1], other[0], _LEADS_TO_DAYS) for one, other in pairs):
+        return
+    for one, other in pairs:
+        days = [each for each in (*one, *other) if isinstance(each, _Days)]
+        ranges = [each for each in (*one, *other) if isinstance(each, _Hours)]
+        nearest = days[0] if hours_lead else days[-1]
         if len(days) > 1 and nearest.days < days[0].days and len(runs) == 2 and days[0].days == _WEEK:
             continue  # `Daily except Monday, from 9 to 5`.
-        for hours in both:
-            if isinstance(hours, _Hours):
-                yield _without_exceptions(nearest, groups), hours
+        for hours in _shifts(text, ranges[::-1] if hours_lead else ranges):
+            yield _without_exceptions(nearest, groups), hours
+
+
+def _shifts(text: str, ranges: list[_Hours]) -> Iterator[_Hours]:
+    """The first range, and those listed with it. After other words, hours may be those of other days."""
+    yield ranges[0]
+    for one, other in itertools.pairwise(ranges):
+        if not _is_joined(text, *sorted([one, other]), _NEXT_SHIFT):
+            return
+        yield other
+
+
+def _is_joined(text: str, one: _Days | _Hours, other: _Days | _Hours, link: re.Pattern[str]) -> bool:
+    return bool(link.fullmatch(text, one.span[1], other.span[0]))

@@ -1,5 +1,7 @@
 """What a reply is compared with: the context's source, the tools' results and the user's words, as text."""
 
+import ast
+import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +19,9 @@ from rulewright.core.subject import Subject
 
 _MOMENT = re.compile(r"(?i)\b(?:at|time|timestamp|date|created|updated|expires)$")
 _STARTS_AS_JSON = re.compile(r"\s*[\[{]")
+_RECORD_ON_ITS_LINES = re.compile(r"^\{.*\}(?=[ \r]*$)|^\{\r?\n(?:[ \t].*+\n)++\}", re.M)
+_ESCAPE = re.compile(r"\\[\\'\"nrtxuU]")  # Python warns about any other.
+_LONGEST_LITERAL = 200_000
 
 
 class Source:
@@ -29,7 +34,7 @@ class Source:
         self.records: list[list[dict[str, float]]] = []
         """The numeric fields of each array of objects, and of each object that stands alone."""
         try:
-            self._values = [_decoded(to_data(value)) for value in values]
+            self._values = [part for value in values for part in _with_records(_decoded(to_data(value)))]
         except NotData as error:
             raise Abstain(f"The source holds {error.what}. {error.hint}") from None
         for value in self._values:
@@ -113,12 +118,9 @@ def _said(content: Any) -> Any:
 
 
 def _decoded(value: Any) -> Any:
-    """Tools often return their JSON as a string, and may nest another in it."""
+    """Tools often return their data as a string, and may nest another in it."""
     if isinstance(value, str) and _STARTS_AS_JSON.match(value):
-        try:
-            value = strictjson.parse(value)
-        except Reject:
-            return value
+        value = _parsed(value)
     if isinstance(value, Decimal):
         return int(value) if value.as_tuple().exponent == 0 else float(value)
     if isinstance(value, list):
@@ -126,6 +128,29 @@ def _decoded(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _decoded(item) for key, item in value.items()}
     return value
+
+
+def _parsed(text: str) -> Any:
+    """The data that a text spells in JSON or as Python prints it, or else the text."""
+    with contextlib.suppress(Reject):
+        return strictjson.parse(text)
+    if len(text) <= _LONGEST_LITERAL and "'" in text and "\\" not in _ESCAPE.sub("", text):
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError, NotData):
+            return to_data(ast.literal_eval(text.strip()))
+    return text
+
+
+def _with_records(value: Any) -> list[Any]:
+    """A prompt often holds a record between lines of prose."""
+    if not isinstance(value, str):
+        return [value]
+    parts: list[Any] = []
+    start = 0
+    for match in _RECORD_ON_ITS_LINES.finditer(value):
+        if not isinstance(record := _decoded(match[0]), str):
+            parts += [value[start : match.start()], record]
+            start = match.end()
+    return [*parts, value[start:]]
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -14,11 +14,24 @@ _VERB = (
 _CLAUSE_BREAK = re.compile(
     rf"(?i)[;|]| -+ |\b(?:but|however|although|though|while|whereas|yet(?= it| they)|despite|so|because|making|which"
     rf"|except|apart from|aside from|other than)\b|(?:,|\band|\bnor(?= ))(?= (?:also |instead )?{_VERB}\b)"
-    r"|(?:,|\band) (?=(?:it|they|there|we|you|i|he|she)\b)|, (?=with\b)"
+    r"|(?:,|\band) (?=(?:it|they|there|we|you|i|he|she)\b)|, (?=(?:with|just|only)\b)"
     rf"|, (?:and )?(?=(?:the|its|their|this|customers|guests) (?:[\w'-]+ ){{0,3}}{_VERB}\b)"
 )
 # In `no delivery fee`, the thing named only describes another.
-_MODIFIES = re.compile(r"(?i)[ -](?:fees?|charges?|costs?|polic\w+|problems?|issues?|limits?|dates?|times?|codes?)\b")
+_MODIFIES = re.compile(
+    r"(?i)[ -](?:fees?|charges?|costs?|polic\w+|problems?|issues?|limits?|dates?|times?|codes?|owners?|lovers?|fans?)\b"
+)
+_ASIDE = re.compile(r"(?i), (?:however|though|unfortunately|sadly|on the other hand|meanwhile),")
+_SPACES = re.compile(" {2,}")
+_ABSENT = r"unavailable|missing|absent|omit\w*|exclu\w+|prohibit\w*|forbid\w*|ban(?:s|ned)|discontinu\w+"
+_IS_ABSENT = re.compile(rf"(?i)\b(?:{_ABSENT}|lacking|elsewhere|non-?existent|off the table)\b")
+_HINTS_AT_ABSENCE = re.compile(
+    rf"(?i)\b(?:{_ABSENT}|cons|downsides?|drawbacks?|limitations?|minus|forgo\w*|skips?|short on|far from|fails? to"
+    r"|exception|about|regarding|unsuitable|unable|less|hardly|looking for|seeking|expect\w*|prefer\w*)\b"
+)
+_DENYING_MARK = re.compile(r"-free\b|[ :|-]*[❌✗✘☒🚫]")
+_NEW_SUBJECT = re.compile(r"(?i), and (?=(?:[\w'-]+ ){1,4}(?:is|are|was|were|can)\b)")
+_NO_SUBJECT = re.compile(rf"(?i)\b(?:neither|none of)(?: (?!nor )[\w-]+){{1,3}} (?={_VERB}\b)")
 _OWN_CLAUSE = re.compile(r"(?i)(?:[\w-]+ ){0,3}?(?:is|are|isn't|aren't)\b")
 _JOIN = re.compile(r"(?i),? and |, ")
 _HAS_VERB = re.compile(rf"(?i)\b{_VERB}\b")
@@ -52,30 +65,46 @@ _NOT_ASSERTED = re.compile(
 
 def stance(sentence: str, span: Span) -> Stance:
     """What `sentence` says of the thing that it names at `span`. It is `unclear` unless the grammar is plain."""
+    sentence = _ASIDE.sub(lambda aside: " " * len(aside[0]), sentence)
     start, end = clause_around(sentence, span)
     if sentence.rstrip().endswith("?") or _NOT_ASSERTED.search(sentence, start, end):
         return "unclear"
     before = sentence[start : span[0]]
-    after = sentence[span[1] : end]
+    after = _SPACES.sub(" ", sentence[span[1] : end])
     if _MODIFIES.match(after):
         return "unclear"
+    if _DENYING_MARK.match(after):
+        return "unclear" if _NEGATION.search(before) else "denies"
+    before = _NO_SUBJECT.sub("not ", before)
     if _HAS_VERB.search(before) and _OWN_CLAUSE.match(after.lstrip()):  # `It has a bar, and music is not offered.`
         before = _JOIN.split(before)[-1]
     if negations := list(_NEGATION.finditer(before)):
         return _under_negation(negations[-1][0].lower(), before[negations[-1].end() :], after)
     denial = _DENIED_AFTER.match(after)
+    if _HINTS_AT_ABSENCE.search(before) or (not denial and _IS_ABSENT.search(after)):
+        return "unclear"
     if not _HAS_VERB.search(before):
         if denial:
             return "denies"
+        if not _HAS_VERB.search(after) and _NEGATION.search(sentence, end):  # What is said of it may come later.
+            return "unclear"
         return "unclear" if _NEGATION.search(after) and not after.lstrip().startswith(":") else "affirms"
     return "unclear" if denial and ", and " not in denial[0] else "affirms"
 
 
+def doubts_its_items(heading: str) -> bool:
+    """True for `Not offered:`, under which a list names what is not there."""
+    return any(pattern.search(heading) for pattern in (_NEGATION, _HINTS_AT_ABSENCE, _NOT_ASSERTED))
+
+
 def clause_around(sentence: str, span: Span) -> Span:
     start = 0
-    for cut in _CLAUSE_BREAK.finditer(sentence):
+    cuts = [*_CLAUSE_BREAK.finditer(sentence), *_NEW_SUBJECT.finditer(sentence)]
+    for cut in sorted(cuts, key=re.Match.start):
+        if cut.re is _NEW_SUBJECT and not _HAS_VERB.search(sentence, start, cut.start()):
+            continue  # It ends a list of subjects, as in `Parking, music, and WiFi are free.`
         if cut.end() <= span[0]:
-            start = cut.start() if cut[0].lower() == "nor" else cut.end()
+            start = max(start, cut.start() if cut[0].lower() == "nor" else cut.end())
         elif cut.start() >= span[1] and not (cut[0] in ("|", " - ") and cut.start() <= span[1] + 1):
             return start, cut.start()
     return start, len(sentence)

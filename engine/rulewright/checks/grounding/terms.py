@@ -29,6 +29,7 @@ _ENDING = re.compile(
 _TAIL = re.compile(r"(?<=\w{3})[ey]$|(?<=([^aeiou]))\1$")
 # A code is one word. A short number, or part of an amount, names nothing.
 _WORD = re.compile(r"[^\W\d_]+-?\d[^\W_]*|[^\W\d_]+(?:'t)?|(?<![\d.,$€£])\d{3,}(?![.,]?\d)")
+_IN_OR_OUT = re.compile(r"\b(check|sign|log|opt|clock|move)[ -](in|out)\b")
 _LETTER_AS_NAME = re.compile(r"(?<=[a-z] )[A-HJ-Z]\b(?!['.-]\w)")
 
 
@@ -41,7 +42,7 @@ def stem(word: str) -> str:
 
 def ordered_terms(text: str) -> list[str]:
     """`Order A-17 has shipped` gives order, a17 and ship. The B of `Plan B` is a term too."""
-    words = _WORD.findall(_LETTER_AS_NAME.sub(r"\g<0>0", text).lower())
+    words = _WORD.findall(_IN_OR_OUT.sub(r"\1\2", _LETTER_AS_NAME.sub(r"\g<0>0", text).lower()))
     return [_term(word) for word in words if word not in FUNCTION_WORDS and not word.endswith("'t")]
 
 

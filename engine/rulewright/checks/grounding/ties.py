@@ -26,7 +26,7 @@ _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Ms|Dr|St|vs|N
 _BREAK = re.compile(
     r"(?i)[,;] | -+ |[()]|\b(?:and|or|but|while|whereas|although|though|than|versus|vs|against|unlike|compared|plus"
     r"|instead|including|followed|behind|ahead|after|before|because|if|when|with|without|not|except"
-    r"|who|which|that)\b"
+    r"|who|which|that|based)\b"
 )
 _CARRIES_ON = re.compile(r"(?i)[\s,(]*(?:(?:is|was|has|costs?|priced|at|for|only|just|now|an?)\s+)*\W*\Z")
 _INTRODUCES = re.compile(r"(?i)\W*(?:for|in|on|at|under|as for) ")
