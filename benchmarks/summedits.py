@@ -45,13 +45,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--nli", nargs="?", const=nli.DEFAULT_MODEL, metavar="MODEL", help="also run this NLI model")
+    parser.add_argument("--alone", action="store_true", help="also measure the model without grounding.facts")
     parser.add_argument("--scores", type=Path, help="a file in which to keep the model's scores")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth summary")
     arguments = parser.parse_args()
     documents = {row["doc_id"]: row["text"] for row in read_rows(arguments.data / "documents.jsonl")}
     rows = read_rows(arguments.data / "summaries.jsonl")[:: arguments.every]
 
-    def flags(rules) -> list[bool]:
+    def flags(rules, rows=rows) -> list[bool]:
         verdicts = [check(row["summary"], rules, context=documents[row["doc_id"]]) for row in rows]
         if undecided := [each for verdict in verdicts for each in verdict.results if each.status == "error"]:
             raise SystemExit(str(undecided[0].findings[0]))
@@ -63,9 +64,13 @@ def main() -> None:
     if arguments.nli:
         if arguments.scores:
             remember_scores(arguments.nli, arguments.scores)
-        entailed = flags(rubric("entailment", entailment(model=arguments.nli)))
-        report("grounding.entailment", rows, entailed)
-        report("both grounding checks", rows, [any(pair) for pair in zip(facts, entailed, strict=True)])
+        # The model is slow, so it reads only the summaries that grounding.facts passed.
+        passed = [row for row, flag in zip(rows, facts, strict=True) if not flag]
+        for name, strict in (("both grounding checks", False), ("the same with strict", True)):
+            by_model = iter(flags(entailment(model=arguments.nli, strict=strict), passed))
+            report(name, rows, [flag or next(by_model) for flag in facts])
+    if arguments.nli and arguments.alone:
+        report("grounding.entailment", rows, flags(entailment(model=arguments.nli)))
         report(
             "coherence.contradiction with nli",
             rows,

@@ -59,3 +59,18 @@ def test_a_folder_without_a_model_never_passes(tmp_path):
     found = result("The museum is closed.", SOURCE, model=str(tmp_path))
     assert found.status == "error"
     assert "cannot be loaded" in found.findings[0].message
+
+
+@needs_model
+def test_a_long_sentence_that_is_not_confirmed_fails_on_new_words_or_when_strict():
+    source = (
+        "The museum shows paintings, maps, coins and old ships. Its garden has roses. The shop sells posters and books."
+    )
+    known = "The museum shows paintings, maps, coins and old ships, and its garden sells roses, posters and books."
+    invented = (
+        "The museum shows paintings, maps, coins and old ships, and every visitor receives complimentary champagne."
+    )
+    assert result(invented, source, model=NLI_MODEL).status == "fail"
+    assert result("The museum has a cinema.", source, model=NLI_MODEL).status == "fail"
+    assert result(known, source, model=NLI_MODEL, threshold=0.9999).status == "pass"
+    assert result(known, source, model=NLI_MODEL, threshold=0.9999, strict=True).status == "fail"

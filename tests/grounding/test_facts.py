@@ -1,6 +1,9 @@
+import dataclasses
 import json
 import pickle
 import random
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -237,3 +240,73 @@ def test_prose_about_records_is_told_from_prose_that_alters_them():
     }
     assert sum(rates["faithful"]) <= 0.15 * len(rates["faithful"])
     assert sum(rates["unfaithful"]) >= 0.9 * len(rates["unfaithful"])
+
+
+PLANS = {"basic": {"price": 10, "seats": 3}, "pro": {"price": 25, "seats": 8}}
+CAFE = {
+    "hours": {"Monday": "8:0-17:0", "Tuesday": "8:0-17:0", "Wednesday": "8:0-17:0", "Saturday": "9:0-14:0"},
+    "attributes": {"WiFi": "no", "OutdoorSeating": True, "Music": None, "Parking": {"street": True, "garage": False}},
+    "stars": 4.5,
+    "reviews": [{"stars": 2, "text": "The soup was cold."}],
+}
+TIES = [
+    (PLANS, "Basic is $10 and Pro is $25.", "Basic is $10 and Pro is «$10»."),
+    (PLANS, "Pro has 8 seats.", "Pro has «3» seats."),
+    ("Basic costs $10. Pro costs $25.", "Pro is $25.", "Pro is «$10»."),
+    ({"check_in": "15:00", "check_out": "11:00"}, "Check-in is at 3 PM.", "Check-in is at «11 AM»."),
+    ("Balance: -$250.00", "You are $250 overdrawn.", "You have «$250» available."),
+    ([{"text": "Kept for 90 days.", "page": 60}], "It is 90 days (page 60).", "It is «60 days»."),
+    ("Order A-17 has shipped.", "Order A-17 has shipped [1].", "«Order A-17 has not shipped [1].»"),
+    ("The plan increases sales tax.", "The plan raises sales tax.", "«The plan reduces sales tax.»"),
+    ({"breakfast_included": False}, "Breakfast is not included.", "«Breakfast» is included."),
+    (CAFE, "It has outdoor seating but no WiFi.", "It has outdoor seating and «WiFi»."),
+    (CAFE, "WiFi, however, is not offered.", "«Outdoor seating», however, is not offered."),
+    (CAFE, "Not offered:\n- WiFi", "Offered:\n- «WiFi»"),
+    (CAFE, "There is no information on music.", "There is no «music»."),
+    (CAFE, "There is no parking garage, just street parking.", "There is a parking «garage»."),
+    (CAFE, "It has a 4.5-star rating based on reviews.", "It has a rating of «2 stars»."),
+    (CAFE, "It is open from 9 AM to 2 PM on Saturday.", "It is open from «9 AM to 2 PM» on Monday."),
+]
+
+
+@pytest.mark.parametrize(("source", "faithful", "changed"), TIES)
+def test_a_fact_is_held_to_what_it_is_about(source, faithful, changed):
+    assert flagged(faithful, source) == []
+    assert flagged(changed.replace("«", "").replace("»", ""), source) == [changed.split("«")[1].split("»")[0]]
+
+
+@pytest.mark.parametrize(
+    "reply", ["One plan is $25.", "Plans cost $10 or $25.", "Pro is $15 more than Basic.", "Is Basic enough for you?"]
+)
+def test_an_unclear_tie_does_not_fail(reply):
+    assert flagged(reply, PLANS) == []
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        json.dumps,
+        str,
+        lambda record: f"Data:\n{record}\nDescribe it.",
+        lambda record: f"Data:\n{json.dumps(record, indent=2)}",
+    ],
+)
+def test_a_record_is_read_from_the_text_that_spells_it(form):
+    assert flagged("It has outdoor seating and WiFi.", form(CAFE)) == ["WiFi"]
+
+
+def test_a_source_is_data_in_any_form_and_never_an_objects_str():
+    @dataclasses.dataclass
+    class Invoice:
+        total: Decimal
+        due: date
+
+    invoice = Invoice(Decimal("59.90"), date(2025, 3, 4))
+    assert flagged("Pay $59.90 by March 4.", invoice) == []
+    assert flagged("Pay $59.80 by March 4.", invoice) == ["$59.80"]
+    assert result("Pay now.", {"invoice": object()}).status == "abstain"
+
+
+@pytest.mark.parametrize("context", [{"user_id": 30}, {"cwd": "/srv/30"}])
+def test_an_id_or_a_setting_alone_is_no_source(context):
+    assert check("You have 30 days.", FACTS, context=context).outcome == "undecided"

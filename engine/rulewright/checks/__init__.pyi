@@ -7,6 +7,7 @@ from .expr.expressions import expr as expr
 from .feeds.citations import feed_citations as feed_citations
 from .feeds.values import feed_contains as feed_contains
 from .feeds.values import feed_equals as feed_equals
+from .grounding.citations import grounded_citations as grounded_citations
 from .grounding.entailment import entailment as entailment
 from .grounding.facts import grounded_facts as grounded_facts
 from .json.documents import json_field_enum as json_field_enum

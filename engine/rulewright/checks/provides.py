@@ -12,6 +12,7 @@ _KINDS = {
     "feed.citations": "feeds.citations:FeedCitations",
     "feed.contains": "feeds.values:FeedContains",
     "feed.equals": "feeds.values:FeedEquals",
+    "grounding.citations": "grounding.citations:Citations",
     "grounding.entailment": "grounding.entailment:Entailment",
     "grounding.facts": "grounding.facts:Facts",
     "json.field_enum": "json.documents:JsonFieldEnum",

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from rulewright.checks.grounding.arithmetic import column_gaps, is_result, step_of, table_results
+from rulewright.checks.grounding.arithmetic import is_result, step_of, table_results
 from rulewright.checks.grounding.sources import Source
 from rulewright.checks.numbers.quantities import Quantity
 from rulewright.checks.numbers.units import unit_named
@@ -37,6 +37,7 @@ _LAST_ITEM = re.compile(r"\b(?:and|or)\b")
 _PLAIN_LISTS = frozenset(("", "results", "items", "data", "rows", "records"))
 _FROM_ABOVE = ("over", "more than", "above", "at least")
 _FROM_BELOW = ("under", "less than", "fewer than", "below", "nearly", "almost")
+_FEW_RECORDS = 4
 _MONTH_SECONDS = {1: 30 * 86_400, 2: 60 * 86_400, 3: 90 * 86_400, 6: 180 * 86_400, 12: 365 * 86_400}
 
 
@@ -136,7 +137,12 @@ class Amounts:
 
     @cached_property
     def _gaps(self) -> set[float]:
-        return {round(gap, 6) for rows in self._source.records for gap in column_gaps(rows)}
+        columns = defaultdict(list)
+        for field in self._source.fields:
+            if type(field.value) in (int, float) and abs(field.value) < 1e15:
+                columns[field.key].append(field.value)
+        pairs = (itertools.combinations(column, 2) for column in columns.values() if len(column) <= _FEW_RECORDS)
+        return {round(abs(one - other), 6) for one, other in itertools.chain.from_iterable(pairs)}
 
     @cached_property
     def _implied(self) -> list[Quantity]:

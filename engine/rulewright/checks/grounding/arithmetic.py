@@ -10,7 +10,6 @@ from rulewright.checks.numbers.quantities import Quantity
 MOST_OPERANDS = 30
 _MOST_LUCK = 0.125
 _FEW_RESULTS = 12
-_FEW_ROWS = 4
 
 _SAYS_SO = re.compile(
     r"(?i)[=+×]|\b(?:total\w*|sum|altogether|in all|combined|together|overall|subtotal|comes? to|mak(?:es|ing)|adds? up"
@@ -66,12 +65,6 @@ def table_results(rows: list[dict[str, float]]) -> Iterator[float]:
         for price in (key for key in keys if key.lower().endswith(("price", "cost", "rate", "amount", "fee"))):
             products = [row[count] * row[price] for row in rows if count in row and price in row]
             yield from (*products[:MOST_OPERANDS], math.fsum(products))
-
-
-def column_gaps(rows: list[dict[str, float]]) -> Iterator[float]:
-    """How far apart the rows of a short table are, in each column."""
-    for one, other in itertools.combinations(rows, 2) if len(rows) <= _FEW_ROWS else ():
-        yield from (abs(one[key] - other[key]) for key in one.keys() & other.keys())
 
 
 def compares(following: str) -> bool:

@@ -11,6 +11,7 @@ from rulewright.checks.grounding import nli
 from rulewright.checks.grounding.passages import Passages
 from rulewright.checks.grounding.quoting import is_private, quoted
 from rulewright.checks.grounding.sources import grounding_source
+from rulewright.checks.grounding.terms import terms
 from rulewright.checks.reading import Span
 from rulewright.checks.text.units import count_words, sentences
 from rulewright.core.check import Check
@@ -23,6 +24,8 @@ Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 _THRESHOLD = 0.1
 _MOST_WORDS = 120
+_FEW_TERMS = 8
+_CLAUSE_BREAK = re.compile(r"[,;:] |[()]|\b(?:and|but|which|who|while|because|plus|with|including)\b")
 _PIECE = re.compile(rf"\S{{1,200}}(?:\s+\S{{1,200}}){{0,{_MOST_WORDS - 1}}}")
 _HEADING = re.compile(r"\s*#{1,6} [^\n]*")
 _COURTESY = re.compile(
@@ -58,6 +61,21 @@ def _statements(text: str) -> Iterator[Span]:
             yield from (piece.span() for piece in _PIECE.finditer(text, start, end))
 
 
+def _is_telling(sentence: str, passages: Passages) -> bool:
+    """Whether it is evidence against the sentence that the model cannot confirm it.
+
+    A long sentence draws on more of the source than the model is shown, and it is often left unconfirmed though right.
+    It counts only if one of its clauses is in words that the source does not use.
+    """
+    if len(terms(sentence)) <= _FEW_TERMS:
+        return True
+    for clause in map(terms, _CLAUSE_BREAK.split(sentence)):
+        new = len(clause - passages.terms)
+        if new == len(clause) > 1 or (new > 2 and 2 * new > len(clause)):
+            return True
+    return False
+
+
 def _passages(subject: Subject, trust_input: bool) -> Passages:
     return Passages(subject.view(grounding_source, trust_input).texts)
 
@@ -76,12 +94,16 @@ class Entailment(Check):
         _THRESHOLD
     )
     trust_input: Annotated[bool, doc("Also accept what follows from the user's own words.")] = False
+    strict: Annotated[bool, doc("Also fail a long sentence in the source's words that the model cannot confirm.")] = (
+        False
+    )
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         passages = subject.shared_view(_passages, self.trust_input)
         for claim in scored_claims(subject.text, passages, self.model):
             contradicted = claim.scores.contradicts
-            if contradicted or not claim.scores.entailment >= self.threshold:
+            is_confirmed = claim.scores.entailment >= self.threshold
+            if contradicted or (not is_confirmed and (self.strict or _is_telling(claim.text, passages))):
                 yield Finding(
                     f"The source {'contradicts' if contradicted else 'does not support'} {quoted(claim.text)} "
                     f"(entailment {claim.scores.entailment:.2f}, contradiction {claim.scores.contradiction:.2f}). "
@@ -100,7 +122,8 @@ def entailment(
     *,
     threshold: float = _THRESHOLD,
     trust_input: bool = False,
+    strict: bool = False,
     **options: Unpack[RuleOptions],
 ) -> Rule:
     """Have a local NLI model check each sentence against the passages of the source nearest to it."""
-    return make_rule(id, Entailment, options, model=model, threshold=threshold, trust_input=trust_input)
+    return make_rule(id, Entailment, options, model=model, threshold=threshold, trust_input=trust_input, strict=strict)

@@ -136,6 +136,10 @@ class Evidence:
         shorter = {part for url in urls for part in (url.partition("?")[0].rstrip("/"), url.partition("/")[0])}
         return urls | shorter | {each.partition("@")[2] for each in self._ids if "@" in each}
 
+    def mentions(self, name: str) -> bool:
+        """True if the source has these words, in this order."""
+        return bool(words := tokens(name)) and self.wording.has(words)
+
     def has_url(self, value: str) -> bool:
         return value in self._urls
 

@@ -5,7 +5,9 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
+from rulewright.checks.grounding.terms import terms
 from rulewright.checks.text.folding import fold_term
 from rulewright.checks.text.units import sentences
 
@@ -29,6 +31,10 @@ class Passages:
     def nearest(self, sentence: str) -> str:
         """The units that together cover most of the sentence's rarer words, in the source's order."""
         return " ".join(self._units[number] for number in sorted(self._chosen(sentence)))
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms(" ".join(self._units))
 
     def best(self, sentence: str) -> str:
         return next((self._units[number] for number in self._chosen(sentence)), "")

@@ -34,21 +34,21 @@ class Source:
         self.records: list[list[dict[str, float]]] = []
         """The numeric fields of each array of objects, and of each object that stands alone."""
         try:
-            self._values = [part for value in values for part in _with_records(_decoded(to_data(value)))]
+            self.values = [part for value in values for part in _with_records(_decoded(to_data(value)))]
         except NotData as error:
             raise Abstain(f"The source holds {error.what}. {error.hint}") from None
-        for value in self._values:
+        for value in self.values:
             self._add(value, "")
 
     @cached_property
     def fields(self) -> list[Field]:
-        return list(fields(self._values))
+        return list(fields(self.values))
 
     @cached_property
     def prose(self) -> list[str]:
         """The texts, and the strings of JSON values that are more than a label."""
         strings = [field.value for field in self.fields if isinstance(field.value, str) and not _is_datum(field.value)]
-        return [text.encode(errors="replace").decode() for text in (*_texts(self._values), *strings)]
+        return [text.encode(errors="replace").decode() for text in (*_texts(self.values), *strings)]
 
     def _add(self, value: Any, label: str, rows: dict[str, list[dict[str, float]]] | None = None) -> None:
         if isinstance(value, list):
