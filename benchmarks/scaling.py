@@ -28,6 +28,11 @@ def reply(size, folder):
     return lambda: rw.verify(lambda request: text, "Answer.", rules)
 
 
+def far_reading_pattern(size, folder):
+    rules = rw.rubric("markup", checks.regex("tags", "<.*>|<", present=False))
+    return lambda: rw.check("<" * size, rules).failures
+
+
 def json_document(size, folder):
     line = {"sku": "ABC-1000", "name": "kettle", "quantity": 1, "price": 19.9}
     text = json.dumps({"status": "paid", "note": "", "lines": [line] * size})
@@ -131,6 +136,7 @@ def conversation(size, folder):
 
 JOBS = [
     ("`verify` a reply", 1000, "characters", reply),
+    ("Forbid `<.*>\\|<` in a run of `<`", 20_000, "characters", far_reading_pattern),
     ("`check` JSON against a schema", 30, "items", json_document),
     ("`guard_stream`", 500, "chunks", stream),
     ("`gate` with an expression", 20, "amounts", gate),

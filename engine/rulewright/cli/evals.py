@@ -12,6 +12,7 @@ import click
 
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table, styled
+from rulewright.cli.progress import ProgressLine
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import is_stream, refuse_overwriting, replacing
 from rulewright.core.rule import Rubric
@@ -244,15 +245,8 @@ def _progress_bar() -> "Iterator[OnProgress | None]":
     if not sys.stderr.isatty():
         yield None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
-
-    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
-        task = bar.add_task("Checking", total=None)
-        yield lambda count, done: bar.update(
-            task, description=counted(count, "trace"), total=done and 1, completed=done
-        )
+    with ProgressLine() as line:
+        yield lambda count, done: line.show(counted(count, "trace"), done)
 
 
 def _show_evaluation(evaluation: "Evaluation") -> None:

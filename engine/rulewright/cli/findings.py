@@ -1,10 +1,10 @@
 """A verdict as a linter would show it: each finding under the line that it is about."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 
 import click
-from rich.cells import cell_len
 
 from rulewright.cli.output import STATUS_COLOURS, printable, styled
 from rulewright.core.finding import Finding, Note
@@ -72,9 +72,15 @@ def _excerpt(text: str, span: tuple[int, int], name: str, path: str, colour: str
     return [
         printable(f"  --> {name}:{number}:{start - line_start + 1}{path}"),
         f"  {number} | {before}{styled(marked, colour, bold=True)}{after}",
-        f"  {gutter} | {' ' * cell_len(before)}{styled('^' * max(cell_len(marked), 1), colour, bold=True)}",
+        f"  {gutter} | {' ' * _columns(before)}{styled('^' * max(_columns(marked), 1), colour, bold=True)}",
     ]
 
 
 def _one_line(text: str) -> str:
     return printable(text.replace("\t", " ").replace("\r", ""))
+
+
+def _columns(text: str) -> int:
+    """How wide a terminal draws it: an accent takes no column, and a Chinese character or an emoji two."""
+    spacing = [each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf")]
+    return len(spacing) + sum(unicodedata.east_asian_width(each) in "WF" for each in spacing)

@@ -12,6 +12,7 @@ import click
 from rulewright import registry as client
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table
+from rulewright.cli.progress import ProgressLine
 from rulewright.core.errors import RulewrightError
 
 if TYPE_CHECKING:
@@ -242,17 +243,13 @@ def _progress_bar() -> Iterator["Progress | None"]:
     if not sys.stderr.isatty():
         yield None
         return
-    from rich import console, progress
-
-    columns = "Downloading", progress.BarColumn(), progress.DownloadColumn()
-    bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
-    task = bar.add_task("")
+    line = ProgressLine()
 
     def advance(_: str, done: int, total: int) -> None:
-        bar.update(task, completed=done, total=total)
-        (bar.start if done < total else bar.stop)()  # It is gone again before any question is asked.
+        if done < total:
+            line.show("Downloading", done / total)
+        else:
+            line.clear()  # It is gone again before any question is asked.
 
-    try:
+    with line:
         yield advance
-    finally:
-        bar.stop()
