@@ -1,10 +1,12 @@
 import random
 import re
+import sys
 
 import pytest
 
 from rulewright import RulewrightError, check
 from rulewright import checks as c
+from rulewright.checks.text import languages
 
 
 def assert_counts(make, text, count, *arguments, **options):
@@ -222,3 +224,11 @@ def test_code_is_no_link(code):
 )
 def test_a_bare_host_near_brackets_or_in_a_command_is_a_link(text):
     assert not check(text, c.url_hosts("r", ["example.com"])).passed
+
+
+def test_language_without_its_extra_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "py3langid.langid", None)
+    languages._identifier.cache_clear()
+    with pytest.raises(RulewrightError) as raised:
+        c.language("r", "de")
+    assert 'pip install ".[language]"' in raised.value.hint
