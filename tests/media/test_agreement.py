@@ -16,8 +16,10 @@ YEARS = "Sales in thousands\n\nYear,Sales,churn_rate,margin_pct\n2023,1250,0.082
 ORDERS = (
     "order_id,region,product,amount\n1001,West,Desk,310.5\n1002,East,Lamp,42\n1003,West,Lamp,88\n1004,East,Desk,295"
 )
+PIVOT = "month,2024Q1,2025Q2,All\n2025-03,11,25,36\n2025-04,17,42,59"
 
 RIGHT = {
+    PIVOT: ["March had 25 in Q2.", "April totalled 59.", "March's best quarter totalled 25."],
     REGIONS: [
         "North made 1,200 and South made 800.",
         "North and South made 1,200 and 800, respectively.",
@@ -35,6 +37,8 @@ RIGHT = {
         "North's revenue is 50% higher than South's.",
         "The average revenue was 816.67.",
         "Revenue was over 2,400.",
+        "The top 2 regions are first, rounded to 2 decimals.",
+        "The value of orders in North was $1,200.",
         "- North: 1,200\n- South: 800\n\nOrders totalled 70.",
         "| Region | Revenue | Cost |\n| --- | --- | --- |\n| North | 1,200 | 918.60 |\n| South | 800 | 712 |",
     ],
@@ -52,6 +56,7 @@ RIGHT = {
     ORDERS: ["The 4 orders come to 735.50.", "West sold 398.50 in 2 orders.", "Order 1002 was for 42."],
 }
 WRONG = {
+    PIVOT: ["March had 11 in Q2.", "April totalled 36.", "The total for March is 25."],
     REGIONS: [
         "North made 800 and South made 1,200.",
         "North and South made 800 and 1,200, respectively.",

@@ -9,23 +9,25 @@ from typing import Annotated, Unpack
 
 from rulewright.checks.grounding.signs import drops_the_sign
 from rulewright.checks.grounding.terms import terms
-from rulewright.checks.grounding.ties import Place, Terms, Tied, Ties, places
+from rulewright.checks.grounding.ties import Place, Terms, Tied, places
 from rulewright.checks.media.base import ArtifactCheck, abstain_if_unread
 from rulewright.checks.media.comparisons import is_worked_out
 from rulewright.checks.media.holdings import MEAN, TOTAL, Holdings, spelt_out
 from rulewright.checks.media.layout import Row
 from rulewright.checks.media.periods import months_in
 from rulewright.checks.media.stated import Stated, reading_of, stated_figures
-from rulewright.core.artifacts import Extraction
+from rulewright.checks.reading import Span
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import doc
 from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
+_PASSAGE = re.compile(r".+?(?:(?<=[\w%)]{3}|.[ .,\d]\d)[.!?] ++(?=[A-Z])|\n\n(?![-+•*] )|\Z)", re.S)
 _SHORT_WORD = re.compile(r"\b[A-Za-z]{3,4}\b")
 _COUNTED = re.compile(r" [^\W\d]")
 _IS = re.compile(r"(?:\b(?:is|are|was|were|came to|stood at|total+ed|reached)|:) (?:about |around )?\Z", re.I)
 _ANY_TOTAL = re.compile(r"\b(?:a|in|its|their|s) total\b")  # Which may be the total of any row.
+_COUNTS = terms("count number quantity units orders transactions customers users visits tickets items")
 _OF_THE_WHOLE = terms("total grand overall came comes stood reached amounted year quarter month period company")
 
 
@@ -47,38 +49,48 @@ class FiguresAgree(ArtifactCheck):
         # With no reply, the rule is given each file's own text.
         if any(subject.text == file.body for file in subject.extractions):
             return
-        reading = reading_of(subject.text)
-        reading.replace(_SHORT_WORD, lambda word: spelt_out(word[0]))
-        if not (figures := list(stated_figures(reading.text))):
+        parts = list(_PASSAGE.finditer(subject.text))
+        passages = {text: _Passage(text) for text in dict.fromkeys(part[0] for part in parts)}
+        if not (figures := [stated for passage in passages.values() for stated in passage.figures]):
             return
-        comparison = _Comparison(reading.text, figures, files)
+        holdings = Holdings(files, figures, terms(" ".join(passage.text for passage in passages.values())))
         allowed = [Decimal(str(each)) for each in self.allow]
-        for stated, place in zip(figures, places(reading.text, [each.mention for each in figures]), strict=True):
-            if not any(map(stated.shows, allowed)) and (fault := comparison.fault(stated, place)):
+        faults = {text: list(passage.faults(holdings, allowed)) for text, passage in passages.items()}
+        for part in parts:
+            for (start, end), fault in faults[part[0]]:
                 abstain_if_unread(files, "value", "object")
-                start, end = reading.original(stated.mention.start, stated.mention.end)
-                message = f"{subject.text[start:end]} {fault}"
-                yield Finding(message, "State the figure that the file has.", label="figure", span=(start, end))
+                span = (part.start() + start, part.start() + end)
+                message = f"{part[0][start:end]} {fault}"
+                yield Finding(message, "State the figure that the file has.", label="figure", span=span)
+
+
+class _Passage:
+    """A sentence, or a list with its heading. Nothing outside it says what its figures are about."""
+
+    def __init__(self, written: str) -> None:
+        self._reading = reading_of(written)
+        self._reading.replace(_SHORT_WORD, lambda word: spelt_out(word[0]))
+        self.text = self._reading.text
+        self.figures = list(stated_figures(self.text))
+
+    def faults(self, holdings: Holdings, allowed: Sequence[Decimal]) -> Iterator[tuple[Span, str]]:
+        placed = list(zip(self.figures, places(self.text, [each.mention for each in self.figures]), strict=True))
+        comparison = _Comparison(self.text, placed, holdings)
+        for stated, place in placed:
+            if not any(map(stated.shows, allowed)) and (fault := comparison.fault(stated, place)):
+                yield self._reading.original(stated.mention.start, stated.mention.end), fault
 
 
 class _Comparison:
-    """A reply beside its files."""
+    """A passage beside the files."""
 
-    def __init__(self, text: str, figures: Sequence[Stated], files: Sequence[Extraction]) -> None:
+    def __init__(self, text: str, placed: Sequence[tuple[Stated, Place]], holdings: Holdings) -> None:
         self._text = text
-        self._files = files
-        self._figures = {each.mention.start: each for each in figures}
-        words = terms(text)
-        self._holdings = Holdings(files, figures, words)
-        self._ties = Ties(self._holdings.tied)
-        self._named: dict[Terms, list[Tied]] = defaultdict(list)
-        for each in self._holdings.tied:
-            for name in each.names:
-                if name <= words or name == TOTAL:
-                    self._named[name].append(each)
+        self._holdings = holdings
+        self._figures = {stated.mention.start: stated for stated, _ in placed}
         self._sentences: dict[str, list[Stated]] = defaultdict(list)
-        for figure, place in zip(figures, places(text, [each.mention for each in figures]), strict=True):
-            self._sentences[place.sentence].append(figure)
+        for stated, place in placed:
+            self._sentences[place.sentence].append(stated)
 
     def fault(self, stated: Stated, place: Place) -> str:
         """What is wrong with a figure, as the rest of a sentence about it. Empty if nothing is."""
@@ -97,7 +109,7 @@ class _Comparison:
             column = rival.value.column
             labels = " and ".join(f'"{label}"' for label in (rival.record.label, column.header) if label)
             return f"is not the figure for {labels} in {column.file.artifact.name}, which has {rival.shown}."
-        return f"is not in {' or '.join(file.artifact.name for file in self._files)}."
+        return f"is not in {' or '.join(file.artifact.name for file in self._holdings.files)}."
 
     def _is_a_count(self, stated: Stated) -> bool:
         """Of rows, columns, sheets or slides."""
@@ -119,8 +131,7 @@ class _Comparison:
 
     def _names_one_row(self, place: Place) -> bool:
         """Whether the figure is said of one row, in a sentence that names no other."""
-        words = terms(place.sentence)
-        names = [name for name in self._named if name != TOTAL and name <= words]
+        names = [name for name in self._holdings.names_in(terms(place.sentence)) if name != TOTAL]
         return len(names) == 1 and names[0] <= place.subject and not place.subject & TOTAL
 
     def _rival(self, stated: Stated, place: Place, holders: Sequence[Tied]) -> Tied | None:
@@ -136,13 +147,16 @@ class _Comparison:
                 return False
             if rival.value.column.sort == "serial" or (rival.shown.endswith("%") and not stated.is_percent):
                 return False
+            if stated.quantity.family == "money" and rival.key & _COUNTS:
+                return False
+            is_the_total = place.subject <= rival.around | _OF_THE_WHOLE and not _ANY_TOTAL.search(place.clause)
             if any(rival.record is each.record for each in holders):
-                return True
+                return is_the_total or rival.key != TOTAL
             if rival.names == [TOTAL]:
-                return place.subject <= rival.around | _OF_THE_WHOLE and not _ANY_TOTAL.search(place.clause)
+                return is_the_total
             return not is_of_several and any(name <= words for name in rival.names)
 
-        return self._ties.rival(place._replace(key=self._key(stated, place)), holders, could_be_meant)
+        return self._holdings.ties.rival(place._replace(key=self._key(stated, place)), holders, could_be_meant)
 
     def _key(self, stated: Stated, place: Place) -> Terms:
         """The words that can name the figure's column. In "Revenue in North was 5", a row's name stands between."""
@@ -157,8 +171,10 @@ class _Comparison:
         words = terms(place.sentence)
         others = (each for each in self._sentences[place.sentence][:10] if each is not stated)
         given = [cell for each in others for cell in self._holdings.holders(each)]
-        names = [name for name in self._named if name <= words] or [TOTAL]
-        named = [cell for name in names for cell in self._named.get(name, ()) if cell.value.column.sort != "serial"]
+        names = self._holdings.names_in(words) or [TOTAL]
+        named = [
+            cell for name in names for cell in self._holdings.named.get(name, ()) if cell.value.column.sort != "serial"
+        ]
         columns = {cell.value.column for cell in given}
         chosen = [cell for cell in named if cell.key & words or cell.value.column in columns]
         return list(dict.fromkeys([*given, *(chosen or named)]))

@@ -11,7 +11,8 @@ from rulewright.checks.media.stated import Stated
 
 _DIFFERS = re.compile(
     r"\b(?:more|less|fewer|\w+er than|higher|lower|above|below|ahead|behind|up|down|by|gap|differen\w+|short|over|under"
-    r"|gr[eo]w\w*|r[io]se\w*|f[ae]ll\w*|drop\w*|increas\w+|decreas\w+|declin\w+|chang\w+|gain\w*)\b",
+    r"|gr[eo]w\w*|r[io]se\w*|f[ae]ll\w*|drop\w*|increas\w+|decreas\w+|declin\w+|chang\w+|gain\w*"
+    r"|profit|net|variance|remain\w*|leav\w+)\b",
     re.I,
 )
 _ADDS = re.compile(r"\b(?:together|combined|between them|both|jointly|plus|and)\b", re.I)

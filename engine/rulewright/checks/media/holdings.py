@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rulewright.checks.grounding.terms import terms
-from rulewright.checks.grounding.ties import Terms, Tied
+from rulewright.checks.grounding.ties import Terms, Tied, Ties
 from rulewright.checks.media.figures import decimal_marks, written
 from rulewright.checks.media.grid import is_percent, words_of
 from rulewright.checks.media.labels import means_the_whole, plain_form, sort_of, total_role
@@ -36,6 +36,8 @@ _SHORT_FORMS = {month[:3]: month for month in MONTHS} | {"avg": "average", "mean
 _SHORT_FORM = re.compile(rf"\b(?:{'|'.join(_SHORT_FORMS)})\b", re.I)
 _DIGIT = re.compile(r"\d")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_YEAR_AND_QUARTER = re.compile(r"(?<=\d{4})-?(?=[qh]\d\b)", re.I)
+_YEAR_AND_MONTH = re.compile(r"\b(20\d\d)-(0[1-9]|1[0-2])\b(?:-01\b)?(?!-)")
 _LONGEST_NAME = 6
 _MOST_ALIKE = 201  # One more than are ever compared, so that a figure which is everywhere is tied to nothing.
 _MOST_ROWS = 20_000
@@ -64,10 +66,11 @@ class Column:
         self.file = file
         self.header = section.header.get(number, "")
         form = plain_form(self.header)
-        self.key = terms_of(_UNIT.sub("", form))
+        self.key = TOTAL if _is_whole(form) else _without_year(terms_of(_UNIT.sub("", form)))
+        self.key = self.key or frozenset([f"column {number}"])  # No word names it, but its cells are still alike.
         self.sort = sort_of(self.header)
         upper = section.upper.get(max((at for at in section.upper if at <= number), default=0), "")
-        self.around = terms_of(f"{form} {plain_form(upper)}")
+        self.around = terms_of(f"{form} {plain_form(upper)}") | self.key
         titles = (name for name in section.names[:_SAMPLE] if name not in section.header.values())
         notes = " | ".join([form, *map(plain_form, titles)])
         self._powers = [power for power, scale in _SCALES.items() if scale.search(notes)]
@@ -77,6 +80,7 @@ class Column:
             self._percent_powers = [0, -2] if is_fraction else [-2]
         elif _MAY_BE_PERCENT.search(form) and not is_fraction:
             self._percent_powers = [0, -2]
+        self.powers = tuple(sorted({0, *self._powers, *self._percent_powers}))
         self.sums: dict[Terms, tuple[Decimal, int]] = {}
         """The sum and the count of the rows with each name that the reply uses, and of all rows under `TOTAL`."""
 
@@ -95,12 +99,15 @@ class Holdings:
     """Only the rows that hold one of the reply's figures, or that it names, are kept. A file can have millions."""
 
     def __init__(self, files: Sequence[Extraction], figures: Sequence[Stated], words: Terms) -> None:
-        self.tied: list[Tied] = []
+        self.files = files
+        self.named: dict[Terms, list[Tied]] = {}
+        """The cells of the rows with each name that the reply uses."""
         self.keys: set[Terms] = set()
         self.counts = {len(names) for file in files for names in (file.tables, file.charts, *file.outline.values())}
         self._words = words
         self._worked_out: list[Tied] = []
-        self._edges = _edges(figures)
+        self._tied: list[Tied] = []
+        self._sizes = functools.cache(functools.partial(_Sizes, figures))
         self._seen: Counter[object] = Counter()
         self._rows = 0
         self._in_prose: set[tuple[Decimal, bool]] = set()
@@ -114,9 +121,16 @@ class Holdings:
             for _, start, end in file.regions.outside_tables():
                 if start < file.body_length:
                     self._read_prose(file.text[start:end])
-        self._by_size = _BySize([*self.tied, *(Tied(each, "", (), TOTAL, TOTAL, None) for each in self._untied)])
+        self.ties = Ties(self._tied)
+        self._names: dict[str, list[Terms]] = defaultdict(list)
+        for name in self.named:
+            self._names[min(name)].append(name)
+        self._by_size = _BySize([*self._tied, *(Tied(each, "", (), TOTAL, TOTAL, None) for each in self._untied)])
         self._sums_by_size = _BySize(self._worked_out)
         self._prose = sorted(self._in_prose, key=lambda entry: abs(entry[0]))
+
+    def names_in(self, words: Terms) -> list[Terms]:
+        return [name for word in sorted(words) for name in self._names.get(word, ()) if name <= words]
 
     def in_prose(self, stated: Stated) -> bool:
         for least, most in stated.ranges:
@@ -134,11 +148,6 @@ class Holdings:
         """The sums and means that the figure can be: of a column, or of the rows that share a name."""
         return self._sums_by_size.showing(stated)
 
-    def _is_wanted(self, value: Decimal) -> bool:
-        size = abs(value)
-        at = bisect_left(self._edges, size)
-        return at % 2 == 1 or (at < len(self._edges) and self._edges[at] == size)
-
     def _read_prose(self, text: str) -> None:
         if not _DIGIT.search(text):
             return
@@ -146,7 +155,7 @@ class Holdings:
         for each in stated_figures(reading_of(text).text):
             found.append((each.value, each.is_percent))
             found += [((least + most) / 2, False) for least, most in each.ranges[1:]]
-        self._in_prose.update(entry for entry in found if self._is_wanted(entry[0]))
+        self._in_prose.update(entry for entry in found if entry[0] in self._sizes((0,)))
 
     def _read_section(self, file: Extraction, section: Section) -> None:
         self._read_prose(" | ".join(section.names))
@@ -180,8 +189,11 @@ class Holdings:
             self._worked_out += (each for column in columns.values() for each in _worked_out(column))
 
     def _keep(self, row: Row, names: list[Terms], columns: dict[int, Column], is_item: bool) -> None:
-        cells = {at: columns[at].held(figure, is_percent(row.cells[at])) for at, figure in row.figures.items()}
-        wanted = [held for held in cells.values() if any(map(self._is_wanted, (*held.amounts, *held.ratios)))]
+        wanted = [
+            columns[at].held(figure, is_percent(row.cells[at]))
+            for at, figure in row.figures.items()
+            if figure in self._sizes(columns[at].powers)
+        ]
         reasons = [*wanted, *(name for name in names if name <= self._words)]
         if not any(self._seen[reason] < _MOST_ALIKE for reason in reasons):
             return
@@ -191,9 +203,33 @@ class Holdings:
             self._untied.update(wanted)
             return
         around = terms_of(" ".join(words_of(row))[:1000]).union(*names, () if is_item else TOTAL)
-        for number, held in cells.items():
+        for number, figure in row.figures.items():
+            held = columns[number].held(figure, is_percent(row.cells[number]))
             shown = cell_text(row.cells[number])
-            self.tied.append(Tied(held, shown, names, held.column.key, around | held.column.around, row))
+            tied = Tied(held, shown, names, held.column.key, around | held.column.around, row)
+            self._tied.append(tied)
+            for name in names:
+                if name <= self._words or name == TOTAL:
+                    self.named.setdefault(name, []).append(tied)
+
+
+class _Sizes:
+    """The numbers that some stated figure can stand for, if they are first multiplied by one of some powers of ten."""
+
+    def __init__(self, figures: Sequence[Stated], powers: Sequence[int]) -> None:
+        ranges = (each for figure in figures for each in figure.ranges)
+        scaled = ((least.scaleb(-power), most.scaleb(-power)) for least, most in ranges for power in powers)
+        self._edges: list[Decimal] = []
+        for least, most in sorted(scaled):
+            if self._edges and least <= self._edges[-1]:
+                self._edges[-1] = max(self._edges[-1], most)
+            else:
+                self._edges += [least, most]
+
+    def __contains__(self, number: Decimal) -> bool:
+        size = abs(number)
+        at = bisect_left(self._edges, size)
+        return at % 2 == 1 or self._edges[at : at + 1] == [size]
 
 
 class _BySize:
@@ -221,7 +257,15 @@ def spelt_out(text: str) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def terms_of(label: str) -> Terms:
-    return terms(spelt_out(reading_of(label[:1000].replace("_", " ")).text))
+    text = _YEAR_AND_QUARTER.sub(" ", label[:1000].replace("_", " "))
+    text = _YEAR_AND_MONTH.sub(lambda period: f"{MONTHS[int(period[2]) - 1]} {period[1]}", text)
+    return terms(spelt_out(reading_of(text).text))
+
+
+@functools.lru_cache(maxsize=4096)
+def _without_year(name: Terms) -> Terms:
+    """A reply says "March" for "March 2025"."""
+    return frozenset(word for word in name if not _YEAR.fullmatch(word)) or name
 
 
 _is_whole = functools.lru_cache(maxsize=4096)(means_the_whole)
@@ -230,8 +274,8 @@ _is_whole = functools.lru_cache(maxsize=4096)(means_the_whole)
 def _names(row: Row, columns: dict[int, Column]) -> list[Terms]:
     """The row's short texts, and a year or an id."""
     serials = (cell_text(row.cells[at]) for at in row.figures if columns[at].sort == "serial")
-    names = (terms_of(text) for text in (*words_of(row), *serials) if text.count(" ") < _LONGEST_NAME)
-    return list(filter(None, names))
+    names = [terms_of(text) for text in (*words_of(row), *serials) if text.count(" ") < _LONGEST_NAME]
+    return list(dict.fromkeys(filter(None, [*names, *map(_without_year, names)])))
 
 
 def _worked_out(column: Column) -> Iterator[Tied]:
@@ -241,14 +285,3 @@ def _worked_out(column: Column) -> Iterator[Tied]:
                 yield Tied(column.held(total), written(total), [name], column.key, name | column.around, column)
             mean = total / count
             yield Tied(column.held(mean), written(mean), [name], column.key, name | MEAN | column.around, column)
-
-
-def _edges(figures: Sequence[Stated]) -> list[Decimal]:
-    """Where each stretch of the stated sizes begins and ends, in order."""
-    edges: list[Decimal] = []
-    for least, most in sorted(each for figure in figures for each in figure.ranges):
-        if edges and least <= edges[-1]:
-            edges[-1] = max(edges[-1], most)
-        else:
-            edges += [least, most]
-    return edges

@@ -12,7 +12,8 @@ from rulewright.checks.reading import Reading
 _SPACE_IN_A_NUMBER = re.compile(r"(?<![\w.,])\d{1,3}(?: \d{3}(?!\d))+")
 _REFERENCE = re.compile(
     r"https?://\S+|\b[A-Za-z]+-\d+\b(?![.,]\d)|^[ \t]*\d\d?[.)](?= )|\b\d+(?:st|nd|rd|th)\b"
-    r"|(?:\b(?:in|for|since|fy|year|q[1-4]|h[12]) (?:19|20)\d\d"
+    r"|\b(?:top|bottom|first|last) \d\d? (?=[a-z]+s\b)|\b\d decimals?\b"
+    r"|(?:\b(?:in|for|since|during|through|covers|covering|fy|year|q[1-4]|h[12]) (?:19|20)\d\d"
     r"|\b(?:page|row|version|(?<!bottom )(?<!top )line)s? \d+(?:(?:-| to | and )\d+)?"
     r"|\b(?:slide|column|sheet|table|figure|chart|section|step)s? \d{1,3}(?:(?:-| to | and )\d+)?)"
     r"\b(?![.,]\d| ?(?:%|[$€£¥₹]|(?:usd|eur|gbp|chf|dollars|euros|pounds|units|thousand|million|billion)\b))",

@@ -153,5 +153,17 @@ def _settle_by_position(grid: Grid, found: dict[int, Summary], lists_metrics: bo
             is_at_an_end = line > last or (line < first and wholes == 1)
             is_alone = len(set(words_of(grid.row(line)))) == 1 or line - 1 in found
             found[line] = summary._replace(is_sure=is_at_an_end and is_alone and not has_total)
-    if last >= 2 and all(each.role == "title" for each in found.values()):
+    if last >= 2 and all(each.role == "title" for each in found.values()) and _may_be_a_sum(grid, last):
         found[last] = Summary("unlabelled", grid.row(last).label, is_sure=False)
+
+
+def _may_be_a_sum(grid: Grid, line: int) -> bool:
+    """A long list is not added up for the sake of a last row that its first rows alone exceed."""
+    if line <= LONGEST_STATEMENT:
+        return True
+    first_rows = [grid.row(at).figures for at in range(100)]
+    for column, stated in grid.row(line).figures.items():
+        terms = Terms.of(figures[column] for figures in first_rows if column in figures)
+        if terms.least < 0 or stated >= terms.total > 0:
+            return True
+    return False
