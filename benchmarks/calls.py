@@ -27,7 +27,8 @@ FACTS = {
     "refunded": 'sum(c["arguments"]["amount"] for c in calls if c["name"] == "refund" and not c["error"] '
     'and c["arguments"]["order_id"] == output["order_id"])',
 }
-OVER_RESULTS = 'any(o["id"] == output["order_id"] and output["amount"] <= o["total"] for o in results["get_order"])'
+OVER_RESULTS = """any(order["id"] == output["order_id"] and output["amount"] <= order["total"]
+                      for order in results.get("get_order", []))"""
 INVARIANT_POLICY = """
 raise "The refund is over the total." if:
     (lookup: ToolOutput) -> (call: ToolCall)
@@ -115,33 +116,68 @@ def time_log(rules: Any, count: int) -> float:
     return cpu_seconds(partial(checker.trace, trace), rounds=5) / count
 
 
+def time_session(rules: Any, count: int) -> float:
+    """For a refund and its result, in a session that has `count` calls: half look-ups, half refunds of one order."""
+    from rulewright import Checker
+
+    session = Checker(rules).session("benchmark")
+    session.add(*lookups(count // 2))
+
+    def refund() -> None:
+        decision = session.call("refund", {"order_id": "A5", "amount": 0.01})
+        assert decision
+        session.result(decision.call_id, "paid")
+
+    for _ in range(count // 2):
+        refund()
+    return cpu_seconds(refund, calls=5)
+
+
+def with_facts(count: int) -> Any:
+    from rulewright import rubric
+    from rulewright.checks import expr
+
+    rules = [expr(f"r{n}", f'{n} < output["amount"] <= order["total"]', tool="refund") for n in range(count)]
+    return rubric("refunds", *rules, facts=FACTS)
+
+
+def over_results(count: int) -> Any:
+    from rulewright.checks import tool_condition
+
+    return [tool_condition(f"r{n}", "refund", f'{OVER_RESULTS} and output["amount"] != -{n}') for n in range(count)]
+
+
 def main(invariant_python: str | None) -> int:
     from rulewright import rubric
-    from rulewright.checks import expr, tool_condition
+    from rulewright.checks import expr
 
-    def within_total(count: int) -> Any:
-        rules = [expr(f"r{n}", f'{n} < output["amount"] <= order["total"]', tool="refund") for n in range(count)]
-        return rubric("refunds", *rules, facts=FACTS)
-
+    ways = {"a fact": with_facts, "a search of results": over_results}
     misses = 0
     for count, least in LEAST_SPEED_UP.items():
         theirs = None
         if invariant_python:
             command = [invariant_python, __file__, "--invariant", str(count)]
             theirs = float(subprocess.check_output(command, env=os.environ | INVARIANT_ENVIRONMENT))
-            print(f"After {count} calls: Invariant {theirs * 1e6:,.0f} us")
-        ways = {"a fact": within_total(1), "tool_condition": tool_condition("total", "refund", OVER_RESULTS)}
+            print(f"After {count} calls, Invariant: {theirs * 1e6:,.0f} us")
         for name, rules in ways.items():
-            ours = time_decision(rules, count)
-            comparison = f", {theirs / ours:,.0f} times faster" if theirs else ""
-            print(f"After {count} calls: {name} {ours * 1e6:,.0f} us{comparison}")
+            ours = time_decision(rules(1), count)
+            ten_against_one = time_decision(rules(10), count) / ours
+            faster = f", {theirs / ours:,.0f} times faster" if theirs else ""
+            print(f"After {count} calls, {name}: {ours * 1e6:,.0f} us{faster}; ten rules cost {ten_against_one:.1f}x")
             misses += theirs is not None and theirs / ours < least
-    ten_against_one = time_decision(within_total(10), 20) / time_decision(within_total(1), 20)
-    print(f"Ten expression rules against one, after 20 calls: {ten_against_one:.1f}")
-    running_total = expr("total", '0 < output["amount"] <= order["total"] - refunded', tool="refund")
-    short, long = (time_log(rubric("refunds", running_total, facts=FACTS), count) for count in (200, 4000))
-    print(f"A running total, for each call of a log: {short * 1e6:.0f} us at 200 calls, {long * 1e6:.0f} us at 4,000")
-    return int(misses > 0 or ten_against_one > MOST_FOR_TEN_RULES or long / short > MOST_GROWTH)
+            misses += ten_against_one > MOST_FOR_TEN_RULES
+    within_total = expr("total", '0 < output["amount"] <= order["total"] - refunded', tool="refund")
+    running_total = rubric("refunds", within_total, facts=FACTS)
+    growths = {
+        "A running total in a log": partial(time_log, running_total),
+        "A running total in a session": partial(time_session, running_total),
+        "A search of results in a session": partial(time_session, over_results(1)),
+    }
+    for name, seconds in growths.items():
+        short, long = map(seconds, (200, 2000))
+        print(f"{name}, each call: {short * 1e6:,.0f} us at 200 calls, {long * 1e6:,.0f} us at 2,000")
+        misses += long / short > MOST_GROWTH
+    return int(misses > 0)
 
 
 if __name__ == "__main__":

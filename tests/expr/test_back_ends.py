@@ -152,6 +152,28 @@ def test_what_is_costly_or_unusual_is_left_to_the_isolated_interpreter(source, m
     assert "handed over" in check(OUTPUT, expr("r", source)).results[0].findings[0].message
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        'any(r["of"]["id"] == context["id"] and r["n"] > 12 for r in output)',
+        'any(r["kind"] == "a" and context["id"] == r["of"].get("id") and r["n"] > 9 for r in output)',
+        'not any(r["kind"] == "c" and r["n"] == context["absent"] for r in output)',
+        'all(r["of"]["id"] == context["id"] for r in output if r["n"] == 11)',
+        'all(r["kind"] == "a" for r in output)',
+        '[r["n"] for r in output if r["of"]["id"] == context["id"]] == [1]',
+    ],
+)
+def test_a_search_of_a_long_list_passes_over_nothing_that_matters(source, monkeypatch, trips):
+    rows = [{"kind": "ab"[n > 6 and n % 2], "n": n, "of": {"id": f"A{n % 10}"}} for n in range(16)]
+    odd_rows = [rows[7], 5, {"n": 7}, rows[7] | {"n": 11.0}, rows[7] | {"of": {"id": "B", "$opaque": "Id"}}]
+    cases = [([*rows[:7], odd, *rows[8:]], {"id": id}) for odd in odd_rows for id in ("A8", "A4", 7)]
+    rule = expr("r", source)
+    here = [check(output, rule, context=context).results for output, context in cases]
+    assert not trips
+    monkeypatch.setattr(evaluation, "_LONGEST_LOCAL_TEXT", -1)
+    assert [check(output, rule, context=context).results for output, context in cases] == here
+
+
 def test_a_long_loop_is_handed_over_and_still_decided(trips):
     rule = expr("r", "sum(x * 2 for x in output) == 2 * len(output)")
     assert check([1] * 100, rule).passed and not trips

@@ -4,10 +4,24 @@ import json
 import pickle
 import random
 import textwrap
+from dataclasses import dataclass
 
 import pytest
 
-from rulewright import Checker, FactUsed, RulewrightError, Step, Trace, check, gate, load_pack, rubric, rule
+from rulewright import (
+    Check,
+    Checker,
+    FactUsed,
+    Finding,
+    RulewrightError,
+    Step,
+    Trace,
+    check,
+    gate,
+    load_pack,
+    rubric,
+    rule,
+)
 from rulewright.checks import expr, tool_condition
 from rulewright.checks.expr import evaluation
 from rulewright.checks.expr.isolated import IsolatedCheck
@@ -230,6 +244,26 @@ def test_a_total_follows_a_history_that_grows_and_is_answered_in_place(back_end)
     assert [verdict.facts for verdict, _ in decided] == [expected for _, expected in decided]
 
 
+def test_a_count_of_calls_goes_on_through_a_log():
+    count = 'len([c["arguments"]["amount"] for c in calls if c["name"] == "refund" and not c["error"]])'
+    steps = (*[refund(1), refund(1, error="declined")] * 10, called("refund"), refund(1))
+    (result,) = Checker(policy(f"{count} < 10")).trace(Trace(steps=steps)).results
+    assert [each.step for each in result.findings] == [19, 20, None]
+    assert "Undecided at step 21" in result.findings[-1].message
+
+
+def test_a_plugins_own_parameter_may_be_named_message():
+    @dataclass(frozen=True, kw_only=True)
+    class Refuse(Check):
+        kind = "acme.refuse"
+        message: str
+
+        def run(self, subject):
+            yield Finding(self.message)
+
+    assert check("", rule("r", Refuse, message="No {braces")).results[0].findings[0].message == "No {braces"
+
+
 def test_a_rule_on_a_reply_reads_the_whole_trace():
     rules = expr("r", "str(total) in text and len(calls) == 2", facts={"total": 'last("get_order")["total"]'})
     assert check("It came to 70.", rules, trace=Trace(steps=(lookup(), lookup(70)))).passed
@@ -271,6 +305,8 @@ def test_any_check_takes_a_message_and_bad_input_keeps_its_own():
         ({"a": 5}, {}, "not an expression"),
         ({"output": "1"}, {}, "taken"),
         ({"calls": "1"}, {}, "cannot be named"),
+        ({"tool": "1"}, {}, "cannot be named"),
+        ({"a": "last(get_order)"}, {}, 'write "get_order" in quotes'),
         ({"a": "last()"}, {}, "takes one tool"),
         ({f"f{n}": f"f{n - 1}" if n else "1" for n in range(99)}, {}, "32 deep"),
         ({}, {"when": "order"}, "unknown name"),

@@ -56,6 +56,9 @@ def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Findi
     try:
         if isinstance(check, str) or (isinstance(check, type) and issubclass(check, Check)):
             cls = check_class(check) if isinstance(check, str) else check
+            # A plugin's check may have a parameter of the same name as one of these options.
+            own = {each.name for each in fields(cls)} & {"message", "facts"} & options.keys()
+            params |= {name: options.pop(name) for name in own}
             check = build_check(cls, params, options)
             params = {}
         elif callable(check):

@@ -13,8 +13,9 @@ from rulewright.checks.expr import operations, steps
 from rulewright.checks.expr.meter import Closure, Handover, Unrolled
 from rulewright.checks.expr.operations import Operation
 from rulewright.checks.expr.rewriter import Rewriter
+from rulewright.checks.expr.sieve import Match
 from rulewright.checks.expr.steps import Clause
-from rulewright.checks.expr.syntax import Comprehension, assigns, conjuncts, is_field, names_in
+from rulewright.checks.expr.syntax import Comprehension, assigns, conjuncts, is_field, leading_matches, names_in
 from rulewright.checks.expr.vocabulary import FUNCTIONS, INPUTS, ON_NUMBERS
 
 _LONGEST_FREE_KEY = 64
@@ -135,9 +136,12 @@ class _Compiler:
                 raise Handover
             case ast.Call(ast.Name("all" | "any" as name), [ast.GeneratorExp() | ast.ListComp() as loop], []):
                 site = self._rewriter.site_of.get((loop, "index"))
-                return steps.quantifier(name == "any", site, *self._loop(loop))
+                return steps.quantifier(name == "any", site, *self._loop(loop, seeks=name == "any"))
             case ast.Call(ast.Name("sum"), [ast.GeneratorExp() as loop], []) if self._is_running_total(loop):
                 return steps.running_total(*self._loop(loop))
+            case ast.Call(ast.Name("len"), [ast.ListComp() as loop], []) if self._is_running_total(loop):
+                clauses, element = self._loop(loop)
+                return steps.running_total(clauses, steps.counted(element))
             case ast.Call(ast.Name("isinstance"), [value, kinds], []):
                 return self._instance_test(value, kinds)
             case ast.Call(ast.Name("next"), [first, *_]) if not isinstance(first, ast.GeneratorExp):
@@ -187,9 +191,10 @@ class _Compiler:
         tested = self.compile(value)
         return lambda meter: isinstance(tested(meter), types)
 
-    def _loop(self, node: Comprehension) -> tuple[list[Clause], Closure]:
+    def _loop(self, node: Comprehension, *, seeks: bool = False) -> tuple[list[Clause], Closure]:
+        """`seeks` says that an item whose element is false counts for nothing, as in `any`."""
         outer = dict(self._variables)
-        clauses = [self._clause(each, _size(node)) for each in node.generators]
+        clauses = [self._clause(each, self._matches(node, seeks), _size(node)) for each in node.generators]
         if isinstance(node, ast.DictComp):
             element = steps.listed(self._each([node.key, node.value]))
         else:
@@ -197,7 +202,14 @@ class _Compiler:
         self._variables = outer
         return clauses, element
 
-    def _clause(self, node: ast.comprehension, cost: int) -> Clause:
+    def _matches(self, node: Comprehension, seeks: bool) -> list[Match]:
+        if len(node.generators) > 1 or assigns(node):
+            return []
+        sought = [node.elt] if seeks and not isinstance(node, ast.DictComp) else []
+        found = leading_matches(node.generators[0].target, [*node.generators[0].ifs, *sought])
+        return [Match(keys, self.compile(wanted)) for keys, wanted in found]
+
+    def _clause(self, node: ast.comprehension, matches: list[Match], cost: int) -> Clause:
         selection = None
         if narrowing := self._rewriter.narrowings.get(node):
             equals = narrowing.equals and self.compile(narrowing.equals)
@@ -211,13 +223,15 @@ class _Compiler:
             raise Handover
         slots = [self._bind(getattr(each, "id", "")) for each in targets]
         target = slots if isinstance(node.target, ast.Tuple) else slots[0]
-        return Clause(items, selection, target, self._each(node.ifs), cost)
+        return Clause(items, selection, target, self._each(node.ifs), matches, cost)
 
-    def _is_running_total(self, loop: ast.GeneratorExp) -> bool:
+    def _is_running_total(self, loop: ast.GeneratorExp | ast.ListComp) -> bool:
         """Whether it adds up earlier calls, and each call's share is the same whoever asks."""
         clause = loop.generators[0]
         narrowing = self._rewriter.narrowings.get(clause)
         if narrowing is None or len(loop.generators) > 1 or assigns(loop):
+            return False
+        if (loop, "watch") in self._rewriter.site_of:  # A failure would show its items.
             return False
         parts = [loop.elt, *_without(narrowing.equals, clause.ifs)]
         read = {name for part in parts for name in names_in(part)}

@@ -1,6 +1,7 @@
 """An expression together with the values and facts that its names stand for."""
 
 import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -77,7 +78,7 @@ class Expression:
             if name in facts and name not in values:
                 self.facts[name] = facts.fact(name, askers)
             elif name not in INPUTS | HISTORY and name not in values:
-                raise _unknown(name, [*INPUTS, *HISTORY, *FUNCTIONS, *values, *facts])
+                raise _unknown(name, source, [*INPUTS, *HISTORY, *FUNCTIONS, *values, *facts])
         inner = [fact.expression for fact in self.facts.values()]
         own = (INPUTS | HISTORY).intersection(self.program.names) - values.keys() - self.facts.keys()
         self.reads: frozenset[str] = own.union(*(each.reads for each in inner))
@@ -126,7 +127,7 @@ def _holder(identity: tuple[Any, ...]) -> dict[None, Fact]:
 
 
 def _definition(name: object, given: Any) -> dict[str, Any]:
-    if not isinstance(name, str) or name in ("calls", "results", "last"):
+    if not isinstance(name, str) or name in HISTORY or name == "last":
         raise bad_parameter(f'A fact cannot be named "{name}".', "Give it another name.")
     require_free(name)
     match given:
@@ -138,9 +139,11 @@ def _definition(name: object, given: Any) -> dict[str, Any]:
     raise RulewrightError(f'The fact "{name}" is not an expression.', code="fact.invalid", hint=hint)
 
 
-def _unknown(name: str, known: list[str]) -> RulewrightError:
+def _unknown(name: str, source: str, known: list[str]) -> RulewrightError:
     hint = f"Write {_SPELLINGS[name]}." if name in _SPELLINGS else suggest(name, known)
-    if hint.startswith("Choose"):
+    if name not in _SPELLINGS and re.search(rf"(\w\[|\blast\(\s*){name}\s*[],)]", source):
+        hint = f'If it is a key or a tool, write "{name}" in quotes.'
+    elif hint.startswith("Choose"):
         hint = "Define it under values or facts. In Python, a rule without a tool is given facts= itself."
     return invalid(f'The expression uses the unknown name "{name}".', hint)
 

@@ -67,6 +67,17 @@ class Meter:
         if self.fuel < 0:
             raise Handover
 
+    def look_ahead(self, closure: "Closure") -> Any:
+        """A value that a loop will compare with, or None. If it cannot be had, the loop meets that in its own time."""
+        seen = len(self.seen)
+        loops = len(self.loops)
+        try:
+            return closure(self)
+        except Exception:
+            return None
+        finally:
+            del self.seen[seen:], self.loops[loops:]
+
     def weigh(self, value: Any) -> None:
         """Pay for reading all of a value. Anything but plain data with numbers of everyday size is handed over."""
         kind = type(value)

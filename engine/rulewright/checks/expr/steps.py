@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rulewright.checks.expr import prelude
 from rulewright.checks.expr.meter import Calls, Closure, Fault, Handover, Meter
 from rulewright.checks.expr.operations import Operation, add_up
-from rulewright.core.finding import Abstain, Reject
+from rulewright.checks.expr.sieve import Match, sifted
 
 _UNSUITED = (TypeError, LookupError, AttributeError)
 _ALREADY_SETTLED = frozenset([bool, int, list, type(None)])
@@ -23,6 +23,7 @@ class Clause(NamedTuple):
     selection: Selector | None
     target: int | list[int]
     conditions: list[Closure]
+    matches: list[Match]
     cost: int
     """The fuel for each item."""
 
@@ -195,6 +196,8 @@ def make_dict(meter: Meter, pairs: list[list[Any]]) -> dict[Any, Any]:
 def items_of(site: int, source: Closure, *, refuses_text: bool) -> Closure:
     def items(meter: Meter) -> Any:
         whole = source(meter)
+        if type(whole) is list:
+            return whole
         if isinstance(whole, set | frozenset):
             raise Handover  # Monty keeps a set in the order it was built.
         try:
@@ -210,13 +213,7 @@ def selected_calls(tools: tuple[str, ...], argument: str | None, equals: Closure
         meter.spend(50)
         if equals is None:
             return meter.source.calls(tools), True
-        seen = len(meter.seen)
-        loops = len(meter.loops)
-        try:
-            value = equals(meter)
-        except (Fault, Reject, Abstain):  # The loop meets it again, if any call gets that far.
-            value = None
-        del meter.seen[seen:], meter.loops[loops:]
+        value = meter.look_ahead(equals)
         if type(value) not in (str, int, Decimal):
             return meter.source.calls(tools), False
         meter.weigh(value)
@@ -239,11 +236,11 @@ def quantifier(stops_at: bool, site: int | None, clauses: Sequence[Clause], elem
         first = current = len(seen)
         loop: list[Any] = [site, -1]
 
-        def begin_item() -> None:
+        def begin_item(index: int) -> None:
             nonlocal current
             del seen[first + 6 :]
             current = len(seen)
-            loop[1] += 1
+            loop[1] = index
 
         meter.loops.append(loop)
         answer = not stops_at
@@ -276,13 +273,23 @@ def running_total(clauses: Sequence[Clause], element: Closure) -> Closure:
     return total
 
 
-def _rounds(meter: Meter, clauses: Sequence[Clause], begin_item: Callable[[], None] | None = None) -> Iterator[None]:
+def counted(element: Closure) -> Closure:
+    """One for each item of a list whose length is all that is read. The item may still turn out to be missing."""
+
+    def one(meter: Meter) -> int:
+        element(meter)
+        return 1
+
+    return one
+
+
+def _rounds(meter: Meter, clauses: Sequence[Clause], begin_item: Callable[[int], None] | None = None) -> Iterator[None]:
     """Yields each time that the variables hold values which meet the conditions."""
     clause = clauses[0]
     inner = clauses[1:]
-    for value in clause.items(meter):
+    for index, value in sifted(meter, clause.items(meter), clause.matches):
         if begin_item:
-            begin_item()
+            begin_item(index)
         if not _admits(meter, clause, value):
             continue
         if inner:

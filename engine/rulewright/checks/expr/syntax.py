@@ -62,14 +62,22 @@ def narrowing_of(loop: ast.comprehension) -> Narrowing | None:
     if tools is None:
         return None
     for condition in conditions:
-        for field, other in _equalities(condition):
-            match _keys_read(field, variable):
-                case ["arguments", argument] if variable not in names_in(other):
-                    return Narrowing(tools, argument, other)
+        match _match_of(condition, variable):
+            case (["arguments", argument], wanted):
+                return Narrowing(tools, argument, wanted)
         # A call that is left out must be one on which the conditions would have come this far, or have been false.
         if not _tools_required(condition, variable) and not _is_about_error(condition, variable):
             break
     return Narrowing(tools)
+
+
+def leading_matches(target: ast.expr, conditions: list[ast.expr]) -> Iterator[tuple[list[str], ast.expr]]:
+    """The keys and the `x` of each condition such as `target["a"]["b"] == x`, up to the first of another form."""
+    for condition in conjuncts(conditions):
+        found = _match_of(condition, target.id) if isinstance(target, ast.Name) else None
+        if found is None:
+            return
+        yield found
 
 
 def conjuncts(conditions: list[ast.expr]) -> Iterator[ast.expr]:
@@ -78,6 +86,13 @@ def conjuncts(conditions: list[ast.expr]) -> Iterator[ast.expr]:
             yield from conjuncts(each.values)
         else:
             yield each
+
+
+def _match_of(condition: ast.expr, variable: str) -> tuple[list[str], ast.expr] | None:
+    for field, other in _equalities(condition):
+        if (keys := _keys_read(field, variable)) and variable not in names_in(other):
+            return keys, other
+    return None
 
 
 def _is_about_error(condition: ast.expr, variable: str) -> bool:
