@@ -174,6 +174,13 @@ def test_a_search_of_a_long_list_passes_over_nothing_that_matters(source, monkey
     assert [check(output, rule, context=context).results for output, context in cases] == here
 
 
+def test_deeply_nested_searches_are_built_and_decided():
+    source = "1"
+    for n in range(16):
+        source = f'len([1 for c{n} in calls if c{n}["name"] == "x" and c{n}["arguments"]["n"] == {source}])'
+    assert check("", expr("r", f"{source} == 0"), trace=TRACE).passed
+
+
 def test_a_long_loop_is_handed_over_and_still_decided(trips):
     rule = expr("r", "sum(x * 2 for x in output) == 2 * len(output)")
     assert check([1] * 100, rule).passed and not trips

@@ -35,12 +35,16 @@ class _Compiler:
         self._inputs = inputs
         self._variables: dict[str, int] = {}
         self._slots = 0
+        self._compiled: dict[ast.expr, Closure] = {}
 
     def compile(self, node: ast.expr, *, consumed: bool = False) -> Closure:
         """`consumed` says that only its items will be read, so it may be a generator or the like."""
-        closure = self._unwatched(node, consumed)
-        site = self._rewriter.site_of.get((node, "watch"))
-        return closure if site is None else steps.watched(site, closure)
+        # A loop also looks ahead at what it compares with. Compiled anew, nested loops would take exponential time.
+        if node not in self._compiled:
+            closure = self._unwatched(node, consumed)
+            site = self._rewriter.site_of.get((node, "watch"))
+            self._compiled[node] = closure if site is None else steps.watched(site, closure)
+        return self._compiled[node]
 
     def _unwatched(self, node: ast.expr, consumed: bool) -> Closure:
         match node:
