@@ -31,8 +31,8 @@ RULES = {
 
 def main() -> int:
     start = time.perf_counter()
-    check(OUTPUT, expr("r", "True"))
-    print(f"{'first call':<24}{(time.perf_counter() - start) * 1000:7.2f} ms")
+    check(OUTPUT, RULES["isolated check"][0])
+    print(f"{'starting a worker':<24}{(time.perf_counter() - start) * 1000:7.2f} ms")
     slowest = 0.0
     for name, (each, status) in RULES.items():
         work = partial(check, OUTPUT, rubric(name, each), context={"limit": 50})

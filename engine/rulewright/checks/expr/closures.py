@@ -216,7 +216,7 @@ class _Compiler:
     def _clause(self, node: ast.comprehension, matches: list[Match], cost: int) -> Clause:
         selection = None
         if narrowing := self._rewriter.narrowings.get(node):
-            equals = narrowing.equals and self.compile(narrowing.equals)
+            equals = None if narrowing.equals is None else self.compile(narrowing.equals)
             selection = steps.selected_calls(narrowing.tools, narrowing.argument, equals)
             items = steps.entries_of(selection)
         else:
@@ -246,7 +246,7 @@ class _Compiler:
 
 def _without(operand: ast.expr | None, conditions: list[ast.expr]) -> Iterator[ast.expr]:
     for each in conjuncts(conditions):
-        if operand not in ast.iter_child_nodes(each):
+        if operand is None or operand not in ast.iter_child_nodes(each):
             yield each
 
 

@@ -134,7 +134,7 @@ def _definition(name: object, given: Any) -> dict[str, Any]:
         case str():
             return {"expr": given}
         case {"expr": str(), **rest} if rest.keys() <= _DETAILS and isinstance(rest.get("values", {}), Mapping):
-            return {"expr": given["expr"], **rest}
+            return dict(given)
     hint = 'Write an expression as text, or {"expr": ..., "values": {...}}.'
     raise RulewrightError(f'The fact "{name}" is not an expression.', code="fact.invalid", hint=hint)
 
