@@ -84,6 +84,15 @@ def unpaired(size, folder):
     return lambda: len(next(rw.load_traces([row])).tool_calls) == 2 * size
 
 
+def unpaired_checked(size, folder):
+    turns = [
+        {"role": "assistant", "tool_calls": [{"id": f"c{n}", "name": "find", "args": {"id": n}}]} for n in range(size)
+    ]
+    results = [{"role": "tool", "tool_call_id": f"r{n}", "name": "other", "content": "ok"} for n in range(size)]
+    checker = rw.Checker([checks.no_loops("loops"), checks.tool_not_called("safe", "refund")])
+    return lambda: checker.trace(turns + results).results
+
+
 def workbook(size, folder):
     workbooks.write(path := folder / f"{size}.xlsx", size)
     rules = rw.load_pack("office/deliverable")
@@ -145,6 +154,7 @@ JOBS = [
     ("Ground each turn of a conversation", 60, "turns", grounded_turns),
     ("Check a trajectory", 50, "calls", trajectory),
     ("Load unanswered calls and unmatched results", 1000, "of each", unpaired),
+    ("Check them, with each call in a turn of its own", 300, "of each", unpaired_checked),
     ("Check a workbook", 200, "rows", workbook),
     ("Check a CSV of short cells", 5000, "rows", short_cells),
     ("Check a Word file of small runs", 5000, "runs", small_runs),

@@ -1,8 +1,9 @@
 import csv
+import json
 
 import openpyxl
 import pytest
-from tests.traces.logs import calls, load_all, only, write
+from tests.traces.logs import ROOM, ROOM_CALLS, calls, load_all, only, write
 
 from rulewright import RulewrightError, evaluate, load_traces
 from rulewright.checks import forbidden_terms
@@ -79,3 +80,16 @@ def test_a_formula_with_no_value_is_not_an_empty_output(tmp_path):
     rows = [HEADER, [1, "Hi", '=ASKMODEL("Hi")'], CASES[1]]
     traces, (error,) = load_all(saved(tmp_path / "a.xlsx", rows))
     assert ([each.id for each in traces], error.where.endswith("Cases, row 2")) == (["2"], True)
+
+
+def test_a_cell_may_hold_a_long_document(tmp_path):
+    source = "A long page. " * 20_000 + "The end."
+    (case,) = load_traces(saved(tmp_path / "a.csv", [["output", "context"], ["Yes.", source]]))
+    assert case.context == {"source": source}
+
+
+@pytest.mark.parametrize("written", [json.dumps, str])
+def test_a_list_in_a_cell_is_json_or_what_pandas_writes(tmp_path, written):
+    rows = [["messages", "context"], [written(ROOM), written(["Room 4 is free."])]]
+    (case,) = load_traces(saved(tmp_path / "a.csv", rows))
+    assert (calls(case), case.context) == (ROOM_CALLS, {"source": ["Room 4 is free."]})

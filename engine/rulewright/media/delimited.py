@@ -36,6 +36,8 @@ class Delimited:
         separator = separator or max(_SEPARATORS, key=lambda candidate: _fit(text[:100_000], candidate))
         # A quote that is never closed would swallow the rows after it, so the reader is strict. Padding is no fault.
         text = re.sub(rf'" ++(?=[{re.escape(separator)}\r\n]|\Z)', '"', text)
+        # One cell may hold a whole conversation. The limit is the process's own, so it is never lowered.
+        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
         rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
         try:
             content.table("", map(functools.partial(_within_limit, limit("artifact_elements")), rows))

@@ -33,6 +33,7 @@ _PYDANTIC_AI_ROLES = {"request": "user", "response": "assistant"}
 _CONTENT_KEYS = ("content", "parts", "contents", "text")
 _CALL_LISTS = ("tool_calls", "toolCalls", "toolInvocations")
 _READ_KEYS = {*_CONTENT_KEYS, *_CALL_LISTS, "invalid_tool_calls", "function_call", "tool_call_chunks"}
+_PLAIN_KEYS = {"role", "content", "id", "input", "output", "context", "messages"}
 _ABOUT_CALLS = re.compile(
     r"tool.?(call|use|invocation)|(?<![a-z])calls$|(executed|called|used).?tools|tools.?(called|used)"
     r"|intermediate.?steps|^actions$",
@@ -119,6 +120,8 @@ def tool_message(value: Any) -> Event | None:
 
 def listed_calls(record: dict[str, Any]) -> Iterator[list[Event]]:
     """The events of each call that a message or a row lists beside its content, and a gap for each other such list."""
+    if _PLAIN_KEYS.issuperset(record):
+        return
     calls = objects(decoded(first(record, *_CALL_LISTS)) or None, "tool_calls")
     calls += objects(record.get("invalid_tool_calls"), "invalid_tool_calls")
     if not calls and record.get("function_call"):

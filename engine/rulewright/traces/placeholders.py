@@ -16,8 +16,15 @@ _CUT = "... (litellm_truncated"
 
 
 def with_placeholder_gaps(trace: Trace) -> Trace:
-    gaps = [gap for place, step in enumerate(trace.steps) for gap in _gaps(place, step)]
-    return replace(trace, gaps=tuple(dict.fromkeys((*trace.gaps, *gaps)))) if gaps else trace
+    """The first of each kind is enough, since a gap bears on every later step."""
+    known = {(gap.reason, gap.hides) for gap in trace.gaps}
+    gaps = []
+    for place, step in enumerate(trace.steps):
+        for gap in _gaps(place, step):
+            if (gap.reason, gap.hides) not in known:
+                known.add((gap.reason, gap.hides))
+                gaps.append(gap)
+    return replace(trace, gaps=(*trace.gaps, *gaps)) if gaps else trace
 
 
 def _gaps(place: int, step: Step) -> Iterator[TraceGap]:

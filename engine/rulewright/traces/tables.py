@@ -11,6 +11,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.media.content import cell_text
 from rulewright.media.extract import extract_all
 from rulewright.traces.fields import decoded
+from rulewright.traces.literals import read_literal
 from rulewright.traces.messages import is_about_calls
 
 _HEADER_WITHIN = 50
@@ -138,6 +139,14 @@ def _record(cells: Mapping[int, Cell], fields: dict[int, str]) -> dict[str, Any]
     row: dict[str, Any] = {fields[column]: cell_text(cell) for column, cell in cells.items() if column in fields}
     # Other columns are left out, since a name such as "role" or "response" would change which reader takes the row.
     record = {key: value for key, value in row.items() if key in _OTHER_NAMES or is_about_calls(key) or key == "usage"}
-    if "context" in record and isinstance(context := decoded(record["context"]), dict | list):
-        record["context"] = context
+    for key in record.keys() & {"context", "messages", "tool_calls"}:
+        record[key] = _data(record[key])
     return record if "messages" in record else {"output": None, **record}
+
+
+def _data(text: str) -> Any:
+    """The list or object in a cell: JSON, or the `str()` that pandas writes. Other text stays as it is."""
+    value = decoded(text)
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        value = read_literal(value)
+    return value if isinstance(value, dict | list) else text

@@ -17,6 +17,7 @@ _COMPLETION = ("completiontokens", "outputtokens", "outputtokencount", "output",
 _TOTAL = ("totaltokens", "totaltokencount", "total")
 _CACHE_READ = ("cachereadinputtokens", "cachereadinputtokencount")
 _CACHE_WRITE = ("cachecreationinputtokens", "cachewriteinputtokens", "cachewriteinputtokencount")
+_HOLDS_USAGE = {"usage", "usage_metadata", "usageMetadata", "llm_output", "response_metadata", "eval_count"}
 
 
 def tokens(usage: Any) -> Tokens:
@@ -70,6 +71,8 @@ def total_of(report: Tokens) -> int:
 
 def tokens_in(body: dict[str, Any]) -> Tokens:
     """The tokens that a response or a message reports of itself."""
+    if _HOLDS_USAGE.isdisjoint(body):
+        return NO_TOKENS
     usage = first(body, "usage", "usage_metadata", "usageMetadata")
     for key in ("llm_output", "response_metadata"):
         usage = usage or first(mapping(body.get(key)), "token_usage", "usage")

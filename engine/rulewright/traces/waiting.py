@@ -1,9 +1,17 @@
 """Pairing results with the calls that they answer, in constant time however many calls go unanswered."""
 
-from collections import deque
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from rulewright.core.trace import Step
+
+
+@dataclass(slots=True)
+class _Turn:
+    """A queue of one turn's calls. There are several for each call, and even an empty deque takes 600 bytes."""
+
+    calls: list[Step]
+    first: int = 0
 
 
 class Waiting:
@@ -14,7 +22,7 @@ class Waiting:
         self._by_id: dict[str, Step | None] = {}
         """None where an id was given to two waiting calls."""
         self._unindexed: list[tuple[str, Step]] = []
-        self._turns: dict[Hashable, list[deque[Step]]] = {}
+        self._turns: dict[Hashable, list[_Turn]] = {}
         """For each way to ask for a call, the calls turn by turn. It is built only for logs whose ids do not do."""
 
     def add(self, call_id: str, step: Step) -> None:
@@ -60,18 +68,19 @@ class Waiting:
                 continue
             for key in (("both", call_id, step.name), ("id", call_id), ("name", step.name), "any"):
                 turns = self._turns.setdefault(key, [])
-                if not turns or turns[-1][-1].parent != step.parent:
-                    turns.append(deque())
-                turns[-1].append(step)
+                if turns and turns[-1].calls[-1].parent == step.parent:
+                    turns[-1].calls.append(step)
+                else:
+                    turns.append(_Turn([step]))
         self._unindexed.clear()
 
     def _first_of_latest_turn(self, key: Hashable) -> Step | None:
         turns = self._turns.get(key)
         while turns:
-            calls = turns[-1]
-            if self.holds(calls[0]):
-                return calls[0]
-            calls.popleft()
-            if not calls:
+            turn = turns[-1]
+            if self.holds(turn.calls[turn.first]):
+                return turn.calls[turn.first]
+            turn.first += 1
+            if turn.first == len(turn.calls):
                 turns.pop()
         return None

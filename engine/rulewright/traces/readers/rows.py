@@ -33,7 +33,7 @@ class RowReader(LogReader):
         usage = tokens_in(row)
         if reply:
             usage = largest(usage, tokens_in(mapping(row["output"])))
-        if [each.signature for each in reply[: len(history)]] == [each.signature for each in history]:
+        if history and [each.signature for each in reply[: len(history)]] == [each.signature for each in history]:
             reply = reply[len(history) :]  # A graph's final state repeats its input.
         add_listed_calls(transcript, row, reply)
         if reply:
