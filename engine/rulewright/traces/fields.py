@@ -98,7 +98,7 @@ def objects(value: Any, name: str) -> list[dict[str, Any]]:
     """An optional list of objects."""
     if value is None:
         return []
-    items = list(map(as_fields, value)) if isinstance(value, list | tuple) else [None]
+    items: list[Any] = list(map(as_fields, value)) if isinstance(value, list | tuple) else [None]
     if not all(isinstance(item, dict) for item in items):
         raise ValueError(f'"{name}" must be a list of objects')
     return items

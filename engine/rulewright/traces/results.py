@@ -153,7 +153,7 @@ def _read_mcp(record: dict[str, Any], depth: int) -> tuple[Any, str | None]:
 
 def _block_contents(items: list[Any]) -> list[Any]:
     """What each content block holds, leaving out pictures and sound. Empty if `items` are the tool's own data."""
-    contents = []
+    contents: list[Any] = []
     for block in map(as_fields, items):
         if not isinstance(block, dict):
             return []

@@ -26,6 +26,7 @@ def tokens(usage: Any) -> Tokens:
     if not usage:
         return NO_TOKENS
     # Cohere keeps its counts under "tokens", and the AI SDK's providers give each side a "total".
+    given: dict[str, Any]
     given = {key: value.get("total") if isinstance(value, dict) else value for key, value in usage.items()}
     given |= mapping(usage.get("tokens"))
     counts = {key.lower().replace("_", ""): int(value) for key, value in given.items() if _is_count(value)}
