@@ -248,7 +248,7 @@ def test_a_count_of_calls_goes_on_through_a_log():
     count = 'len([c["arguments"]["amount"] for c in calls if c["name"] == "refund" and not c["error"]])'
     steps = (*[refund(1), refund(1, error="declined")] * 10, called("refund"), refund(1))
     (result,) = Checker(policy(f"{count} < 10")).trace(Trace(steps=steps)).results
-    assert [each.step for each in result.findings] == [19, 20, None]
+    assert [each.step for each in result.findings] == [19, 20, 21]
     assert "Undecided at step 21" in result.findings[-1].message
 
 
