@@ -2,12 +2,15 @@
 
 import json
 import os
+from base64 import b64encode
+from contextlib import closing
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import httpx
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.http import HttpClient, HttpFailure, HttpRequest
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.references import is_loopback
 from rulewright.core.trace import Trace
@@ -35,15 +38,11 @@ def fetch_langfuse_trace(
     url = _address(host or os.environ.get("LANGFUSE_BASE_URL") or os.environ.get("LANGFUSE_HOST"))
     if not trace_id.strip(". "):
         raise RulewrightError(f'"{trace_id}" is not the id of a trace.', code="langfuse.not-found")
-    auth = resolve(public_key_ref), resolve(secret_key_ref)
-    secure = url.scheme == "https"  # Plain HTTP is loopback, and must not go through a proxy.
-    try:
-        with httpx.Client(base_url=url, auth=auth, timeout=_SECONDS, trust_env=secure, verify=secure) as client:
-            api = _Api(client)
-            whole = api.get(f"traces/{quote(trace_id, safe='')}")
-            records = [whole] if whole else api.observations(trace_id)
-    except httpx.HTTPError as error:
-        raise RulewrightError(f"Cannot reach Langfuse: {error}.", code="langfuse.unreachable", where=str(url)) from None
+    keys = f"{resolve(public_key_ref)}:{resolve(secret_key_ref)}"
+    with closing(HttpClient()) as client:
+        api = _Api(client, str(url), f"Basic {b64encode(keys.encode()).decode()}")
+        whole = api.get(f"traces/{quote(trace_id, safe='')}")
+        records = [whole] if whole else api.observations(trace_id)
     for trace in load_traces(records, format="langfuse") if records else ():
         if trace.id == trace_id:
             return trace
@@ -52,8 +51,10 @@ def fetch_langfuse_trace(
 
 
 class _Api:
-    def __init__(self, client: httpx.Client) -> None:
+    def __init__(self, client: HttpClient, url: str, authorization: str) -> None:
         self._client = client
+        self._url = url
+        self._authorization = authorization
         self._room = limit("log_record_bytes")
 
     def observations(self, trace_id: str) -> list[Any]:
@@ -73,20 +74,23 @@ class _Api:
         raise self._bad_reply(f"The trace's observations did not end after {_MOST_PAGES:,} pages.")
 
     def get(self, path: str, query: dict[str, str] | None = None) -> dict[str, Any] | None:
-        with self._client.stream("GET", f"api/public/{path}", params=query) as reply:
-            if reply.status_code in _NO_SUCH_ENDPOINT:
-                return None
-            if reply.status_code != 200:
-                hint = "Give the address that it redirects to." if reply.is_redirect else _HINTS.get(reply.status_code)
-                raise self._bad_reply(f"Langfuse answered {reply.status_code} {reply.reason_phrase}.", hint)
-            body = bytearray()
-            for chunk in reply.iter_bytes():
-                body += chunk
-                if len(body) > self._room:
-                    raise self._bad_reply(over_limit("The trace's size in bytes", "log_record_bytes"))
-        self._room -= len(body)
+        url = f"{self._url.rstrip('/')}/api/public/{path}{f'?{urlencode(query)}' if query else ''}"
+        request = HttpRequest(url=url, most=self._room, timeout=_SECONDS, authorization=self._authorization)
         try:
-            value = json.loads(body)
+            answer = self._client.send(request)
+        except HttpFailure as failure:
+            if failure.cause == "size":
+                raise self._bad_reply(over_limit("The trace's size in bytes", "log_record_bytes")) from None
+            message = f"Cannot reach Langfuse: {failure}."
+            raise RulewrightError(message, code="langfuse.unreachable", where=self._url) from None
+        if answer.status in _NO_SUCH_ENDPOINT:
+            return None
+        if answer.status != 200:
+            hint = "Give the address that it redirects to." if answer.status // 100 == 3 else _HINTS.get(answer.status)
+            raise self._bad_reply(f"Langfuse answered {answer.status} {answer.reason}.", hint)
+        self._room -= len(answer.body)
+        try:
+            value = json.loads(answer.body)
         except (ValueError, RecursionError):
             value = None
         if not isinstance(value, dict):
@@ -94,7 +98,7 @@ class _Api:
         return value
 
     def _bad_reply(self, message: str, hint: str | None = None) -> RulewrightError:
-        return RulewrightError(message, code="langfuse.reply", where=str(self._client.base_url), hint=hint)
+        return RulewrightError(message, code="langfuse.reply", where=self._url, hint=hint)
 
 
 def _address(host: str | None) -> httpx.URL:

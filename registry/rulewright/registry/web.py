@@ -2,31 +2,33 @@
 
 import base64
 import contextlib
-import email.utils
 import functools
 import json
-import time
-from datetime import UTC, datetime
 from typing import Any
 
 import httpx
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.http import HttpClient, HttpFailure, HttpRequest
 from rulewright.core.references import is_loopback
 from rulewright.registry.logins import find_api_key
 from rulewright.registry.transport import Conflict, Progress, command_at, is_safe, too_large
 
 _TRIES = 4
-_REDIRECTS = 5
-_LONGEST_WAIT = 60
-_SECONDS_IN_ALL = 300
 _SMALL = 1 << 16
+_FAILURES = {
+    "redirect": ("registry.redirect", "The registry redirects too often, or to an address that is not allowed."),
+    "slow": ("download.slow", "The registry is too slow: {}."),
+    "cut-off": ("download.cut-off", "The download was cut off."),
+    "unreachable": ("registry.unreachable", "The registry cannot be reached: {}."),
+}
 
 
 class WebRegistry:
     def __init__(self, location: str, *, chosen: bool = True) -> None:
-        self.location, self._chosen = location, chosen
-        self._clients: dict[bool, httpx.Client] = {}
+        self.location = location
+        self._chosen = chosen
+        self._client = HttpClient(tries=_TRIES, may_follow=_may_follow)
 
     @functools.cached_property
     def api_key(self) -> str | None:
@@ -62,8 +64,7 @@ class WebRegistry:
         return answer
 
     def close(self) -> None:
-        for client in self._clients.values():
-            client.close()
+        self._client.close()
 
     def _accepted(self, status: int, data: bytes) -> bytes:
         if 200 <= status < 300:
@@ -78,80 +79,31 @@ class WebRegistry:
         self, method: str, path: str, most: int, *, key: str | None, body: Any = None, progress: Progress | None = None
     ) -> tuple[int, bytes]:
         """Every request is safe to repeat: reads are, and a write names the serial that it replaces."""
-        tries = 1
-        while True:
-            wait = 0.1 * 2**tries
-            try:
-                with contextlib.closing(self._open(method, path, key, body)) as response:
-                    wait = _retry_after(response.headers.get("retry-after", "")) or wait
-                    if response.status_code not in (429, 502, 503, 504) or tries == _TRIES or wait > _LONGEST_WAIT:
-                        return response.status_code, _download(response, most, progress)
-            except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-                if (
-                    tries == _TRIES
-                    or isinstance(error, httpx.ReadTimeout)
-                    or not isinstance(error, httpx.TransportError)
-                ):
-                    cut = isinstance(error, httpx.RemoteProtocolError)
-                    what = "The download was cut off" if cut else "The registry cannot be reached"
-                    code = "download.cut-off" if cut else "registry.unreachable"
-                    raise RulewrightError(
-                        f"{what}: {error or type(error).__name__}.", code=code, where=self.location
-                    ) from None
-            time.sleep(wait)
-            tries += 1
-
-    def _open(self, method: str, path: str, key: str | None, body: Any) -> httpx.Response:
-        url = first = httpx.URL(f"{self.location}/{path}")
-        for _ in range(_REDIRECTS + 1):
-            # Uncompressed, so that the size limit holds for what arrives and not only for what is sent.
-            headers = {"Accept-Encoding": "identity"}
-            if key and (url.scheme, url.netloc) == (first.scheme, first.netloc):
-                headers["Authorization"] = f"Bearer {key}"
-            client = self._client(url)
-            timeout = httpx.Timeout(30 if method == "GET" else 150, connect=10)  # The server runs an upload's tests.
-            response = client.send(
-                client.build_request(method, url, headers=headers, json=body, timeout=timeout), stream=True
-            )
-            if not response.has_redirect_location or method != "GET":
-                return response
-            response.close()
-            url = url.join(response.headers["location"])
-            if not is_safe(url.scheme, url.host) or (is_loopback(url.host) and not is_loopback(first.host)):
-                break
-        message = "The registry redirects too often, or to an address that is not allowed."
-        raise RulewrightError(message, code="registry.redirect", where=self.location)
-
-    def _client(self, url: httpx.URL) -> httpx.Client:
-        secure = url.scheme == "https"
-        if secure not in self._clients:
-            # Plain HTTP is only ever loopback: it needs no certificates, which are slow to load, and no proxy.
-            self._clients[secure] = httpx.Client(verify=secure, trust_env=secure)
-        return self._clients[secure]
+        url = f"{self.location}/{path}"
+        where = url.partition("?")[0]
+        request = HttpRequest(
+            url=url,
+            method=method,
+            most=most,
+            timeout=30 if method == "GET" else 150,  # The server runs an upload's tests.
+            headers={"Accept-Encoding": "identity"},  # So that progress counts the bytes that the index lists.
+            authorization=key and f"Bearer {key}",
+            json=body,
+            progress=None if progress is None else lambda size: progress(where, size, most),
+        )
+        try:
+            answer = self._client.send(request)
+        except HttpFailure as failure:
+            if failure.cause == "size":
+                raise too_large(where, most) from None
+            code, message = _FAILURES[failure.cause]
+            raise RulewrightError(message.format(failure), code=code, where=self.location) from None
+        return answer.status, answer.body
 
 
-def _download(response: httpx.Response, most: int, progress: Progress | None) -> bytes:
-    data, deadline, where = bytearray(), time.monotonic() + _SECONDS_IN_ALL, str(response.url.copy_with(query=None))
-    for chunk in response.iter_raw():
-        data += chunk
-        if not response.is_success and len(data) > _SMALL:
-            break
-        if response.is_success and len(data) > most:
-            raise too_large(where, most)
-        if time.monotonic() > deadline:
-            raise RulewrightError(f"The download took over {_SECONDS_IN_ALL} s.", code="download.slow", where=where)
-        if progress and response.is_success:
-            progress(where, len(data), most)
-    return bytes(data)
-
-
-def _retry_after(value: str) -> float | None:
-    if value.isdecimal():
-        return float(value)
-    try:
-        return max((email.utils.parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds(), 0)
-    except (TypeError, ValueError):
-        return None
+def _may_follow(first: httpx.URL, target: httpx.URL) -> bool:
+    """To a CDN, but not to plain HTTP, and not from elsewhere to this machine."""
+    return is_safe(target.scheme, target.host) and (is_loopback(first.host) or not is_loopback(target.host))
 
 
 def _json_object(data: bytes) -> dict[str, Any] | None:
