@@ -14,10 +14,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- (not run|file: \S+) -->\n+)?^```(\w*)\n(.*?)^```", re.M | re.S)
 COMMAND = re.compile(r'^\$ (?:echo "(.*)" \| )?rulewright (.*)', re.M)
 # On the other pages, a console block shows a command for the reader's own files.
-WALKTHROUGHS = ("README.md", "packs.md", "registry.md")
+WALKTHROUGHS = ("README.md", "packs.md")
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+# registry.md needs two people, and has a test of its own.
+@pytest.mark.parametrize("path", [path for path in PAGES if path.name != "registry.md"], ids=lambda path: path.name)
 def test_a_pages_examples_run_in_an_empty_folder(path, cli, tmp_path, monkeypatch):
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, module.__name__, module)

@@ -209,3 +209,24 @@ def test_a_publisher_carries_on_after_a_restore(kind, cli, become, tmp_path, mon
     with hosted_index(data) as server:
         monkeypatch.setenv("RULEWRIGHT_API_KEY", server.key_for("ann", member_of="acme"))
         story(server.url)
+
+
+def test_a_folder_whose_path_looks_like_a_name_is_vetted_as_a_folder(team, tmp_path):
+    project = tmp_path / "user/project"
+    for path in ("packs/desk", "acme/desk"):
+        write_pack(project / path, "name: acme/desk\nversion: 9.0.0\nextends: [support/reply]\n")
+    assert vet_pack("packs/desk", registry=team.registry).version == "9.0.0"
+    assert vet_pack("acme/desk", registry=team.registry).version == "1.0.0"
+
+
+def test_a_hosted_index_takes_a_pack_whose_plugin_package_it_lacks(hosted, cli, tmp_path, monkeypatch):
+    source = "name: needy/desk\nversion: 1.0.0\nrequires: [acme-rules]\nextends: [support/reply]\n"
+    installed = tmp_path / "site/acme_rules-1.0.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: acme-rules\nVersion: 1.0\n")
+    with monkeypatch.context() as publisher:
+        publisher.syspath_prepend(installed.parent)
+        archive = build_pack(write_pack(tmp_path / "desk", source))
+    monkeypatch.setenv("RULEWRIGHT_API_KEY", hosted.key_for("nina", member_of="needy"))
+    push(archive, key=KEY, registry=hosted.url)
+    assert "pip install acme-rules" in cli("vet", "needy/desk", "--registry", hosted.url).out

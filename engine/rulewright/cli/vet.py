@@ -35,7 +35,7 @@ def vet(
     strict: bool,
     logs: tuple[Path, ...],
     context: Path | None,
-    db: Path | None,
+    db: str | None,
     tools: Path | None,
     allow_code: bool,
     registry: str | None,

@@ -42,7 +42,7 @@ def find_trace(log: Path, id: str | None) -> Trace:
     """The conversation of that id, or the only one."""
     unreadable: list[RulewrightError] = []
     ids = []
-    found = []
+    found: list[Trace] = []
     for trace in load_traces(log, on_error=unreadable.append):
         ids.append(trace.id or "")
         if id is None or trace.id == id:

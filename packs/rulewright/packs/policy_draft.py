@@ -89,7 +89,7 @@ def _spoilt(good: dict[str, Any], schema: dict[str, Any]) -> Iterator[tuple[str,
     for name in good:
         yield f"without {name}", {key: value for key, value in good.items() if key != name}
     for name in schema.get("properties", {}):
-        for wrong in ([], "text"):
+        for wrong in (["text"], "text"):
             yield f"with a wrong {name}", {**good, name: wrong}
     yield "with an argument that it does not have", {**good, "unknown": 1}
     yield "with arguments that are not an object", "[]"

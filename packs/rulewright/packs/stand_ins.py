@@ -13,7 +13,6 @@ _PERSONAL_FIELD = re.compile(
     r"|(home|billing|shipping|street)?address(line)?[0-9]?|street|zip(code)?|post(al)?code|dob|dateofbirth|birth(date|day)"
 )
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
-_SHORTEST = 3
 _SHORTEST_INSIDE_A_WORD = 8
 
 
@@ -53,7 +52,8 @@ def _sensitive(data: Any, key: str, detectors: Sequence[Check]) -> Iterator[str]
         for item in data:
             yield from _sensitive(item, key, detectors)
     elif isinstance(data, str | int | float) and not isinstance(data, bool):
-        if _is_hidden_field(key) and len(str(data)) >= _SHORTEST:
+        # Two letters can be a surname. Two digits are in too many other places.
+        if _is_hidden_field(key) and len(str(data)) >= (2 if str(data).isalpha() else 3):
             yield str(data)
         # A field's name tells a detector that these digits are a telephone number.
         label = f"{key}: " if key else ""

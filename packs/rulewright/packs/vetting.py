@@ -87,7 +87,8 @@ def vet(
         else:
             _try_out(pack, permitted_host(pack, allow_code=allow_code, offline=True), report)
     except RulewrightError as error:
-        (report.warnings if error.code == "grant.missing" else report.errors).append(f"Its cases were not run. {error}")
+        is_about_this_machine = error.code in ("grant.missing", "plugin.missing")
+        (report.warnings if is_about_this_machine else report.errors).append(f"Its cases were not run. {error}")
     if rehearsal:
         _rehearse(rehearsal, earlier, pack, allow_code, report)
     if report.cases or report.passed:

@@ -22,7 +22,12 @@ class _Dumper(yaml.SafeDumper):
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
 
+    def represent_text(self, text: str) -> yaml.Node:
+        is_block = "\n" in text.strip() and not text.endswith("\n\n")
+        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if is_block else None)
 
+
+_Dumper.add_representer(str, _Dumper.represent_text)
 # We read more spellings as numbers than PyYAML does, so these need quotes too.
 _Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"-?[0-9.]+[eE][-+]?[0-9]+$"), list("-0123456789"))
 
@@ -66,7 +71,7 @@ def _reads_as(text: str, value: Any) -> bool:
 
 
 def _with_case(text: str, case: dict[str, Any]) -> str:
-    root = yaml.compose(text, yaml.SafeLoader)
+    root: Any = yaml.compose(text, yaml.SafeLoader)
     tests = next((value for key, value in root.value if key.value == "tests"), None)
     if tests is None and root.flow_style:
         return _in_brackets(text, root, f'"tests": [{json.dumps(case, ensure_ascii=False)}]')
@@ -78,7 +83,7 @@ def _with_case(text: str, case: dict[str, Any]) -> str:
     # The blank lines and comments before the next key belong to that key.
     end = len(re.sub(r"(?:^(?:#.*|[ ]*)\n)*[ ]*\Z", "", head, flags=re.M))
     indent = " " * tests.start_mark.column
-    lines = "".join(f"{indent}{line}\n" for line in dump_yaml([case]).rstrip("\n").split("\n"))
+    lines = re.sub(r"^(?=.)", indent, dump_yaml([case]), flags=re.M)
     start = text[:end] if text[:end].endswith("\n") else f"{text[:end]}\n"
     return start + lines + text[end:]
 

@@ -65,10 +65,14 @@ def vet_pack(
 
 def open_anywhere(pack: PackName, registry: Location) -> tuple[Examined, list[str]]:
     """The pack, and what `pull` would warn of."""
-    # A folder of that name, such as a publisher's own, must not stand in for what a named registry has.
     is_reference = isinstance(pack, str) and re.fullmatch(rf"{NAME}(@.*)?", pack)
-    if not is_reference or is_built_in(pack) or (not registry and os.path.exists(pack)):  # noqa: PTH110
+    if not is_reference or is_built_in(pack):
         return examine(pack), []
+    if os.path.exists(pack):  # noqa: PTH110
+        local = examine(Path(pack) if registry else pack)
+        # A folder that is named like its pack must not stand in for what a named registry has.
+        if not registry or local.pack.name != pack:
+            return local, []
     target = find_target(str(pack))
     if target.entry and pack == target.name and not registry:
         return examine(pack), []

@@ -53,7 +53,11 @@ def _main(key: str, parents: dict[str, str]) -> dict[str, Any]:
 
     try:
         pack = Archive.from_bytes(sys.stdin.buffer.read(), "the archive").to_pack("unverified", find_parent)
-        check_pack(pack)
+        try:
+            check_pack(pack)
+        except RulewrightError as error:
+            if error.code != "plugin.missing":  # Like one with native code, it is accepted untested, and says so.
+                raise
         return summarise(pack, key)
     except RulewrightError as error:
         return {"vet": {"errors": [str(error)]}}
