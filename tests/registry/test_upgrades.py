@@ -160,7 +160,7 @@ def test_the_printed_commands_work_for_a_pack_that_asks_for_everything(team, cli
 
 def test_search_finds_the_built_in_packs_on_the_first_day(cli):
     assert re.search(r"^privacy/no-leaks +built in", cli("search", "pii").out, re.M)
-    assert all(each.built_in for each in search())
+    assert {each.built_in for each in search(built_in=True)} == {True}
 
 
 @pytest.mark.parametrize("kind", ["folder", "hosted"])

@@ -29,7 +29,7 @@ def search(text: tuple[str, ...], registry: str | None, form: str) -> None:
     """Find packs by name or description, in a registry and among the built-in ones."""
     from rulewright.registry.transport import locate
 
-    found = client.search(" ".join(text), registry=registry)
+    found = client.search(" ".join(text), registry=registry, built_in=True)
     if form == "json":
         show_json(found)
     elif found:

@@ -21,6 +21,7 @@ from rulewright.packs.mutation import is_noticed, mutants
 from rulewright.packs.pack import Pack
 from rulewright.packs.plan import defaults_of, plan
 from rulewright.packs.rehearsal import LogChanges, Rehearsal, rehearse
+from rulewright.packs.requirements import require_packages
 from rulewright.packs.signers import Signer
 from rulewright.runtime.build import rubric
 
@@ -140,6 +141,7 @@ def _find_unguarded(pack: Pack, in_use: set[str], report: Vetting) -> None:
 
 
 def _try_out(pack: Pack, host: Host, report: Vetting) -> None:
+    require_packages(pack)
     report.cases = cases = list(run_cases(pack, host))
     if not cases:
         report.warnings.append("It has no test cases.")

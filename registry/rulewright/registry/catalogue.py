@@ -21,7 +21,7 @@ from rulewright.packs.trust import Trust
 from rulewright.packs.vetting import vet
 from rulewright.registry.fetching import fetch_index, fetch_release, not_found
 from rulewright.registry.index import Index
-from rulewright.registry.listing import Listed, search_registry
+from rulewright.registry.listing import Listed, search
 from rulewright.registry.references import choose_version, current_version, newest_first
 from rulewright.registry.transport import Location, Transport, connect, is_url
 from rulewright.security.keys import fingerprint
@@ -82,7 +82,7 @@ def write_catalogue(registry: Location, url: str | None, warn: Callable[[str], N
         if is_url(source.location):
             raise RulewrightError("Pages can be written only into a folder.", code="usage", where=source.location)
         root, shown = Path(source.location), []
-        for listed in search_registry(registry=source.location):
+        for listed in search(registry=source.location):
             try:
                 page = _static_page(source, listed.name, url or source.location)
             except RulewrightError as error:

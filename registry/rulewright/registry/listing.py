@@ -35,14 +35,15 @@ def listing_line(name: str, version: str, description: str) -> bytes:
     return msgspec.json.encode(Listed(name, version, " ".join(description.split())[:LONGEST_DESCRIPTION]))
 
 
-def search(text: str = "", *, registry: Location = None) -> list[Listed]:
-    """The packs whose name or description has every word of `text`: the registry's, and then the built-in ones.
+def search(text: str = "", *, registry: Location = None, built_in: bool = False) -> list[Listed]:
+    """The packs whose name or description has every word of `text`.
 
     Args:
-        text: Words, in any letter case. A built-in pack is also found by the ids of its rules.
+        text: Words, in any letter case.
         registry: A folder or a URL. By default, the one that is configured.
+        built_in: Add the built-in packs, which need no pull. These are also found by the ids of their rules.
     """
-    return [*search_registry(text, registry=registry), *search_built_in(text)]
+    return [*_search_registry(text, registry), *(search_built_in(text) if built_in else ())]
 
 
 def search_built_in(text: str = "") -> list[Listed]:
@@ -53,7 +54,7 @@ def search_built_in(text: str = "") -> list[Listed]:
     ]
 
 
-def search_registry(text: str = "", *, registry: Location = None) -> list[Listed]:
+def _search_registry(text: str, registry: Location) -> list[Listed]:
     with connect(registry) as source:
         # The hosted index filters by the query; a file server ignores it.
         data = read_limited(source, f"{LISTING_PATH}?{urlencode({'q': text})}", "listing_bytes", as_user=True)

@@ -37,6 +37,10 @@ def choose_version(index: Index, selector: str | None) -> str:
         matching = list(wanted.filter(version for version in available if _ordered(version)))
         if choices := matching or (available if not wanted else []):
             return choices[0]
+        if selector and any(wanted.filter(version for version in index.versions if _ordered(version))):
+            message = f'Every version that matches "{selector}" is yanked.'
+            hint = f"Name another, as in {index.name}@{available[0]}." if available else None
+            raise RulewrightError(message, code="registry.no-version", where=index.name, hint=hint)
     message = f'No version matches "{selector}".' if selector else "Every version is yanked."
     hint = suggest(selector, [*available, *index.tags])
     raise RulewrightError(message, code="registry.no-version", where=index.name, hint=hint)
