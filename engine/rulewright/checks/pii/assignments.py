@@ -31,7 +31,7 @@ _LINK = re.compile(
         | (?P<sentence>
             (?i:(?:\ (?:for|of|on|to)(?:\ [^\s:=]++){{1,4}}?)?
             (?:(?:\ (?:is|was|has\ been|will\ be))?(?:\ now)?(?:\ (?:re)?set|\ changed|\ updated)?\ to\b:?
-            |\ (?:is|was|will\ be|ist|lautet|est|es)\b(?:\ now|\ still)?:?|\ ?[:=])))
+            |\ (?:is|was|will\ be|ist|lautet|est|es)\b(?:\ now|\ still)?:?|\ ?(?!://)[:=])))
         | (?P<space>(?=[ \t]))
     )""",
     re.X,
