@@ -17,7 +17,9 @@ def test_text_that_a_spreadsheet_would_run_fails(cell):
     assert "row 2, column 2" in message
 
 
-@pytest.mark.parametrize("cell", ["-12.50", "+3%", "-$5", "-1e-05", "-", "--", "+44 20 7946 0958", "'=1+1", "a=b"])
+@pytest.mark.parametrize(
+    "cell", ["-inf", "-1.25e-105", "-12.50", "+3%", "-$5", "-1e-05", "-", "--", "+44 20 7946 0958", "'=1+1", "a=b"]
+)
 def test_text_that_only_looks_like_a_formula_passes(cell):
     assert outcome(no_formulas(), text_file(f"id,note\n1,{cell}\n")) == ("pass", "")
 

@@ -16,7 +16,7 @@ from rulewright.core.subject import Subject
 from rulewright.media.content import cell_text
 
 _STARTS_A_FORMULA = tuple("=+-@＝＋－＠")
-_PHONE_NUMBER = re.compile(r"\+[\d ().-]+")
+_PHONE_NUMBER_OR_FLOAT = re.compile(r"\+[\d ().-]+|[-+](?:\d+(?:\.\d+)?e[-+]?\d+|inf(?:inity)?)", re.I)
 _WITHHELD = re.compile(r"[*•#x_. /-]{3,}+\w{0,4}|\W*(?:redacted|masked|hidden|removed|withheld)\W*", re.I)
 _FLAGS = ("true", "false", "yes", "no", "y", "n", "0", "1")
 _HEADER_ROWS = 10
@@ -53,7 +53,8 @@ def _formulas(file: Extraction, table: Table) -> Iterator[Finding]:
 
 
 def _is_inert(text: str) -> bool:
-    return len(text) == 1 or figure(text) is not None or means_nothing(text) or bool(_PHONE_NUMBER.fullmatch(text))
+    is_a_number = figure(text) is not None or _PHONE_NUMBER_OR_FLOAT.fullmatch(text) is not None
+    return is_a_number or len(text) == 1 or means_nothing(text)
 
 
 @dataclass(frozen=True, kw_only=True)
