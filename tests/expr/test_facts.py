@@ -241,6 +241,9 @@ def test_a_total_follows_a_history_that_grows_and_is_answered_in_place(back_end)
             step.denied = outcome == "denied"
             step.answered = not step.denied
             step.error = "declined" if outcome == "declined" else None
+        elif step.error:
+            step.error = None
+            history.revised.append(next(place for place, each in enumerate(steps) if each is step))
     assert [verdict.facts for verdict, _ in decided] == [expected for _, expected in decided]
 
 

@@ -38,12 +38,14 @@ def was_denied(step: Step) -> bool:
 class History:
     """Steps that only grow, with indexes that catch up on demand. A look-up then costs the same at any length.
 
-    A call that is still open may be answered or denied in place. Its answer and its denial are final.
+    A call that is still open may be answered or denied in place. A denial is final.
     """
 
     def __init__(self, steps: Sequence[Step], gaps: Sequence[TraceGap] = ()) -> None:
         self.steps = steps
         self.gaps = gaps
+        self.revised: list[int] = []
+        """Whoever replaces the answer of a call appends its place here, so that what was read of it is read again."""
         self._indexes: dict[tuple[Any, ...], tuple[dict[Hashable, list[int]], int]] = {}
         self._memos: dict[tuple[Any, ...], Any] = {}
 

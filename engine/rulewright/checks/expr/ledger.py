@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from decimal import Decimal
 from itertools import chain, compress
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rulewright.checks.expr import prelude
 from rulewright.checks.expr.exact import composed, to_exact
@@ -29,6 +29,14 @@ _UNKNOWN = ("unknown",)
 """The key of a call whose argument is absent or is no plain value. No index may leave such a call out."""
 
 
+class _Kept(NamedTuple):
+    """An entry, with the answer that it was made from."""
+
+    entry: Entry
+    result: Any
+    error: str | None
+
+
 class Listing:
     """The earlier calls among some candidates, as the last call that asked saw them."""
 
@@ -40,6 +48,7 @@ class Listing:
         self.result_places: list[int] = []
         self.totals: dict[object, list[Any]] = {}
         self._end = 0
+        self._revisions = 0
         self._unanswered: dict[int, Step] = {}
         self._unseen: dict[int, Step] = {}
         """Calls that have an answer, and counted as running because it came too late for the call that asked."""
@@ -47,7 +56,9 @@ class Listing:
         self._last_answer = float("-inf")
 
     def advance(self, call: Call, candidates: Iterable[Sequence[int]]) -> None:
-        self._rewind(self._still_true_up_to(call))
+        revised = call.history.revised
+        self._rewind(min([self._still_true_up_to(call), *revised[self._revisions :]]) if self._end else 0)
+        self._revisions = len(revised)
         new = (each[bisect_left(each, self._end) : bisect_left(each, call.place)] for each in candidates)
         try:
             for place in sorted(place for each in new for place in each):
@@ -197,20 +208,22 @@ def _state(call: Call, place: int) -> State:
 
 
 def _entry(history: History, place: int, state: State) -> Entry:
+    step = history.steps[place]
     known = history.memo(_entries)
-    if (place, state) not in known:
-        step = history.steps[place]
-        arguments = _recorded(step.arguments)
-        if not isinstance(arguments, dict):
-            arguments = {OPAQUE: "unreadable"}
-        entry = {"name": composed(step.name), "arguments": arguments, "result": None, "error": None}
-        if state == "answered":
-            result, error = read_result(step.result)
-            entry["result"] = _recorded(result)
-            if step.error or error:
-                entry["error"] = _recorded(step.error or error)
-        known[place, state] = entry
-    return known[place, state]
+    kept = known.get((place, state))
+    if kept and kept.result is step.result and kept.error is step.error:
+        return kept.entry
+    arguments = _recorded(step.arguments)
+    if not isinstance(arguments, dict):
+        arguments = {OPAQUE: "unreadable"}
+    entry = {"name": composed(step.name), "arguments": arguments, "result": None, "error": None}
+    if state == "answered":
+        result, error = read_result(step.result)
+        entry["result"] = _recorded(result)
+        if step.error or error:
+            entry["error"] = _recorded(step.error or error)
+    known[place, state] = _Kept(entry, step.result, step.error)
+    return entry
 
 
 def _recorded(value: Any) -> Any:
@@ -243,7 +256,7 @@ def _argument_of(step: Step, name: str, argument: str) -> tuple[Hashable, ...]:
     return (_key(step.arguments.get(argument)) if isinstance(step.arguments, dict) else _UNKNOWN,)
 
 
-def _entries(history: History) -> dict[tuple[int, State], Entry]:
+def _entries(history: History) -> dict[tuple[int, State], _Kept]:
     return {}
 
 
