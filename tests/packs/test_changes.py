@@ -73,6 +73,10 @@ LOOSER = {
     "a default": (limited(3), limited(4)),
     "a parameter that is now ignored": (limited(3), {**limited(3), **WORDS}),
     "a tool that no rule named": ({"rules": [on("a")]}, {"rules": [on("a"), on("b")]}),
+    "a rule that no longer waits": (
+        {"rules": [on("a", on_fail="approval"), {**on("a", after=["on.a"]), "id": "b"}]},
+        {"rules": [on("a", on_fail="approval"), {**on("a"), "id": "b"}]},
+    ),
     "a pattern": ({"rules": [on("a")]}, {"rules": [{**on("a"), "tool": "a*"}]}),
     "a warning that now names its tool": ({"rules": [on("a", severity="warning")]}, {"rules": [on("a")]}),
     "a tool no longer read": ({"rules": [LISTED, {**on("a"), "tool": ["a", "b"]}]}, {"rules": [LISTED, on("a")]}),

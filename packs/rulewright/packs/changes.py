@@ -163,6 +163,8 @@ def _differences(before: Planned, after: Planned) -> Iterator[Difference]:
             yield "loosened", f"it no longer reads calls of {', '.join(lost)}"
     elif old.tool != new.tool:
         yield "changed", went("tool", old.tool, new.tool)
+    if set(old.after) - set(new.after):  # Behind a rule that asks for approval, it was undecided, and so denied.
+        yield "changed", went("after", old.after, new.after)
     if before.code != after.code:
         yield "changed", "its code is different"
     for name in ("check", "at", "scope"):
