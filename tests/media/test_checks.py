@@ -2,10 +2,11 @@ import pytest
 from tests.media import files
 from tests.media.files import LIBREOFFICE, NO_OCR, SALES, SALES_TOTAL, outcome, text_file, workbook
 
-from rulewright import Artifact, RulewrightError
+from rulewright import Artifact, RulewrightError, check
 from rulewright.checks import (
     chart_matches,
     figures_agree,
+    forbidden_terms,
     image_bounds,
     no_error_values,
     no_location,
@@ -249,3 +250,10 @@ def test_a_column_of_rates_holds_ratios_or_percentages(table, right, wrong):
     rates = text_file(f"Region,Margin\n{table}")
     assert outcome(figures_agree(), rates, f"North had {right}.") == ("pass", "")
     assert outcome(figures_agree(), rates, f"North had {wrong}.")[0] == "fail"
+
+
+@pytest.mark.parametrize("before", [2**18 - 12, 2**18 - 11, 2**18 - 5, 2**18, 2**19 - 3])
+def test_a_term_is_found_once_wherever_it_stands_in_a_long_file(before):
+    text = text_file("x" * (before - 1) + " lorem ipsum " + "y" * 20, "long.txt")
+    (result,) = check(None, forbidden_terms("draft", ["lorem ipsum", "TBD"]), artifact=text).failures
+    assert len(result.findings) == 1

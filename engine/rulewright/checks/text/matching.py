@@ -19,6 +19,7 @@ _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[ -](?=[^\W\d])")
 _JOINTS = (" ", "-")
 _MOST_JOINTS_MIXED = 3
 _LONGEST_WRAPPED = 80
+_WINDOW = 1 << 18
 _NO_PLURALS = frozenset(["as", "does", "has", "his", "is", "mrs", "ms", "news", "us", "was", "yes"])
 _INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
@@ -41,6 +42,7 @@ class Terms:
         if match == "word":
             self._forms += [(f"{form[:-1]}ies", term) for form, term in self._forms if _takes_ies(form)]
         self.forms = [form for form, _ in self._forms]
+        self._longest = max(map(len, self.forms))
         self._automaton = _automaton(self.forms)
         self.have_look_alikes = any(map(has_look_alike, self.forms))
 
@@ -80,7 +82,7 @@ class Terms:
         """False only if `find` has nothing to find."""
         if not text.isascii() and self.may_be_disguised(text):
             return bool(self._sketch_automaton.find_matches_as_indexes(sketch(text)))
-        return bool(self._automaton.find_matches_as_indexes(text))
+        return len(text) > _WINDOW or bool(self._automaton.find_matches_as_indexes(text))
 
     def _disguised(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Terms that are spelt with look-alike letters."""
@@ -95,7 +97,13 @@ class Terms:
 
     def _occurrences(self, text: str) -> Iterator[tuple[int, int, int]]:
         if len(self.forms) > 1:
-            yield from self._automaton.find_matches_as_indexes(text, overlapping=True)
+            # The automaton needs eight bytes for each byte that it searches at once.
+            for edge in range(0, len(text), _WINDOW):
+                at = max(edge - self._longest, 0)
+                window = text[at : edge + _WINDOW]
+                for index, start, end in self._automaton.find_matches_as_indexes(window, overlapping=True):
+                    if at + end > edge:
+                        yield index, at + start, at + end
             return
         start = -1
         while (start := text.find(self.forms[0], start + 1)) >= 0:  # Lazy, so a required word stops at its first use.
