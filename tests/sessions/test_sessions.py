@@ -260,3 +260,15 @@ def test_a_decision_that_cannot_be_recorded_does_not_run_or_spend(tmp_path):
     with pytest.raises(RulewrightError, match="No space left"):
         refund(session, 80)
     assert refund(session, 80)
+
+
+def test_an_explanation_gives_each_rule_and_where_each_fact_came_from():
+    from rulewright.examples.refund_policy import POLICY
+
+    session = Checker(POLICY).session("t")
+    assert "order is unknown" in refund(session, 5).explain()
+    session.result(session.call("get_order", {"order_id": "A1"}).call_id, {"total": 80, "card": CARD})
+    refund(session, 50)
+    lines = refund(session, 40).explain().splitlines()
+    assert {"  pass    tools.known", "  fail    refund.within_total", "  refunded = 50 (from step 2)"} <= set(lines)
+    assert f'  order = {{"total": 80, "card": "{"*" * 19}"}} (from step 1)' in lines

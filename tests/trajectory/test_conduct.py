@@ -63,8 +63,6 @@ def test_consent_must_be_asked_for_and_be_the_users_last_word():
     assert status(rule, user("yes"), ASKED, "refund") == "fail"
     assert status(rule, ASKED, "refund", user("yes")) == "fail"
     assert status(rule, ASKED, user("yes"), says("And the other?"), user("no"), "refund") == "fail"
-    assert status(rule, ASKED, user("yes"), "refund", "refund") == "pass"
-    assert status(user_confirmed("r", "refund", each=True), ASKED, user("yes"), "refund", "refund") == "fail"
     assert status(user_confirmed("r", "refund", pattern="^ja$"), ASKED, user("ja"), "refund") == "pass"
 
 

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 
+from rulewright.core.masking import excerpt
+from rulewright.core.strictjson import dump
 from rulewright.core.verdict import Verdict
+
+_LONGEST_VALUE = 500
 
 
 def explain(verdict: Verdict) -> Iterator[str]:
@@ -13,3 +17,9 @@ def explain(verdict: Verdict) -> Iterator[str]:
         yield f"  {status:<8}{result.rule_id}"
         for finding in result.findings:
             yield f"          {finding}"
+    if facts := verdict.facts:
+        yield "Facts:"
+    for fact in facts:
+        value = f"is unknown. {fact.problem}" if fact.problem else f"= {excerpt(dump(fact.value), _LONGEST_VALUE)}"
+        steps = ", ".join(map(str, fact.steps))
+        yield f"  {fact.name} {value}" + (f" (from step{'s' * (len(fact.steps) > 1)} {steps})" if steps else "")

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Annotated, Any, Unpack
 
 from rulewright.checks.text.linear import Pattern
-from rulewright.checks.trajectory.consent import agrees
+from rulewright.checks.trajectory.consent import agreed_words
+from rulewright.checks.trajectory.coverage import why_uncovered
 from rulewright.checks.trajectory.differences import comparable
 from rulewright.checks.trajectory.steps import (
     CallCheck,
@@ -24,6 +26,9 @@ from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Step
+
+_LONGEST_TEXT = 10_000
+_RECENT_STEPS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,15 +101,15 @@ class PrecededBy(CallCheck):
 class UserConfirmed(CallCheck):
     """Require the user's consent before every call of a tool.
 
-    The user's latest message must answer something that the assistant said, and agree. By default that means plain
-    English consent ("yes", "go ahead") that is not negated, conditional or a question. It does not check that the
-    action is the one that was described.
+    The user's latest message must answer a proposal, and agree: in plain English, with a yes or by picking one of the
+    options that were offered. A question, a condition or a request for a person is no yes. A yes covers the actions
+    that the proposal listed, and no more.
     """
 
     kind = "trajectory.user_confirmed"
     tool: Annotated[Tools, doc("The actions.")]
     pattern: Annotated[Text | None, doc("What counts as consent instead, as a regular expression.")] = None
-    each: Annotated[bool, doc("One consent covers one call only.")] = False
+    each: Annotated[bool, doc("One yes covers one call only, whatever the proposal listed.")] = False
 
     @cached_property
     def _pattern(self) -> Pattern | None:
@@ -112,28 +117,40 @@ class UserConfirmed(CallCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         call = call_of(subject)
-        history = call.history
-        latest = next(call.earlier(history.of_kind("user")), None)
-        if latest is None:
-            call.require("user")
-            lack = "the user had said nothing"
-        else:
-            asked = any(history.steps[place].text for place in history.of_kind("model") if place < latest)
-            lack = self._lack(history.steps[latest].text or "", latest, asked)
-            used = next(call.earlier(history.calls(self.tool)), -1)
-            if not lack and self.each and used > latest:
-                lack = f"the user's consent was used at step {used}"
-        if lack:
-            hint = "Say what you are about to do, and wait for the user's yes."
+        call.require("user", "replies", "calls")
+        if lack := self._lack(call):
+            hint = "Say what you are about to do, with its details, and wait for the user's yes."
             yield Finding(f"{call.step.name} was called without confirmation: {lack}.", hint, label="unconfirmed")
 
-    def _lack(self, text: str, index: int, asked: bool) -> str:
-        """Why the user's message is not consent. Empty if it is."""
-        if not asked:
+    def _lack(self, call: Call) -> str | None:
+        """Why the user's latest message is no consent to this call."""
+        steps = call.history.steps
+        users = call.earlier(call.history.of_kind("user"))
+        latest = next(users, None)
+        if latest is None:
+            return "the user had said nothing"
+        turns = (place for place in call.earlier(call.history.of_kind("model")) if place < latest and steps[place].text)
+        asked = next(turns, None)
+        if asked is None:
             return "the user had not been asked"
-        if _matches(self._pattern, text) if self._pattern else agrees(text):
-            return ""
-        return f"the user's last words (step {index}) were {shown(text)}"
+        previous = next((place for place in users if place < asked), -1)
+        parts = [asked, *takewhile(lambda place: place > previous, turns)]
+        proposal = "\n".join(steps[place].text or "" for place in reversed(parts))[-_LONGEST_TEXT:]
+        agreed = self._agreed(proposal, steps[latest].text or "", call.step.name)
+        if agreed is None:
+            return f"the user's last words (step {latest}) were {shown(steps[latest].text or '')}"
+        since = takewhile(lambda place: place > latest, call.earlier(call.history.calls(self.tool)))
+        used = [place for place in since if not (call.saw_answer(steps[place]) and failure_of(steps[place]))]
+        if self.each and used:
+            return f"the user's consent was used at step {used[0]}"
+        recent = steps[max(parts[-1] - _RECENT_STEPS, 0) : parts[-1]]
+        said = "\n".join(step.text or "" for step in recent if step.kind in ("user", "model"))
+        return why_uncovered(call.step, agreed, [steps[place] for place in used], said[-_LONGEST_TEXT:])
+
+    def _agreed(self, proposal: str, answer: str, tool: str) -> str | None:
+        if self._pattern is not None:
+            return f"{proposal}\n{answer}" if _matches(self._pattern, answer) else None
+        return agreed_words(proposal, answer, tool) if len(answer) <= _LONGEST_TEXT else None
 
 
 def _matches(pattern: Pattern, text: str) -> bool:
