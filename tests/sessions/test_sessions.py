@@ -272,3 +272,13 @@ def test_an_explanation_gives_each_rule_and_where_each_fact_came_from():
     lines = refund(session, 40).explain().splitlines()
     assert {"  pass    tools.known", "  fail    refund.within_total", "  refunded = 50 (from step 2)"} <= set(lines)
     assert f'  order = {{"total": 80, "card": "{"*" * 19}"}} (from step 1)' in lines
+
+
+def test_a_late_result_replaces_a_timeout_that_a_message_reported():
+    session = opened(total=30)
+    assert refund(session, 10, "slow")
+    session.add(answers("slow", "Error: timeout"))
+    for _ in range(20):
+        session.result(refund(session, 1).call_id, "paid")
+    session.result("slow", "paid")
+    assert not refund(session, 1)

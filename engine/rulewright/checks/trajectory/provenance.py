@@ -109,10 +109,10 @@ def _words_of_user(subject: Subject, call: Call) -> Iterator[str]:
 def _was_returned(wanted: Hashable, call: Call, tool: str, paths: tuple[str, ...]) -> bool:
     history = call.history
     returned = (place for place in call.earlier(history.calls((tool,))) if call.saw_answer(history.steps[place]))
-    return any(wanted in history.memo(_result_values, place, paths) for place in returned)
+    return any(wanted in history.memo(_result_values, place, paths, len(history.revised)) for place in returned)
 
 
-def _result_values(history: History, place: int, paths: tuple[str, ...]) -> frozenset[Hashable]:
+def _result_values(history: History, place: int, paths: tuple[str, ...], revision: int) -> frozenset[Hashable]:
     step = history.steps[place]
     data, error = read_result(step.result)
     return frozenset() if error or step.error else _values_at(paths, to_data(data, "record"))

@@ -81,6 +81,8 @@ class Journal:
 
     def answer(self, call: Call, value: Any, error: str | None, at: float) -> None:
         step = call.step
+        if step.answered:  # A message gave another answer, on which totals may rest.
+            call.history.revised.append(call.place)
         step.result = value
         step.error = error
         step.end = self._tick(at)
