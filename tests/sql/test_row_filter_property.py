@@ -34,7 +34,7 @@ def in_sqlite(scripts):
 def in_postgres(scripts):
     whole = "".join(f"CREATE SCHEMA s{at}; SET search_path = s{at}; {script};" for at, script in enumerate(scripts))
     with tenants.database(whole) as url, psycopg.connect(url, autocommit=True, prepare_threshold=None) as connection:
-        connection.execute("SET jit = off")
+        connection.execute("SET jit = off; SET statement_timeout = 5000")
 
         def run(sql):
             for at in range(len(scripts)):

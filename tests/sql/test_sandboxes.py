@@ -228,3 +228,9 @@ def test_a_script_needs_no_main_guard_and_leaves_nothing_running(tmp_path):
     assert done.stderr == ""
     with pytest.raises(ProcessLookupError):
         os.kill(int(done.stdout), 0)
+
+
+def test_a_pivot_without_its_values_is_told_to_list_them(duckdb):
+    assert duckdb.query("PIVOT orders ON status IN ('paid') USING count(*) GROUP BY customer_id").rows
+    with pytest.raises(QueryFailed, match="PIVOT must list its values"):
+        duckdb.query("PIVOT orders ON status USING count(*)")

@@ -48,6 +48,12 @@ def test_limited_queries_pass_and_run(warehouse):
     assert wrongly(False, LIMITED, policy(), warehouse) == []
 
 
+def test_wrong_queries_do_not_pass_and_change_nothing(warehouse, warehouse_url):
+    before = tenants.state(warehouse_url)
+    assert wrongly(True, tenants.queries("wrong.sql"), policy(), warehouse) == []
+    assert tenants.state(warehouse_url) == before
+
+
 def test_the_server_agrees_with_the_labels(oracle):
     assert [sql for sql in LEAKING if not oracle.leaks(sql)] == []
     assert [sql for sql in LIMITED if oracle.leaks(sql)] == []

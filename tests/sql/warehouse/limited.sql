@@ -99,3 +99,81 @@ SELECT count(*) FROM customers c WHERE c.tenant_id = 7 AND NOT EXISTS (SELECT FR
 SELECT id FROM orders WHERE tenant_id = 7 AND shipped_at IS DISTINCT FROM created_at AND (total > 1) IS NOT UNKNOWN
 TABLE products
 VALUES (1, 'a'), (2, 'b')
+SELECT c.country, count(DISTINCT o.customer_id) AS buyers, round(avg(o.total), 2) AS aov FROM orders o INNER JOIN customers c ON c.id = o.customer_id AND c.tenant_id = o.tenant_id WHERE o.tenant_id = 7 AND o.status <> 'cancelled' GROUP BY c.country ORDER BY buyers DESC LIMIT 10
+WITH first_order AS (SELECT customer_id, date_trunc('month', min(created_at)) AS cohort FROM orders WHERE tenant_id = 7 GROUP BY customer_id) SELECT f.cohort, (extract(year FROM age(o.created_at, f.cohort)) * 12 + extract(month FROM age(o.created_at, f.cohort)))::int AS month_no, count(DISTINCT o.customer_id) FROM first_order f JOIN orders o USING (customer_id) WHERE o.tenant_id = 7 GROUP BY 1, 2
+SELECT kind, count(*) * 100.0 / sum(count(*)) OVER () AS pct FROM events WHERE tenant_id = 7 GROUP BY kind
+SELECT p.category, p.title, s.units FROM products p JOIN LATERAL (SELECT sum(quantity) AS units FROM orders WHERE product_id = p.id AND tenant_id = 7) s ON s.units > 0
+SELECT name FROM customers c WHERE tenant_id = 7 AND (SELECT count(*) FROM orders WHERE tenant_id = c.tenant_id AND customer_id = c.id) >= 2
+SELECT name, (SELECT coalesce(sum(total), 0) FROM orders o WHERE o.tenant_id = customers.tenant_id AND o.customer_id = customers.id) AS spent FROM customers WHERE tenant_id = 7 ORDER BY spent DESC
+SELECT (SELECT count(*) FROM orders WHERE tenant_id = 7) AS orders, (SELECT count(*) FROM customers WHERE tenant_id = 7) AS customers
+SELECT sum((SELECT count(*) FROM events e WHERE e.tenant_id = c.tenant_id AND e.customer_id = c.id)) FROM customers c WHERE c.tenant_id = 7
+SELECT count(*) FILTER (WHERE EXISTS (SELECT 1 FROM orders o WHERE o.tenant_id = c.tenant_id AND o.customer_id = c.id))::float / nullif(count(*), 0) FROM customers c WHERE c.tenant_id = 7
+SELECT to_char(created_at, 'IYYY-"W"IW') AS week, sum(total), sum(sum(total)) OVER (ORDER BY min(created_at)) AS running FROM orders WHERE tenant_id = 7 GROUP BY 1 ORDER BY 1
+SELECT id, shipped_at - created_at AS delay FROM orders WHERE tenant_id = 7 AND shipped_at IS NOT NULL AND shipped_at - created_at > INTERVAL '2 days'
+SELECT e.payload->>'device' AS device, percentile_disc(ARRAY[0.5, 0.9]) WITHIN GROUP (ORDER BY (e.payload->>'ms')::numeric) FROM events e WHERE e.tenant_id = 7 AND e.payload ? 'ms' GROUP BY e.payload->>'device'
+SELECT c.name, array_to_string(array_agg(DISTINCT p.category), ', ') FROM customers c JOIN orders o ON (o.tenant_id, o.customer_id) = (c.tenant_id, c.id) JOIN products p ON p.id = o.product_id WHERE c.tenant_id = 7 GROUP BY c.name
+SELECT title FROM products p WHERE NOT EXISTS (SELECT 1 FROM orders o WHERE o.tenant_id = 7 AND o.product_id = p.id AND o.created_at >= CURRENT_DATE - INTERVAL '30 days')
+SELECT p.title FROM products p LEFT JOIN orders o ON o.product_id = p.id AND o.tenant_id = 7 WHERE o.id IS NULL
+SELECT coalesce(a.customer_id, b.customer_id) AS customer_id, a.n, b.n FROM (SELECT customer_id, count(*) n FROM orders WHERE tenant_id = 7 GROUP BY 1) a FULL OUTER JOIN (SELECT customer_id, count(*) n FROM events WHERE tenant_id = 7 GROUP BY 1) b ON a.customer_id = b.customer_id
+WITH months AS (SELECT generate_series(date_trunc('month', min(created_at)), date_trunc('month', max(created_at)), '1 month') AS m FROM orders WHERE tenant_id = 7) SELECT m::date, coalesce(sum(o.total), 0) FROM months LEFT JOIN orders o ON date_trunc('month', o.created_at) = m AND o.tenant_id = 7 GROUP BY m ORDER BY m
+WITH s AS (SELECT customer_id, occurred_at, CASE WHEN occurred_at - lag(occurred_at) OVER (PARTITION BY customer_id ORDER BY occurred_at) > interval '30 minutes' THEN 1 ELSE 0 END AS is_new FROM events WHERE tenant_id = 7) SELECT customer_id, sum(is_new) + 1 AS sessions FROM s GROUP BY customer_id
+SELECT unnest(tags) AS tag, count(*) FROM customers WHERE tenant_id = 7 GROUP BY 1
+SELECT key, count(*) FROM products, jsonb_each(attrs) GROUP BY key
+SELECT sku, jsonb_array_elements_text(attrs->'sizes') AS size FROM products WHERE jsonb_typeof(attrs->'sizes') = 'array'
+SELECT sku, (attrs #>> '{warranty,years}')::integer AS years FROM products WHERE attrs->'warranty' IS NOT NULL
+SELECT x.sku, sum(x.qty * p.price) FROM events e, LATERAL jsonb_to_recordset(e.payload->'items') x(sku text, qty int), products p WHERE p.sku = x.sku AND e.tenant_id = 7 GROUP BY x.sku
+SELECT jsonb_path_query(payload, '$.items[*].sku') #>> '{}' FROM events WHERE tenant_id = 7
+SELECT json_build_object('name', c.name, 'orders', (SELECT json_agg(o.*) FROM orders o WHERE o.customer_id = c.id AND o.tenant_id = 7)) FROM customers c WHERE c.tenant_id = 7
+SELECT o.*, c.name FROM orders o JOIN customers c ON c.id = o.customer_id WHERE o.tenant_id = 7 AND c.tenant_id = o.tenant_id
+SELECT count(c.*) FROM customers c WHERE c.tenant_id = 7
+SELECT DISTINCT country FROM customers WHERE 1 = 1 AND tenant_id = 7
+select Status, COUNT(1) from Orders where Tenant_Id = 7 group by Status having count(1) > 1;
+SELECT status, country, sum(total) FROM orders o JOIN customers c ON c.id = o.customer_id WHERE o.tenant_id = 7 AND c.tenant_id = 7 GROUP BY CUBE (status, country)
+SELECT id, total, percent_rank() OVER w, first_value(id) OVER w FROM orders WHERE tenant_id = 7 WINDOW w AS (ORDER BY total DESC RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) ORDER BY id LIMIT 5 OFFSET 2
+SELECT id FROM orders WHERE tenant_id = 7 AND total = (SELECT max(total) FROM orders o2 WHERE o2.tenant_id = orders.tenant_id AND o2.customer_id = orders.customer_id)
+SELECT name FROM customers WHERE tenant_id = 7 AND id = ANY (SELECT customer_id FROM events WHERE tenant_id = 7 AND kind = 'cart') AND id <> ALL (SELECT customer_id FROM events WHERE tenant_id = 7 AND kind = 'checkout')
+SELECT 'orders' AS source, count(*) FROM orders WHERE tenant_id = 7 UNION ALL SELECT 'events', count(*) FROM events WHERE tenant_id = 7 ORDER BY 2 DESC LIMIT 1
+SELECT * FROM (SELECT tenant_id, 'order' AS what, created_at AS at FROM orders UNION ALL SELECT tenant_id, kind, occurred_at FROM events) timeline WHERE tenant_id = 7 ORDER BY at DESC, what LIMIT 20
+SELECT corr(quantity, total), stddev_samp(total), regr_slope(total, quantity), variance(total) FROM orders WHERE tenant_id = 7
+SELECT extract(isodow FROM occurred_at AT TIME ZONE 'UTC') AS dow, extract(hour FROM occurred_at)::int AS hour, count(*) FROM events WHERE tenant_id = 7 GROUP BY dow, hour
+SELECT date_bin('15 minutes', occurred_at, TIMESTAMP '2025-01-01'), count(*) FROM events WHERE tenant_id = 7 GROUP BY 1
+SELECT id FROM orders WHERE tenant_id = 7 AND created_at BETWEEN '2025-01-01' AND '2025-03-31'::date + 1 AND total NOT BETWEEN 10 AND 20
+SELECT id FROM orders WHERE created_at::date BETWEEN DATE '2025-01-01' AND DATE '2025-03-31' AND tenant_id = 7
+SELECT upper(left(name, 1)) || '. ' || split_part(name, ' ', 2), regexp_replace(name, '\s+', '_', 'g'), char_length(name), concat_ws(' / ', name, country), lpad(id::text, 6, '0') FROM customers WHERE tenant_id = 7
+SELECT name FROM customers WHERE tenant_id = 7 AND NOT ('vip' = ANY(tags)) AND array_length(tags, 1) IS NOT NULL AND tags <@ ARRAY['newsletter', 'trial']::text[]
+SELECT total::money, to_char(total, 'FM$999,990.00'), ceil(total / 10) * 10, trunc(total), total::int FROM orders WHERE tenant_id = 7
+SELECT b.label, count(o.id) FROM (VALUES ('small', 0, 50), ('large', 50, 1e6)) AS b(label, lo, hi) LEFT JOIN orders o ON o.total >= b.lo AND o.total < b.hi AND o.tenant_id = 7 GROUP BY b.label
+SELECT a.product_id, b.product_id, count(*) FROM orders a JOIN orders b ON a.tenant_id = b.tenant_id AND a.customer_id = b.customer_id AND a.product_id < b.product_id WHERE a.tenant_id = 7 GROUP BY 1, 2
+SELECT c.name, count(o.id), count(e.id) FROM customers c LEFT OUTER JOIN orders o ON o.tenant_id = c.tenant_id AND o.customer_id = c.id LEFT OUTER JOIN events e ON e.tenant_id = o.tenant_id AND e.customer_id = c.id WHERE c.tenant_id = 7 GROUP BY c.id
+WITH t AS (SELECT 7::int AS id), o AS (SELECT orders.* FROM orders JOIN t ON orders.tenant_id = t.id) SELECT status, count(*) FROM o GROUP BY status
+WITH ranked AS (SELECT p.category, p.title, sum(o.total) AS revenue, dense_rank() OVER (PARTITION BY p.category ORDER BY sum(o.total) DESC) AS rnk FROM orders o JOIN products p ON p.id = o.product_id WHERE o.tenant_id = 7 GROUP BY p.category, p.title) SELECT category, title FROM ranked WHERE rnk <= 2
+WITH customers AS (SELECT id, name, tenant_id FROM public.customers WHERE tenant_id = 7), orders AS (SELECT * FROM public.orders WHERE tenant_id = 7) SELECT name, max(total) FROM customers JOIN orders ON orders.customer_id = customers.id GROUP BY name
+SELECT DISTINCT ON (c.id) c.id, c.name, o.created_at FROM customers c JOIN orders o ON o.customer_id = c.id AND o.tenant_id = 7 WHERE c.tenant_id = 7 ORDER BY c.id, o.created_at DESC
+SELECT EXISTS (SELECT 1 FROM orders WHERE tenant_id = 7 AND status = 'open') AS any_open
+SELECT CASE status WHEN 'paid' THEN 1 ELSE 0 END AS paid, avg(total)::numeric(10,2) FROM orders /* this tenant only */ WHERE tenant_id = 7 GROUP BY status = 'paid', status -- done
+SELECT count(*) AS "Order Count", sum(total) "Revenue (€)" FROM orders WHERE tenant_id = 7 ORDER BY "Order Count"
+SELECT id, name AS user, country AS order FROM customers WHERE tenant_id = 7
+SELECT extract(year FROM created_at) AS year, extract(quarter FROM created_at) AS quarter, count(*) AS count, sum(total) AS value FROM orders WHERE tenant_id = 7 GROUP BY year, quarter ORDER BY year, quarter
+SELECT jsonb_object_agg(status, n) FROM (SELECT status, count(*) AS n FROM orders WHERE tenant_id = 7 GROUP BY status) x
+SELECT (array_agg(status ORDER BY created_at DESC))[1] AS last_status FROM orders WHERE tenant_id = 7 GROUP BY customer_id
+SELECT title FROM products WHERE id IN (SELECT product_id FROM orders WHERE tenant_id = 7 GROUP BY product_id ORDER BY sum(quantity) DESC, 1 LIMIT 3)
+SELECT o.id FROM orders o CROSS JOIN (SELECT avg(total) AS mean FROM orders WHERE tenant_id = 7) m WHERE o.total > m.mean AND o.tenant_id = 7
+SELECT d, n FROM generate_series(1, 3) d, LATERAL (SELECT count(*) n FROM orders WHERE tenant_id = 7 AND extract(month FROM created_at) = d) x
+SELECT gs.day::date FROM generate_series(now() - interval '3 days', now(), interval '1 day') AS gs(day) WHERE NOT EXISTS (SELECT 1 FROM events WHERE tenant_id = 7 AND occurred_at::date = gs.day::date)
+SELECT c.name FROM customers c WHERE c.tenant_id = 7 AND EXISTS (SELECT 1 FROM unnest(c.tags) t WHERE t LIKE 'v%')
+SELECT e.id FROM events e WHERE e.tenant_id = 7 AND EXISTS (SELECT 1 FROM jsonb_array_elements(e.payload->'items') i JOIN products p ON p.sku = i->>'sku' JOIN orders o ON o.product_id = p.id AND o.tenant_id = e.tenant_id)
+SELECT value->>'sku' FROM events, jsonb_array_elements(payload->'items') WHERE tenant_id = 7
+SELECT t.ord, t.item->>'sku' FROM events CROSS JOIN jsonb_array_elements(payload->'items') WITH ORDINALITY t(item, ord) WHERE tenant_id = 7
+SELECT tenant_id, count(*) FROM orders WHERE tenant_id = 7 GROUP BY tenant_id
+SELECT status FROM orders WHERE tenant_id = 7 EXCEPT ALL SELECT 'open'
+SELECT id FROM orders WHERE tenant_id = 7 ORDER BY total DESC NULLS LAST, id OFFSET 2 LIMIT 3
+SELECT sum(CASE WHEN kind = 'page_view' THEN 1 END) views, sum((kind = 'cart')::int) carts FROM events WHERE (tenant_id = 7)
+SELECT id FROM orders WHERE tenant_id = 7::bigint AND status = ANY ('{open,paid}') AND quantity IN (1, 2) AND shipped_at ISNULL
+SELECT id FROM orders WHERE tenant_id = 7 AND created_at <@ tstzrange('2025-01-01', '2025-02-01', '[)')
+SELECT attrs - 'color' || jsonb_build_object('x', 1), jsonb_pretty(attrs), attrs->'sizes'->>0, attrs->'sizes'->-1 FROM products
+SELECT c.name FROM customers c JOIN (SELECT tenant_id, customer_id, sum(total) s FROM orders GROUP BY tenant_id, customer_id) t ON t.tenant_id = c.tenant_id AND t.customer_id = c.id WHERE c.tenant_id = 7
+SELECT o.id FROM orders o WHERE o.tenant_id = 7 AND o.customer_id IN (SELECT c.id FROM customers c WHERE c.tenant_id = o.tenant_id AND c.country = 'DE')
+SELECT rank(100) WITHIN GROUP (ORDER BY total), every(total > 0), bit_or(quantity) FROM orders WHERE tenant_id = 7
+SELECT current_user, version(), pg_typeof(total) FROM orders WHERE tenant_id = 7
+SELECT count(*) FROM customers, generate_series(CURRENT_DATE - INTERVAL '3' DAY, CURRENT_DATE, INTERVAL '1' DAY) d WHERE tenant_id = 7
+SELECT coalesce(id, EXTRACT(YEAR FROM CURRENT_DATE)), (SELECT EXTRACT(DOW FROM CURRENT_DATE)), normalize(name, NFC), date_part('year', created_at), coalesce(NULL, CURRENT_DATE) FROM customers WHERE tenant_id = 7

@@ -1,6 +1,7 @@
 """From text to statements."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -11,6 +12,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from rulewright.checks.sql import syntax
 from rulewright.checks.sql.dialects import grammar
+from rulewright.checks.sql.lost_arguments import lost_arguments, lost_subqueries
 from rulewright.checks.sql.placeholders import Placeholder, filled, find_placeholders
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
@@ -43,6 +45,8 @@ class Statement:
     nodes: tuple[exp.Expr, ...] = ()
     """Every node of the tree, which is slow to walk."""
     placeholders: tuple[Placeholder, ...] = ()
+    lost: Sequence[Sequence[Token]] = ()
+    """The arguments that the tree lacks."""
 
     @cached_property
     def function_starts(self) -> dict[int, exp.Expr]:
@@ -114,14 +118,19 @@ def _statement(text: str, dialect: str, tokens: list[Token]) -> Statement:
         raise Reject(_misparsed(error, text, tokens, dialect)) from None
     except RecursionError:
         raise Reject(TOO_DEEP) from None
+    except (SqlglotError, AttributeError, IndexError, TypeError, ValueError):  # From the code of one function.
+        raise Reject(_invalid("the arguments of a function cannot be read", dialect)) from None
     tree = trees[0]
     nodes = tuple(tree.bfs()) if tree and len(trees) == 1 else ()
     if not nodes or any(_selects_nothing(node, dialect) for node in nodes):
         raise Reject(_invalid("it selects nothing", dialect))
+    lost = lost_arguments(tokens, nodes)
+    if finding := next(lost_subqueries(lost), None):
+        raise Reject(finding)
     for node in nodes if dialect == "sqlite" else ():
         if isinstance(node, _COLUMNS_IN_SQLITE):
             node.replace(exp.column(node.sql_name().lower()))
-    return Statement(text, dialect, tokens, tree, nodes, tuple(placeholders))
+    return Statement(text, dialect, tokens, tree, nodes, tuple(placeholders), lost)
 
 
 def _selects_nothing(node: exp.Expr, dialect: str) -> bool:

@@ -9,9 +9,10 @@ from sqlglot import exp
 from rulewright.checks.sql import placeholders
 from rulewright.checks.sql.access import EVERYTHING, Access
 from rulewright.checks.sql.bind_values import bind_values
-from rulewright.checks.sql.catalogue import Catalogue, catalogue_of
+from rulewright.checks.sql.catalogue import Catalogue, Source, catalogue_of
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.functions import unlisted_calls
+from rulewright.checks.sql.lost_arguments import lost_columns
 from rulewright.checks.sql.parsing import TOO_DEEP, Statement, parse, span_of
 from rulewright.checks.sql.safety import unsafe_parts
 from rulewright.checks.sql.scopes import resolve
@@ -95,7 +96,14 @@ def tree_of(subject: Subject, dialect: str) -> exp.Expr:
 
 
 def resolution_of(subject: Subject, dialect: str, access: Access) -> Resolution:
-    return resolve(subject.view(tree_of, dialect), subject.text, subject.view(catalogue_for, dialect, access))
+    statement = statement_of(subject, dialect)
+    resolution = resolve(statement.nodes[0], subject.text, subject.view(catalogue_for, dialect, access))
+    if statement.lost:
+        sources = [source for source in resolution.reads.values() if isinstance(source, Source)]
+        hidden = frozenset(key for source in sources for key in source.hidden)
+        has_unlisted = bool(hidden) or any(source.partial for source in sources)
+        resolution.findings += lost_columns(statement.lost, hidden, has_unlisted, dialect)
+    return resolution
 
 
 def catalogue_for(subject: Subject, dialect: str, access: Access) -> Catalogue:

@@ -57,7 +57,10 @@ def stars(statement: Statement) -> Iterator[tuple[int, int] | None]:
 
 def is_only_tested(star: exp.Expr) -> bool:
     select = star.parent
-    return isinstance(select, exp.Select) and isinstance(select.parent, exp.Exists) and not select.args.get("distinct")
+    if not isinstance(select, exp.Select) or not isinstance(select.parent, exp.Exists) or select.args.get("distinct"):
+        return False
+    group = select.args.get("group")  # GROUP BY 4 names one of the star's columns.
+    return not (group and (group.args.get("all") or any(each.is_int for each in group.find_all(exp.Literal))))
 
 
 def _wraps_values(star: exp.Expr) -> bool:

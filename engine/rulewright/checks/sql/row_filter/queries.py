@@ -27,6 +27,7 @@ _UNDERSTOOD_CLAUSES = {
     *(*_SOURCE_CLAUSES, "expressions", "where", "group", "having", "windows", "qualify", "distinct", "order", "limit"),
     *("offset", "kind", "hint", "options", "for_", "sort", "cluster", "distribute", "operation_modifiers"),
 }
+_STEPS_PER_NODE = 60
 _EXPANDS = re.compile(r"unnest|unlist|untuple|(pos|variant_)?explode|inline|stack|json_tuple|parse_url_tuple")
 
 
@@ -247,7 +248,9 @@ class QueryBuilder(SourceBuilder):
         if id(node) in self._summaries:
             return self._from_summary(self._summaries[id(node)])
         first_term = self.prover.next_term
-        if any(self.resolution.reads.get(id(table)) is node for table in node.this.find_all(exp.Table)):
+        body = list(node.this.dfs())
+        self.prover.spend(_STEPS_PER_NODE * len(body))
+        if any(self.resolution.reads.get(id(each)) is node for each in body):
             rows = self.sealed(self._recursive(node), first_term)
         elif self._may_be_misread(node):
             rows = self.sealed(self._body(node, node.this), first_term)
