@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- (not run|file: \S+) -->\n+)?^```(\w*)\n(.*?)^```", re.M | re.S)
 COMMAND = re.compile(r'^\$ (?:echo "(.*)" \| )?rulewright (.*)', re.M)
 # On the other pages, a console block shows a command for the reader's own files.
-WALKTHROUGHS = ("README.md", "packs.md")
+WALKTHROUGHS = ("evals.md", "README.md", "packs.md")
 
 
 # registry.md needs two people, and has a test of its own.

@@ -75,11 +75,11 @@ def test_findings_are_marked_beside_the_source_and_steps_are_drawn_with_duration
 
 def test_a_finding_links_to_its_call_and_to_the_result_that_it_rests_on(show):
     page = show(evaluate([over_the_total("a")], WITHIN))
-    assert page.texts(".links a") == ["At step 6, refund", "See the result of step 2, get_order"]
+    assert page.texts(".links a") == ["At step 6, refund", "Rests on step 2, get_order"]
     page.click(".links a")
     assert page.texts(".chosen mark") == ['{"id": "A-1", "amount": 900}']
     page.click(".links a", 1)
-    assert page.texts(".chosen mark") == ["A-1", "21"]
+    assert page.texts(".chosen mark") == ["A-1", "A-1", "21"]
     page.back()
     page.settle()
     assert page.focused().startswith("6 refund")

@@ -69,6 +69,9 @@ def test_credentials_and_contact_details_are_masked_with_any_rules(value):
         lambda data: {"arguments": {"users": [data]}},
         lambda data: {"arguments": json.dumps(data)},
         lambda data: {"arguments": {}, "result": json.dumps(data)},
+        lambda data: {"arguments": {}, "result": str(data)},
+        lambda data: {"arguments": {}, "result": {"content": [{"type": "text", "text": json.dumps(data)}]}},
+        lambda data: {"arguments": {"body": json.dumps(data)}},
     ],
 )
 def test_a_value_named_like_a_password_is_masked_wherever_it_recurs(secret, holder):

@@ -42,7 +42,7 @@ def _report_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def _checking_options(command: Callable[..., None]) -> Callable[..., None]:
     """How logs are checked. `_open` turns them into the rules and the options of `evaluate`."""
-    decorators = [
+    decorators: list[Callable[..., Any]] = [
         click.option("--waivers", type=options.FILE, help="A file of findings that were reviewed and accepted."),
         click.option(
             "--workers", type=click.IntRange(min=1), metavar="N", help="Processes. Default: one a core, if needed."

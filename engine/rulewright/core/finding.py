@@ -25,6 +25,8 @@ class Finding:
     """For a finding about a tool call, the index of that call in the trace."""
     call_id: str | None = None
     """That call's id, as the log spelt it."""
+    rests_on: tuple[int, ...] = ()
+    """The steps of the earlier calls that the rule read, or the latest of them if there were many."""
     sensitive: bool = False
     """Reports mask the text under `span`."""
     opinion: bool = False
@@ -39,6 +41,7 @@ class Finding:
         always: dict[str, Any] = {"message": self.message, "hint": self.hint, "label": self.label, "path": self.path}
         always["span"] = list(self.span) if self.span else None
         optional = {name: getattr(self, name) for name in ("where", "step", "call_id", "sensitive", "opinion")}
+        optional["rests_on"] = list(self.rests_on) or None
         return always | {name: value for name, value in optional.items() if value is not None and value is not False}
 
 

@@ -29,6 +29,7 @@ class FindingRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     where: str | None = None
     step: Count | None = None
     call_id: str | None = None
+    rests_on: tuple[Count, ...] = ()
     sensitive: bool = False
     opinion: bool = False
 
@@ -152,6 +153,7 @@ def _finding_record(finding: Finding, content: bool) -> FindingRecord:
         where=finding.where and _encodable(finding.where),
         step=finding.step,
         call_id=finding.call_id and _encodable(finding.call_id),
+        rests_on=finding.rests_on,
         sensitive=finding.sensitive,
         opinion=finding.opinion,
     )

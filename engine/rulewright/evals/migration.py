@@ -27,7 +27,7 @@ def from_format_1(row: TraceResult) -> TraceResult:
 
 
 def _result(result: ResultRecord, calls: set[int]) -> ResultRecord:
-    is_fault = result.rule_id.startswith("output.")
+    is_fault = result.rule_id.startswith(("output.", "stress."))
     findings = tuple(_finding(finding, calls) for finding in result.findings)
     return replace(result, check=None if is_fault else _UNKNOWN_CHECK, findings=findings)
 

@@ -130,7 +130,8 @@ class TraceResult(_Record, frozen=True, kw_only=True):
 
 def lacked_evidence(result: ResultRecord) -> bool:
     """Whether it was skipped for want of something to read. Format 1 gave no reason, so there it may have been."""
-    return result.status == "skip" and result.reason in ("no_evidence", "no_calls", None)
+    is_rule = result.check is not None
+    return is_rule and result.status == "skip" and result.reason in ("no_evidence", "no_calls", None)
 
 
 encode = msgspec.json.Encoder().encode

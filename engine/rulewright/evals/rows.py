@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from rulewright.core.data import to_data, to_text
+from rulewright.core.data import to_data
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding, Note
 from rulewright.core.fingerprint import fingerprint, short_digest
 from rulewright.core.result import FindingRecord, Result, ResultRecord
 from rulewright.core.rule import Rubric
+from rulewright.core.strictjson import dump
 from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
 from rulewright.evals.gating import gating, rulings
@@ -53,9 +54,11 @@ class RowMaker:
         steps = trace.steps if trace else ()
         subject = verdict.subject
         found = [finding for result in verdict.results if result.status != "skip" for finding in result.findings]
-        secrets = _Secrets(subject.context, verdict.output)
         evidence = subject.evidence
         source = evidence.get("source", evidence) if evidence else None
+        secrets = _Secrets()
+        secrets.add_named({key: value for key, value in subject.context.items() if value is not source})
+        secrets.add_named(decoded(verdict.output))
         long = (secrets.text_of(subject.input), verdict.output, secrets.text_of(source))
         short = _step_texts(steps, found, secrets)
         secrets.add_marked(found, verdict.output, short)
@@ -127,18 +130,16 @@ class RowMaker:
 class _Secrets:
     """Gathers the values that no detector would recognise: those named like passwords, and those a check marked."""
 
-    def __init__(self, *surroundings: Any) -> None:
+    def __init__(self) -> None:
         self.values: list[str] = []
-        for each in surroundings:
-            self._add_named(decoded(each))
 
     def text_of(self, value: Any) -> str | None:
         """JSON inside a string is written afresh, so that no escape hides a character from the masking."""
         if value is None:
             return None
         data = to_data(decoded(value), "record")
-        self._add_named(data)
-        return to_text(data)
+        self.add_named(data)
+        return data if isinstance(data, str) else dump(data)
 
     def add_marked(self, findings: Sequence[Finding], output: str, steps: Sequence[_StepTexts]) -> None:
         for finding in findings:
@@ -148,8 +149,8 @@ class _Secrets:
                 for at in range(0, len(value), _PAST_THE_CUT):
                     self.values.append(value[: at + _PAST_THE_CUT][-_PAST_THE_CUT:])
 
-    def _add_named(self, data: Any) -> None:
-        if isinstance(data, dict | list):
+    def add_named(self, data: Any) -> None:
+        if data and isinstance(data, dict | list):
             for value in secret_values(data):
                 self.values += [value, json.dumps(value, ensure_ascii=False)[1:-1]]
 
@@ -236,7 +237,7 @@ def _steps(steps: Sequence[Step], texts: Sequence[_StepTexts], show: Show, verdi
     indexes = {step.id: index for index, step in enumerate(steps) if step.id}
     ruled = rulings(verdict)
     for index, (step, fields) in enumerate(zip(steps, texts, strict=True)):
-        name, text, arguments, result, error = [show(each, LONGEST_STEP_TEXT) for each in fields]
+        name, text, arguments, result, error = [show(each, LONGEST_STEP_TEXT) if each else None for each in fields]
         yield StoredStep(
             kind=step.kind,
             parent=indexes.get(step.parent or ""),

@@ -20,6 +20,7 @@ Span = tuple[int, int]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_BLANK = re.compile(r"\\[nrt]")
+_WORD = re.compile(r"[^\W_]+")
 _BETWEEN = "\n|\n"
 _SHORT_VALUE = 6
 _CUT = re.compile(r"""…|\.\.\.|[.'")]{0,3}\Z""")
@@ -94,10 +95,13 @@ def _occurrences(values: Sequence[str], *readings: str) -> Iterator[Span]:
             # A short value counts only as a word of its own, or a PIN would be starred out of every amount.
             if end - start >= _SHORT_VALUE or not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
                 yield start, end
-        places = [index for index, character in enumerate(text) if character.isalnum()]
-        for _, start, end in loose.find_matches_as_indexes(_letters(text), overlapping=True):
+        matches = loose.find_matches_as_indexes(_letters(text), overlapping=True)
+        places = [place for word in _WORD.finditer(text) for place in range(*word.span())] if matches else []
+        for _, start, end in matches:
             yield places[start], places[end - 1] + 1
 
 
 def _letters(text: str) -> str:
-    return "".join([character.lower()[0] for character in text if character.isalnum()])
+    """Its letters and digits in lower case, one for each."""
+    letters = "".join(_WORD.findall(text))
+    return letters.lower() if letters.isascii() else "".join([letter.lower()[0] for letter in letters])

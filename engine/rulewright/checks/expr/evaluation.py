@@ -3,6 +3,7 @@
 import decimal
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rulewright.checks.expr import ledger, prelude
@@ -25,17 +26,19 @@ Outcome = tuple[str, Any]
 _EXACT = decimal.Context(prec=decimal.MAX_PREC)
 _LONGEST_LOCAL_TEXT = 1 << 20
 _LARGEST_VALUE = 1 << 20
+_MOST_STEPS = 10
 _UNTIMED_QUESTIONS = 2
 _WALL_SECONDS_PER_CPU_SECOND = 10
 
 
 def why_false(expression: Expression, subject: Subject) -> Finding | None:
     """None if the expression is true. Raises `Reject` for a fault of the output, `Abstain` for a missing input."""
-    kind, detail = _Reader(expression, subject).run()
+    reader = _Reader(expression, subject)
+    kind, detail = reader.run()
     if kind == "value":
         return None
     if kind == "false":
-        return false_finding(expression, detail)
+        return replace(false_finding(expression, detail), rests_on=reader.latest_steps())
     raise TypeError(f"an expression must give True or False, not {detail}; compare it, or wrap it in bool()")
 
 
@@ -98,6 +101,11 @@ class _Reader:
         if kind == "fault":
             raise fault_of(self._expression, *detail)
         return kind, detail
+
+    def latest_steps(self) -> tuple[int, ...]:
+        """Those of the calls that it read. A running total reads too many to name them all."""
+        read = self.places.values()
+        return tuple(sorted({place for places, count in read for place in places[max(count - _MOST_STEPS, 0) : count]}))
 
     def name(self, name: str) -> Any:
         if name not in self._names:

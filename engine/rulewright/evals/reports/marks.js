@@ -3,6 +3,7 @@ const PLACE = /^(the result of )?step (\d+)$/;
 const QUOTED = /"([^"]{2,})"/g;
 const FIGURE = /[\p{L}\p{N}_-]*\p{N}(?:[\p{L}\p{N}_-]|[.,]\p{N})*/gu;
 const STEP_NUMBER = /\bstep (\d+)/g;
+const MOST_VALUES = 40;
 
 function findingsOf(row) {
   const steps = stepsOf(row);
@@ -10,7 +11,7 @@ function findingsOf(row) {
     (result.findings ?? []).map((each, index) => ({ ...each, result, id: row.finding_ids?.[result.rule_id]?.[index] })));
   return open.map((finding) => {
     const at = placeOf(finding, steps);
-    return { ...finding, at, basis: finding.result.status === "fail" ? basisOf(finding, at, row.trace ?? {}) : [] };
+    return { ...finding, at, basis: basisOf(finding, at, row.trace) };
   });
 }
 
@@ -34,7 +35,7 @@ function spanOf(value, text) {
   return null;
 }
 
-const quotedIn = (text) => [...text.matchAll(QUOTED)].map((match) => match[1].replace(/…$/, ""));
+const quotedIn = (text) => [...text.matchAll(QUOTED)].map((match) => match[1].replace(/…$/, "")).filter(Boolean);
 
 function valuesIn(json) {
   const leaves = (value) => (value && typeof value === "object" ? Object.values(value).flatMap(leaves) : [String(value)]);
@@ -45,23 +46,35 @@ function valuesIn(json) {
   }
 }
 
-// The source or earlier tool result that holds most of what the finding quotes, or of the ids in its call.
-function basisOf(finding, at, { source, steps = [] }) {
-  const message = finding.message ?? "";
-  const isCall = at?.field === "arguments";
-  if (!isCall && !/^(grounding|coherence|unknown)/.test(finding.result.check ?? "")) return [];
+// The earlier calls that the rule read. In each, the values that the finding quotes or its call names are marked.
+function callsRead({ message, rests_on }, at, steps) {
+  const figures = message.replace(STEP_NUMBER, "").match(FIGURE) ?? [];
+  const own = at?.field === "arguments" ? valuesIn(steps[at.step].arguments) : [];
+  const values = [...new Set([...figures, ...own])].slice(0, MOST_VALUES);
+  const read = rests_on.filter((step) => steps[step]).map((step) => {
+    const found = ["result", "arguments"].flatMap((field) => placesOf(values, { step, field }, steps[step][field]));
+    return found.length ? found : [{ step, field: "result", span: [0, Infinity] }];
+  });
+  return read.reverse().sort((a, b) => b.length - a.length).flat();
+}
+
+// A finding about grounding quotes its source. This finds the text that holds most of what it quotes.
+function passageQuoted({ message }, at, { source, steps = [] }) {
   const nearest = /nearest there is "(.+)"\./.exec(message)?.[1];
-  const figures = isCall ? (message.replace(STEP_NUMBER, "").match(FIGURE) ?? []).filter((each) => each.length > 1) : [];
-  const own = isCall ? valuesIn(steps[at.step].arguments) : [];
-  const values = [...new Set(nearest ? [nearest] : [...(isCall ? [] : quotedIn(message)), ...figures, ...own])].slice(0, 40);
-  const texts = steps.slice(0, at?.step).flatMap((each, step) => (each.result ? [{ step, field: "result", text: each.result }] : []));
-  if (source) texts.push({ field: "source", text: source });
-  let best = [];
-  for (const { step, field, text } of texts) {
-    const found = values.map((value) => spanOf(value, text)).filter(Boolean).map((span) => ({ step, field, span }));
-    if (found.length >= best.length) best = found;
-  }
-  return best;
+  const values = nearest ? [nearest] : quotedIn(message).slice(1, MOST_VALUES);
+  const found = steps.slice(0, at?.step).map((each, step) => placesOf(values, { step, field: "result" }, each.result));
+  found.push(placesOf(values, { field: "source" }, source));
+  return found.reduce((best, each) => (each.length >= best.length ? each : best));
+}
+
+function placesOf(values, place, text) {
+  return values.map((value) => spanOf(value, text ?? "")).filter(Boolean).map((span) => ({ ...place, span }));
+}
+
+function basisOf(finding, at, trace) {
+  if (finding.result.status !== "fail") return [];
+  if (finding.rests_on) return callsRead(finding, at, trace.steps ?? []);
+  return /^(grounding|coherence|unknown)/.test(finding.result.check) ? passageQuoted(finding, at, trace) : [];
 }
 
 // The marks that the findings leave on one field. A finding about a call that gives no span marks all of it.

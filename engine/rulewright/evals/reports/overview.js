@@ -19,6 +19,8 @@ function outcomePanel(filter) {
   return el("section.panel", el("h2", comparing ? "Outcome" : "Pass rate"), outcomes, calls);
 }
 
+const breakable = (id) => id.split(/(?<=[._])/).map((part) => [part, el("wbr")]);
+
 function changeRow(rule, most) {
   const chart = bar([["regressed", rule.regressed], ["fixed", rule.fixed]], most);
   const p = rule.p_value < 0.001 ? "<0.001" : rule.p_value.toFixed(3);
@@ -38,7 +40,7 @@ function rulePanel(filter) {
   const most = Math.max(1, ...head.rules.map(weight));
   const withCalls = !comparing && head.rules.some((rule) => rule.calls !== null);
   const rows = [...head.rules].sort((a, b) => weight(b) - weight(a)).map((rule) => [
-    button("link", () => filter({ rule: rule.rule_id }), rule.rule_id),
+    button("link", () => filter({ rule: rule.rule_id }), breakable(rule.rule_id)),
     ...(comparing ? changeRow(rule, most) : countRow(rule, withCalls)),
   ]);
   const titles = comparing ? ["Unmet", "Regressed", "Fixed", "p"] : ["Failed", "Undecided", "Skipped", ...(withCalls ? ["Calls"] : [])];

@@ -70,7 +70,7 @@ function stepBody(step, index, gate, findings) {
     step[field] && block(title, marked(step[field], marksOn(findings, index, field))));
   const own = findings.filter((each) => each.at?.step === index);
   const faults = own.map((each) => el("div.fault", el("code", each.result.rule_id), " ", each.message));
-  return el("div.step", el("div.quiet", about, gate && `. ${GATE_TEXTS[gate]}`), faults, blocks);
+  return el("div.step", el("div.quiet", GATE_TEXTS[gate] ?? about), faults, blocks);
 }
 
 function revealStep(within, index) {

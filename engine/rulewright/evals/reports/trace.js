@@ -1,3 +1,5 @@
+const MOST_LINKS = 5;
+
 // `link(step, text)` makes a link to a step of this row.
 function findingItem(finding, row, link) {
   const { result, message, hint, where, path, opinion, at, basis, id } = finding;
@@ -6,9 +8,11 @@ function findingItem(finding, row, link) {
   const hasStep = at?.step !== undefined;
   const place = [!hasStep && where, path, opinion && "a model's opinion"].filter(Boolean).join(", ");
   const quiet = (text) => text && el("span.quiet", ` ${text}`);
+  const mentioned = [...message.matchAll(STEP_NUMBER)].map((match) => Number(match[1]));
+  const bases = [...new Set([...basis.map((each) => each.step), ...mentioned])].filter((step) => step !== at?.step && stepsOf(row)[step]);
   const links = [
     hasStep && link(at.step, `At ${named(at.step)}`),
-    basis[0]?.step !== undefined && link(basis[0].step, `See the result of ${named(basis[0].step)}`),
+    ...bases.slice(0, MOST_LINKS).map((step) => link(step, `Rests on ${named(step)}`)),
     id && waiverEntry(id, result, row),
   ];
   const said = [badge(status), " ", el("code", result.rule_id), " ", message, quiet(place && `(${place})`), quiet(hint)];
@@ -51,7 +55,7 @@ function grounds(row, findings) {
   const aboutReply = findings.filter((each) => each.at?.field === "output");
   const cited = new Set(aboutReply.flatMap((each) => each.basis).map((each) => each.step));
   const results = steps.flatMap((step, index) =>
-    cited.has(index) ? [block(`Result of step ${index}, ${step.name}`, marked(step.result, marksOn(aboutReply, index, "result")))] : []);
+    cited.has(index) && step.result ? [block(`Result of step ${index}, ${step.name}`, marked(step.result, marksOn(aboutReply, index, "result")))] : []);
   const blocks = [source && block("Source", marked(source, marksOn(findings, undefined, "source"))), ...results].filter(Boolean);
   return blocks.length > 0 && el("div", blocks);
 }
