@@ -55,3 +55,14 @@ def test_the_findings_that_format_1_left_out_are_counted(tmp_path):
     comparison = compare(cut_at(2), cut_at(1000))
     assert "rma (52 to 1,050 violations)" in str(comparison)
     assert list(comparison.sides[0].rows)[1].results[3].findings[0].step == 2
+
+
+def test_a_report_of_format_1_masks_what_that_format_kept(tmp_path):
+    def with_secrets(row):
+        row["trace"]["input"] = "I am dana@example.com, with open sesame."
+        row["trace"]["steps"][2]["arguments"] = '{"password": "open sesame"}'
+
+    old = edited(tmp_path, "old.jsonl", with_secrets)
+    compare(old, old).write_html(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert ("dana@" in page, "sesame" in page, "I am ****" in page) == (False, False, True)

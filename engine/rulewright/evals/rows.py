@@ -1,6 +1,5 @@
 """From a verdict and its trace to a row of results."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +17,7 @@ from rulewright.core.trace import Step, Trace
 from rulewright.core.verdict import Verdict
 from rulewright.evals.gating import gating, rulings
 from rulewright.evals.results import VERSION, PackId, StoredStep, StoredTrace, TraceResult
-from rulewright.evals.trace_mask import encodable, mask_together, own_detectors, stored_id
-from rulewright.runtime.exit_mask import secret_values
+from rulewright.evals.trace_mask import encodable, mask_together, named_secrets, own_detectors, stored_id
 from rulewright.traces.fields import decoded
 from rulewright.traces.results import read_result
 
@@ -57,8 +55,8 @@ class RowMaker:
         evidence = subject.evidence
         source = evidence.get("source", evidence) if evidence else None
         secrets = _Secrets()
-        secrets.add_named({key: value for key, value in subject.context.items() if value is not source})
-        secrets.add_named(decoded(verdict.output))
+        secrets.values += named_secrets({key: value for key, value in subject.context.items() if value is not source})
+        secrets.values += named_secrets(verdict.output)
         long = (secrets.text_of(subject.input), verdict.output, secrets.text_of(source))
         short = _step_texts(steps, found, secrets)
         secrets.add_marked(found, verdict.output, short)
@@ -138,7 +136,7 @@ class _Secrets:
         if value is None:
             return None
         data = to_data(decoded(value), "record")
-        self.add_named(data)
+        self.values += named_secrets(data)
         return data if isinstance(data, str) else dump(data)
 
     def add_marked(self, findings: Sequence[Finding], output: str, steps: Sequence[_StepTexts]) -> None:
@@ -148,11 +146,6 @@ class _Secrets:
                 value = text[slice(*finding.span)][: LONGEST_TEXT + _PAST_THE_CUT]
                 for at in range(0, len(value), _PAST_THE_CUT):
                     self.values.append(value[: at + _PAST_THE_CUT][-_PAST_THE_CUT:])
-
-    def add_named(self, data: Any) -> None:
-        if data and isinstance(data, dict | list):
-            for value in secret_values(data):
-                self.values += [value, json.dumps(value, ensure_ascii=False)[1:-1]]
 
 
 def _step_texts(steps: Sequence[Step], findings: Sequence[Finding], secrets: _Secrets) -> list[_StepTexts]:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from ahocorasick_rs import AhoCorasick
 
@@ -14,7 +15,10 @@ from rulewright.core.check import Check
 from rulewright.core.fingerprint import short_digest
 from rulewright.core.masking import masked_text, starred
 from rulewright.core.rule import Rubric
+from rulewright.core.strictjson import dump
 from rulewright.core.subject import Subject
+from rulewright.runtime.exit_mask import secret_values
+from rulewright.traces.results import read_result
 
 Span = tuple[int, int]
 
@@ -22,6 +26,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_BLANK = re.compile(r"\\[nrt]")
 _WORD = re.compile(r"[^\W_]+")
 _BETWEEN = "\n|\n"
+_MOST_ENCODINGS = 4
 _SHORT_VALUE = 6
 _CUT = re.compile(r"""…|\.\.\.|[.'")]{0,3}\Z""")
 _SHORTEST_STUMP = 4
@@ -44,6 +49,22 @@ def own_detectors(rubric: Rubric) -> list[Check]:
     checks = [rule.check for rule in rubric.rules]
     personal: list[Check] = [each for each in checks if isinstance(each, PiiFree) and not set(each.types) <= set(USUAL)]
     return personal + [each for each in checks if isinstance(each, ForbiddenTerms) and each.secret]
+
+
+def named_secrets(data: Any, depth: int = _MOST_ENCODINGS) -> list[str]:
+    """The values named like passwords, also in a string that holds JSON or the `str()` of a dict."""
+    found = [form for value in secret_values(data) for form in (value, dump(value)[1:-1], repr(value)[1:-1])]
+    waiting = [data] if depth else []
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            if item.lstrip()[:1] in ("{", "[") and not isinstance(inner := read_result(item)[0], str):
+                found += named_secrets(inner, depth - 1)
+        elif isinstance(item, dict):
+            waiting += item.values()
+        elif isinstance(item, list):
+            waiting += item
+    return found
 
 
 def mask_together(
