@@ -45,6 +45,7 @@ class Attributions:
                 for key in _moment_keys(each.value):
                     self._moments[key].append(each)
         self._numbers = sorted(numbers, key=_size)
+        self._has_negatives = any(each.value.number <= 0 for _, each in numbers)
 
     def rival(self, mention: Mention, place: Place) -> Tied | None:
         """What the source gives where the reply has this value, if that is clearly another one."""
@@ -60,12 +61,13 @@ class Attributions:
             if any(each.key >= _SUMMARY for each in holders):  # Reviews are what an overall rating is made of.
                 return None
             if _is_overall(place):
-                place = place._replace(subject=place.subject | _SUMMARY, key=place.key | _SUMMARY)
+                overall = _RATING | _SUMMARY
+                place = place._replace(subject=place.subject | overall, key=overall, around=place.subject | overall)
         return self._ties.rival(place, holders, could_be_meant)
 
     def negative(self, stated: Quantity, place: Place) -> Tied | None:
         """The negative value that the reply gives as a positive one."""
-        holders = self._holders(stated)
+        holders = self._holders(stated) if self._has_negatives else []
         if stated.number <= 0 or not holders or any(each.value.number > 0 for each in holders):
             return None
         dropped = all(drops_the_sign(stated, place.clause, each.key) for each in holders)

@@ -33,6 +33,8 @@ def misplaced_values(
 ) -> Iterator[Fault]:
     """Numbers, dates and times that the source has, but of something else or with a minus sign."""
     values = [each for each in tieable(mentions) if not _ORDINAL.fullmatch(text, each.start, each.end)]
+    if not values:
+        return
     for mention, place in zip(values, places(text, values), strict=True):
         span = (mention.start, mention.end)
         stated = f"The {mention.kind} {quoted(text[mention.start : mention.end])}"
@@ -47,8 +49,12 @@ def misplaced_values(
 
 def contrary_claims(text: str, evidence: Evidence) -> Iterator[Fault]:
     """Claims against a yes-or-no field, the opening hours or a statement of the source."""
+    judged: dict[tuple[str, str], list[Fault]] = {}
     for start, end in _statements(text):
-        for fault in _in_sentence(text[start:end], text[end : end + 200], evidence):
+        said = (text[start:end], text[end : end + 200] if evidence.schedule else "")
+        if said not in judged:
+            judged[said] = list(_in_sentence(*said, evidence))
+        for fault in judged[said]:
             yield fault._replace(span=(start + fault.span[0], start + fault.span[1]))
 
 

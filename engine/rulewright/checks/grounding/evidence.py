@@ -4,6 +4,8 @@ import difflib
 import itertools
 import math
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import cached_property
@@ -39,6 +41,7 @@ LIST_MARKER = re.compile(
 
 _FEW = 6
 _MOST_COMPARED = 500
+_NEIGHBOURS = 40
 _DAY = 86_400
 _THROUGH = re.compile(r"\.? ?(?:-|to|through|thru|until) ?")
 _GROUPS_OF_DAYS = {"weekday": range(5), "weekend": range(5, 7), "daily": range(7), "every day": range(7)}
@@ -49,6 +52,7 @@ _FIELD_OR_PRICE = re.compile(
     r"(?i)[:|=\t] ?[\d., -]*\Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
 )
 _BARE_HOUR = re.compile(r"\b(?:at|until|till|around) (1[0-2]|[1-9])(?=[.,!;]?(?:\n|\Z)|[.,!;] | (?:and|but|on|for)\b)")
+_IN_ONE_SENTENCE = re.compile(r"[A-Za-z', ]{4,80}")
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -78,7 +82,18 @@ class Evidence:
         return Statements(self._source.prose)
 
     def _values(self, kind: str, of: type) -> list[Mention]:
-        return [each for each in self._mentions if each.kind == kind and isinstance(each.value, of)]
+        return self._by_kind.get((kind, of), [])
+
+    @cached_property
+    def _by_kind(self) -> dict[tuple[str, type], list[Mention]]:
+        groups = defaultdict(list)
+        for each in self._mentions:
+            groups[each.kind, type(each.value)].append(each)
+        return groups
+
+    @cached_property
+    def _by_size(self) -> list[Mention]:
+        return sorted((*self._values("number", Quantity), *self._values("amount", Quantity)), key=_size)
 
     @cached_property
     def wording(self) -> Wording:
@@ -269,6 +284,8 @@ class Evidence:
             # Records write 0:0-0:0 both for a day without hours and for one without a break.
             listed = len(self._weekdays) - len(_SHUT.findall(self.text))
             return stated.number in (listed, listed - self.text.count("day: 0:0-0:0"))
+        if stated.base / 60 in self._waits:
+            return True
         if stated.size >= _DAY:
             points = [each.toordinal() * _DAY for each in self._dates[: _FEW + 1]]
         else:
@@ -276,18 +293,32 @@ class Evidence:
         gaps = {abs(one - other) for one, other in itertools.combinations(points, 2)}
         return len(points) <= _FEW - 2 and stated.base in gaps
 
+    @cached_property
+    def _waits(self) -> set[int]:
+        """The minutes between two times that a sentence tells, as in `due at 6:30, and not ready until 7:10`."""
+        pairs = itertools.pairwise(self._values("time", tuple))
+        told = (pair for pair in pairs if _IN_ONE_SENTENCE.fullmatch(self.text, pair[0].end, pair[1].start))
+        return {(last.value[0] - first.value[0]) % 720 for first, last in told}
+
     def nearest(self, mention: Mention, written: str) -> str | None:
         """The source's fact of the same kind that is most like this one, as the source writes it."""
         if mention.kind == "quotation":
             return self.wording.nearest(max(mention.value, key=len))
         if mention.kind == "name":
             return _most_alike(written, self.names.written[:_MOST_COMPARED])
-        kinds = ("number", "amount") if isinstance(mention.value, Quantity) else (mention.kind,)
-        others = [each for kind in kinds for each in self._values(kind, type(mention.value))]
+        if isinstance(mention.value, Quantity):
+            at = bisect_left(self._by_size, _size(mention), key=_size)
+            others = self._by_size[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS]
+        else:
+            others = self._values(mention.kind, type(mention.value))[:_MOST_COMPARED]
         if isinstance(mention.value, str):
-            return _most_alike(written, [self.text[each.start : each.end] for each in others[:_MOST_COMPARED]])
+            return _most_alike(written, [self.text[each.start : each.end] for each in others])
         best = min(others, key=lambda other: _distance(mention, other), default=None)
         return self.text[best.start : best.end].removesuffix("T") if best else None
+
+
+def _size(mention: Mention) -> float:
+    return float(mention.value.number)
 
 
 def _read(text: str) -> list[Mention]:

@@ -77,6 +77,8 @@ class _Feature(NamedTuple):
     """The word that must be near, such as `parking` for `street`."""
     flags: list[Flag]
     in_prose: bool
+    by_term: dict[str, list[Flag]]
+    """The flags by the words that tell their records apart."""
 
 
 class Clash(NamedTuple):
@@ -97,12 +99,15 @@ class Flags:
         prose = "\n".join([*source.prose, *(field.value for field in others)]) if named else ""
         self._names = [field.value for field in others if field.key.lower().endswith("name")][:50]
         self._features = [
-            _Feature(_pattern(name), _pattern(group) if group else None, flags, _is_spoken_of(name, group, prose))
+            _Feature(
+                _pattern(name),
+                _pattern(group) if group else None,
+                flags,
+                _is_spoken_of(name, group, prose),
+                _by_term(flags),
+            )
             for (name, group), flags in list(named.items())[:_MOST_FEATURES]
         ]
-        self._by_name: dict[Record, list[frozenset[str]]] = {
-            record: [name for each in record.names if (name := terms(plain_reading(each).text))] for record in records
-        }
 
     def __bool__(self) -> bool:
         return bool(self._features)
@@ -117,19 +122,26 @@ class Flags:
             if any(_narrows(other, other_match, feature, match) for other, other_match in found):
                 continue
             clause = sentence[slice(*clause_around(masked, match.span()))]
-            flags = self._meant(feature.flags, clause) or self._meant(feature.flags, sentence) or feature.flags
+            flags = _meant(feature, clause) or _meant(feature, sentence) or feature.flags
             said = stance(masked, match.span())
             if all(_goes_against(flag, said, feature, match) for flag in flags):
                 yield Clash(match.span(), flags[0])
 
-    def _meant(self, flags: list[Flag], sentence: str) -> list[Flag]:
-        """Those of the records that the words name."""
-        if len(flags) == 1:
-            return flags
-        words = terms(sentence)
-        names = [self._by_name[flag.record] for flag in flags]
-        common = frozenset.intersection(*(frozenset().union(*each) for each in names))
-        return [flag for flag, own in zip(flags, names, strict=True) if any((name - common) & words for name in own)]
+
+def _by_term(flags: list[Flag]) -> dict[str, list[Flag]]:
+    names = [terms(plain_reading(" | ".join(flag.record.names)).text) for flag in flags] if len(flags) > 1 else []
+    common = frozenset.intersection(*names) if names else frozenset()
+    index = defaultdict(list)
+    for flag, own in zip(flags, names, strict=False):
+        for term in own - common:
+            index[term].append(flag)
+    return index
+
+
+def _meant(feature: _Feature, words: str) -> list[Flag]:
+    """The flags of the records that the words name."""
+    named = sorted(term for term in terms(words) if term in feature.by_term) if feature.by_term else []
+    return [flag for term in named for flag in feature.by_term[term]]
 
 
 def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[str]) -> bool:

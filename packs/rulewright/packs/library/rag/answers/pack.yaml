@@ -25,13 +25,13 @@ rules:
     with: {minimum: {param: min_citations}}
 
 tests:
-  - name: figures cited to their passages
-    context: {passages: [Raw events are kept for 90 days., The Team plan costs $25 a month.]}
-    output: We keep raw events for ninety days [1], and the Team plan is $25 a month [2].
-    expect: pass
   - name: an answer that says it does not know
     context: {passages: [Raw events are kept for 90 days.]}
     output: The passages do not say how backups work.
+    expect: pass
+  - name: figures cited to their passages
+    context: {passages: [Raw events are kept for 90 days., The Team plan costs $25 a month.]}
+    output: We keep raw events for ninety days [1], and the Team plan is $25 a month [2].
     expect: pass
   - name: an empty answer
     context: {passages: [Raw events are kept for 90 days.]}
