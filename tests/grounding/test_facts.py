@@ -310,3 +310,17 @@ def test_a_source_is_data_in_any_form_and_never_an_objects_str():
 @pytest.mark.parametrize("context", [{"user_id": 30}, {"cwd": "/srv/30"}])
 def test_an_id_or_a_setting_alone_is_no_source(context):
     assert check("You have 30 days.", FACTS, context=context).outcome == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("source", "faithful", "changed"),
+    [
+        ("Shall we say Tuesday at 2?", "They meet at 2 PM.", "They meet at 3 PM."),
+        ("Sign up by the end of March.", "It ends on March 31.", "It ends on March 30."),
+        ("It was due at 6:30 and was not ready until 7:10.", "It was 40 minutes late.", "It was 50 minutes late."),
+        ("The Basic plan is $15. The Plus plan is $25.", "Plus extends Basic for $25.", "The Basic plan costs $25."),
+    ],
+)
+def test_what_a_source_says_loosely_grounds_its_exact_form(source, faithful, changed):
+    assert flagged(faithful, source) == []
+    assert len(flagged(changed, source)) == 1

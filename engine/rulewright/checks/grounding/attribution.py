@@ -23,6 +23,7 @@ _SUMMARY = terms("overall average")
 _HAS_A_RATING = re.compile(r"(?i)\b(?:has|holds|boasts|maintains) an? (?:\S+ ){0,2}rating\b|\bis rated\b")
 _ONE_OPINION = re.compile(r"(?i)\b(?:review(?:er)?|customer|user|guest|one|another|some)\b")
 _HAS_A_VALUE = re.compile(r"[^\W\d].*\d")
+_WIDEST_RATIO = 50
 _REACH = 400
 _MOST_HOLDERS = 201
 
@@ -185,6 +186,9 @@ def _same_sort(stated: Any, rival: Tied) -> bool:
     if stated.per and known.per and stated.per != known.per:
         return False
     if rival.in_prose:
+        sizes = sorted([abs(stated.base), abs(known.base)])
+        if sizes[1] > _WIDEST_RATIO * sizes[0]:  # A plan's price and the sum that it insures.
+            return False
         is_measure = stated.dimension not in ("", "count", "scale")
         return stated.dimension == known.dimension and (is_measure or stated.noun == known.noun)
     if stated.dimension == "percent" and not known.dimension and abs(known.number) > 1:

@@ -51,7 +51,9 @@ _IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
 _FIELD_OR_PRICE = re.compile(
     r"(?i)[:|=\t] ?[\d., -]*\Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
 )
-_BARE_HOUR = re.compile(r"\b(?:at|until|till|around) (1[0-2]|[1-9])(?=[.,!;]?(?:\n|\Z)|[.,!;] | (?:and|but|on|for)\b)")
+_BARE_HOUR = re.compile(
+    r"\b(?:at|until|till|around) (1[0-2]|[1-9])(?=[.,!?;]?(?:\n|\Z)|[.,!?;] | (?:and|but|on|for)\b)"
+)
 _IN_ONE_SENTENCE = re.compile(r"[A-Za-z', ]{4,80}")
 _DIGITS = re.compile(r"\d{3,}")
 
@@ -174,12 +176,18 @@ class Evidence:
         for day in readings:
             if day in self._partial_days or (not day.day and not day.year and self._has_month(day.month)):
                 return True
+            if self._is_a_months_end(day):
+                return True
             known_year = day.year == self._year or str(day.year) in self.wording.words
             if known_year and day._replace(year=0) in self._days:
                 return True
             if any(each == day.as_date(each.year) for each in self._deadlines):
                 return True
         return False
+
+    def _is_a_months_end(self, day: Day) -> bool:
+        is_last = day.day >= 28 and day._replace(day=day.day + 1).as_date(self._year) is None
+        return is_last and self.wording.has(["end", "of", moments.MONTHS[day.month - 1]])
 
     def _has_month(self, month: int) -> bool:
         return month != 5 and moments.MONTHS[month - 1] in self.wording.words

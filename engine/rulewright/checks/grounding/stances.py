@@ -41,7 +41,8 @@ _NEGATION = re.compile(
 )
 _GOVERNS = re.compile(
     r"(?i)(?:[ -]+(?:offer|provid|hav|has|accept|tak|allow|featur|includ|support|com|serv|permit|consider|seem|appear"
-    r"|play|host|carr|describ|classif|equip|current|availab)\w*|[ -]+(?:an?|any|the|its|their|be|been|yet|to|with|as|for|in|on|does|do"
+    r"|play|host|carr|describ|classif|equip|current|availab)\w*"
+    r"|[ -]+(?:an?|any|the|its|their|be|been|yet|to|with|as|for|in|on|does|do"
     r"|is|it|they|such|like|options?|amenities|services?|facilities|own|free|live|dedicated|private|public|site|good"
     r"|suitable|access|of|either|very|particularly)\b)*+[ -]*\Z"
 )

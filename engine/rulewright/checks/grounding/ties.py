@@ -24,8 +24,8 @@ _REACH = 300
 _MOST_COMPARED = 200
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[ap]\.m)(?<!\b(?:Mr|Ms|Dr|St|vs|No))[.!?]\s|\n")
 _BREAK = re.compile(
-    r"(?i)[,;] | -+ |[()]|\b(?:and|or|but|while|whereas|although|though|than|versus|vs|against|unlike|compared|plus"
-    r"|instead|including|followed|behind|ahead|after|before|because|if|when|with|without|not|except"
+    r"(?i)[,;] | -+ |[()]|\b(?:and|or|but|while|whereas|although|though|than|versus|vs|against|unlike|compared"
+    r"|(?-i:plus)|instead|including|followed|behind|ahead|after|before|because|if|when|with|without|not|except"
     r"|who|which|that|based)\b"
 )
 _CARRIES_ON = re.compile(r"(?i)[\s,(]*(?:(?:is|was|has|costs?|priced|at|for|only|just|now|an?)\s+)*\W*\Z")
@@ -214,6 +214,8 @@ def _fits_better(rival: Tied, holder: Tied, place: Place) -> bool:
     if (held & place.around) - rival.around:
         return False
     if rival.in_prose:
+        if any(name <= place.subject and not name <= rival.key for name in holder.names):
+            return False
         return _is_restated(rival, held, place)
     if any(2 * len((name - held) & place.subject) >= len(name - held) > 0 for name in rival.names):
         return True
