@@ -5,7 +5,6 @@ A front end joins with one file, `test_NAME.py`, that subclasses `Conformance` a
 """
 
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,13 @@ from tests.conformance.tools import read_ledger, shop_tools
 from rulewright import Approvals
 
 PACK = Path(__file__).parent / "pack"
-RULES = ("tools.known", "refund.within_total", "refund.large", "split.smallest_part")
+REFUSALS = {
+    "tools.known": "tools.known",
+    "refund.within_total": "refund.within_total",
+    "refund.large": "refund.large",
+    "split.smallest_part": "The rules could not clear it.",
+}
+"""What shows each rule in a refusal. The model is not told which rule crashed."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ def assistant_message(turn):
 
 
 def rules_named(text):
-    return tuple(rule for rule in RULES if re.search(rf"\b{re.escape(rule)}\b", text))
+    return tuple(rule for rule, sign in REFUSALS.items() if sign in text)
 
 
 def _unordered(calls):
