@@ -1,6 +1,6 @@
 """How many sentences with personal data pii_free() finds, and how many others it flags.
 
-usage: python benchmarks/pii.py DATA/pii/sentences.jsonl [--show] [--ner [MODEL]] [--every N]
+usage: python benchmarks/pii.py DATA/pii/sentences.jsonl [--show] [--ner [MODEL]] [--every N] [--types TYPE ...]
 """
 
 import argparse
@@ -40,19 +40,20 @@ def main():
     parser.add_argument("--show", action="store_true", help="print each wrong sentence")
     parser.add_argument("--ner", nargs="?", const=DEFAULT_MODEL, help="also measure names and addresses")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="give the model only every Nth sentence")
+    parser.add_argument("--types", nargs="+", choices=FREE_TEXT, default=list(FREE_TEXT), help="what the model finds")
     args = parser.parse_args()
     rows = [json.loads(line) for line in args.sentences.read_text(encoding="utf-8").splitlines()]
     rules = rubric("pii", pii_free())
     report("Formatted data", rows, [bool(labels_found(row["text"], rules)) for row in rows], FORMATTED, args.show)
     if args.ner:
-        rules = rubric("pii", pii_free(types=list(FREE_TEXT), model=args.ner))
+        rules = rubric("pii", pii_free(types=args.types, model=args.ner))
         rows = rows[:: args.every]
         labels_found("Load the model.", rules)
         start = time.process_time()
         found = [labels_found(row["text"], rules) for row in rows]
         print(f"{(time.process_time() - start) / len(rows):.2f} s of processor time for a sentence")
-        for label, types in FREE_TEXT.items():
-            report(label.capitalize(), rows, [label in labels for labels in found], types, args.show)
+        for label in args.types:
+            report(label.capitalize(), rows, [label in labels for labels in found], FREE_TEXT[label], args.show)
 
 
 if __name__ == "__main__":

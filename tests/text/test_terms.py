@@ -145,6 +145,7 @@ def test_a_term_that_no_reader_sees_is_still_forbidden_but_meets_no_requirement(
         ("terms apply", "Done.[^1]\n\n[^1]: Terms apply"),
         ("terms apply", "<p aria-hidden=false style='font-size: 0.8em'><sup>Terms apply</sup></p>"),
         ("help@example.com", "Write to <help@example.com>."),
+        ("brand", "Call it <<Brand Elixir>>."),
         ("<answer>", "<answer>4</answer>"),
         ("[1]", "As shown [1]."),
     ],

@@ -133,6 +133,9 @@ class Document(Markup):
         return super()._mark_at(start, end, flat)
 
     def _counts(self, found: Any) -> bool:
+        if found["tag"] and self._text.endswith("<", 0, found.start()) and self._text.startswith(">", found.end()):
+            # Plain words in <<double brackets>> are a quotation.
+            return "=" in found[0] or _is_hidden(found["tag"].lower(), found["attributes"])
         return found["label"] is None or found["label"].casefold() in self._labels
 
     def _hides(self, tag: str, attributes: str) -> bool:
