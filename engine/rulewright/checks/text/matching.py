@@ -68,9 +68,11 @@ class Terms:
         """Each term that one of a text's readings has, once, with its span in the text."""
         seen: set[tuple[str, int]] = set()
         for reading in readings:
-            found = [(term, reading.original(start, end)) for term, start, end in self.find(reading.text)]
-            yield from ((term, span) for term, span in found if (term, span[0]) not in seen)
-            seen.update((term, span[0]) for term, span in found)
+            for term, start, end in self.find(reading.text):
+                span = reading.original(start, end)
+                if reading is readings[0] or (term, span[0]) not in seen:
+                    seen.add((term, span[0]))
+                    yield term, span
 
     def may_begin(self, text: str, at: int) -> bool:
         return self.match == "substring" or is_word_edge(text, at)
