@@ -73,15 +73,11 @@ def folded(subject: Subject) -> Reading:
 
 def rendered(subject: Subject) -> Reading:
     """For `subject.view`: only what a reader of the Markdown or HTML is sure to see."""
-    if not may_have_markup(subject.text):
-        return subject.view(folded)
     return fold(subject.text, lambda text: Document(text).edits())
 
 
 def renderings(text: str) -> list[Reading]:
     """What renderers may make of a text: without comments and hidden elements, and with what is in them."""
-    if not may_have_markup(text):
-        return []
     readings = [fold(text, lambda unescaped: Markup(unescaped).edits())]
     if _MAY_HOLD_CONTAINER.search(text):
         readings.append(fold(text, lambda unescaped: Markup(unescaped).edits(open_containers=True)))
@@ -91,7 +87,7 @@ def renderings(text: str) -> list[Reading]:
 def every_reading(subject: Subject) -> list[Reading]:
     """For `subject.view`: the text as written, and each different rendering of it."""
     readings = [subject.view(folded)]
-    for reading in renderings(subject.text):
+    for reading in renderings(subject.text) if may_have_markup(subject.text) else ():
         if all(reading.text != earlier.text for earlier in readings):
             readings.append(reading)
     return readings

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -52,17 +52,10 @@ class Terms:
 
     def find(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
-        seen = set()
-        for index, start, end in self._occurrences(text):
-            form, term = self._forms[index]
-            if self.may_begin(text, start) and (stop := self._end(text, form, end)):
-                yield term, start, stop
-                seen.add((term, start))
-        if not text.isascii() and self.may_be_disguised(text):
-            for term, start, stop in self._disguised(text):
-                if (term, start) not in seen:
-                    yield term, start, stop
-                    seen.add((term, start))
+        if text.isascii() or not self.may_be_disguised(text):
+            return self._spelt(text)
+        found = {(term, start): (term, start, end) for term, start, end in (*self._disguised(text), *self._spelt(text))}
+        return iter(found.values())
 
     def find_in_any(self, readings: list[Reading]) -> Iterator[tuple[str, Span]]:
         """Each term that one of a text's readings has, once, with its span in the text."""
@@ -86,10 +79,16 @@ class Terms:
             return bool(self._sketch_automaton.find_matches_as_indexes(sketch(text)))
         return len(text) > _WINDOW or bool(self._automaton.find_matches_as_indexes(text))
 
+    def _spelt(self, text: str) -> Iterator[tuple[str, int, int]]:
+        for index, start, end in self._occurrences(text):
+            form, term = self._forms[index]
+            if self.may_begin(text, start) and (stop := self._end(text, form, end)):
+                yield term, start, stop
+
     def _disguised(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Terms that are spelt with look-alike letters."""
         sketched = sketch(text)
-        for index, start, end in self._sketch_automaton.find_matches_as_indexes(sketched, overlapping=True):
+        for index, start, end in self._search(self._sketch_automaton, sketched):
             form, term = self._forms[index]
             if not (looks_like(text[start:end], form) and self.may_begin(text, start)):
                 continue
@@ -97,19 +96,18 @@ class Terms:
             if stop and not is_one_script(text[start:stop]):
                 yield term, start, stop
 
-    def _occurrences(self, text: str) -> Iterator[tuple[int, int, int]]:
-        if len(self.forms) > 1:
-            # The automaton needs eight bytes for each byte that it searches at once.
-            for edge in range(0, len(text), _WINDOW):
-                at = max(edge - self._longest, 0)
-                window = text[at : edge + _WINDOW]
-                for index, start, end in self._automaton.find_matches_as_indexes(window, overlapping=True):
-                    if at + end > edge:
-                        yield index, at + start, at + end
-            return
-        start = -1
-        while (start := text.find(self.forms[0], start + 1)) >= 0:  # Lazy, so a required word stops at its first use.
-            yield 0, start, start + len(self.forms[0])
+    def _occurrences(self, text: str) -> Iterable[tuple[int, int, int]]:
+        if len(self.forms) == 1:
+            return _occurrences_of_one(self.forms[0], text)
+        return self._search(self._automaton, text)
+
+    def _search(self, automaton: AhoCorasick, text: str) -> Iterator[tuple[int, int, int]]:
+        # The automaton needs eight bytes for each byte that it searches at once.
+        for edge in range(0, len(text), _WINDOW):
+            at = max(edge - self._longest, 0)
+            for index, start, end in automaton.find_matches_as_indexes(text[at : edge + _WINDOW], overlapping=True):
+                if at + end > edge:
+                    yield index, at + start, at + end
 
     def _end(self, text: str, form: str, end: int) -> int | None:
         if is_attached(text[end : end + 1]):
@@ -129,6 +127,13 @@ class Terms:
         if text.startswith(("'t", "'s"), end) and is_word_edge(text, end + 2) and form[-1].isalpha():
             return None if text[end + 1] == "s" or form[-1] == "n" else end
         return end if is_word_edge(text, end) else None
+
+
+def _occurrences_of_one(form: str, text: str) -> Iterator[tuple[int, int, int]]:
+    """Lazy, so that the search for a required word stops at its first use."""
+    start = -1
+    while (start := text.find(form, start + 1)) >= 0:
+        yield 0, start, start + len(form)
 
 
 def _automaton(forms: list[str]) -> AhoCorasick:

@@ -1,7 +1,7 @@
 """Terms that must, or must not, be in a text."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal, Unpack
@@ -32,17 +32,15 @@ class _TermCheck(Check):
         """Terms such as "<answer>", which ask for the markup itself."""
         return frozenset(filter(may_have_markup, self._terms.terms))
 
-    def _shown(self, subject: Subject) -> Iterator[tuple[str, str, int, int]]:
-        """Each use that a reader sees: the term, the folded text, and the start and end there."""
-        text = subject.view(rendered).text
-        for term, start, end in self._terms.find(text):
-            if term not in self._marked_up:
-                yield term, text, start, end
+    def _shown(self, subject: Subject) -> list[tuple[str, Collection[str]]]:
+        """The folded texts in which a use counts as seen by a reader, each with the terms that it says nothing of."""
+        written = subject.view(folded).text
+        if not may_have_markup(subject.text):
+            return [(written, ())]
+        texts: list[tuple[str, Collection[str]]] = [(subject.view(rendered).text, self._marked_up)]
         if self._marked_up:
-            text = subject.view(folded).text
-            yield from (
-                (term, text, start, end) for term, start, end in self._terms.find(text) if term in self._marked_up
-            )
+            texts.append((written, set(self._terms.terms) - self._marked_up))
+        return texts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +55,13 @@ class RequiredTerms(_TermCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         missing = dict.fromkeys(self._terms.terms)
-        for term, text, start, end in self._shown(subject):
-            if self.match != "substring" and splits_number(text, start, end):
-                continue
-            missing.pop(term, None)
-            if self.need == "any" or not missing:
-                return
+        for text, ignored in self._shown(subject):
+            for term, start, end in self._terms.find(text):
+                if term in ignored or (self.match != "substring" and splits_number(text, start, end)):
+                    continue
+                missing.pop(term, None)
+                if self.need == "any" or not missing:
+                    return
         if self.need == "any":
             listed = ", ".join(f'"{term}"' for term in missing)
             yield Finding(f"None of these is in the text: {listed}.", "Use one of them.", label="missing")
@@ -100,7 +99,9 @@ class TermCount(Counted, _TermCheck):
     kind = "text.term_count"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        shown = Counter(term for term, *_ in self._shown(subject))
+        shown: Counter[str] = Counter()
+        for text, ignored in self._shown(subject):
+            shown.update(term for term, _, _ in self._terms.find(text) if term not in ignored)
         anywhere = Counter(term for term, _ in self._terms.find_in_any(subject.view(every_reading)))
         for term in self._terms.terms:
             is_too_often = self.maximum is not None and anywhere[term] > self.maximum
