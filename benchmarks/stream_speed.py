@@ -88,7 +88,7 @@ def main():
         "Prose with curly quotes and dashes": partial(prose, 1),
         "One endless word, all held": lambda count: ["abcd"] * count,
     }
-    print("| Text | 2,000 chunks | 20,000 chunks | Ratio (target: at most 12) |\n| --- | --- | --- | --- |")
+    print("| Text | 2,000 chunks | 20,000 chunks | Ratio |\n| --- | --- | --- | --- |")
     for title, make_chunks in texts.items():
         short, long = growth(rulewright, make_chunks)
         print(f"| {title} | {short * 1e3:.3g} ms | {long * 1e3:.3g} ms | {long / short:.1f} |")

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rulewright.checks.pretrained import load_pretrained
 from rulewright.core.errors import RulewrightError, import_extra
 
 DEFAULT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
@@ -24,22 +25,12 @@ class Scores(NamedTuple):
 
 
 class Model:
-    """A sequence classifier from the Hugging Face hub or a folder. Only weights are loaded, never code or pickles."""
+    """A sequence classifier, and what its labels mean."""
 
     def __init__(self, name: str) -> None:
         self._torch = import_extra("torch", "nli")
-        transformers = import_extra("transformers", "nli")
-        try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self._network = transformers.AutoModelForSequenceClassification.from_pretrained(
-                name, trust_remote_code=False, use_safetensors=True
-            ).float()
-        except (OSError, ValueError) as error:
-            raise RulewrightError(
-                f'The model "{name}" cannot be loaded: {str(error).splitlines()[0]}',
-                code="nli.model",
-                hint="Give the name of an NLI model on the Hugging Face hub, or a folder, with safetensors weights.",
-            ) from error
+        self._tokenizer, network = load_pretrained(name, "SequenceClassification", extra="nli", wanted="an NLI model")
+        self._network = network.float()
         labels = {label.lower(): number for number, label in self._network.config.id2label.items()}
         if not labels.keys() >= set(Scores._fields):
             message = f'The model "{name}" has the labels {", ".join(labels)}, not entailment and contradiction.'

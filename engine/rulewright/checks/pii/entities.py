@@ -6,6 +6,7 @@ import threading
 import unicodedata
 from collections.abc import Collection, Iterator
 
+from rulewright.checks.pretrained import load_pretrained
 from rulewright.checks.reading import Span, Stage
 from rulewright.core.errors import RulewrightError, import_extra
 
@@ -26,22 +27,13 @@ _LOADING = threading.Lock()
 
 
 class Recogniser:
-    """A model from the Hugging Face hub or a folder. Only weights are loaded, never code or pickles."""
+    """A token classifier, and what its labels mean."""
 
     def __init__(self, name: str) -> None:
         self._torch = import_extra("torch", "ner")
-        transformers = import_extra("transformers", "ner")
-        try:
-            self._tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self._network = transformers.AutoModelForTokenClassification.from_pretrained(
-                name, trust_remote_code=False, use_safetensors=True
-            )
-        except (OSError, ValueError) as error:
-            raise RulewrightError(
-                f'The model "{name}" cannot be loaded: {str(error).splitlines()[0]}',
-                code="ner.model",
-                hint="Name a token classifier on the Hugging Face hub, or a folder, with safetensors weights.",
-            ) from error
+        self._tokenizer, self._network = load_pretrained(
+            name, "TokenClassification", extra="ner", wanted="a token classifier"
+        )
         self._name = name
         self._labels = {
             column: _POSITION.sub("", label).lower() for column, label in self._network.config.id2label.items()
