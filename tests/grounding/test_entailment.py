@@ -66,7 +66,7 @@ def test_a_long_sentence_that_is_not_confirmed_fails_on_new_words_or_when_strict
     source = (
         "The museum shows paintings, maps, coins and old ships. Its garden has roses. The shop sells posters and books."
     )
-    known = "The museum shows paintings, maps, coins and old ships, and its garden sells roses, posters and books."
+    known = "The museum shows paintings, maps, coins and old ships, and its shop sells posters and books."
     invented = (
         "The museum shows paintings, maps, coins and old ships, and every visitor receives complimentary champagne."
     )

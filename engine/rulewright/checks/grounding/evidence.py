@@ -88,7 +88,7 @@ class Evidence:
 
     @cached_property
     def _by_kind(self) -> dict[tuple[str, type], list[Mention]]:
-        groups = defaultdict(list)
+        groups: dict[tuple[str, type], list[Mention]] = defaultdict(list)
         for each in self._mentions:
             groups[each.kind, type(each.value)].append(each)
         return groups

@@ -181,7 +181,7 @@ def _shifts(text: str, ranges: list[_Hours]) -> Iterator[_Hours]:
     """The first range, and those listed with it. After other words, hours may be those of other days."""
     yield ranges[0]
     for one, other in itertools.pairwise(ranges):
-        if not _is_joined(text, *sorted([one, other]), _NEXT_SHIFT):
+        if not _is_joined(text, min(one, other), max(one, other), _NEXT_SHIFT):
             return
         yield other
 
