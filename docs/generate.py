@@ -1,19 +1,24 @@
-"""Write docs/reference from the code. A test fails when those pages are out of date.
+"""Write docs/reference, and the index and stub of the checks, from the code. A test fails when one is out of date.
 
 usage: python -m docs.generate
 """
 
 import inspect
 import json
+import re
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import click
-from docs import surface
+import yaml
+from docs import catalogue, surface
 
-from rulewright import checks
+from rulewright.checks.constructors import python_name
 from rulewright.cli.main import main
 from rulewright.host.describe import describe_check, parameter_rows
-from rulewright.host.host import BUILT_IN, default_host
+from rulewright.host.host import default_host
 from rulewright.packs.finding import built_in_names, find_pack
 
 FOLDER = Path(__file__).with_name("reference")
@@ -31,24 +36,35 @@ def code(text):
     return f"`{text}`" if text and text != "required" else text
 
 
-def constructor_of(cls):
-    functions = (getattr(checks, name) for name in checks.__all__)
-    return next(each.__name__ for each in functions if cls.__name__ in each.__code__.co_names)
-
-
 def checks_page():
     yield "# Checks"
-    yield "Each kind has a typed constructor in `rulewright.checks`, which takes the rule's id first."
+    yield (
+        "Each kind has a typed constructor in `rulewright.checks`, which takes the rule's id first. Any rule also "
+        "takes the [options of a rule](../verify.md#rules)."
+    )
     host = default_host()
-    for kind in host.names("checks"):
-        if (described := describe_check(host, kind))["plugin"] == BUILT_IN:
-            yield f"## {kind}"
-            yield f"`{constructor_of(host.load('checks', kind))}()`: {described['description']}"
-            rows = parameter_rows(described["parameters"])
-            if rows:
-                yield table(
-                    ("Parameter", "Type", "Default", "Meaning"), [(code(n), t, code(d), m) for n, t, d, m in rows]
-                )
+    for cls in catalogue.built_in_checks():
+        described = describe_check(host, cls.kind)
+        yield f"## {cls.kind}"
+        yield described["description"]
+        if rows := parameter_rows(described["parameters"]):
+            yield table(("Parameter", "Type", "Default", "Meaning"), [(code(n), t, code(d), m) for n, t, d, m in rows])
+        yield from examples(cls)
+
+
+def examples(cls):
+    """The same rule in a pack and in Python. A test builds both."""
+    given = vars(cls).get("example", {})
+    id = cls.kind.rpartition(".")[2]
+    rule = {"id": id, "check": cls.kind} | ({"with": given} if given else {})
+    written = "\n  ".join(f"{key}: {flow(value)}" for key, value in rule.items())
+    yield f"```yaml\n- {written}\n```"
+    arguments = "".join(f", {name}={value!r}" for name, value in given.items())
+    yield f"```python\n{python_name(cls)}({id!r}{arguments})\n```"
+
+
+def flow(value):
+    return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=1000).strip()[1:-1]
 
 
 def command_sections(command, parent):
@@ -96,23 +112,40 @@ def python_page():
             yield f"## {module}"
             for name, value in names.items():
                 first = described.setdefault(id(value), module)
-                yield entry(name, value) if first == module else f"**`{name}`**: the same as in `{first}`."
+                yield entry(name, value) if first == module else f"`{name}` is the same as in `{first}`."
     yield "## Results"
     yield from (entry(way, cls, constructed=False) for way, cls in surface.results().items())
 
 
 def entry(name, value, constructed=True):
     parameters = surface.signature(value) if constructed else None
-    lines = [f"**`{name}`**" + (f"`{parameters}`" if parameters else "")]
-    # A record without a docstring gets its signature as one.
-    if (summary := inspect.cleandoc(value.__doc__ or "").partition("\n\n")[0]) and not summary.startswith(
-        f"{getattr(value, '__name__', '')}("
-    ):
-        lines.append(" ".join(summary.split()))
-    if inspect.isclass(value) and (members := surface.members(value)):
-        shown = (f"`{name}{surface.signature(method) if method else ''}`" for name, method in members.items())
-        lines.append(f"Has {', '.join(shown)}.")
-    return "<br>\n".join(lines)
+    parts = [f"### {name}"]
+    if parameters:
+        parts.append(f"`{name}{parameters}`")
+    parts += explained(value)
+    members = surface.members(value) if inspect.isclass(value) else {}
+    if attributes := [member for member, method in members.items() if not method]:
+        parts.append(f"It has {', '.join(map(code, attributes))}.")
+    for member, method in members.items():
+        if method:
+            parts += [f"**`{member}{surface.signature(method)}`**", *explained(method)]
+    return "\n\n".join(parts)
+
+
+def explained(value):
+    """A docstring as Markdown, with its `Args:` as a table and its `Example:` as code."""
+    text = inspect.cleandoc(value.__doc__ or "")
+    if text.startswith(f"{getattr(value, '__name__', '')}("):  # A record without a docstring gets its signature as one.
+        return
+    prose, *sections = re.split(r"^(Args|Attributes|Example):\n", text, flags=re.M)
+    if prose.strip():
+        yield prose.strip()
+    for title, body in zip(sections[::2], map(textwrap.dedent, sections[1::2]), strict=True):
+        if title == "Example":
+            yield f"```python\n{body.strip()}\n```"
+        else:
+            rows = re.findall(r"^\**(\w+): (.*(?:\n .*)*)", body, flags=re.M)
+            yield table(("Parameter", "Meaning"), [(code(name), meaning) for name, meaning in rows])
 
 
 def pages():
@@ -121,5 +154,8 @@ def pages():
 
 
 if __name__ == "__main__":
-    for path, text in pages().items():
+    # The pages are made from the index, so they wait for a process that has loaded the new one.
+    for path, text in (pages() if "--pages" in sys.argv else catalogue.files()).items():
         path.write_text(text, encoding="utf-8")
+    if "--pages" not in sys.argv:
+        sys.exit(subprocess.call([sys.executable, "-m", "docs.generate", "--pages"]))

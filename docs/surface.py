@@ -38,7 +38,8 @@ NOT_CONSTRUCTED = """
 # Members that serve other parts of Rulewright.
 INTERNAL = {
     "Artifact": "matches",
-    "Check": "about_calls decides_at_end evidence_read judged lasting named_tools reads_arguments watched_tools",
+    "Check": "about_calls decides_at_end evidence_read example judged lasting named_tools positional python_name "
+    "reads_arguments watched_tools",
     "Checker": "pinned references review",
     "Comparison": "by_position having pairs sides",
     "Content": "absorb finish outer spend",

@@ -7,7 +7,10 @@ import types
 from pathlib import Path
 
 import pytest
-from docs import generate, surface
+import yaml
+from docs import catalogue, generate, surface
+
+from rulewright import RulewrightError, checks, rule
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,7 +48,7 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
 
 
 def test_the_generated_references_are_current():
-    for path, text in generate.pages().items():
+    for path, text in (generate.pages() | catalogue.files()).items():
         assert path.read_text(encoding="utf-8") == text, "Run: python -m docs.generate"
 
 
@@ -55,3 +58,17 @@ def test_the_docs_and_examples_import_only_public_names():
         for module, names in re.findall(r"^from (rulewright\S*) import (.*)", path.read_text(encoding="utf-8"), re.M):
             if not module.startswith("rulewright.examples"):
                 assert set(names.split(", ")) <= set(public.get(module, ())), f"{path.name}: {module}"
+
+
+def test_each_checks_example_is_the_same_rule_in_a_pack_and_in_python():
+    page = (ROOT / "docs" / "reference" / "checks.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```yaml\n(.*?)```\n\n```python\n(.*?)```", page, re.S)
+    assert len(examples) == len(checks.__all__)
+    for written, call in examples:
+        (given,) = yaml.safe_load(written)
+        try:
+            built = eval(call, surface.exports()["rulewright.checks"])
+        except RulewrightError as error:
+            assert error.code == "extra.missing"
+        else:
+            assert built.check == rule(given["id"], given["check"], **given.get("with", {})).check

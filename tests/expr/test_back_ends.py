@@ -11,7 +11,7 @@ import pytest
 
 from rulewright import RulewrightError, Step, Trace, check
 from rulewright.checks import expr
-from rulewright.checks.expr import evaluation
+from rulewright.checks.expressions import evaluation
 from rulewright.sandboxes.isolated import interpreter
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)

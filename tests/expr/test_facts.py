@@ -23,8 +23,8 @@ from rulewright import (
     rule,
 )
 from rulewright.checks import expr, tool_condition
-from rulewright.checks.expr import evaluation
-from rulewright.checks.expr.isolated import IsolatedCheck
+from rulewright.checks.expressions import evaluation
+from rulewright.checks.expressions.isolated import IsolatedCheck
 from rulewright.core.history import Call, History
 from rulewright.core.trace import TraceGap
 

@@ -1,5 +1,29 @@
-"""Typed constructors of rules, one for each kind of check, id first. They are listed in `__init__.pyi`."""
+"""The built-in checks, with one package for each area, and a typed constructor of rules for each check.
 
-import lazy_loader
+A check is written once, as a class. `python -m docs.generate` finds it and writes the index in `_index.py`, the
+signatures that editors and type checkers read in `__init__.pyi`, and the reference.
+"""
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from typing import Any
+
+from rulewright.checks._index import INDEX
+
+_PLACES = {name: place for _, name, place in INDEX}
+
+__all__ = sorted(_PLACES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PLACES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    import importlib
+
+    from rulewright.checks.constructors import constructor_of
+
+    module, _, cls = _PLACES[name].partition(":")
+    constructor = constructor_of(getattr(importlib.import_module(f"{__name__}.{module}"), cls))
+    return globals().setdefault(name, constructor)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -21,6 +21,12 @@ class Check:
     """
 
     kind: ClassVar[str] = "custom"
+    python_name: ClassVar[str]
+    """The name of a built-in check's constructor, where that is not the last word of its kind."""
+    positional: ClassVar[tuple[str, ...]]
+    """The parameters that the constructor takes by position, where those are not the required ones."""
+    example: ClassVar[dict[str, Any]]
+    """Parameters for the reference to show."""
     builds_on: ClassVar[tuple[str, ...]] = ()
     """Kinds that must not have failed on the same text, if the rubric has them."""
     judged: ClassVar[bool] = False

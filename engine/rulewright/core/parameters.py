@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import re
-from collections.abc import Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Callable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -19,6 +19,14 @@ Text = Annotated[str, msgspec.Meta(min_length=1)]
 def doc(description: str) -> msgspec.Meta:
     """Describe a parameter for the schema and the reference: `Annotated[int, doc("Most words allowed.")]`."""
     return msgspec.Meta(description=description)
+
+
+@dataclasses.dataclass(frozen=True)
+class InPython:
+    """Marks a parameter for which a typed constructor `accepts` more than a pack may give, such as a file's path."""
+
+    accepts: str
+    convert: Callable[[Any], Any]
 
 
 @functools.cache

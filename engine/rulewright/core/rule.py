@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, TypedDict
 import msgspec
 
 from rulewright.core.check import Check
-from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.parameters import Text, bad_parameter, convert, parameter_types
+from rulewright.core.errors import RulewrightError
+from rulewright.core.parameters import Text, convert, parameter_types
 from rulewright.core.subject import Subject
 
 Severity = Literal["error", "warning"]
@@ -105,18 +105,6 @@ class Rule:
         """Its options, for digests. Those that were added after the first release appear only where they are set."""
         values = {name: getattr(self, name) for name in RuleOptions.__annotations__}
         return {name: value for name, value in values.items() if value or name in _FIRST_OPTIONS}
-
-
-def make_rule(id: str, check: type[Check], options: CommonOptions, /, **params: Any) -> Rule:
-    """What the typed constructors call. A misspelt keyword is a set-up error with a suggestion."""
-    try:
-        for name in options.keys() - RuleOptions.__annotations__.keys():
-            hint = suggest(name, [*RuleOptions.__annotations__, *params])
-            raise bad_parameter(f'{check.kind} has no parameter "{name}".', hint)
-        return Rule(id, check(**params), **options)
-    except RulewrightError as error:
-        error.where = error.where or f'rule "{id}"'
-        raise
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, NamedTuple
 
-from rulewright.checks.json.documents import valid_json
+from rulewright.checks import valid_json
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding

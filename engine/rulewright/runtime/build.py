@@ -14,7 +14,7 @@ from rulewright.core.subject import Subject
 from rulewright.core.trace import Evidence
 
 if TYPE_CHECKING:
-    from rulewright.checks.expr.expression import Facts
+    from rulewright.checks.expressions.expression import Facts
     from rulewright.core.references import Feed
     from rulewright.host.host import Host
 
@@ -109,7 +109,7 @@ def rubric(
         raise RulewrightError("It has no rules, so it would pass anything.", code="rubric.empty", where=where)
     shared = None
     if facts is not None:
-        from rulewright.checks.expr.scopes import checked_facts
+        from rulewright.checks.expressions.scopes import checked_facts
 
         shared = checked_facts(facts)
     earlier: dict[str, Rule] = {}
@@ -181,7 +181,7 @@ def in_scope(each: Rule, facts: "Facts | None" = None) -> Rule:
     has_expression = hasattr(each.check, "with_facts") or isinstance(each.when, str) or each.message is not None
     if not has_expression and each.facts is None:
         return each
-    from rulewright.checks.expr.scopes import resolved
+    from rulewright.checks.expressions.scopes import resolved
 
     return resolved(each, facts)
 
@@ -190,7 +190,7 @@ def condition(each: Rule) -> Callable[[Subject], object]:
     """A rule's `when`, as a function."""
     if not isinstance(each.when, str):
         return cast(Callable[[Subject], object], each.when)
-    from rulewright.checks.expr.conditions import compile_condition
+    from rulewright.checks.expressions.conditions import compile_condition
 
     return compile_condition(each.when, each.facts)
 

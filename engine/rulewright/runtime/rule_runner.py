@@ -197,7 +197,7 @@ def _decide(rule: Rule, applicable: list[Target] | Result) -> Result:
 
 def _reworded(findings: Iterable[Finding], rule: Rule, subject: Subject) -> Iterator[Finding]:
     """What the check found, in the rule's `message`. Input that it could not read raises, and keeps its own words."""
-    from rulewright.checks.expr.scopes import template_of
+    from rulewright.checks.expressions.scopes import template_of
 
     render = functools.cache(lambda: template_of(rule).render(subject))
     for finding in findings:

@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rulewright.checks.text.patterns import regex
-from rulewright.checks.trajectory.calls import tool_call_count, tool_called, tool_not_called
-from rulewright.checks.trajectory.sequences import tool_order
+from rulewright.checks import regex, tool_call_count, tool_called, tool_not_called, tool_order
 from rulewright.core.agent import AgentRequest, AgentResponse
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rule

@@ -132,7 +132,7 @@ def _check(planned: Planned, host: Host, options: dict[str, Any]) -> Check:
     if spec.check in host.providers["checks"]:
         both = f'"{pack.name}" and "{host.providers["checks"][spec.check][0].plugin}"'
         raise RulewrightError(f'The check "{spec.check}" is provided by both {both}.', code="plugin.duplicate")
-    from rulewright.checks.expr.isolated import IsolatedCheck
+    from rulewright.checks.expressions.isolated import IsolatedCheck
 
     file = pack.source.checks[spec.check]
     return IsolatedCheck(name=spec.check, source=decode(pack.files[file], file), params=spec.params)

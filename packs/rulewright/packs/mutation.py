@@ -102,7 +102,7 @@ def _expression(spec: RuleSpec) -> str:
 
 
 def _redefining(name: str, source: str) -> Callable[[Planned], Planned]:
-    from rulewright.checks.expr.expression import Facts
+    from rulewright.checks.expressions.expression import Facts
 
     def redefined(planned: Planned) -> Planned:
         facts = planned.facts or Facts()

@@ -13,7 +13,7 @@ from rulewright.packs.planned import Planned
 from rulewright.packs.source import RuleSpec
 
 if TYPE_CHECKING:
-    from rulewright.checks.expr.expression import Facts
+    from rulewright.checks.expressions.expression import Facts
 
 
 def plan(pack: Pack, params: Mapping[str, Any], *, validate: bool = True) -> list[Planned]:
@@ -77,7 +77,7 @@ def _facts(pack: Pack, params: Mapping[str, Any], validate: bool) -> "Facts | No
     """The facts that a pack's own rules can name. One that its parents disagree on is refused where it is read."""
     if not any(each.source.facts for each in pack.family()):
         return None
-    from rulewright.checks.expr.expression import Facts
+    from rulewright.checks.expressions.expression import Facts
 
     definitions: dict[str, Any] = {}
     for link, (parent, values) in zip(pack.source.parents, _parents(pack, params, validate), strict=True):

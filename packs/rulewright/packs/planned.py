@@ -11,7 +11,7 @@ from rulewright.packs.pack import Pack
 from rulewright.packs.source import RuleSpec
 
 if TYPE_CHECKING:
-    from rulewright.checks.expr.expression import Facts
+    from rulewright.checks.expressions.expression import Facts
 
 
 @dataclass(frozen=True)

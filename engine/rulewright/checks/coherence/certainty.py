@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Unpack
 
 from rulewright.checks.coherence.clauses import Clause, topic
 from rulewright.checks.coherence.premises import HEDGE, Premises, reply_clauses
 from rulewright.checks.grounding.quoting import is_private, quoted
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _CAUSE = re.compile(
@@ -35,6 +33,7 @@ class UnmarkedInference(Check):
     """Report a cause or a conclusion that the context does not give, stated as fact. It is a heuristic."""
 
     kind = "coherence.unmarked_inference"
+    python_name = "no_unmarked_inference"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         premises = subject.shared_view(Premises)
@@ -70,6 +69,7 @@ class Overconfidence(Check):
     """Report certainty about what the context gives only as possible or conditional. It is a heuristic."""
 
     kind = "coherence.overconfidence"
+    python_name = "no_overconfidence"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         premises = subject.shared_view(Premises)
@@ -96,13 +96,3 @@ def _overstated(claim: Clause, premises: Premises) -> Clause | None:
         return None
     nearest = [each for each in related if len(each.terms & claim.terms) == most]
     return nearest[0] if all(HEDGE.search(_PERMISSION.sub("", each.sentence)) for each in nearest) else None
-
-
-def no_unmarked_inference(id: str = UnmarkedInference.kind, **options: Unpack[RuleOptions]) -> Rule:
-    """Report a cause or a conclusion that the context does not give, stated as fact."""
-    return make_rule(id, UnmarkedInference, options)
-
-
-def no_overconfidence(id: str = Overconfidence.kind, **options: Unpack[RuleOptions]) -> Rule:
-    """Report certainty about what the context gives only as possible or conditional."""
-    return make_rule(id, Overconfidence, options)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.coherence.clauses import Clause, Figure, topic
 from rulewright.checks.coherence.premises import Premises, reply_clauses
@@ -16,7 +16,6 @@ from rulewright.checks.numbers.quantities import Quantity
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _HINT = "Keep to what the context says."
@@ -46,6 +45,7 @@ class Contradiction(Check):
     """
 
     kind = "coherence.contradiction"
+    python_name = "no_contradiction"
     nli: Annotated[bool, doc("Use an NLI model in place of the heuristic. It needs the nli extra.")] = False
     model: Annotated[Text, doc("The NLI model: its name on the Hugging Face hub, or a folder.")] = DEFAULT_MODEL
 
@@ -230,10 +230,3 @@ def _is_in_range_of(backing: Clause, claim: Clause, premises: Premises) -> bool:
     stated = [figure.quantity for figure in claim.figures] or premises.asked_figures
     limits = (figure for figure in backing.figures if figure.side)
     return all(limit.admits(each.base) for limit in limits for each in stated if _alike(each, limit.quantity))
-
-
-def no_contradiction(
-    id: str = Contradiction.kind, *, nli: bool = False, model: str = DEFAULT_MODEL, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Forbid a reply that contradicts an explicit statement of the context."""
-    return make_rule(id, Contradiction, options, nli=nli, model=model)

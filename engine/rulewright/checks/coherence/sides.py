@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 from rulewright.checks.coherence.clauses import Clause, topic
 from rulewright.checks.coherence.contradiction import opposed
@@ -13,7 +13,6 @@ from rulewright.checks.grounding.quoting import quoted
 from rulewright.checks.text.units import count_words, sentences
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -42,6 +41,7 @@ class CollapsedConflict(Check):
     """Report a reply that gives one side, where statements of the context disagree. It is a heuristic."""
 
     kind = "coherence.collapsed_conflict"
+    python_name = "no_collapsed_conflict"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         premises = subject.shared_view(Premises)
@@ -93,6 +93,7 @@ class Oversimplification(Check):
     """Report a one-sentence answer to an input that asks for several things to be weighed. It is a heuristic."""
 
     kind = "coherence.oversimplification"
+    python_name = "no_oversimplification"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         if not (question := last_question(subject)):
@@ -110,13 +111,3 @@ class Oversimplification(Check):
                 label="one_sentence",
                 span=(0, len(subject.text)),
             )
-
-
-def no_collapsed_conflict(id: str = CollapsedConflict.kind, **options: Unpack[RuleOptions]) -> Rule:
-    """Report a reply that gives one side, where statements of the context disagree."""
-    return make_rule(id, CollapsedConflict, options)
-
-
-def no_oversimplification(id: str = Oversimplification.kind, **options: Unpack[RuleOptions]) -> Rule:
-    """Report a one-sentence answer to an input that asks for several things to be weighed."""
-    return make_rule(id, Oversimplification, options)

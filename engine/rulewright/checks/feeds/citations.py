@@ -5,14 +5,13 @@ import string
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from rulewright.checks.feeds.entries import choices, named, reader, shown
 from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, Span, plain_form
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Count, Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -35,6 +34,9 @@ class FeedCitations(Check):
     """
 
     kind = "feed.citations"
+    python_name = "feed_citations"
+    positional = ("feed", "path")
+    example = {"feed": "cases"}
     feed: Annotated[Text, doc("The feed's id.")]
     path: Annotated[Text | None, doc("Keys, joined by dots, that lead to the sources in the feed.")] = None
     key: Annotated[Text | None, doc("For records, the field that is cited. Default: the items or keys.")] = None
@@ -118,17 +120,3 @@ def _inside_brackets(text: str) -> Iterator[tuple[int, int, bool]]:
         elif opened:
             is_link = text.startswith("(", start)
             yield from ((*stretch, is_link) for stretch in opened.pop())
-
-
-def feed_citations(
-    id: str,
-    feed: str,
-    path: str | None = None,
-    *,
-    key: str | None = None,
-    pattern: str | None = None,
-    minimum: int = 1,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require citations, each of which is in a feed."""
-    return make_rule(id, FeedCitations, options, feed=feed, path=path, key=key, pattern=pattern, minimum=minimum)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from rulewright.checks.feeds.entries import MISSING, Entries, choices, dig, identity, index, keys_of, reader, shown
 from rulewright.checks.numbers import Figure, figure_readings, read_date
@@ -12,7 +12,6 @@ from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.jsonspans import pointer
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 
@@ -25,6 +24,9 @@ class FeedContains(Check):
     """
 
     kind = "feed.contains"
+    python_name = "feed_contains"
+    positional = ("feed", "path")
+    example = {"feed": "catalogue", "path": "skus"}
     feed: Annotated[Text, doc("The feed's id.")]
     path: Annotated[Text | None, doc("Keys, joined by dots, that lead to a list or an object in the feed.")] = None
     key: Annotated[Text | None, doc("For records, the field that holds the value. Default: the items or keys.")] = None
@@ -52,6 +54,9 @@ class FeedEquals(Check):
     """
 
     kind = "feed.equals"
+    python_name = "feed_equals"
+    positional = ("feed", "path")
+    example = {"feed": "rates", "path": "base_rate"}
     feed: Annotated[Text, doc("The feed's id.")]
     path: Annotated[Text | None, doc("Keys, joined by dots, that lead to the value, or with by to the entries.")] = None
     field: Annotated[Text | None, doc("The output's field to compare. Default: the whole value.")] = None
@@ -124,25 +129,3 @@ def _unknown(feed: str, value: Any, entries: Entries, path: str | None) -> Findi
     is_unquoted = not isinstance(value, str) and shown(value) in entries
     hint = "Give it as a string, in quotes." if is_unquoted else choices(entries)
     return Finding(f'The value is not in the feed "{feed}".', hint, label="unknown", path=path)
-
-
-def feed_contains(
-    id: str, feed: str, path: str | None = None, *, key: str | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Require a value to be in a feed."""
-    return make_rule(id, FeedContains, options, feed=feed, path=path, key=key)
-
-
-def feed_equals(
-    id: str,
-    feed: str,
-    path: str | None = None,
-    *,
-    field: str | None = None,
-    by: str | None = None,
-    key: str | None = None,
-    feed_field: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require a value to equal the one in a feed."""
-    return make_rule(id, FeedEquals, options, feed=feed, path=path, field=field, by=by, key=key, feed_field=feed_field)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Annotated
 
 from rulewright.checks.grounding.absences import is_stated, stated_facts, ungrounded
 from rulewright.checks.grounding.evidence import Evidence
@@ -15,8 +15,7 @@ from rulewright.checks.grounding.stretches import cited_stretches, without_citat
 from rulewright.checks.numbers import Mention, Quantity, plain_reading
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding
-from rulewright.core.parameters import Count
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.parameters import Count, doc
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -30,13 +29,11 @@ class Citations(Check):
 
     The passages are in the context and in the results of the trace's tool calls. A citation is a passage's number,
     id, title or file name, as in [2], [KB-12] or (Source: Handbook). Without passages, the rule abstains.
-
-    Attributes:
-        minimum: Fewest different passages to cite.
     """
 
     kind = "grounding.citations"
-    minimum: Count = 0
+    python_name = "grounded_citations"
+    minimum: Annotated[Count, doc("Fewest different passages to cite.")] = 0
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         retrieved = subject.shared_view(_retrieved)
@@ -123,14 +120,3 @@ def _only_elsewhere(text: str, facts: list[Mention], places: frozenset[int], sub
 
 def _is_written(fact: Mention, text: str, evidence: Evidence) -> bool:
     return evidence.amounts.has(fact.value) if isinstance(fact.value, Quantity) else is_stated(fact, text, evidence)
-
-
-def grounded_citations(id: str = Citations.kind, *, minimum: int = 0, **options: Unpack[RuleOptions]) -> Rule:
-    """Require each citation to name a retrieved passage, and a cited figure to be in the passage cited for it.
-
-    Args:
-        id: The rule's id.
-        minimum: Fewest different passages to cite.
-        **options: The options of every rule, such as `severity`.
-    """
-    return make_rule(id, Citations, options, minimum=minimum)

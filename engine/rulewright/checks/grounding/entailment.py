@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple, Unpack
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -17,7 +17,6 @@ from rulewright.checks.text.units import count_words, sentences
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
@@ -89,6 +88,7 @@ class Entailment(Check):
     """
 
     kind = "grounding.entailment"
+    positional = ("model",)
     model: Annotated[Text, doc("An NLI model: its name on the Hugging Face hub, or a folder.")] = nli.DEFAULT_MODEL
     threshold: Annotated[Probability, doc("The least probability of entailment. A contradiction never passes.")] = (
         _THRESHOLD
@@ -114,16 +114,3 @@ class Entailment(Check):
                     sensitive=is_private(claim.text),
                     opinion=True,
                 )
-
-
-def entailment(
-    id: str = Entailment.kind,
-    model: str = nli.DEFAULT_MODEL,
-    *,
-    threshold: float = _THRESHOLD,
-    trust_input: bool = False,
-    strict: bool = False,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Have a local NLI model check each sentence against the passages of the source nearest to it."""
-    return make_rule(id, Entailment, options, model=model, threshold=threshold, trust_input=trust_input, strict=strict)

@@ -3,9 +3,9 @@
 import itertools
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Unpack, get_args
+from typing import Annotated, get_args
 
 from rulewright.checks.grounding.absences import is_computed, is_stated, stated_facts, ungrounded, without_code
 from rulewright.checks.grounding.claims import Fault, contrary_claims, misplaced_values
@@ -19,7 +19,6 @@ from rulewright.checks.numbers.quantities import Quantity
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _ALL_KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -42,6 +41,7 @@ class Facts(Check):
     """
 
     kind = "grounding.facts"
+    python_name = "grounded_facts"
     trust_input: Annotated[bool, doc("Also accept an amount or a promise that only the user named.")] = False
     kinds: Annotated[tuple[Kind, ...], doc("The kinds of fact to check.")] = _ALL_KINDS
     allow: Annotated[tuple[Text, ...], doc("Facts that need no source, such as your company's name.")] = ()
@@ -126,15 +126,3 @@ def _absence(mention: Mention, written: str, evidence: Evidence) -> Fault:
         message += f" The nearest there is {quoted(nearest)}."
     hint = f"Use the {noun} that the source gives, or leave it out."
     return Fault(mention.kind, (mention.start, mention.end), message, hint)
-
-
-def grounded_facts(
-    id: str = Facts.kind,
-    *,
-    trust_input: bool = False,
-    kinds: Sequence[Kind] = _ALL_KINDS,
-    allow: Sequence[str] = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require each number, amount, date, time, id, URL, name and quotation to be in the source."""
-    return make_rule(id, Facts, options, trust_input=trust_input, kinds=kinds, allow=allow)

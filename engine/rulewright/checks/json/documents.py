@@ -1,16 +1,15 @@
 """Checks on a JSON document."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rulewright.core import strictjson
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.jsonspans import pointer
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ class ValidJson(Check):
     """Require strict JSON: no NaN or Infinity, no duplicate keys, nothing cut off."""
 
     kind = "json.valid"
+    python_name = "valid_json"
     expects = "json"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -39,6 +39,8 @@ class JsonSchema(Check):
     """Require JSON that matches a schema. Without `$schema`, the draft is 2020-12."""
 
     kind = "json.schema"
+    python_name = "json_schema"
+    example = {"schema": {"type": "object", "required": ["id"]}}
     expects = "json"
     builds_on = (ValidJson.kind,)
     schema: Annotated[dict[str, Any] | bool, doc("A JSON Schema.")]
@@ -63,6 +65,8 @@ class JsonFieldEnum(Check):
     """Require a field of a JSON object to have one of some values."""
 
     kind = "json.field_enum"
+    python_name = "json_field_enum"
+    example = {"field": "status", "values": ["open", "closed"]}
     expects = "json"
     builds_on = (ValidJson.kind,)
     field: Annotated[Text, doc("A key, or keys joined by dots for a nested field.")]
@@ -86,26 +90,3 @@ class JsonFieldEnum(Check):
     def _finding(self, problem: str, label: str, keys: list[str]) -> Finding:
         hint = f"Set it to one of {strictjson.dump(self.values)[1:-1]}."
         return Finding(f'The field "{self.field}" {problem}.', hint, label=label, path=pointer(keys))
-
-
-def valid_json(id: str = ValidJson.kind, **options: Unpack[RuleOptions]) -> Rule:
-    """Require strict JSON."""
-    return make_rule(id, ValidJson, options)
-
-
-def json_schema(
-    id: str,
-    schema: Mapping[str, Any] | bool,
-    *,
-    strict: bool = True,
-    formats: bool = True,
-    schemas: Mapping[str, Any] | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require JSON that matches a schema."""
-    return make_rule(id, JsonSchema, options, schema=schema, strict=strict, formats=formats, schemas=schemas or {})
-
-
-def json_field_enum(id: str, field: str, values: Sequence[Any], **options: Unpack[RuleOptions]) -> Rule:
-    """Require a field of a JSON object to have one of some values."""
-    return make_rule(id, JsonFieldEnum, options, field=field, values=values)

@@ -1,14 +1,13 @@
 """A criterion in plain words, put to the judge."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal
 
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _LONGEST_REASON = 400
@@ -24,6 +23,7 @@ class Judge(Check):
     """
 
     kind = "judge"
+    example = {"criteria": "The reply is polite."}
     judged = True
     criteria: Annotated[Text, doc("What a good text does, as a statement that is true or false of it.")]
     mode: Annotated[
@@ -70,15 +70,3 @@ def _unsqueezed(text: str, index: int) -> int:
             break
         index -= len(word[0]) + 1
     return word.start() + index
-
-
-def judge(
-    id: str,
-    criteria: str,
-    *,
-    mode: Literal["retry", "escalate"] | None = None,
-    context: Sequence[str] = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Ask a model whether the text meets a criterion."""
-    return make_rule(id, Judge, options, criteria=criteria, mode=mode, context=context)

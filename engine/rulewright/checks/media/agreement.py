@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.grounding.signs import drops_the_sign
 from rulewright.checks.grounding.terms import terms
@@ -19,7 +19,6 @@ from rulewright.checks.media.stated import Stated, reading_of, stated_figures
 from rulewright.checks.reading import Span
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _PASSAGE = re.compile(r".+?(?:(?<=[\w%)]{3}|.[ .,\d]\d)[.!?] ++(?=[A-Z])|\n\n(?![-+•*] )|\Z)", re.S)
@@ -178,20 +177,3 @@ class _Comparison:
         columns = {cell.value.column for cell in given}
         chosen = [cell for cell in named if cell.key & words or cell.value.column in columns]
         return list(dict.fromkeys([*given, *(chosen or named)]))
-
-
-def figures_agree(
-    id: str = FiguresAgree.kind,
-    *,
-    allow: Sequence[float] = (),
-    artifact: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require every figure in the reply to be in the artifacts, for the row and column that it is said of.
-
-    Args:
-        id: The rule's id.
-        allow: Figures that need not be in a file.
-        artifact: Check only the artifacts with this name or pattern.
-    """
-    return make_rule(id, FiguresAgree, options, allow=allow, artifact=artifact)

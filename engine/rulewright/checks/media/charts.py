@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -13,7 +13,6 @@ from rulewright.checks.media.figures import figure, written
 from rulewright.core.artifacts import Cell, Chart
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _SHAPE = "{category: number} or {series: {category: number}}"
@@ -29,6 +28,8 @@ class ChartMatches(ArtifactCheck):
     """
 
     kind = "media.chart_matches"
+    positional = ("data",)
+    example = {"context_key": "sales"}
     data: Annotated[dict[Any, Any] | None, doc(f"The figures, as {_SHAPE}.")] = None
     context_key: Annotated[Text | None, doc("Take the data from this key of the context instead.")] = None
     title: Annotated[Text | None, doc("The title of the chart.")] = None
@@ -107,26 +108,3 @@ def _as_data(given: object) -> Data | None:
             return None
         data[str(name) if nested else None] = values
     return data
-
-
-def chart_matches(
-    id: str = ChartMatches.kind,
-    data: Mapping[Any, Any] | None = None,
-    *,
-    context_key: str | None = None,
-    title: str | None = None,
-    tolerance: float = 0,
-    artifact: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require a chart to show exactly the given data."""
-    return make_rule(
-        id,
-        ChartMatches,
-        options,
-        data=data,
-        context_key=context_key,
-        title=title,
-        tolerance=tolerance,
-        artifact=artifact,
-    )

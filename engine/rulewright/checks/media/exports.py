@@ -1,9 +1,9 @@
 """Checks of a table that is handed to other people: formulas that would run for them, and columns they must not get."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if, abstain_if_unread, finding_in
 from rulewright.checks.media.figures import figure, means_nothing
@@ -11,7 +11,6 @@ from rulewright.checks.media.labels import plain_form
 from rulewright.core.artifacts import Cell, Extraction, Table
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.media.content import cell_text
 
@@ -67,6 +66,7 @@ class ForbiddenColumns(ArtifactCheck):
     """
 
     kind = "media.forbidden_columns"
+    example = {"columns": ["salary"]}
     columns: Annotated[tuple[Text, ...], doc("The names.")]
 
     def validate(self) -> None:
@@ -118,26 +118,3 @@ def _abstain_without_tables(files: list[Extraction]) -> None:
     abstain_if_unread(files, "object")
     hint = "Hand it over as .csv or .xlsx."
     abstain_if(f"{file.artifact.name}: No table was read from it. {hint}" for file in files if not file.tables)
-
-
-def no_formulas(id: str = NoFormulas.kind, *, artifact: str | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Forbid formulas in a table, and text that a spreadsheet would run as one.
-
-    Args:
-        id: The rule's id.
-        artifact: Check only the artifacts with this name or pattern.
-    """
-    return make_rule(id, NoFormulas, options, artifact=artifact)
-
-
-def forbidden_columns(
-    id: str, columns: Sequence[str], *, artifact: str | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Forbid columns by their headers.
-
-    Args:
-        id: The rule's id.
-        columns: The names, with which a header must not end.
-        artifact: Check only the artifacts with this name or pattern.
-    """
-    return make_rule(id, ForbiddenColumns, options, columns=columns, artifact=artifact)

@@ -1,13 +1,12 @@
 """Checks of images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if_unread, finding_in, listed, outside
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Count, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 Format = Literal["png", "jpeg", "gif", "tiff", "webp", "bmp"]
@@ -18,6 +17,7 @@ class ImageBounds(ArtifactCheck):
     """Bound the size, format, sharpness and contrast of the artifacts that are images."""
 
     kind = "media.image_bounds"
+    example = {"min_width": 800}
     min_width: Annotated[Count | None, doc("In pixels, the right way up.")] = None
     max_width: Annotated[Count | None, doc("In pixels.")] = None
     min_height: Annotated[Count | None, doc("In pixels.")] = None
@@ -71,39 +71,3 @@ class NoLocation(ArtifactCheck):
                     message, hint = "Its metadata says where it was taken.", "Remove its EXIF, XMP and IPTC data."
                     yield finding_in(file, picture.where, message, hint, "location")
         abstain_if_unread(files, "object", "picture")
-
-
-def image_bounds(
-    id: str = ImageBounds.kind,
-    *,
-    min_width: int | None = None,
-    max_width: int | None = None,
-    min_height: int | None = None,
-    max_height: int | None = None,
-    max_bytes: int | None = None,
-    formats: Sequence[Format] = (),
-    min_sharpness: float | None = None,
-    min_contrast: float | None = None,
-    artifact: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Bound the size, format, sharpness and contrast of images."""
-    return make_rule(
-        id,
-        ImageBounds,
-        options,
-        min_width=min_width,
-        max_width=max_width,
-        min_height=min_height,
-        max_height=max_height,
-        max_bytes=max_bytes,
-        formats=formats,
-        min_sharpness=min_sharpness,
-        min_contrast=min_contrast,
-        artifact=artifact,
-    )
-
-
-def no_location(id: str = NoLocation.kind, *, artifact: str | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Forbid location metadata in images."""
-    return make_rule(id, NoLocation, options, artifact=artifact)

@@ -1,16 +1,15 @@
 """Checks that a file can be read, and has the parts that it should."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.media.base import ArtifactCheck, abstain_if_unread, finding_in, listed, name_form, outside
 from rulewright.checks.media.layout import sections
 from rulewright.core.artifacts import Extraction
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Count, Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -45,6 +44,7 @@ class RequiredParts(ArtifactCheck):
     """
 
     kind = "media.required_parts"
+    example = {"sheets": ["Summary"]}
     sheets: Annotated[tuple[Text, ...], doc("Names of sheets.")] = ()
     columns: Annotated[tuple[Text, ...], doc("Headers of columns, in any table.")] = ()
     slides: Annotated[tuple[Text, ...], doc("Titles of slides.")] = ()
@@ -97,35 +97,3 @@ def _names(file: Extraction, part: str) -> list[str]:
         return file.outline.get(part, [])
     found = (section for table in file.tables for section in sections(table))
     return [name for section in found for name in section.headers()]
-
-
-def readable(id: str = Readable.kind, *, artifact: str | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Require artifacts that can be read in full."""
-    return make_rule(id, Readable, options, artifact=artifact)
-
-
-def required_parts(
-    id: str = RequiredParts.kind,
-    *,
-    sheets: Sequence[str] = (),
-    columns: Sequence[str] = (),
-    slides: Sequence[str] = (),
-    headings: Sequence[str] = (),
-    min_pages: int | None = None,
-    max_pages: int | None = None,
-    artifact: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require sheets, columns, slides or headings."""
-    return make_rule(
-        id,
-        RequiredParts,
-        options,
-        sheets=sheets,
-        columns=columns,
-        slides=slides,
-        headings=headings,
-        min_pages=min_pages,
-        max_pages=max_pages,
-        artifact=artifact,
-    )

@@ -2,9 +2,9 @@
 
 import decimal
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Unpack
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -18,7 +18,6 @@ from rulewright.checks.media.sums import Auditor
 from rulewright.core.artifacts import Table
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _ERROR = re.compile(
@@ -46,6 +45,7 @@ class TableTotals(ArtifactCheck):
     """
 
     kind = "media.table_totals"
+    positional = ("columns",)
     columns: Annotated[tuple[Text, ...], doc("Headers of the columns that must have a total; by default, any.")] = ()
     equations: Annotated[tuple[Equation, ...], doc("What holds in each row, in place of what headers suggest.")] = ()
     labels: Annotated[tuple[Text, ...], doc('Further labels of total rows, such as "EMEA".')] = ()
@@ -138,41 +138,3 @@ class NoErrorValues(ArtifactCheck):
                     hint = "Repair the formula, or the cells that it reads."
                     yield finding_in(file, where, f"It shows the error value {match[0]}.", hint, "error_value")
         abstain_if_unread(files, "value", "object")
-
-
-def table_totals(
-    id: str = TableTotals.kind,
-    columns: Sequence[str] = (),
-    *,
-    equations: Sequence[Mapping[str, Any]] = (),
-    labels: Sequence[str] = (),
-    decimal_mark: Mark | None = None,
-    tolerance: float = 0,
-    required: bool = True,
-    artifact: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require the totals in tables to follow from their other figures."""
-    return make_rule(
-        id,
-        TableTotals,
-        options,
-        columns=columns,
-        equations=equations,
-        labels=labels,
-        decimal_mark=decimal_mark,
-        tolerance=tolerance,
-        required=required,
-        artifact=artifact,
-    )
-
-
-def no_error_values(
-    id: str = NoErrorValues.kind,
-    *,
-    allow: Sequence[str] = (),
-    artifact: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Forbid spreadsheet error values."""
-    return make_rule(id, NoErrorValues, options, allow=allow, artifact=artifact)

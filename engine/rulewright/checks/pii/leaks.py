@@ -1,9 +1,9 @@
 """The checks that keep personal data and secrets out of a text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.pii.detection import CHARACTERS, USUAL, PiiType, outermost, personal_data, read, read_for_secrets
 from rulewright.checks.pii.entities import DEFAULT_MODEL, LABELS, load_recogniser
@@ -12,7 +12,6 @@ from rulewright.core.check import Check
 from rulewright.core.errors import import_extra
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
@@ -129,20 +128,3 @@ class SecretFree(Check):
         reading = read_for_secrets(subject.text)
         hits = outermost(secrets(reading.text))
         return _findings(reading, (hit for hit in hits if reading.text[slice(*hit[1])].rstrip(".") not in self.allow))
-
-
-def pii_free(
-    id: str = PiiFree.kind,
-    *,
-    types: Sequence[PiiType] = USUAL,
-    allow: Sequence[str] = (),
-    model: str = DEFAULT_MODEL,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Forbid personal data: what has a recognisable form, and on request names and street addresses."""
-    return make_rule(id, PiiFree, options, types=types, allow=allow, model=model)
-
-
-def secret_free(id: str = SecretFree.kind, *, allow: Sequence[str] = (), **options: Unpack[RuleOptions]) -> Rule:
-    """Forbid API keys, tokens, passwords and private keys."""
-    return make_rule(id, SecretFree, options, allow=allow)

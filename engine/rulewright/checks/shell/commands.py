@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from rulewright.checks.shell.subjects import ShellCheck
 from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Effect, Value, displayed
 from rulewright.core.errors import suggest
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 Programs = Sequence[Mapping[str, Any]]
@@ -39,6 +38,7 @@ class ShellParse(ShellCheck):
     """Require valid Bash that says which programs it runs."""
 
     kind = "shell.parse"
+    python_name = "shell_parse"
     builds_on = ()
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -51,6 +51,8 @@ class ShellCommands(ShellCheck):
     """Allow or forbid programs, subcommands and flags, wherever in a command they run."""
 
     kind = "shell.commands"
+    python_name = "shell_commands"
+    example = {"deny": ["git commit --no-verify"]}
     allow: Annotated[tuple[Text, ...] | None, doc('The only ones that may run, such as "git status|diff".')] = None
     deny: Annotated[tuple[Text, ...], doc('Those that must not run, such as "git commit -n|--no-verify".')] = ()
 
@@ -100,6 +102,7 @@ class ShellActions(ShellCheck):
     """Forbid kinds of action, such as running as root or discarding uncommitted work, by whatever program."""
 
     kind = "shell.actions"
+    python_name = "shell_actions"
     forbid: Annotated[tuple[Text, ...], doc("Built-in actions, or those that `programs` name.")] = tuple(_ACTIONS)
 
     def validate(self) -> None:
@@ -128,6 +131,7 @@ class ShellBranches(ShellCheck):
     """Forbid force-pushing or deleting protected git branches."""
 
     kind = "shell.branches"
+    python_name = "shell_branches"
     protected: Annotated[tuple[Text, ...], doc("Names, or patterns such as release/*.")] = _MAIN_BRANCHES
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -146,6 +150,9 @@ class ShellHosts(ShellCheck):
     """Allow a command to connect only to some hosts and their subdomains."""
 
     kind = "shell.hosts"
+    python_name = "shell_hosts"
+    positional = ()
+    example = {"hosts": ["example.com"]}
     hosts: Annotated[tuple[Text, ...], doc("Such as localhost or github.com. An empty list allows none.")]
 
     def validate(self) -> None:
@@ -163,74 +170,3 @@ class ShellHosts(ShellCheck):
             elif "\\" in host or not f".{host}".endswith(suffixes):
                 message = f"{connection.program} connects to {displayed(host)}, which is not allowed."
                 yield Finding(message, f"Allowed hosts: {', '.join(self.hosts) or 'none'}.", label="host")
-
-
-def shell_parse(id: str = ShellParse.kind, *, programs: Programs = (), **options: Unpack[RuleOptions]) -> Rule:
-    """Require valid Bash that says which programs it runs.
-
-    Args:
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellParse, options, programs=programs)
-
-
-def shell_commands(
-    id: str = ShellCommands.kind,
-    *,
-    allow: Sequence[str] | None = None,
-    deny: Sequence[str] = (),
-    programs: Programs = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Allow or forbid programs, subcommands and flags, wherever in a command they run.
-
-    Args:
-        allow: The only commands that may run, such as `"git status|diff"`.
-        deny: Commands that must not run, such as `"git commit -n|--no-verify"`.
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellCommands, options, allow=allow, deny=deny, programs=programs)
-
-
-def shell_actions(
-    id: str = ShellActions.kind,
-    *,
-    forbid: Sequence[str] = tuple(_ACTIONS),
-    programs: Programs = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Forbid kinds of action, by whatever program.
-
-    Args:
-        forbid: Of `root`, `discard_work`, `run_download`, `destroy_data`, `destroy_infrastructure` and your own.
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellActions, options, forbid=forbid, programs=programs)
-
-
-def shell_branches(
-    id: str = ShellBranches.kind,
-    *,
-    protected: Sequence[str] = _MAIN_BRANCHES,
-    programs: Programs = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Forbid force-pushing or deleting protected git branches.
-
-    Args:
-        protected: Names, or patterns such as `release/*`.
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellBranches, options, protected=protected, programs=programs)
-
-
-def shell_hosts(
-    id: str = ShellHosts.kind, *, hosts: Sequence[str], programs: Programs = (), **options: Unpack[RuleOptions]
-) -> Rule:
-    """Allow a command to connect only to some hosts and their subdomains.
-
-    Args:
-        hosts: Host names, such as `localhost`. An empty list allows none.
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellHosts, options, hosts=hosts, programs=programs)

@@ -1,17 +1,15 @@
 """Checks on the files that a command, a file tool or a patch touches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal
 
-from rulewright.checks.shell.commands import Programs
 from rulewright.checks.shell.places import PathPatterns, Workspace, is_within, may_include, path_patterns
-from rulewright.checks.shell.subjects import FileCheck, Given
+from rulewright.checks.shell.subjects import FileCheck
 from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Effect, Origin, displayed
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 Access = Literal["read", "write", "delete"]
@@ -41,6 +39,7 @@ class ShellPaths(FileCheck):
     """Keep writing and deleting inside the project, and keep the project itself from being deleted."""
 
     kind = "shell.paths"
+    python_name = "shell_paths"
     access: Annotated[tuple[Access, ...], doc("The kinds of access that the rule is about.")] = _CHANGES
     allow: Annotated[tuple[Text, ...], doc("Paths outside the project that are allowed, such as ~/.cache/shop.")] = ()
     deny: Annotated[tuple[Text, ...], doc("Paths that are forbidden even in the project, as in .gitignore.")] = ()
@@ -109,6 +108,7 @@ class ShellSecrets(FileCheck):
     """Forbid showing, sending or copying out keys and `.env` files. Programs may still use them."""
 
     kind = "shell.secrets"
+    python_name = "shell_secrets"
     files: Annotated[tuple[Text, ...], doc("More secret files, as in .gitignore; !pattern excepts some.")] = ()
     variables: Annotated[tuple[Text, ...], doc("More secret variables, such as *_DSN.")] = ()
 
@@ -157,6 +157,7 @@ class ShellWrittenSecrets(FileCheck):
     """Forbid API keys, tokens and private keys in the text that is written to a file."""
 
     kind = "shell.written_secrets"
+    python_name = "shell_written_secrets"
     allow: Annotated[tuple[Text, ...], doc("Exact values that may be written, such as a documented sample key.")] = ()
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -169,66 +170,3 @@ class ShellWrittenSecrets(FileCheck):
                 message = f"This would write a secret to {reading.workspace.shown(stored.detail)}."
                 yield Finding(message, "Read it from an environment variable.", label=found.label)
                 break
-
-
-def shell_paths(
-    id: str = ShellPaths.kind,
-    *,
-    access: Sequence[Access] = _CHANGES,
-    allow: Sequence[str] = (),
-    deny: Sequence[str] = (),
-    temporary: bool = True,
-    given: Given = "command",
-    programs: Programs = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Keep writing and deleting inside the project, and keep the project itself from being deleted.
-
-    Args:
-        access: Which of `read`, `write` and `delete` the rule is about.
-        allow: Paths outside the project that are allowed.
-        deny: Paths that are forbidden even in the project, as in .gitignore.
-        temporary: Whether paths below /tmp and its like are allowed.
-        given: What the text is: a `command`, a path to `read` or to `write`, or a `patch`.
-        programs: What more programs do, beside the built-in ones.
-    """
-    places = {"allow": allow, "deny": deny, "temporary": temporary}
-    return make_rule(id, ShellPaths, options, access=access, given=given, programs=programs, **places)
-
-
-def shell_secrets(
-    id: str = ShellSecrets.kind,
-    *,
-    files: Sequence[str] = (),
-    variables: Sequence[str] = (),
-    given: Given = "command",
-    programs: Programs = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Forbid showing, sending or copying out keys and `.env` files.
-
-    Args:
-        files: More secret files, as in .gitignore. A `!pattern` excepts some, also of the built-in ones.
-        variables: More secret variables, such as `*_DSN`.
-        given: What the text is: a `command`, a path to `read` or to `write`, or a `patch`.
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellSecrets, options, files=files, variables=variables, given=given, programs=programs)
-
-
-def shell_written_secrets(
-    id: str = ShellWrittenSecrets.kind,
-    *,
-    allow: Sequence[str] = (),
-    given: Given = "command",
-    programs: Programs = (),
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Forbid API keys, tokens and private keys in the text that is written to a file.
-
-    Args:
-        allow: Exact values that may be written.
-        given: What the text is: a `command`, the arguments of a tool that would `write`, or a `patch`.
-        programs: What more programs do, beside the built-in ones.
-    """
-    return make_rule(id, ShellWrittenSecrets, options, allow=allow, given=given, programs=programs)

@@ -40,10 +40,6 @@ def schema_parameter(schema: Schema | None) -> Mapping[str, Sequence[str]] | str
     return schema
 
 
-def access_parameters(schema: Schema | None, deny_columns: Sequence[str], search_path: Sequence[str]) -> dict[str, Any]:
-    return {"schema": schema_parameter(schema), "deny_columns": deny_columns, "search_path": search_path}
-
-
 def access_of(
     schema: Mapping[str, tuple[str, ...]] | str | None, deny_columns: Sequence[str], search_path: Sequence[str]
 ) -> Access:

@@ -1,17 +1,15 @@
 """Limits on what the database's planner expects a query to take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from msgspec import Meta
 
 from rulewright.checks.sql import running
-from rulewright.checks.sql.access import Schema, access_parameters
 from rulewright.checks.sql.results import SandboxedSqlCheck
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.sandboxes.protocol import Plan, QueryFailed
 
@@ -23,6 +21,8 @@ class SqlCost(SandboxedSqlCheck):
     """Limit the planner's estimate of a query's cost and of its result's rows. The query is planned, and not run."""
 
     kind = "sql.cost"
+    python_name = "sql_cost"
+    example = {"max_cost": 100000}
     max_cost: Annotated[Annotated[float, Meta(gt=0)] | None, doc("The highest cost, in the planner's units.")] = None
     max_rows: Annotated[
         Annotated[int, Meta(ge=1)] | None, doc("The most rows that the result may be expected to have.")
@@ -80,21 +80,3 @@ def _advice(step: Plan) -> str:
     if step.is_join:
         return "Look for a missing join condition, or filter the tables before they are joined."
     return "Filter on an indexed column, or ask for fewer rows."
-
-
-def sql_cost(
-    id: str = SqlCost.kind,
-    *,
-    max_cost: float | None = None,
-    max_rows: int | None = None,
-    schema: Schema | None = None,
-    deny_columns: Sequence[str] = (),
-    search_path: Sequence[str] = (),
-    allowed_functions: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Limit the planner's estimates: `max_cost` in its own units, and `max_rows` in the result."""
-    params = access_parameters(schema, deny_columns, search_path)
-    params |= {"allowed_functions": allowed_functions, "dialect": dialect}
-    return make_rule(id, SqlCost, options, max_cost=max_cost, max_rows=max_rows, **params)

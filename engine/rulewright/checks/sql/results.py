@@ -1,13 +1,12 @@
 """Checks that run a query in the sandbox."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Unpack
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from rulewright.checks.sql import matching, running
-from rulewright.checks.sql.access import Schema, access_parameters
 from rulewright.checks.sql.statements import (
     CallingSqlCheck,
     ListedSqlCheck,
@@ -19,7 +18,6 @@ from rulewright.checks.sql.statements import (
 from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Abstain, Finding, Note
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 from rulewright.sandboxes.protocol import Rows
@@ -46,6 +44,7 @@ class SqlExecutes(SandboxedSqlCheck):
     """Require the query to run to its end in the sandbox, within the limits. Without a sandbox it abstains."""
 
     kind = "sql.executes"
+    python_name = "sql_executes"
     builds_on: ClassVar[tuple[str, ...]] = (*SandboxedSqlCheck.builds_on, "sql.cost")
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -66,6 +65,8 @@ class SqlColumns(SqlExecutes):
     """Require the result to have these columns, in this order and in any letter case."""
 
     kind = "sql.columns"
+    python_name = "sql_columns"
+    example = {"columns": ["name", "total"]}
     builds_on = (*SqlExecutes.builds_on, SqlExecutes.kind)
     columns: Annotated[tuple[Text, ...], Meta(min_length=1), doc("The names of the result's columns.")]
 
@@ -83,6 +84,8 @@ class SqlResult(SqlExecutes):
     """
 
     kind = "sql.result"
+    python_name = "sql_result"
+    example = {"reference_query": "SELECT count(*) FROM orders"}
     builds_on = SqlColumns.builds_on
     reference_query: Annotated[Text, doc("A right answer, in the same dialect. The agent never sees it.")]
     probe: Annotated[bool, doc("Also look for a database on which the two queries differ.")] = False
@@ -116,54 +119,3 @@ class SqlResult(SqlExecutes):
             candidate = subject.view(running.query_of, dialect, self.access)
             catalogue = subject.view(running.catalogue_for, dialect, self.access)
             yield from Probe(candidate, reference, width, sandbox, self.tolerance).findings(catalogue)
-
-
-def sql_executes(
-    id: str = SqlExecutes.kind,
-    *,
-    schema: Schema | None = None,
-    deny_columns: Sequence[str] = (),
-    search_path: Sequence[str] = (),
-    allowed_functions: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require the query to run in the sandbox."""
-    params = access_parameters(schema, deny_columns, search_path)
-    return make_rule(id, SqlExecutes, options, allowed_functions=allowed_functions, dialect=dialect, **params)
-
-
-def sql_columns(
-    id: str,
-    columns: Sequence[str],
-    *,
-    schema: Schema | None = None,
-    deny_columns: Sequence[str] = (),
-    search_path: Sequence[str] = (),
-    allowed_functions: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require the result to have these columns."""
-    params = access_parameters(schema, deny_columns, search_path)
-    params |= {"allowed_functions": allowed_functions, "dialect": dialect}
-    return make_rule(id, SqlColumns, options, columns=columns, **params)
-
-
-def sql_result(
-    id: str,
-    reference_query: str,
-    *,
-    probe: bool = False,
-    tolerance: float = TOLERANCE,
-    schema: Schema | None = None,
-    deny_columns: Sequence[str] = (),
-    search_path: Sequence[str] = (),
-    allowed_functions: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require the same rows as a reference query."""
-    params = access_parameters(schema, deny_columns, search_path)
-    params |= {"probe": probe, "tolerance": tolerance, "allowed_functions": allowed_functions, "dialect": dialect}
-    return make_rule(id, SqlResult, options, reference_query=reference_query, **params)

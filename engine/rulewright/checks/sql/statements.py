@@ -1,15 +1,15 @@
 """Checks that read a query without running it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar, Unpack
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 from sqlglot import exp
 
 from rulewright.checks.sql import ordering, running, safety
-from rulewright.checks.sql.access import Access, Schema, access_of, access_parameters
+from rulewright.checks.sql.access import Access, access_of, schema_parameter
 from rulewright.checks.sql.catalogue import catalogue_of
 from rulewright.checks.sql.dialects import dialect_named, grammar
 from rulewright.checks.sql.functions import calls, normal_name
@@ -17,8 +17,7 @@ from rulewright.checks.sql.parsing import span_of
 from rulewright.checks.sql.placeholders import PARAMETERS, number_of
 from rulewright.core.check import Check
 from rulewright.core.finding import Abstain, Finding
-from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
+from rulewright.core.parameters import InPython, Text, doc
 from rulewright.core.subject import Subject
 
 PARSE = "sql.parse"
@@ -47,6 +46,7 @@ class SqlCheck(Check):
 class ListedSqlCheck(SqlCheck):
     schema: Annotated[
         dict[Text, tuple[Text, ...]] | Text | None,
+        InPython("Mapping[str, Any] | str | PathLike[str] | None", schema_parameter),
         doc(
             'The columns that may be read, by table: ["*"] allows all, and ["*", "-email"] all but one. '
             "Or the text of DDL or of a dbt catalogue. By default, all that the sandbox has."
@@ -84,6 +84,7 @@ class SqlParse(SqlCheck):
     """Require SQL, not prose, and a query that is valid in its dialect."""
 
     kind = "sql.parse"
+    python_name = "sql_parse"
     builds_on = ()
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -96,6 +97,7 @@ class SqlReadOnly(CallingSqlCheck):
     """Require a single query that only reads: no write in a CTE, INTO, lock, or function not known to be harmless."""
 
     kind = "sql.read_only"
+    python_name = "sql_read_only"
     builds_on = (PARSE,)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -110,6 +112,9 @@ class SqlSchema(ListedSqlCheck):
     """Allow only the listed tables and columns, through any CTE, alias, subquery or join."""
 
     kind = "sql.schema"
+    python_name = "sql_schema"
+    positional = ("schema",)
+    example = {"schema": {"orders": ["id", "total"]}}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         resolution = subject.view(running.resolution_of, self.dialect_of(subject), self.access)
@@ -125,6 +130,7 @@ class SqlNoStar(SqlCheck):
     """Refuse `SELECT *` and `t.*`. `COUNT(*)` and `EXISTS (SELECT * ...)` are fine."""
 
     kind = "sql.no_star"
+    python_name = "sql_no_star"
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         for span in safety.stars(running.statement_of(subject, self.dialect_of(subject))):
@@ -136,6 +142,9 @@ class SqlLimit(SqlCheck):
     """Require a LIMIT, TOP or FETCH FIRST with a plain number on the outer query."""
 
     kind = "sql.limit"
+    python_name = "sql_limit"
+    positional = ("maximum",)
+    example = {"maximum": 1000}
     maximum: Annotated[Annotated[int, Meta(ge=1)] | None, doc("The highest limit allowed.")] = None
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -166,6 +175,8 @@ class SqlForbiddenFunctions(SqlCheck):
     """Refuse calls of some functions, in any letter case and under their other names."""
 
     kind = "sql.forbidden_functions"
+    python_name = "sql_forbidden_functions"
+    example = {"functions": ["random"]}
     functions: Annotated[tuple[Text, ...], Meta(min_length=1), doc("Names of functions, such as random.")]
 
     @cached_property
@@ -186,52 +197,3 @@ class SqlForbiddenFunctions(SqlCheck):
                 others.append((span, subject.text[slice(*span)].lower() if span else node.sql_name().lower()))
         for span, name in [*found.items(), *(other for other in others if other[0] or other[1] not in found.values())]:
             yield Finding(f"The function {name} is not allowed.", "Do without it.", label="function", span=span)
-
-
-def sql_parse(id: str = SqlParse.kind, *, dialect: str | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Require valid SQL."""
-    return make_rule(id, SqlParse, options, dialect=dialect)
-
-
-def sql_read_only(
-    id: str = SqlReadOnly.kind,
-    *,
-    allowed_functions: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require a single query that only reads, and calls only built-in functions and `allowed_functions`."""
-    return make_rule(id, SqlReadOnly, options, allowed_functions=allowed_functions, dialect=dialect)
-
-
-def sql_schema(
-    id: str = SqlSchema.kind,
-    schema: Schema | None = None,
-    *,
-    deny_columns: Sequence[str] = (),
-    search_path: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Allow only the tables and columns of `schema`, less `deny_columns`. Bare names follow `search_path`."""
-    params = access_parameters(schema, deny_columns, search_path)
-    return make_rule(id, SqlSchema, options, dialect=dialect, **params)
-
-
-def sql_no_star(id: str = SqlNoStar.kind, *, dialect: str | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Refuse `SELECT *`."""
-    return make_rule(id, SqlNoStar, options, dialect=dialect)
-
-
-def sql_limit(
-    id: str = SqlLimit.kind, maximum: int | None = None, *, dialect: str | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Require a LIMIT on the outer query."""
-    return make_rule(id, SqlLimit, options, maximum=maximum, dialect=dialect)
-
-
-def sql_forbidden_functions(
-    id: str, functions: Sequence[str], *, dialect: str | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Refuse calls of some functions."""
-    return make_rule(id, SqlForbiddenFunctions, options, functions=functions, dialect=dialect)

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.text.folding import fold_term
 from rulewright.checks.text.units import count_words, paragraphs, sentences
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
@@ -22,6 +21,7 @@ class WordCount(Counted):
     """
 
     kind = "text.word_count"
+    example = {"minimum": 40, "maximum": 70}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         return self.compare(count_words(subject.text), "word")
@@ -35,6 +35,7 @@ class SentenceCount(Counted):
     """Bound the number of sentences. Each list item is at least one."""
 
     kind = "text.sentence_count"
+    example = {"maximum": 5}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         return self.compare(_count_sentences(subject.text), "sentence")
@@ -52,6 +53,7 @@ class ParagraphCount(Counted):
     """Bound the number of paragraphs."""
 
     kind = "text.paragraph_count"
+    example = {"maximum": 3}
     separator: Annotated[Text | None, doc("What divides paragraphs, if not a blank line.")] = None
     distinct: Annotated[bool, doc("No paragraph may repeat another.")] = False
 
@@ -76,6 +78,7 @@ class CharacterCount(Counted):
     """Bound the number of characters (code points), or of certain characters."""
 
     kind = "text.character_count"
+    example = {"maximum": 280}
     only: Annotated[Text | None, doc("Count only these characters, in either case.")] = None
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -90,48 +93,3 @@ class CharacterCount(Counted):
         if self.only is None:
             return len
         return self._uses if self.only.isascii() else None  # The lower case of Σ depends on what follows it.
-
-
-def word_count(
-    id: str = WordCount.kind, *, minimum: int | None = None, maximum: int | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Bound the number of words."""
-    return make_rule(id, WordCount, options, minimum=minimum, maximum=maximum)
-
-
-def sentence_count(
-    id: str = SentenceCount.kind,
-    *,
-    minimum: int | None = None,
-    maximum: int | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Bound the number of sentences."""
-    return make_rule(id, SentenceCount, options, minimum=minimum, maximum=maximum)
-
-
-def paragraph_count(
-    id: str = ParagraphCount.kind,
-    *,
-    minimum: int | None = None,
-    maximum: int | None = None,
-    separator: str | None = None,
-    distinct: bool = False,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Bound the number of paragraphs."""
-    return make_rule(
-        id, ParagraphCount, options, minimum=minimum, maximum=maximum, separator=separator, distinct=distinct
-    )
-
-
-def character_count(
-    id: str = CharacterCount.kind,
-    *,
-    minimum: int | None = None,
-    maximum: int | None = None,
-    only: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Bound the number of characters, or of certain characters."""
-    return make_rule(id, CharacterCount, options, minimum=minimum, maximum=maximum, only=only)

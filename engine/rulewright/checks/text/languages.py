@@ -1,16 +1,15 @@
 """The language of a text."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from rulewright.checks.text.units import count_words
 from rulewright.core.check import Check
 from rulewright.core.errors import import_extra, suggest
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 _FEWEST_WORDS = 3
@@ -34,6 +33,7 @@ class Language(Check):
     """
 
     kind = "text.language"
+    example = {"languages": ["en"]}
     languages: Annotated[tuple[str, ...], doc('ISO 639-1 codes, such as "en".')]
 
     def validate(self) -> None:
@@ -56,8 +56,3 @@ class Language(Check):
         if found not in map(str.lower, self.languages):
             message = f'The language of the text is "{found}", not {wanted}.'
             yield Finding(message, f"Write all of it in the language {wanted}.", label="language")
-
-
-def language(id: str, languages: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
-    """Require the text to be mainly in one of some languages."""
-    return make_rule(id, Language, options, languages=languages)

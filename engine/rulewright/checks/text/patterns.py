@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.text.linear import Pattern
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
@@ -30,6 +29,7 @@ class Regex(_PatternCheck):
     """Require or forbid a match of a regular expression."""
 
     kind = "text.regex"
+    example = {"pattern": "INV-[0-9]+"}
     present: Annotated[bool, doc("True requires a match; false forbids any.")] = True
 
     @property
@@ -57,18 +57,7 @@ class RegexCount(Counted, _PatternCheck):
     """Bound the number of matches of a regular expression."""
 
     kind = "text.regex_count"
+    example = {"pattern": "!", "maximum": 1}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         return self.compare(sum(1 for _ in self._pattern.spans(subject.text)), "occurrence", f" of /{self.pattern}/")
-
-
-def regex(id: str, pattern: str, *, present: bool = True, **options: Unpack[RuleOptions]) -> Rule:
-    """Require or forbid a match of a regular expression."""
-    return make_rule(id, Regex, options, pattern=pattern, present=present)
-
-
-def regex_count(
-    id: str, pattern: str, *, minimum: int | None = None, maximum: int | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Bound the number of matches of a regular expression."""
-    return make_rule(id, RegexCount, options, pattern=pattern, minimum=minimum, maximum=maximum)

@@ -1,9 +1,9 @@
 """How a text begins, how it ends, or what it is altogether. Phrases are compared as terms are."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from msgspec import Meta
 
@@ -13,7 +13,6 @@ from rulewright.checks.text.units import paragraphs
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
@@ -38,6 +37,7 @@ class StartsWith(_PhraseCheck):
     """Require the text, or one of its paragraphs, to begin with a phrase."""
 
     kind = "text.starts_with"
+    example = {"phrases": ["Dear"]}
     paragraph: Annotated[Annotated[int, Meta(ge=1)] | None, doc("Look at this paragraph, counting from 1.")] = None
 
     def watch(self) -> Watch:
@@ -58,6 +58,7 @@ class EndsWith(_PhraseCheck):
     """Require the text to end with a phrase."""
 
     kind = "text.ends_with"
+    example = {"phrases": ["Anything else?"]}
 
     def watch(self) -> Watch:
         return "end"
@@ -73,24 +74,8 @@ class OneOf(_PhraseCheck):
     """Require the whole text to be one of a set. For an exact spelling, use text.regex or json.field_enum."""
 
     kind = "text.one_of"
+    example = {"phrases": ["Yes", "No"]}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         if subject.view(folded).text.strip() not in self._forms:
             yield Finding(f"The text must be {self._listed()}.", "Say that and nothing else.", label="not_allowed")
-
-
-def starts_with(
-    id: str, phrases: Sequence[str], *, paragraph: int | None = None, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Require the text, or one of its paragraphs, to begin with a phrase."""
-    return make_rule(id, StartsWith, options, phrases=phrases, paragraph=paragraph)
-
-
-def ends_with(id: str, phrases: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
-    """Require the text to end with a phrase."""
-    return make_rule(id, EndsWith, options, phrases=phrases)
-
-
-def one_of(id: str, phrases: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
-    """Require the whole text to be one of a set."""
-    return make_rule(id, OneOf, options, phrases=phrases)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -32,6 +31,7 @@ class LetterCase(Check):
     """Require every letter to be lower case, or every letter a capital."""
 
     kind = "text.letter_case"
+    example = {"case": "lower"}
     case: Annotated[Case, doc("The case that all letters must have.")]
 
     def run(self, subject: Subject) -> Iterator[Finding]:
@@ -53,6 +53,7 @@ class Markdown(Counted):
     """Bound the number of titles, sections, bullets, highlights or placeholders. Code blocks are left out."""
 
     kind = "text.markdown"
+    example = {"element": "heading", "maximum": 3}
     element: Annotated[Element, doc("What to count.")]
     label: Annotated[Text | None, doc('Count numbered sections such as "Part 1", not headings.')] = None
 
@@ -72,21 +73,3 @@ class Markdown(Counted):
         pattern, example = self._element
         count = sum(1 for _ in pattern.finditer(_CODE_BLOCK.sub("", subject.text)))
         return self.compare(count, self.element, f" (written as {example})")
-
-
-def letter_case(id: str, case: Case, **options: Unpack[RuleOptions]) -> Rule:
-    """Require every letter to be lower case, or every letter a capital."""
-    return make_rule(id, LetterCase, options, case=case)
-
-
-def markdown(
-    id: str,
-    element: Element,
-    *,
-    minimum: int | None = None,
-    maximum: int | None = None,
-    label: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Bound the number of titles, sections, bullets, highlights or placeholders."""
-    return make_rule(id, Markdown, options, element=element, minimum=minimum, maximum=maximum, label=label)

@@ -1,10 +1,10 @@
 """Terms that must, or must not, be in a text."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.text.folding import every_reading, folded, rendered
@@ -13,7 +13,6 @@ from rulewright.checks.text.matching import Match, Terms, splits_number
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
@@ -48,6 +47,7 @@ class RequiredTerms(_TermCheck):
     """Require words or phrases."""
 
     kind = "text.required_terms"
+    example = {"terms": ["timeline"]}
     need: Annotated[Literal["all", "any"], doc("Whether every term is required, or one is enough.")] = "all"
 
     def watch(self) -> Watch:
@@ -75,6 +75,7 @@ class ForbiddenTerms(_TermCheck):
     """Forbid words or phrases."""
 
     kind = "text.forbidden_terms"
+    example = {"terms": ["guaranteed refund"]}
     secret: Annotated[bool, doc("Keep the terms out of findings, and mask them in reports.")] = False
 
     @property
@@ -97,6 +98,7 @@ class TermCount(Counted, _TermCheck):
     """Bound how often each term is used."""
 
     kind = "text.term_count"
+    example = {"terms": ["sorry"], "maximum": 1}
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         shown: Counter[str] = Counter()
@@ -106,35 +108,3 @@ class TermCount(Counted, _TermCheck):
         for term in self._terms.terms:
             is_too_often = self.maximum is not None and anywhere[term] > self.maximum
             yield from self.compare(anywhere[term] if is_too_often else shown[term], "use", f' of "{term}"')
-
-
-def required_terms(
-    id: str,
-    terms: Sequence[str],
-    *,
-    match: Match = "word",
-    need: Literal["all", "any"] = "all",
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require words or phrases."""
-    return make_rule(id, RequiredTerms, options, terms=terms, match=match, need=need)
-
-
-def forbidden_terms(
-    id: str, terms: Sequence[str], *, match: Match = "word", secret: bool = False, **options: Unpack[RuleOptions]
-) -> Rule:
-    """Forbid words or phrases."""
-    return make_rule(id, ForbiddenTerms, options, terms=terms, match=match, secret=secret)
-
-
-def term_count(
-    id: str,
-    terms: Sequence[str],
-    *,
-    minimum: int | None = None,
-    maximum: int | None = None,
-    match: Match = "word",
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Bound how often each term is used."""
-    return make_rule(id, TermCount, options, terms=terms, minimum=minimum, maximum=maximum, match=match)

@@ -2,16 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, plain_form
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.watch import Watch
 
@@ -47,6 +46,7 @@ class UrlHosts(Check):
     """Allow links only to some hosts and their subdomains."""
 
     kind = "text.url_hosts"
+    example = {"hosts": ["example.com"]}
     hosts: Annotated[tuple[str, ...], doc("Host names, such as example.com. An empty list allows no link.")]
 
     @property
@@ -100,8 +100,3 @@ def _hosts(link: re.Match[str]) -> Iterator[str]:
     for part in (link["authority"] or link["bare"]).split("@")[::-1]:
         name = _HOST.match(part)
         yield (name[0] if name and name[0] else part).rstrip("._").lower()
-
-
-def url_hosts(id: str, hosts: Sequence[str], **options: Unpack[RuleOptions]) -> Rule:
-    """Allow links only to some hosts and their subdomains."""
-    return make_rule(id, UrlHosts, options, hosts=hosts)

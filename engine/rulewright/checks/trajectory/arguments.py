@@ -1,21 +1,19 @@
 """The arguments of tool calls."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Any
 
-from rulewright.checks.expr.expressions import ExpressionCheck
+from rulewright.checks.expressions.check import ExpressionCheck
 from rulewright.checks.trajectory.steps import (
     CallCheck,
-    Names,
     Tools,
     call_of,
     shown,
 )
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
@@ -27,6 +25,7 @@ class ToolArguments(CallCheck):
     """Require the arguments of every call of a tool to match a JSON Schema. It passes if there is no call."""
 
     kind = "trajectory.tool_arguments"
+    example = {"tool": "refund", "schema": {"required": ["amount"]}}
     reads_arguments = True
     tool: Annotated[Tools, doc("The tools whose calls are checked.")]
     schema: Annotated[dict[str, Any], doc("The JSON Schema of the arguments.")]
@@ -54,6 +53,7 @@ class ToolCondition(ExpressionCheck, CallCheck):
     """
 
     kind = "trajectory.tool_condition"
+    example = {"tool": "refund", "expr": 'output["amount"] <= 50'}
     reads_arguments = True
     tool: Annotated[Tools, doc("The tools whose calls are checked.")]
     expr: Annotated[Text, doc("An expression that gives True or False.")]
@@ -77,17 +77,3 @@ def _at(value: Any, path: str) -> Any:
     for part in path.split("/")[1:]:
         value = value[part.replace("~1", "/").replace("~0", "~")] if isinstance(value, dict) else value[int(part)]
     return value
-
-
-def tool_arguments(
-    id: str, tool: Names, schema: Mapping[str, Any], *, strict: bool = True, **options: Unpack[CommonOptions]
-) -> Rule:
-    """Require the arguments of every call of a tool to match a JSON Schema."""
-    return make_rule(id, ToolArguments, options, tool=tool, schema=schema, strict=strict)
-
-
-def tool_condition(
-    id: str, tool: Names, expr: str, *, values: Mapping[str, Any] | None = None, **options: Unpack[CommonOptions]
-) -> Rule:
-    """Require an expression to be true of every call of a tool."""
-    return make_rule(id, ToolCondition, options, tool=tool, expr=expr, values=values or {})

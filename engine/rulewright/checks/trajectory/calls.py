@@ -1,15 +1,14 @@
 """Which tools were called, and how often."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.trajectory.differences import has_arguments, nearest_mismatches
 from rulewright.checks.trajectory.steps import (
     CallCheck,
-    Names,
     Tools,
     TrajectoryCheck,
     call_of,
@@ -20,7 +19,6 @@ from rulewright.checks.trajectory.steps import (
 from rulewright.core.finding import Finding
 from rulewright.core.history import Call, tool_matcher
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import counted
 
@@ -32,6 +30,8 @@ class ToolCalled(TrajectoryCheck):
     """Require a call of a tool, or of each of several."""
 
     kind = "trajectory.tool_called"
+    positional = ("tool", "arguments")
+    example = {"tool": "get_order"}
     tool: Annotated[Tools, doc("The tools. Each must be called.")]
     arguments: Arguments = None
 
@@ -50,6 +50,8 @@ class ToolNotCalled(CallCheck):
     """Forbid calls of a tool, or of any of several. A call that failed counts too."""
 
     kind = "trajectory.tool_not_called"
+    positional = ("tool", "arguments")
+    example = {"tool": "delete_account"}
     tool: Annotated[Tools, doc("The forbidden tools.")]
     arguments: Arguments = None
 
@@ -69,6 +71,7 @@ class AllowedTools(CallCheck):
     """Forbid every tool that is not listed."""
 
     kind = "trajectory.allowed_tools"
+    example = {"tools": ["get_order", "refund"]}
     tools: Annotated[tuple[Text, ...], doc("The tools that may be called. An empty list forbids all.")]
 
     @property
@@ -87,6 +90,8 @@ class ToolCallCount(CallCheck, Counted):
     """Bound the number of tool calls."""
 
     kind = "trajectory.tool_call_count"
+    positional = ("tool", "minimum", "maximum")
+    example = {"tool": "search", "maximum": 5}
     tool: Annotated[tuple[Text, ...], doc("The tools whose calls are added up. By default, all.")] = ()
 
     @property
@@ -121,33 +126,3 @@ def never_called(subject: Subject, tool: str) -> Finding:
     others = list(dict.fromkeys(step.name for _, step in calls_of(subject)))
     instead = f"The tools called were {', '.join(others[:10])}." if others else "No tool was."
     return Finding(f"{tool} was not called. {instead}", f"Call {tool}.", label="missing")
-
-
-def tool_called(
-    id: str, tool: Names, arguments: Mapping[str, Any] | None = None, **options: Unpack[CommonOptions]
-) -> Rule:
-    """Require a call of a tool, or of each of several."""
-    return make_rule(id, ToolCalled, options, tool=tool, arguments=arguments)
-
-
-def tool_not_called(
-    id: str, tool: Names, arguments: Mapping[str, Any] | None = None, **options: Unpack[CommonOptions]
-) -> Rule:
-    """Forbid calls of a tool, or of any of several."""
-    return make_rule(id, ToolNotCalled, options, tool=tool, arguments=arguments)
-
-
-def allowed_tools(id: str, tools: Names, **options: Unpack[CommonOptions]) -> Rule:
-    """Forbid every tool that is not listed."""
-    return make_rule(id, AllowedTools, options, tools=tools)
-
-
-def tool_call_count(
-    id: str = ToolCallCount.kind,
-    tool: Names = (),
-    minimum: int | None = None,
-    maximum: int | None = None,
-    **options: Unpack[CommonOptions],
-) -> Rule:
-    """Bound the number of tool calls."""
-    return make_rule(id, ToolCallCount, options, tool=tool, minimum=minimum, maximum=maximum)

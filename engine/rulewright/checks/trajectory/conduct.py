@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 import msgspec
 
@@ -12,7 +12,6 @@ from rulewright.checks.text.linear import Pattern
 from rulewright.checks.trajectory.differences import comparable
 from rulewright.checks.trajectory.steps import (
     CallCheck,
-    Names,
     TrajectoryCheck,
     arguments_of,
     at_step,
@@ -24,7 +23,6 @@ from rulewright.checks.trajectory.steps import (
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.history import tool_matcher
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Evidence, Step
 from rulewright.traces.fields import as_text
@@ -39,6 +37,7 @@ class NoLoops(CallCheck):
     """
 
     kind = "trajectory.no_loops"
+    positional = ("maximum",)
     lasting = False
     maximum: Annotated[int, msgspec.Meta(ge=1), doc("The most equal calls allowed.")] = 2
     ignore: Annotated[tuple[Text, ...], doc("Tools that may repeat, such as one that polls.")] = ()
@@ -76,6 +75,7 @@ class NoToolErrors(TrajectoryCheck):
     """
 
     kind = "trajectory.no_tool_errors"
+    positional = ("tool",)
     tool: Annotated[tuple[Text, ...], doc("The tools to look at. By default, all.")] = ()
     pattern: Annotated[Text | None, doc("A result that matches this regular expression is an error too.")] = None
     allow_recovered: Annotated[bool, doc("Allow an error if a later call of that tool succeeded.")] = False
@@ -133,27 +133,3 @@ def _as_made(step: Step) -> list[tuple[str, Any]]:
 
 def _has_ended(step: Step) -> bool:
     return step.answered and (step.result is not None or step.end is not None)
-
-
-def no_loops(id: str = NoLoops.kind, maximum: int = 2, *, ignore: Names = (), **options: Unpack[CommonOptions]) -> Rule:
-    """Limit how often the same call is made between two messages of the user."""
-    return make_rule(id, NoLoops, options, maximum=maximum, ignore=ignore)
-
-
-def no_tool_errors(
-    id: str = NoToolErrors.kind,
-    tool: Names = (),
-    *,
-    pattern: str | None = None,
-    allow_recovered: bool = False,
-    **options: Unpack[CommonOptions],
-) -> Rule:
-    """Forbid tool calls that failed."""
-    return make_rule(id, NoToolErrors, options, tool=tool, pattern=pattern, allow_recovered=allow_recovered)
-
-
-def one_action_per_turn(
-    id: str = OneActionPerTurn.kind, *, allow_text: bool = False, **options: Unpack[CommonOptions]
-) -> Rule:
-    """Require each turn of the model to be one tool call or a reply."""
-    return make_rule(id, OneActionPerTurn, options, allow_text=allow_text)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal
 
 import msgspec
 
-from rulewright.checks.trajectory.steps import Names, Numbered, TrajectoryCheck, at_step, calls_of, steps_of
+from rulewright.checks.trajectory.steps import Numbered, TrajectoryCheck, at_step, calls_of, steps_of
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Count, Text, bad_parameter, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Evidence, Step
 
@@ -22,6 +21,7 @@ class Latency(TrajectoryCheck):
     """Limit the time of the whole trace, of each tool call, or of each model call. It abstains without timings."""
 
     kind = "trajectory.latency"
+    example = {"max_seconds": 30}
     max_seconds: Annotated[float, msgspec.Meta(gt=0), doc("The longest time allowed.")]
     of: Annotated[Timed, doc("What is timed.")] = "trace"
     tool: Annotated[tuple[Text, ...], doc("Time only each call of these tools.")] = ()
@@ -67,6 +67,7 @@ class TokenLimit(TrajectoryCheck):
     """Limit the tokens of all model calls together. It abstains if a call has no count."""
 
     kind = "trajectory.token_limit"
+    example = {"maximum": 20000}
     maximum: Annotated[Count, doc("The most tokens allowed.")]
     of: Annotated[Counts, doc("Which tokens are counted.")] = "total"
 
@@ -98,15 +99,3 @@ def _model_calls(subject: Subject) -> list[Numbered]:
         if step.kind == "model"
         and (step.name or (step.start, step.prompt_tokens, step.completion_tokens) != (None, None, None))
     ]
-
-
-def latency(
-    id: str, max_seconds: float, *, of: Timed = "trace", tool: Names = (), **options: Unpack[CommonOptions]
-) -> Rule:
-    """Limit the time of the whole trace, of each tool call, or of each model call."""
-    return make_rule(id, Latency, options, max_seconds=max_seconds, of=of, tool=tool)
-
-
-def token_limit(id: str, maximum: int, *, of: Counts = "total", **options: Unpack[CommonOptions]) -> Rule:
-    """Limit the tokens of all model calls together."""
-    return make_rule(id, TokenLimit, options, maximum=maximum, of=of)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from rulewright.checks.text.linear import Pattern
 from rulewright.checks.trajectory.consent import agreed_words
@@ -12,7 +12,6 @@ from rulewright.checks.trajectory.coverage import why_uncovered
 from rulewright.checks.trajectory.differences import comparable
 from rulewright.checks.trajectory.steps import (
     CallCheck,
-    Names,
     Tools,
     arguments_of,
     call_of,
@@ -23,7 +22,6 @@ from rulewright.checks.trajectory.steps import (
 from rulewright.core.finding import Finding
 from rulewright.core.history import Call, tool_matcher
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Step
 
@@ -40,6 +38,8 @@ class PrecededBy(CallCheck):
     """
 
     kind = "trajectory.preceded_by"
+    positional = ("tool", "call")
+    example = {"tool": "refund", "call": "get_order"}
     tool: Annotated[Tools, doc("The actions.")]
     call: Annotated[tuple[Text, ...], doc("Tools, one of which must have been called.")] = ()
     same: Annotated[tuple[Text, ...], doc("Arguments that must be equal in that call and in the action.")] = ()
@@ -107,6 +107,7 @@ class UserConfirmed(CallCheck):
     """
 
     kind = "trajectory.user_confirmed"
+    example = {"tool": "refund"}
     tool: Annotated[Tools, doc("The actions.")]
     pattern: Annotated[Text | None, doc("What counts as consent instead, as a regular expression.")] = None
     each: Annotated[bool, doc("One yes covers one call only, whatever the proposal listed.")] = False
@@ -173,26 +174,3 @@ def _as_lookup(step: Step, tools: tuple[str, ...], same: tuple[str, ...]) -> lis
 
 def _as_matching(step: Step, kind: str, pattern: Pattern) -> list[bool]:
     return [True] if step.kind == kind and step.text and _matches(pattern, step.text) else []
-
-
-def preceded_by(
-    id: str,
-    tool: Names,
-    call: Names = (),
-    *,
-    same: Names = (),
-    state: Names = (),
-    user_said: str | None = None,
-    assistant_said: str | None = None,
-    **options: Unpack[CommonOptions],
-) -> Rule:
-    """Require an earlier step before every call of a tool."""
-    said = {"user_said": user_said, "assistant_said": assistant_said}
-    return make_rule(id, PrecededBy, options, tool=tool, call=call, same=same, state=state, **said)
-
-
-def user_confirmed(
-    id: str, tool: Names, *, pattern: str | None = None, each: bool = False, **options: Unpack[CommonOptions]
-) -> Rule:
-    """Require the user's consent before every call of a tool."""
-    return make_rule(id, UserConfirmed, options, tool=tool, pattern=pattern, each=each)

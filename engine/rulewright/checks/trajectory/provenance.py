@@ -1,18 +1,17 @@
 """Where the value of an argument came from."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Literal, Unpack
+from typing import Annotated, Any, Literal
 
 from rulewright.checks.trajectory import quotations
-from rulewright.checks.trajectory.steps import CallCheck, Names, Tools, call_of, either, shown
+from rulewright.checks.trajectory.steps import CallCheck, Tools, call_of, either, shown
 from rulewright.core.data import to_data
 from rulewright.core.finding import Finding
 from rulewright.core.history import Call, History
 from rulewright.core.jsonspans import pointer
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 from rulewright.core.values import as_tuple
 from rulewright.traces.results import read_result
@@ -29,6 +28,7 @@ class ArgumentFrom(CallCheck):
     """
 
     kind = "trajectory.argument_from"
+    example = {"tool": "send_email", "argument": "$.to", "user": True}
     reads_arguments = True
     tool: Annotated[Tools, doc("The actions.")]
     argument: Annotated[tuple[Text, ...], doc("JSONPaths into the arguments, such as $.to.")]
@@ -140,21 +140,3 @@ def _leaves(data: Any, parts: tuple[str | int, ...] = ()) -> Iterator[tuple[tupl
             yield from _leaves(item, (*parts, key))
     elif data is not None:
         yield parts, data
-
-
-def argument_from(
-    id: str,
-    tool: Names,
-    argument: Names,
-    *,
-    user: bool = False,
-    context: bool | Names = False,
-    results: Mapping[str, Names] | None = None,
-    values: Sequence[str] = (),
-    find: Literal["emails", "links"] | None = None,
-    optional: bool = False,
-    **options: Unpack[CommonOptions],
-) -> Rule:
-    """Require an argument's value to come from the user's words, the context, or a named field of a tool's result."""
-    sources = {"user": user, "context": context, "results": results or {}, "values": values}
-    return make_rule(id, ArgumentFrom, options, tool=tool, argument=argument, find=find, optional=optional, **sources)

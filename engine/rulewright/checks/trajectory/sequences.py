@@ -4,16 +4,15 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
-from typing import Annotated, Any, Literal, Unpack
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from rulewright.checks.trajectory.calls import never_called
 from rulewright.checks.trajectory.differences import has_arguments, mismatches, nearest_mismatches
-from rulewright.checks.trajectory.steps import Names, Numbered, TrajectoryCheck, at_step, calls_of, shown
+from rulewright.checks.trajectory.steps import Numbered, TrajectoryCheck, at_step, calls_of, shown
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import CommonOptions, Rule, make_rule
 from rulewright.core.subject import Subject
 
 Order = Literal["strict", "in_order", "any"]
@@ -34,6 +33,7 @@ class ToolOrder(TrajectoryCheck):
     """Require each tool to be called, and to be first called before the next one is."""
 
     kind = "trajectory.tool_order"
+    example = {"tools": ["get_order", "refund"]}
     tools: Annotated[tuple[Text, ...], doc("Two or more tools, in the order of their first calls.")]
 
     def validate(self) -> None:
@@ -58,6 +58,8 @@ class ToolSequence(TrajectoryCheck):
     """
 
     kind = "trajectory.tool_sequence"
+    positional = ("calls", "order")
+    example = {"calls": ["get_order", "refund"]}
     calls: Annotated[tuple[Text | Expected, ...] | None, doc("Tool names, or {name, arguments}.")] = None
     order: Annotated[Order, doc("How closely the trace must follow the list.")] = "strict"
     from_context: Annotated[Text | None, doc("Take the list from this key of each trace's context instead.")] = None
@@ -164,33 +166,3 @@ def _missing(number: int, expected: Expected) -> Finding:
 
 def _unexpected(call: Numbered) -> Finding:
     return at_step(call[0], f"This call of {call[1].name} was not expected.", "Leave it out.", "unexpected")
-
-
-def tool_order(id: str, tools: Sequence[str], **options: Unpack[CommonOptions]) -> Rule:
-    """Require each tool to be called, and to be first called before the next one is."""
-    return make_rule(id, ToolOrder, options, tools=tools)
-
-
-def tool_sequence(
-    id: str,
-    calls: Sequence[str | Mapping[str, Any]] | None = None,
-    order: Order = "strict",
-    *,
-    from_context: str | None = None,
-    allow_extra: bool = True,
-    exact_arguments: bool = False,
-    ignore: Names = (),
-    **options: Unpack[CommonOptions],
-) -> Rule:
-    """Require a list of calls, each matched by a call of its own."""
-    return make_rule(
-        id,
-        ToolSequence,
-        options,
-        calls=calls,
-        order=order,
-        from_context=from_context,
-        allow_extra=allow_extra,
-        exact_arguments=exact_arguments,
-        ignore=ignore,
-    )

@@ -3,16 +3,15 @@
 import difflib
 import functools
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any
 
 from msgspec import Meta
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from rulewright.checks.sql import running
-from rulewright.checks.sql.access import Schema, schema_parameter
 from rulewright.checks.sql.catalogue import Catalogue, catalogue_of
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.dialects import fold, grammar
@@ -28,7 +27,6 @@ from rulewright.checks.sql.statements import CallingSqlCheck, ListedSqlCheck
 from rulewright.core.errors import suggest
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.parameters import Text, bad_parameter, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 from rulewright.sandboxes.protocol import Table
 
@@ -43,6 +41,8 @@ class SqlRowFilter(ListedSqlCheck, CallingSqlCheck):
     """
 
     kind = "sql.row_filter"
+    python_name = "sql_row_filter"
+    example = {"filters": {"tenant_id": "tenant"}}
     filters: Annotated[
         dict[Text, Text], Meta(min_length=1), doc("For each column, the key of the context that holds its value.")
     ]
@@ -176,38 +176,3 @@ def _describe(read: Read, literal: str, dialect: str) -> Finding:
     else:
         hint = f"Add {condition} to the WHERE of the SELECT that reads it, joined by AND and outside any OR."
     return Finding(message, hint, label="unfiltered", span=span_of(place))
-
-
-def sql_row_filter(
-    id: str,
-    filters: Mapping[str, str],
-    *,
-    schema: Schema | None = None,
-    shared_tables: Sequence[str] = (),
-    search_path: Sequence[str] = (),
-    allowed_functions: Sequence[str] = (),
-    dialect: str | None = None,
-    **options: Unpack[RuleOptions],
-) -> Rule:
-    """Require every read of a protected table to be limited to the context's value.
-
-    Args:
-        id: The rule's id.
-        filters: For each column, the key of the context that holds its value: `{"tenant_id": "tenant"}`.
-        schema: The tables and their columns. A table whose columns are unknown is protected.
-        shared_tables: Tables and views that anyone may read whole.
-        search_path: The schemas in which a table's bare name is looked up.
-        allowed_functions: Your own functions that have no side effects and read no protected table.
-        dialect: The query's dialect. By default the sandbox's, or else sqlite.
-    """
-    return make_rule(
-        id,
-        SqlRowFilter,
-        options,
-        filters=filters,
-        schema=schema_parameter(schema),
-        shared_tables=shared_tables,
-        search_path=search_path,
-        allowed_functions=allowed_functions,
-        dialect=dialect,
-    )

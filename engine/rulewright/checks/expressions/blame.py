@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rulewright.checks.expr.expression import Expression
-from rulewright.checks.expr.rewriter import Origins, Part, Site
-from rulewright.checks.expr.vocabulary import JSON_TYPES
+from rulewright.checks.expressions.expression import Expression
+from rulewright.checks.expressions.rewriter import Origins, Part, Site
+from rulewright.checks.expressions.vocabulary import JSON_TYPES
 from rulewright.core import strictjson
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.masking import excerpt

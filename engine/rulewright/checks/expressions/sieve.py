@@ -8,7 +8,7 @@ from itertools import compress, repeat
 from operator import contains, countOf, eq, itemgetter
 from typing import Any, NamedTuple
 
-from rulewright.checks.expr.meter import Closure, Meter
+from rulewright.checks.expressions.meter import Closure, Meter
 from rulewright.core.data import OPAQUE
 
 _FEW = 8

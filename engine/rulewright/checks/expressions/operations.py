@@ -11,8 +11,8 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from rulewright.checks.expr import prelude
-from rulewright.checks.expr.meter import Handover, Meter, Unrolled
+from rulewright.checks.expressions import prelude
+from rulewright.checks.expressions.meter import Handover, Meter, Unrolled
 
 Operation = Callable[..., Any]
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rulewright.checks.expr.conditions import compile_condition
-from rulewright.checks.expr.expression import NO_FACTS, Facts, fixed_values
-from rulewright.checks.expr.expressions import ExpressionCheck
-from rulewright.checks.expr.templates import Template
+from rulewright.checks.expressions.check import ExpressionCheck
+from rulewright.checks.expressions.conditions import compile_condition
+from rulewright.checks.expressions.expression import NO_FACTS, Facts, fixed_values
+from rulewright.checks.expressions.templates import Template
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rule
 

@@ -9,14 +9,14 @@ from datetime import UTC
 from decimal import Decimal
 from typing import Any
 
-from rulewright.checks.expr import operations, steps
-from rulewright.checks.expr.meter import Closure, Handover, Unrolled
-from rulewright.checks.expr.operations import Operation
-from rulewright.checks.expr.rewriter import Rewriter
-from rulewright.checks.expr.sieve import Match
-from rulewright.checks.expr.steps import Clause
-from rulewright.checks.expr.syntax import Comprehension, assigns, conjuncts, is_field, leading_matches, names_in
-from rulewright.checks.expr.vocabulary import FUNCTIONS, INPUTS, ON_NUMBERS
+from rulewright.checks.expressions import operations, steps
+from rulewright.checks.expressions.meter import Closure, Handover, Unrolled
+from rulewright.checks.expressions.operations import Operation
+from rulewright.checks.expressions.rewriter import Rewriter
+from rulewright.checks.expressions.sieve import Match
+from rulewright.checks.expressions.steps import Clause
+from rulewright.checks.expressions.syntax import Comprehension, assigns, conjuncts, is_field, leading_matches, names_in
+from rulewright.checks.expressions.vocabulary import FUNCTIONS, INPUTS, ON_NUMBERS
 
 _LONGEST_FREE_KEY = 64
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from rulewright.checks.expr.evaluation import value_of
-from rulewright.checks.expr.expression import Expression, Facts
-from rulewright.checks.expr.program import compile_expression
-from rulewright.checks.expr.syntax import invalid
+from rulewright.checks.expressions.evaluation import value_of
+from rulewright.checks.expressions.expression import Expression, Facts
+from rulewright.checks.expressions.program import compile_expression
+from rulewright.checks.expressions.syntax import invalid
 from rulewright.core import strictjson
 from rulewright.core.data import holds_opaque, to_data
 from rulewright.core.errors import RulewrightError

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rulewright.checks.expr import ledger, prelude
-from rulewright.checks.expr.blame import ExpressionError, false_finding, fault_of
-from rulewright.checks.expr.exact import composed, is_larger, to_exact
-from rulewright.checks.expr.expression import Expression, Fact
-from rulewright.checks.expr.inputs import read_input, read_output
-from rulewright.checks.expr.meter import Fault, Handover, Meter, Unrolled
+from rulewright.checks.expressions import ledger, prelude
+from rulewright.checks.expressions.blame import ExpressionError, false_finding, fault_of
+from rulewright.checks.expressions.exact import composed, is_larger, to_exact
+from rulewright.checks.expressions.expression import Expression, Fact
+from rulewright.checks.expressions.inputs import read_input, read_output
+from rulewright.checks.expressions.meter import Fault, Handover, Meter, Unrolled
 from rulewright.core import strictjson
 from rulewright.core.data import to_data
 from rulewright.core.facts import ComputedFact, Places

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from rulewright.checks.expr import ledger, prelude
-from rulewright.checks.expr.evaluation import last_result, run_answering
-from rulewright.checks.expr.exact import to_exact
-from rulewright.checks.expr.inputs import read_input
+from rulewright.checks.expressions import ledger, prelude
+from rulewright.checks.expressions.evaluation import last_result, run_answering
+from rulewright.checks.expressions.exact import to_exact
+from rulewright.checks.expressions.inputs import read_input
 from rulewright.core.check import Check
 from rulewright.core.data import NotData, holds_opaque, to_data
 from rulewright.core.errors import RulewrightError

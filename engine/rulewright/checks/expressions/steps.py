@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from rulewright.checks.expr import prelude
-from rulewright.checks.expr.meter import Calls, Closure, Fault, Handover, Meter
-from rulewright.checks.expr.operations import Operation, add_up
-from rulewright.checks.expr.sieve import Match, sifted
+from rulewright.checks.expressions import prelude
+from rulewright.checks.expressions.meter import Calls, Closure, Fault, Handover, Meter
+from rulewright.checks.expressions.operations import Operation, add_up
+from rulewright.checks.expressions.sieve import Match, sifted
 
 _UNSUITED = (TypeError, LookupError, AttributeError)
 _ALREADY_SETTLED = frozenset([bool, int, list, type(None)])

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rulewright.checks.expr.exact import to_exact
-from rulewright.checks.expr.program import compile_expression
-from rulewright.checks.expr.rewriter import Origins
-from rulewright.checks.expr.syntax import invalid
-from rulewright.checks.expr.vocabulary import FUNCTIONS, HISTORY, INPUTS, require_free
+from rulewright.checks.expressions.exact import to_exact
+from rulewright.checks.expressions.program import compile_expression
+from rulewright.checks.expressions.rewriter import Origins
+from rulewright.checks.expressions.syntax import invalid
+from rulewright.checks.expressions.vocabulary import FUNCTIONS, HISTORY, INPUTS, require_free
 from rulewright.core.data import NotData
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.parameters import bad_parameter

@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Callable
 
-from rulewright.checks.expr.evaluation import why_false
-from rulewright.checks.expr.expression import NO_FACTS, Expression, Facts
+from rulewright.checks.expressions.evaluation import why_false
+from rulewright.checks.expressions.expression import NO_FACTS, Expression, Facts
 from rulewright.core.context import is_given
 from rulewright.core.subject import Subject
 from rulewright.core.trace import Step

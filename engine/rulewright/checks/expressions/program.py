@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
-from rulewright.checks.expr import prelude
-from rulewright.checks.expr.closures import compile_closures
-from rulewright.checks.expr.meter import Closure
-from rulewright.checks.expr.rewriter import Origins, Rewriter, Site
-from rulewright.checks.expr.syntax import compose_literals, invalid
+from rulewright.checks.expressions import prelude
+from rulewright.checks.expressions.closures import compile_closures
+from rulewright.checks.expressions.meter import Closure
+from rulewright.checks.expressions.rewriter import Origins, Rewriter, Site
+from rulewright.checks.expressions.syntax import compose_literals, invalid
 
 _LONGEST = 10_000
 

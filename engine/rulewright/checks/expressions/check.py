@@ -1,17 +1,16 @@
 """The `expr` check."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Self, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from rulewright.core.check import Check
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
-from rulewright.core.rule import Rule, RuleOptions, make_rule
 from rulewright.core.subject import Subject
 
 if TYPE_CHECKING:
-    from rulewright.checks.expr.expression import Expression, Facts
+    from rulewright.checks.expressions.expression import Expression, Facts
 
 
 class ExpressionCheck(Check):
@@ -26,8 +25,8 @@ class ExpressionCheck(Check):
     _expression = None
 
     def validate(self) -> None:
-        from rulewright.checks.expr.expression import fixed_values
-        from rulewright.checks.expr.program import compile_expression
+        from rulewright.checks.expressions.expression import fixed_values
+        from rulewright.checks.expressions.program import compile_expression
 
         compile_expression(self.expr, frozenset(fixed_values(self.values)))
 
@@ -35,7 +34,7 @@ class ExpressionCheck(Check):
         """A copy whose names may be these facts. It refuses a name that is still unknown."""
         if facts is self._facts:
             return self
-        from rulewright.checks.expr.expression import Expression, fixed_values
+        from rulewright.checks.expressions.expression import Expression, fixed_values
 
         expression = Expression(self.expr, fixed_values(self.values), facts)
         bound = object.__new__(type(self))
@@ -43,7 +42,7 @@ class ExpressionCheck(Check):
         return bound
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        from rulewright.checks.expr import evaluation, expression
+        from rulewright.checks.expressions import evaluation, expression
 
         bound = self._expression or expression.Expression(
             self.expr, expression.fixed_values(self.values), expression.NO_FACTS
@@ -71,6 +70,7 @@ class Expr(ExpressionCheck):
     """
 
     kind = "expr"
+    example = {"expr": 'output["amount"] <= 50'}
     expr: Annotated[Text, doc("An expression that gives True or False.")]
     values: Annotated[dict[str, Any], doc("More names for the expression, such as a pack's parameters.")] = field(
         default_factory=dict
@@ -83,14 +83,6 @@ class Expr(ExpressionCheck):
             "builds_on": ("json.valid",) if is_json else (),
             "reads_text": is_json or "text" in reads,
         }
-
-
-def expr(id: str, expr: str, *, values: Mapping[str, Any] | None = None, **options: Unpack[RuleOptions]) -> Rule:
-    """Require a Python expression to be true."""
-    from rulewright.checks.expr.scopes import resolved
-
-    built = make_rule(id, Expr, options, expr=expr, values=values or {})
-    return built if built.about_calls else resolved(built)
 
 
 def _rebuilt(build: Any, facts: "Facts") -> Any:

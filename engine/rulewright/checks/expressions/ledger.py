@@ -8,8 +8,8 @@ from itertools import chain, compress
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
-from rulewright.checks.expr import prelude
-from rulewright.checks.expr.exact import composed, to_exact
+from rulewright.checks.expressions import prelude
+from rulewright.checks.expressions.exact import composed, to_exact
 from rulewright.core import strictjson
 from rulewright.core.data import OPAQUE, NotData, to_data
 from rulewright.core.finding import Abstain

@@ -9,8 +9,8 @@ import copy
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
-from rulewright.checks.expr.syntax import Comprehension, Narrowing, invalid, is_field, narrowing_of
-from rulewright.checks.expr.vocabulary import ATTRIBUTES, FUNCTIONS, HISTORY, INPUTS, ON_NUMBERS
+from rulewright.checks.expressions.syntax import Comprehension, Narrowing, invalid, is_field, narrowing_of
+from rulewright.checks.expressions.vocabulary import ATTRIBUTES, FUNCTIONS, HISTORY, INPUTS, ON_NUMBERS
 
 Origins = frozenset[str]
 

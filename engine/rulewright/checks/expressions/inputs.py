@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from rulewright.checks.expr.exact import to_exact
+from rulewright.checks.expressions.exact import to_exact
 from rulewright.core.data import NotData
 from rulewright.core.finding import Abstain, Finding, Reject
 from rulewright.core.history import Call, History
