@@ -1,3 +1,3 @@
-from rulewright.cli.main import main
+from rulewright.cli.launch import main
 
-main(prog_name="rulewright")
+main()

@@ -27,6 +27,8 @@ DEFAULTS = {
     "log_record_bytes": 64 * MIB,
     "session_bytes": 64 * MIB,
     "store_seconds": 10,
+    "message_bytes": 64 * MIB,
+    "hook_seconds": 30,
     "archive_members": 256,
     "archive_member_bytes": 8 * MIB,
     "archive_bytes": 32 * MIB,

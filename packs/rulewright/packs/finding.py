@@ -29,6 +29,10 @@ def is_built_in(name: PackName) -> bool:
     return _is_name(name) and (_LIBRARY / name / SOURCE_FILE).is_file()
 
 
+def is_locked(name: PackName) -> bool:
+    return _is_name(name) and any(entry.direct and entry.name == name for entry in read_lockfile())
+
+
 def find_pack(name: PackName, *, allow_unsigned: bool = False) -> Pack:
     if not isinstance(name, str | os.PathLike):
         raise RulewrightError(f"A pack is given by its name or path, not by {name!r}.", code="pack.not-found")

@@ -28,6 +28,13 @@ _NAMED: dict[str, Callable[[Subject], bool]] = {
 }
 
 
+def condition_reads(source: str, facts: Facts | None) -> frozenset[str]:
+    """The inputs that it needs. A named condition stands for itself."""
+    if source.strip() in _NAMED:
+        return frozenset([source.strip()])
+    return Expression(source, {}, facts or NO_FACTS).reads
+
+
 @functools.lru_cache(maxsize=1024)
 def compile_condition(source: str, facts: Facts | None = None) -> Callable[[Subject], bool]:
     """A function that decides `source`, once for each subject. Where it cannot, it raises: it never says False."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from rulewright.checks.expressions.check import ExpressionCheck
-from rulewright.checks.expressions.conditions import compile_condition
-from rulewright.checks.expressions.expression import NO_FACTS, Facts, fixed_values
+from rulewright.checks.expressions.conditions import compile_condition, condition_reads
+from rulewright.checks.expressions.expression import NO_FACTS, Expression, Facts, fixed_values
 from rulewright.checks.expressions.templates import Template
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rule
@@ -37,6 +37,18 @@ def resolved(rule: Rule, outer: Facts | None = None) -> Rule:
         error.where = error.where or f'rule "{rule.id}"'
         raise
     return rule
+
+
+def names_read(rule: Rule) -> set[str]:
+    """The inputs of the rule's expression, condition and message, with those of the facts that they name."""
+    names: set[str] = set()
+    if isinstance(rule.check, ExpressionCheck):
+        names |= Expression(rule.check.expr, fixed_values(rule.check.values), rule.facts or NO_FACTS).reads
+    if isinstance(rule.when, str):
+        names |= condition_reads(rule.when, rule.facts)
+    if rule.message is not None:
+        names |= template_of(rule).reads
+    return names
 
 
 def template_of(rule: Rule) -> Template:

@@ -35,6 +35,11 @@ class Template:
         if len(self._pieces) > 2 * _MOST_QUOTED + 1 + len(re.findall(r"\{\{|\}\}", source)):
             raise invalid(f"A message may quote {_MOST_QUOTED} values.")
 
+    @property
+    def reads(self) -> frozenset[str]:
+        """The inputs that it quotes, itself or through facts."""
+        return frozenset().union(*(each[0].reads for each in self._pieces if not isinstance(each, str)))
+
     def render(self, subject: Subject) -> str | None:
         """None if a value cannot be worked out. The rule has failed already, and nothing here changes that."""
         try:

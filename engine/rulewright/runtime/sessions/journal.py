@@ -70,11 +70,15 @@ class Journal:
         call.step.denied = not runs
         call.step.approved = approved or None
 
-    def awaiting_result(self, id: str) -> Call:
+    def decided(self, id: str) -> Call:
         call = self._decided.get(id)
         if call is None:
             hint = "Pass the id that `call` was given, or the decision's `call_id`."
             raise RulewrightError(f"The session decided no call with the id {id!r}.", code="session.call", hint=hint)
+        return call
+
+    def awaiting_result(self, id: str) -> Call:
+        call = self.decided(id)
         if call.step.id in self._transcript.final and not call.step.denied:
             raise RulewrightError(f"The call {id!r} already has its result.", code="session.answered")
         return call

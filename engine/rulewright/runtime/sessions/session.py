@@ -153,6 +153,18 @@ class PolicySession:
         log_verdict(self.id, self.mode, f"the result of {id!r}", verdict)
         return verdict
 
+    def inspect(self, id: str, value: Any = None, *, error: str | None = None) -> Verdict:
+        """`result`, for the package's front ends, of an answer that does not end the call. Nothing is recorded."""
+        try:
+            with self._exclusive():
+                call = self._journal.decided(id)
+                step = replace(call.step, result=snapshot(as_fields(value)), error=error, answered=True)
+                verdict = self.checker.review(context=self._context).result(replace(call, step=step))
+        except RulewrightError as unusable:
+            verdict = self._only_in_shadow(unusable)
+        log_verdict(self.id, self.mode, f"the result of {id!r}", verdict)
+        return verdict
+
     def reply(self, output: Any, *, context: Context = None) -> Verdict:
         """The verdict on the agent's answer, with the session as its evidence. Calls are not judged a second time.
 
@@ -197,20 +209,26 @@ class PolicySession:
     def context_with(self, context: Context) -> Context:
         return {**self.checker.context, **self._context, **as_context(context)}
 
-    def decide(self, name: str, arguments: Any, id: str | None, judge: Judge) -> Decision:
-        """`call`, for the package's own gates, which bring their rules as `judge`."""
+    def decide(self, name: str, arguments: Any, id: str | None, judge: Judge, *, caller_asks: bool = False) -> Decision:
+        """`call`, for the package's own gates, which bring their rules as `judge`.
+
+        With `caller_asks`, a held call is put to a person whose answer the session never learns. It gets no approval
+        id, and counts as running.
+        """
         started = time.time()
         try:
             if id is not None:
                 _require_id(id, "A call's id")
-            decision = self._decide(name, read_arguments(name, arguments), id, judge, started)
+            decision = self._decide(name, read_arguments(name, arguments), id, judge, started, caller_asks)
         except RulewrightError as error:
             verdict = self._only_in_shadow(error)
             decision = Decision(arguments, verdict, tool=name, call_id=id, session=self.id, shadow=True)
         log_decision(decision)
         return decision
 
-    def _decide(self, name: str, arguments: Any, id: str | None, judge: Judge, started: float) -> Decision:
+    def _decide(
+        self, name: str, arguments: Any, id: str | None, judge: Judge, started: float, caller_asks: bool
+    ) -> Decision:
         with self._exclusive() as transaction:
             at = time.time()
             call, is_repeated = self._journal.place(name, arguments, id, at)
@@ -224,12 +242,13 @@ class PolicySession:
                     shadow=self.mode == "shadow",
                     started=started,
                 )
-                decision = self._conclude(decision, transaction)
+                decision = self._conclude(decision, transaction, caller_asks)
             except BaseException as error:
                 runs_anyway = self.mode == "shadow" and isinstance(error, RulewrightError)
                 self._journal.settle(call, runs=runs_anyway, approved=False)
                 raise
-            outcome = {"runs": bool(decision), "approved": decision.approved_by is not None}
+            may_run = bool(decision) or (caller_asks and decision.decision == "approval")
+            outcome = {"runs": may_run, "approved": decision.approved_by is not None}
             self._journal.settle(call, **outcome)
             self._record(transaction, {"call": name, "arguments": arguments, "id": id, "at": at, **outcome})
             return decision
@@ -240,9 +259,9 @@ class PolicySession:
             raise error
         return self.checker.review().settled("", [fault(error.code, "error", Finding(str(error)))])
 
-    def _conclude(self, decision: Decision, transaction: Transaction | None) -> Decision:
+    def _conclude(self, decision: Decision, transaction: Transaction | None, caller_asks: bool) -> Decision:
         """Ask for or use an approval, and tell the observers. If one of them fails, no approval is spent."""
-        is_held = decision.decision == "approval" and self.mode == "enforce"
+        is_held = decision.decision == "approval" and self.mode == "enforce" and not caller_asks
         with contextlib.ExitStack() as stack:
             if is_held:
                 transaction = transaction or stack.enter_context(self.approvals.store.transaction(self.id))

@@ -64,6 +64,11 @@ class SessionStore:
         weakref.finalize(self, _close_all, self._idle, self._process)
 
     @property
+    def file(self) -> Path | None:
+        """None for PostgreSQL."""
+        return self._database.path if isinstance(self._database, _Sqlite) else None
+
+    @property
     def exists(self) -> bool:
         """False for a file that nothing has been written to yet."""
         return not isinstance(self._database, _Sqlite) or self._database.path.exists()

@@ -1,0 +1,61 @@
+"""The program's entry point. It imports nothing until a failure to do so can be given the right status."""
+
+import os
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["hook"]:
+        _run_hook()
+    else:
+        from rulewright.cli.main import main as run
+
+        run(prog_name="rulewright")
+
+
+def _run_hook() -> None:
+    """A coding agent runs the call after any status but 0 and 2, and after a hook that takes too long."""
+    try:
+        import gc
+        import signal
+
+        gc.disable()  # The process is short, and nearly all that it allocates is modules.
+        signal.signal(signal.SIGTERM, lambda *_: _block("Rulewright was stopped before it had checked this call."))
+
+        from rulewright.core.limits import limit, over_limit
+
+        if hasattr(signal, "alarm"):
+            slow = over_limit("The time in seconds to check this call", "hook_seconds")
+            signal.signal(signal.SIGALRM, lambda *_: _block(slow))
+            signal.alarm(limit("hook_seconds"))
+
+        from rulewright.cli.main import main as run
+
+        try:
+            run(prog_name="rulewright")
+        except SystemExit as stop:
+            if stop.code not in (0, 2):
+                raise
+            sys.stdout.flush()
+            gc.freeze()  # Or Python's last collection walks every module.
+            status = stop.code
+    except BaseException as error:
+        _block(f"Rulewright could not check this call: {_described(error)}")
+    sys.exit(status)
+
+
+def _described(error: BaseException) -> str:
+    try:
+        from rulewright.core.masking import masked_text
+
+        return masked_text(f"{type(error).__name__}: {error}")
+    except BaseException:
+        # It cannot be masked, and only an import's message is sure to hold nothing of the call.
+        return f"{type(error).__name__}: {error}" if isinstance(error, ImportError) else type(error).__name__
+
+
+def _block(reason: str) -> None:
+    try:
+        os.write(2, f"{reason}\n".encode(errors="replace"))
+    finally:
+        os._exit(2)
