@@ -54,7 +54,7 @@ def files():
     index = f'{NOTICE}\n"""Each kind, its constructor and its class, so that listing them imports none."""\n\n'
     stub = "\n".join([NOTICE, STUB_IMPORTS, *map(stub_of, checks)])
     texts = {"_index.py": f"{index}INDEX = {tuple(rows)!r}\n", "__init__.pyi": stub}
-    return {PACKAGE / name: _formatted(name, text) for name, text in texts.items()}
+    return {PACKAGE / name: formatted(name, text) for name, text in texts.items()}
 
 
 def stub_of(cls):
@@ -109,6 +109,6 @@ def _target(assignment):
     return getattr(assignment.targets[0], "id", None)
 
 
-def _formatted(name, text):
+def formatted(name, text):
     command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(PACKAGE / name)]
     return subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=True).stdout

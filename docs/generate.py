@@ -150,7 +150,8 @@ def explained(value):
 
 def pages():
     made = {"checks": checks_page, "commands": commands_page, "packs": packs_page, "python": python_page}
-    return {FOLDER / f"{name}.md": "\n\n".join([NOTICE, *page()]) + "\n" for name, page in made.items()}
+    texts = {f"{name}.md": "\n\n".join([NOTICE, *page()]) + "\n" for name, page in made.items()}
+    return {FOLDER / name: catalogue.formatted(name, text) for name, text in texts.items()}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The one read path: an index and its archives, each verified before it is believed."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -40,7 +41,7 @@ def not_found(source: Transport, name: str) -> RulewrightError:
     login = command_at(source.location, "login")
     private = f" If it is private: `{login}`, or RULEWRIGHT_API_KEY with RULEWRIGHT_REGISTRY."
     hint = "--registry names another registry."
-    if is_url(source.location) or Path(source.location, LISTING_PATH).exists():
+    if is_url(source.location) or os.path.exists(Path(source.location, LISTING_PATH)):  # noqa: PTH110
         hint = f"`{command_at(source.location, 'search')}` lists what there is, and {hint}"
     hint += private if is_url(source.location) else ""
     return RulewrightError(f"No pack is named {name}.", code="registry.not-found", where=source.location, hint=hint)

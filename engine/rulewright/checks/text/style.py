@@ -53,7 +53,7 @@ class Markdown(Counted):
     """Bound the number of titles, sections, bullets, highlights or placeholders. Code blocks are left out."""
 
     kind = "text.markdown"
-    example = {"element": "heading", "maximum": 3}
+    example = {"element": "bullet", "maximum": 3}
     element: Annotated[Element, doc("What to count.")]
     label: Annotated[Text | None, doc('Count numbered sections such as "Part 1", not headings.')] = None
 
