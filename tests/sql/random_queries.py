@@ -53,6 +53,8 @@ class Queries:
         elif form < 0.18:
             first = self.rng.choice([f"max({first})", "7"])
             second = "count(*)"
+            if outer:
+                second += f" + (SELECT count(*) FROM {self.table(ctes)} s WHERE s.tenant_id = {self.column(outer)})"
         elif form < 0.28:
             second = f"count(*) OVER ({self.rng.choice(['', f'PARTITION BY {first}', f'PARTITION BY {second}'])})"
         elif form < 0.36 and depth:

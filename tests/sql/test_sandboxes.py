@@ -234,3 +234,8 @@ def test_a_pivot_without_its_values_is_told_to_list_them(duckdb):
     assert duckdb.query("PIVOT orders ON status IN ('paid') USING count(*) GROUP BY customer_id").rows
     with pytest.raises(QueryFailed, match="PIVOT must list its values"):
         duckdb.query("PIVOT orders ON status USING count(*)")
+
+
+def test_duckdb_returns_times_with_a_zone(duckdb):
+    ((moment,),) = duckdb.query("SELECT TIMESTAMPTZ '2025-01-01 12:00:00+00'").rows
+    assert moment.timestamp() == 1735732800

@@ -224,8 +224,9 @@ class ColumnReader(ABC):
                 self._doubt(node)
         elif scope.hides(key):
             self._unknown(node, node.name, list(scope.visible()))
-        elif key not in scope.aliases and any(each.open and each.name for each in scope.visible()):
-            self._doubt(node)  # It may be a column of the table that allows all, or an unlisted one of another.
+        elif key not in scope.aliases and (table := next((e for e in scope.visible() if e.open and e.name), None)):
+            advice = f' If it is a column of "{table.name}", write that table or its alias before it.'
+            self._unknown(node, node.name, list(scope.visible()), advice)
         elif key in scope.aliases:
             message = f'"{node.name}" is an alias, and here a column of that name would be read in its place.'
             self.refuse(message, "Write out the expression instead.", "column", node)
