@@ -129,3 +129,12 @@ def test_the_fields_of_an_unnested_struct_are_not_failed():
     sql = "SELECT (SELECT value.string_value FROM UNNEST(payload) WHERE key = 'page') FROM t"
     assert outcome(sql, {"t": ["id", "payload"]}, dialect="bigquery") == "undecided"
     assert outcome(sql, "CREATE TABLE t (payload ARRAY<STRUCT<key STRING>>)", dialect="bigquery") == "pass"
+
+
+def test_a_cast_that_the_sandbox_lacks_abstains(sqlite):
+    verdict = check("SELECT id::oid FROM orders", sql_safe(dialect="postgres"), sandbox=sqlite)
+    assert verdict.outcome == "undecided" and not verdict.errors
+
+
+def test_a_misspelt_quoted_column_is_not_a_string(sqlite):
+    assert check('SELECT id FROM orders WHERE items < "totl"', sql_safe(), sandbox=sqlite).outcome == "fail"

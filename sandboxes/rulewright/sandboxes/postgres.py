@@ -77,7 +77,11 @@ class PostgresSandbox:
     @property
     def digest(self) -> str:
         """The SHA-256 of the server's address and its schema. The rows of a live database have none."""
-        return digest(repr((str(self._address), self._current_schema()[1:])).encode())
+        try:
+            schema: object = self._current_schema()[1:]
+        except RulewrightError:  # A verdict that says that the server was down can have a receipt too.
+            schema = ()
+        return digest(repr((str(self._address), schema)).encode())
 
     @property
     def search_path(self) -> tuple[str, ...]:

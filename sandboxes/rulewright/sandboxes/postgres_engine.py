@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, cast
 
 import psycopg
 from psycopg import errors
@@ -35,7 +35,8 @@ def fetch(connection: Connection, sql: str, limits: Limits, plan_only: bool) -> 
     rows: list[Row] = []
     size = 0
     # Row by row, so that a result that is too large is never held whole.
-    with contextlib.closing(connection.cursor().stream(f"FETCH {limits.rows + 1} FROM checked".encode())) as stream:
+    stream = connection.cursor().stream(f"FETCH {limits.rows + 1} FROM checked".encode())
+    with contextlib.closing(cast(Generator[Row, None, None], stream)):
         for row in stream:
             sizes = [_size(value) for value in row]
             size += sum(sizes) + _BYTES_PER_VALUE * len(row)

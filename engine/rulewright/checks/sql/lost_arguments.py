@@ -59,7 +59,7 @@ def lost_arguments(tokens: Sequence[Token], nodes: Sequence[exp.Expr]) -> list[S
 def _without_extract(argument: Sequence[Token]) -> Sequence[Token]:
     """EXTRACT(YEAR FROM CURRENT_DATE) has no place either. Its field is no column, and its FROM is no query's."""
     starts = [at for at, token in enumerate(argument) if token.text.upper() == "EXTRACT"]
-    syntax = set()
+    syntax: set[int] = set()
     for at in starts:
         kinds = [token.token_type for token in argument[at + 1 : at + 4]]
         if kinds[::2] == [TokenType.L_PAREN, TokenType.FROM] and kinds[1] != TokenType.SELECT:

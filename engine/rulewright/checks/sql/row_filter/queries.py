@@ -125,7 +125,7 @@ class QueryBuilder(SourceBuilder):
         return replace(scope, rows=rows)
 
     def _qualifiers(self, node: exp.Select) -> frozenset[str]:
-        names = set()
+        names: set[str] = set()
         if self.dialect != "postgres":
             names |= _renamings(node.expressions)
         sources = [each for each in node.iter_expressions() if each.arg_key in ("from_", "joins", "laterals")]
