@@ -35,12 +35,22 @@ def read_typed(pack: Pack, typed: Mapping[str, str]) -> dict[str, Any]:
 
 def substitute(value: Any, params: Mapping[str, Any]) -> Any:
     if isinstance(value, list):
-        return [substitute(item, params) for item in value]
+        return [each for item in value for each in _items(item, params)]
     if not isinstance(value, dict):
         return value
     if value.keys() == {"param"} and isinstance(value["param"], str):
         return look_up(value["param"], params)
     return {key: substitute(item, params) for key, item in value.items()}
+
+
+def _items(item: Any, params: Mapping[str, Any]) -> list[Any]:
+    """What one item of a list stands for. `{param: NAME, spread: true}` is every item of that parameter."""
+    if not (isinstance(item, dict) and item.keys() == {"param", "spread"} and item["spread"] is True):
+        return [substitute(item, params)]
+    value = substitute({"param": item["param"]}, params)
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 def substitute_with(given: dict[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:

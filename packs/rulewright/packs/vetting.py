@@ -182,9 +182,9 @@ def _time_rules(pack: Pack, host: Host, results: Sequence[CaseResult]) -> Iterat
             if case.call is not None:
                 arguments = _enlarged(case.call.arguments, rule.check.expects)
                 large = msgspec.structs.replace(case, call=msgspec.structs.replace(case.call, arguments=arguments))
-            start = time.perf_counter()
+            start = time.process_time()  # A busy machine does not make a rule slow.
             run_case(pack, large, alone, host)
-            yield rule.id, round((time.perf_counter() - start) * 1000, 2)
+            yield rule.id, round((time.process_time() - start) * 1000, 2)
         timed |= ran
 
 
