@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from tests.sql import tenants
 
 from rulewright import RulewrightError, check, load_pack, rubric
@@ -16,6 +14,7 @@ from rulewright.checks import sql_cost, sql_executes, sql_row_filter
 from rulewright.packs import sql_safe
 from rulewright.receipts import make_receipt
 from rulewright.sandboxes import PostgresSandbox, QueryFailed, Sandbox
+from rulewright.security.keys import SigningKey
 
 PASSWORD = "hunter2-swordfish"
 TENANT = {"tenant": 7}
@@ -160,14 +159,12 @@ def test_a_cost_over_the_limit_names_the_join_or_the_scan(warehouse):
     )
 
 
-def test_a_server_that_cannot_be_used_is_an_error_that_hides_the_password(warehouse_url, closed_port, tmp_path):
-    pem = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    (tmp_path / "key.pem").write_bytes(pem)
+def test_a_server_that_cannot_be_used_is_an_error_that_hides_the_password(warehouse_url, closed_port):
     for url in (with_wrong_password(warehouse_url), f"postgresql://me:{PASSWORD}@127.0.0.1:{closed_port}/shop"):
         sandbox = PostgresSandbox(url)
         verdict = check("SELECT 1", sql_safe(), sandbox=sandbox)
         assert verdict.outcome == "undecided" and verdict.errors and not verdict.feedback
-        receipt = make_receipt(verdict, include_content=True, key=tmp_path / "key.pem")
+        receipt = make_receipt(verdict, include_content=True, key=SigningKey())
         assert PASSWORD not in f"{verdict} {verdict!r} {sandbox!r} {receipt!r}"
 
 
