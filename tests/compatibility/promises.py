@@ -12,8 +12,12 @@ from pathlib import Path
 import click
 from docs import surface
 
+from rulewright import SessionStore
 from rulewright.cli.main import main
 from rulewright.core.limits import DEFAULTS
+from rulewright.frontends.server import app as server
+from rulewright.frontends.server.access import Access
+from rulewright.frontends.server.policies import Policies
 from rulewright.host.describe import describe_check
 from rulewright.host.host import BUILT_IN, GROUPS, default_host
 from rulewright.packs.finding import built_in_names, find_pack
@@ -84,14 +88,26 @@ def _commands(command, name):
 
 def _routes():
     with tempfile.TemporaryDirectory() as folder:
-        api = create_app(Path(folder), per_minute=1).openapi()
+        yield from _operations("", create_app(Path(folder), per_minute=1).openapi())
+    nothing = Policies(list, mode="enforce", store=SessionStore(), approval_seconds=1)
+    yield from _operations("serve: ", server.create_app(nothing, Access()).openapi())
+
+
+def _operations(prefix, api):
     for path, operations in api["paths"].items():
         for method, operation in operations.items():
             fields = {each["name"]: each["required"] for each in operation.get("parameters", ())}
             for content in operation.get("requestBody", {}).get("content", {}).values():
-                body = api["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]
+                body = _schema(api, content)
                 fields |= {name: name in body.get("required", ()) for name in body["properties"]}
-            yield f"{method.upper()} {path}", promise((), fields, filter(fields.get, fields))
+            name = f"{prefix}{method.upper()} {path}"
+            yield name, promise((), fields, filter(fields.get, fields))
+            if prefix and (answer := operation["responses"]["200"].get("content")):
+                yield f"{name} answers", promise((), _schema(api, answer["application/json"])["properties"])
+
+
+def _schema(api, content):
+    return api["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]]
 
 
 def _providers():

@@ -29,7 +29,7 @@ _SECTIONS = {
         **{name: f"sharing:{name}" for name in ("create", "push", "tag", "yank", "recover", "login", "logout")},
         "registry": "registry:registry",
     },
-    "Guard a live agent": {"mcp": "mcp:mcp", "hook": "hook:hook", "approvals": "approvals:approvals"},
+    "Guard a live agent": {name: f"{name}:{name}" for name in ("serve", "mcp", "hook", "approvals")},
     "Logs and receipts": {"eval": "evals:evaluate", "compare": "evals:compare", "receipt": "receipt:receipt"},
 }
 _COMMANDS = {name: target for section in _SECTIONS.values() for name, target in section.items()}

@@ -29,6 +29,7 @@ DEFAULTS = {
     "store_seconds": 10,
     "message_bytes": 64 * MIB,
     "hook_seconds": 30,
+    "request_bytes": 16 * MIB,
     "archive_members": 256,
     "archive_member_bytes": 8 * MIB,
     "archive_bytes": 32 * MIB,

@@ -101,6 +101,13 @@ class Rule:
     def reads_reply(self) -> bool:
         return self.decides_at_end and self.check.reads_text
 
+    @property
+    def reads_every_turn(self) -> bool:
+        """Whether, in a trace, it also reads what the assistant said before its last reply."""
+        return (
+            self.reads_reply and self.at is None and (self.scope == "turns" or (self.check.forbids and not self.scope))
+        )
+
     def options(self) -> dict[str, Any]:
         """Its options, for digests. Those that were added after the first release appear only where they are set."""
         values = {name: getattr(self, name) for name in RuleOptions.__annotations__}

@@ -1,8 +1,9 @@
 """`load_pack`: a Rubric from a pack. It never uses the network."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.rule import Rubric
 from rulewright.host.host import Host
 from rulewright.packs.assembly import assemble
@@ -32,6 +33,23 @@ def load_with_typed_params(
     """`load_pack` for a command line, where every value is text."""
     pack = find_pack(name, allow_unsigned=allow_unsigned)
     return _load(pack, read_typed(pack, typed), allow_code)
+
+
+def load_sharing_params(
+    names: Sequence[PackName], typed: Mapping[str, str], *, allow_code: bool, allow_unsigned: bool
+) -> list[Rubric]:
+    """`load_with_typed_params` for several packs. Each takes the parameters that it has; one that none has is an error."""
+    packs = [find_pack(name, allow_unsigned=allow_unsigned) for name in names]
+    known = {name for pack in packs for name in pack.params}
+    for name in typed:
+        if name not in known:
+            message = f'None of the packs has a parameter "{name}".'
+            raise RulewrightError(message, code="pack.parameter", hint=suggest(name, known))
+    rubrics = []
+    for pack in packs:
+        own = {name: text for name, text in typed.items() if name in pack.params}
+        rubrics.append(_load(pack, read_typed(pack, own), allow_code))
+    return rubrics
 
 
 def permitted_host(pack: Pack, *, allow_code: bool, offline: bool = False) -> Host:

@@ -25,7 +25,7 @@ def log_decision(decision: Decision) -> None:
         _logger.log(level, "%s", line.rstrip())
 
 
-def log_verdict(session: str, mode: str, what: str, verdict: Verdict) -> None:
+def log_verdict(session: str | None, mode: str, what: str, verdict: Verdict) -> None:
     if not verdict.passed:
         level = logging.WARNING if mode == "shadow" else logging.INFO
         reasons = " ".join(" ".join(verdict.details()).split())

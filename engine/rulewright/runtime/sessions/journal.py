@@ -27,6 +27,10 @@ class Journal:
         """The latest call that was decided under each id."""
         self._begin()
 
+    @property
+    def size(self) -> int:
+        return self._transcript.size
+
     def add(self, messages: Sequence[Any], at: float) -> RulewrightError | None:
         """Returns why a message could not be read, if so. It then leaves a gap, which a store must keep too."""
         self._make_room()

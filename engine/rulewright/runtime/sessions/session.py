@@ -89,6 +89,11 @@ class PolicySession:
         with self._exclusive():
             return self._journal.trace(self.id, snapshot(self.context_with(None)))
 
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that its history takes in memory."""
+        return self._journal.size
+
     def add(self, *messages: Any) -> None:
         """Tell the session what the user and the model said.
 
@@ -124,7 +129,9 @@ class PolicySession:
 
         return self.decide(name, arguments, id, judge)
 
-    def result(self, id: str, value: Any = None, *, error: str | BaseException | None = None) -> Verdict:
+    def result(
+        self, id: str, value: Any = None, *, error: str | BaseException | None = None, context: Context = None
+    ) -> Verdict:
         """Record what a call returned, and apply the rules with `scope: results` to it.
 
         If the verdict does not pass, give the model its `feedback` in place of the result.
@@ -134,6 +141,7 @@ class PolicySession:
             value: What the tool returned: data, JSON text, or an MCP result.
             error: What the tool raised. Rules take a call that failed to have done nothing, so leave a call without
                 any result if it may have had its effect, as after a timeout.
+            context: More facts, for this check alone.
         """
         if isinstance(value, BaseException):
             error = value
@@ -147,7 +155,7 @@ class PolicySession:
                 self._journal.answer(call, copy, failure, at)
                 self._record(transaction, {"result": id, "value": copy, "error": failure, "at": at})
             with self._lock:
-                verdict = self.checker.review(context=self._context).result(call)
+                verdict = self.checker.review(context=self.context_with(context)).result(call)
         except RulewrightError as unusable:
             verdict = self._only_in_shadow(unusable)
         log_verdict(self.id, self.mode, f"the result of {id!r}", verdict)
@@ -194,11 +202,13 @@ class PolicySession:
 
         return await asyncio.to_thread(self.call, name, arguments, id, context=context)
 
-    async def aresult(self, id: str, value: Any = None, *, error: str | BaseException | None = None) -> Verdict:
+    async def aresult(
+        self, id: str, value: Any = None, *, error: str | BaseException | None = None, context: Context = None
+    ) -> Verdict:
         """`result` in a thread."""
         import asyncio
 
-        return await asyncio.to_thread(self.result, id, value, error=error)
+        return await asyncio.to_thread(self.result, id, value, error=error, context=context)
 
     async def areply(self, output: Any, *, context: Context = None) -> Verdict:
         """`reply` in a thread."""

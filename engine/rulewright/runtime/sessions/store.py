@@ -27,7 +27,7 @@ _TABLES = (
     "CREATE INDEX IF NOT EXISTS rulewright_approvals_by_call ON rulewright_approvals (call)",
 )
 _POSTGRES = ("postgresql://", "postgres://")
-_MOST_IDLE = 8
+_MOST_IDLE = 16
 
 
 class Transaction:

@@ -1,0 +1,106 @@
+"""`rulewright serve`: packs over HTTP."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rulewright.cli import options
+from rulewright.cli.approvals import store_option
+from rulewright.core.errors import import_extra
+
+if TYPE_CHECKING:
+    from rulewright.runtime.checker import Checker
+
+# Longer than clients and load balancers keep an idle connection, or a request could meet one that is closing.
+_KEEP_ALIVE_SECONDS = 75
+
+
+@click.command()
+@click.argument("packs", metavar="PACK...", nargs=-1, required=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
+@click.option("--port", default=8788, show_default=True, type=click.IntRange(0, 65535), help="0 takes a free one.")
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="A name by which clients reach the server.")
+@options.param_option
+@options.context_option
+@click.option("--shadow", is_flag=True, help="Decide and log, but allow everything.")
+@store_option
+@click.option(
+    "--approval-seconds",
+    default=24 * 3600,
+    show_default=True,
+    type=click.IntRange(1, 10**8),
+    metavar="N",
+    help="How long a held call can be approved and then made.",
+)
+@click.option(
+    "--threads",
+    default=16,
+    show_default=True,
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="How many requests can wait for the store, a query or a judge at once.",
+)
+@options.db_option
+@options.judge_options
+@options.allow_code_option
+@options.allow_unsigned_option
+def serve(
+    packs: tuple[str, ...],
+    host: str,
+    port: int,
+    names: tuple[str, ...],
+    params: tuple[str, ...],
+    context: Path | None,
+    shadow: bool,
+    store: str | None,
+    approval_seconds: int,
+    threads: int,
+    db: str | None,
+    judge_model: str | None,
+    judge_base_url: str | None,
+    judge_api_key_ref: str | None,
+    allow_code: bool,
+    allow_unsigned: bool,
+) -> None:
+    """Decide tool calls and check replies over HTTP. It needs the extra `server`.
+
+    RULEWRIGHT_SERVER_TOKEN is the token that agents must send. RULEWRIGHT_APPROVER_TOKEN is another, which settles
+    approvals and reloads the packs. SIGHUP reloads them too. A --param goes to each pack that has that parameter.
+    """
+    for module in ("fastapi", "uvicorn", "cachetools", "prometheus_client"):
+        import_extra(module, "server")
+    from rulewright.core.listener import listen
+    from rulewright.frontends.server.access import access_for
+    from rulewright.frontends.server.app import create_app
+    from rulewright.frontends.server.policies import Policies
+    from rulewright.packs.loading import load_sharing_params
+    from rulewright.runtime.checker import Checker
+    from rulewright.runtime.sessions.store import SessionStore
+
+    access = access_for(host, names)
+    judge = options.open_judge(judge_model, judge_base_url, judge_api_key_ref)
+    sandbox = options.open_database(db)
+    typed = options.typed_params(params)
+
+    def load() -> "Sequence[Checker]":
+        facts = options.read_context(context)
+        rubrics = load_sharing_params(packs, typed, allow_code=allow_code, allow_unsigned=allow_unsigned)
+        return [Checker(rubric, context=facts, sandbox=sandbox, judge=judge) for rubric in rubrics]
+
+    mode = "shadow" if shadow else "enforce"
+    policies = Policies(load, mode=mode, store=SessionStore(store), approval_seconds=approval_seconds)
+    if store is not None:  # A wrong one is an error now. The default one is not created before it is needed.
+        with policies.store.transaction(""):
+            pass
+    app = create_app(policies, access, threads=threads)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("rulewright").setLevel(logging.INFO)
+
+    def announce(url: str) -> None:
+        served = ", ".join(policy.name for policy in policies)
+        click.echo(f"Serving {served}{' in shadow mode' if shadow else ''} at {url}")
+
+    listen(app, host, port, announce, timeout_keep_alive=_KEEP_ALIVE_SECONDS, ws="none", proxy_headers=False)
