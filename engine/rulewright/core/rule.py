@@ -104,9 +104,9 @@ class Rule:
     @property
     def reads_every_turn(self) -> bool:
         """Whether, in a trace, it also reads what the assistant said before its last reply."""
-        return (
-            self.reads_reply and self.at is None and (self.scope == "turns" or (self.check.forbids and not self.scope))
-        )
+        if not self.reads_reply or self.at is not None:
+            return False
+        return self.scope == "turns" or (self.scope is None and self.check.forbids)
 
     def options(self) -> dict[str, Any]:
         """Its options, for digests. Those that were added after the first release appear only where they are set."""

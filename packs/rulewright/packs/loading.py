@@ -38,7 +38,7 @@ def load_with_typed_params(
 def load_sharing_params(
     names: Sequence[PackName], typed: Mapping[str, str], *, allow_code: bool, allow_unsigned: bool
 ) -> list[Rubric]:
-    """`load_with_typed_params` for several packs. Each takes the parameters that it has; one that none has is an error."""
+    """`load_with_typed_params` for several packs. Each takes the parameters that it has."""
     packs = [find_pack(name, allow_unsigned=allow_unsigned) for name in names]
     known = {name for pack in packs for name in pack.params}
     for name in typed:

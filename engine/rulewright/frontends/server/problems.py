@@ -47,6 +47,6 @@ def problem(error: RulewrightError) -> Response:
     status = status_of(error)
     # Only the log names the server's own files and database.
     message = str(error) if status < 500 else error.message
-    body = json.dumps({"error": {"code": error.code, "message": message}})
+    body = json.dumps({"error": {"code": error.code, "message": message}}, separators=(",", ":"))
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     return Response(body, status, headers, "application/json")
