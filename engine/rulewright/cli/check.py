@@ -12,9 +12,8 @@ from rulewright.cli.output import note, show_json
 from rulewright.cli.receipt import include_content_option, is_log, signing_key_option
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
-from rulewright.core.files import decode, read_bytes, refuse_overwriting
+from rulewright.core.files import read_bytes, refuse_overwriting
 from rulewright.core.finding import Reject
-from rulewright.core.limits import limit
 from rulewright.core.rule import Rubric
 from rulewright.core.trace import Trace
 from rulewright.core.verdict import Verdict
@@ -88,7 +87,7 @@ def check(
         output = ""
         artifacts.insert(0, Artifact.from_path(file))
     elif file is not None:
-        output = read_output(file, name)
+        output = options.read_output(file, name)
     if trace is None and output and rules.expects != "json" and (trace := _as_chat(output)) is not None:
         output = None
     verdict = checker.check(
@@ -159,16 +158,3 @@ def _is_reply(file: Path, rules: Rubric) -> bool:
     head = Artifact.from_bytes(read_bytes(file, 16), name=file.name)
     claimed = any(spec.artifact and head.matches(spec.artifact) for spec in rules.extract)
     return not claimed and head.media_type in ("text/plain", "application/json", UNKNOWN)
-
-
-def read_output(file: Path, name: str) -> str:
-    most = limit("output_bytes")
-    if str(file) != "-":
-        data = read_bytes(file, most)
-    else:
-        if sys.stdin.isatty():
-            note("Type or paste the reply, then press Ctrl-D.")
-        data = sys.stdin.buffer.read(most + 1)
-    if len(data) > most:
-        return data.decode("latin-1")  # Unread, and still too long: every rule fails on its size.
-    return decode(data, name)

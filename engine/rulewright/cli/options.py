@@ -2,15 +2,18 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from rulewright.cli.output import note
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import decode, read_bytes
+from rulewright.core.limits import limit
 from rulewright.core.rule import Rubric
 
 if TYPE_CHECKING:
@@ -152,3 +155,16 @@ def open_database(place: str | None) -> Any:
     from rulewright.sandboxes import databases
 
     return databases.open_database(place)
+
+
+def read_output(file: Path, name: str) -> str:
+    most = limit("output_bytes")
+    if str(file) != "-":
+        data = read_bytes(file, most)
+    else:
+        if sys.stdin.isatty():
+            note("Type or paste the reply, then press Ctrl-D.")
+        data = sys.stdin.buffer.read(most + 1)
+    if len(data) > most:
+        return data.decode("latin-1")  # Unread, and still too long: every rule fails on its size.
+    return decode(data, name)

@@ -101,7 +101,6 @@ def replay(
     Content that the receipt includes need not be given. For a log, every receipt is replayed.
     Exit status: 0 confirmed, 1 it differs or is incomplete, and otherwise as for verify.
     """
-    from rulewright.cli.check import read_output
     from rulewright.core.artifacts import Artifact
     from rulewright.receipts.content import read_content
     from rulewright.receipts.replaying import Replay, pack_named_by, replay_receipt, turn_to_trace
@@ -110,7 +109,7 @@ def replay(
 
     given: dict[str, Any] = {
         "content": content and read_content(content),
-        "output": output and read_output(output, str(output)),
+        "output": output and options.read_output(output, str(output)),
         "input": prompt,
         "context": options.read_context(context),
         "sandbox": options.open_database(db),

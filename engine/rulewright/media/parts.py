@@ -1,5 +1,6 @@
 """Everything around an Office file's main text. Each part is read, known to hold no text, or named as a gap."""
 
+import pkgutil
 import posixpath
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from rulewright.media.images import ReadsPictures
 from rulewright.media.leftovers import leftovers
 from rulewright.media.package import Package
 from rulewright.media.paragraphs import Flow, find, shown_text
-from rulewright.media.webpage import WebPage
+from rulewright.media.provides import rulewright_extractors
 from rulewright.media.xmltree import FOREIGN
 
 _WITHOUT_TEXT = re.compile(
@@ -33,6 +34,9 @@ _GENERATED_PROPERTIES = {
     *("Application", "AppVersion", "Template", "PresentationFormat", "HeadingPairs", "TitlesOfParts", "TotalTime"),
     *("Pages", "Words", "Characters", "CharactersWithSpaces", "Lines", "Paragraphs"),
 }
+
+
+_EMBEDDABLE = ("workbook", "presentation", "word", "html")
 
 
 class Parts:
@@ -101,11 +105,8 @@ class Parts:
         self.follow(part, owner)
 
     def _embedded(self, artifact: Artifact, where: str) -> None:
-        from rulewright.media.slides import Presentation
-        from rulewright.media.word import WordDocument
-        from rulewright.media.workbook import Workbook
-
-        readers = (Workbook, Presentation, WordDocument, WebPage)
+        # By name, because the readers of Office files are themselves built on this class.
+        readers = (pkgutil.resolve_name(rulewright_extractors()[name]) for name in _EMBEDDABLE)
         reader = next((each for each in readers if artifact.media_type in each.media_types), None)
         if reader is None or (self._content.outer and self._content.outer.outer):
             self._content.gap(where, "The embedded object was not read.", "object")

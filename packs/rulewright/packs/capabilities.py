@@ -2,11 +2,14 @@
 
 import shlex
 from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.references import origin_of
-from rulewright.packs.pack import Pack
 from rulewright.security.credentials import require_reference
+
+if TYPE_CHECKING:
+    from rulewright.packs.pack import Pack
 
 CODE = "code"
 
@@ -19,7 +22,7 @@ _IN_WORDS = {
 }
 
 
-def capabilities(pack: Pack) -> list[str]:
+def capabilities(pack: "Pack") -> list[str]:
     asked = {CODE for each in pack.family() if each.source.plugins}
     return sorted(asked | {f"model:{name}" for name in _models(pack)} | set(_feed_reach(pack)))
 
@@ -40,7 +43,7 @@ def grant_command(pack: str, asked: Collection[str]) -> str:
     return shlex.join(["rulewright", "trust", "grant", pack, *(["--allow-code"] if CODE in asked else [])])
 
 
-def require_grants(pack: Pack, granted: Collection[str], *, allow_code: bool, offline: bool = False) -> None:
+def require_grants(pack: "Pack", granted: Collection[str], *, allow_code: bool, offline: bool = False) -> None:
     """A folder's author has chosen its reach. Native code always needs a yes, and from an archive a signature too.
 
     `offline` is for running the pack's cases, which read no feed from outside the pack and so need no grant for one.
@@ -55,7 +58,7 @@ def require_grants(pack: Pack, granted: Collection[str], *, allow_code: bool, of
     _require_reach(pack, granted, offline)
 
 
-def _require_reach(pack: Pack, granted: Collection[str], offline: bool) -> None:
+def _require_reach(pack: "Pack", granted: Collection[str], offline: bool) -> None:
     if pack.standing == "own":
         from rulewright.packs.trust import read_trust
 
@@ -76,7 +79,7 @@ def _require_reach(pack: Pack, granted: Collection[str], offline: bool) -> None:
         raise RulewrightError(message, code="grant.missing", where=pack.origin, hint=hint)
 
 
-def _feed_reach(pack: Pack) -> Iterator[str]:
+def _feed_reach(pack: "Pack") -> Iterator[str]:
     """A credential is granted together with the origin that it goes to, so a new host is a new question."""
     for each in pack.family():
         for index, spec in enumerate(each.source.references):
@@ -95,7 +98,7 @@ def _feed_reach(pack: Pack) -> Iterator[str]:
             yield f"feed:{origin}"
 
 
-def _models(pack: Pack) -> set[str]:
+def _models(pack: "Pack") -> set[str]:
     """Each model that a rule could be given by the pack itself: directly, by a default, by `extends` or by a case."""
     family = list(pack.family())
     given = [spec.params.get("model") for each in family for spec in each.source.rules]

@@ -1,6 +1,6 @@
 """From a Pack to the members of its archive."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -8,8 +8,10 @@ from rulewright.core.files import digest
 from rulewright.packs.capabilities import capabilities
 from rulewright.packs.container import canonical
 from rulewright.packs.layout import FORMAT, OUR_FILE, OUR_KEY, OUR_VERSION
-from rulewright.packs.pack import Pack
 from rulewright.packs.source import Case, RuleSpec
+
+if TYPE_CHECKING:
+    from rulewright.packs.pack import Pack
 
 ENGINE = "0.1.0"
 
@@ -18,7 +20,7 @@ _IN_MANIFEST = ("name", "version", "description", "license", "rules", "tests")
 _GROUPS = {"pass": "golden", "allow": "golden", "undecided": "fail_closed", "block": "fail_closed"}
 
 
-def write_members(pack: Pack) -> dict[str, bytes]:
+def write_members(pack: "Pack") -> dict[str, bytes]:
     source = pack.source
     payload = {f"payload/{name}": data for name, data in pack.files.items()}
     for index, parent in enumerate(pack.parents):

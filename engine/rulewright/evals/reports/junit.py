@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 from rulewright.core.files import FilePath, replacing
-from rulewright.evals.comparison import Comparison
 from rulewright.evals.pairs import BLOCKING, KIND_WORDS, Pair
-from rulewright.evals.summary import Evaluation
+
+if TYPE_CHECKING:
+    from rulewright.evals.comparison import Comparison
+    from rulewright.evals.summary import Evaluation
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _ELEMENTS = {"pass": None, "fail": "failure", "undecided": "error", "unchecked": "error"}
@@ -24,7 +26,7 @@ class _Test(NamedTuple):
     details: str = ""
 
 
-def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
+def write_evaluation(evaluation: "Evaluation", path: FilePath) -> None:
     def tests() -> Iterator[_Test]:
         for row in evaluation.results:
             waived = [f"Waived until {each.expires}: {each.rule_id}: {each.finding}" for each in row.waived]
@@ -39,7 +41,7 @@ def write_evaluation(evaluation: Evaluation, path: FilePath) -> None:
     _write(path, evaluation.pack.name, totals, tests())
 
 
-def write_comparison(comparison: Comparison, path: FilePath) -> None:
+def write_comparison(comparison: "Comparison", path: FilePath) -> None:
     tests = [_compared(pair) for pair in comparison.pairs]
     if comparison.doubts:
         tests.append(_Test("every case is compared", "error", " ".join(comparison.doubts)))

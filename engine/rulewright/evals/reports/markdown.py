@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rulewright.core.values import counted
-from rulewright.evals.comparison import Comparison
 from rulewright.evals.reports.tables import named_cases, rule_changes, rule_counts
-from rulewright.evals.summary import Evaluation
+
+if TYPE_CHECKING:
+    from rulewright.evals.comparison import Comparison
+    from rulewright.evals.summary import Evaluation
 
 _MOST_CASES = 20
 _MOST_RULES = 50
@@ -14,7 +17,7 @@ _LONGEST_CELL = 240
 _BLANKS = re.compile("[\\s\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]+")
 
 
-def of_evaluation(evaluation: Evaluation) -> str:
+def of_evaluation(evaluation: "Evaluation") -> str:
     blocks = [_heading(evaluation.passed), _code(evaluation.summary()), _notes([*evaluation.notes, *evaluation.errors])]
     blocks.append(_rules(rule_counts(evaluation)))
     blocks += _cases("Did not pass", evaluation.examples, evaluation.counts["fail"] + evaluation.counts["undecided"])
@@ -24,7 +27,7 @@ def of_evaluation(evaluation: Evaluation) -> str:
     return _joined(blocks)
 
 
-def of_comparison(comparison: Comparison) -> str:
+def of_comparison(comparison: "Comparison") -> str:
     blocks = [_heading(comparison.passed), comparison.summary(), comparison.significance(), _notes(comparison.notes)]
     blocks.append(_rules(rule_changes(comparison)))
     for title, cases in named_cases(comparison).items():

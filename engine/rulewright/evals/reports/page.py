@@ -5,17 +5,19 @@ import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from rulewright.core.files import FilePath, replacing
 from rulewright.core.limits import MIB
 from rulewright.core.values import counted, plain
-from rulewright.evals.comparison import Comparison
 from rulewright.evals.pairs import BLOCKING, Kind, Side
 from rulewright.evals.results import TraceResult, encode
-from rulewright.evals.summary import Evaluation
 from rulewright.evals.trend import TrendPoint
 from rulewright.evals.wording import percent
+
+if TYPE_CHECKING:
+    from rulewright.evals.comparison import Comparison
+    from rulewright.evals.summary import Evaluation
 
 MOST_BYTES = 64 * MIB
 """Of traces in one page. Past it, the page keeps those that matter most, and says how many it left out."""
@@ -24,7 +26,7 @@ _SCRIPTS = ("elements.js", "address.js", "marks.js", "steps.js", "trace.js", "tr
 _URGENCY = {kind: rank for rank, kind in enumerate(get_args(Kind))}
 
 
-def write_evaluation(evaluation: Evaluation, path: FilePath, earlier: Sequence[TrendPoint]) -> None:
+def write_evaluation(evaluation: "Evaluation", path: FilePath, earlier: Sequence[TrendPoint]) -> None:
     rows = evaluation.results
     head = {
         "title": str(evaluation.pack),
@@ -36,7 +38,7 @@ def write_evaluation(evaluation: Evaluation, path: FilePath, earlier: Sequence[T
     _write(path, evaluation.to_dict() | head, [(row for index, row in enumerate(rows) if index in kept)])
 
 
-def write_comparison(comparison: Comparison, path: FilePath, earlier: Sequence[TrendPoint]) -> None:
+def write_comparison(comparison: "Comparison", path: FilePath, earlier: Sequence[TrendPoint]) -> None:
     sizes = [[len(encode(row)) for row in side.rows] for side in comparison.sides]
     places = [[case and case.position for case in (pair.before, pair.after)] for pair in comparison.pairs]
     kept = _fitting(
@@ -67,7 +69,7 @@ def _is_plain_pass(row: TraceResult) -> bool:
     return row.passed and not row.waived and not any(step.gate for step in row.trace.steps)
 
 
-def _figure(comparison: Comparison) -> str:
+def _figure(comparison: "Comparison") -> str:
     """A pass rate is that of the matched cases, and can be 100% while the comparison is blocked."""
     if comparison.passed:
         return f"{percent(comparison.baseline_pass_rate)} → {percent(comparison.candidate_pass_rate)}"

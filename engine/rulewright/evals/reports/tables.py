@@ -1,11 +1,15 @@
 """The tables that the terminal and Markdown share. The first row of a table by rule is its header."""
 
-from rulewright.evals.comparison import Comparison
+from typing import TYPE_CHECKING
+
 from rulewright.evals.pairs import BLOCKING, KIND_WORDS, Kind
-from rulewright.evals.summary import Evaluation
+
+if TYPE_CHECKING:
+    from rulewright.evals.comparison import Comparison
+    from rulewright.evals.summary import Evaluation
 
 
-def rule_counts(evaluation: Evaluation) -> list[list[str]]:
+def rule_counts(evaluation: "Evaluation") -> list[list[str]]:
     rules = sorted(evaluation.rules.values(), key=lambda rule: -rule.counts["fail"] - rule.undecided)
     columns: dict[str, list[int | None]] = {
         "Passed": [rule.counts["pass"] for rule in rules],
@@ -23,7 +27,7 @@ def rule_counts(evaluation: Evaluation) -> list[list[str]]:
     return rows
 
 
-def named_cases(comparison: Comparison) -> dict[str, list[tuple[str, str]]]:
+def named_cases(comparison: "Comparison") -> dict[str, list[tuple[str, str]]]:
     """Under a heading for each kind, the cases that block and those that were fixed, each with a line about it."""
     kinds: tuple[Kind, ...] = (*BLOCKING, "fixed")
     return {
@@ -31,7 +35,7 @@ def named_cases(comparison: Comparison) -> dict[str, list[tuple[str, str]]]:
     }
 
 
-def rule_changes(comparison: Comparison) -> list[list[str]]:
+def rule_changes(comparison: "Comparison") -> list[list[str]]:
     rows = [["Rule", "Unmet before", "Unmet after", "Change", "Regressed", "Fixed", "p"]]
     for rule in sorted(comparison.rules, key=lambda rule: (-rule.regressed, -rule.fixed)):
         change = f"{rule.candidate - rule.baseline:+,}".replace("+0", "0")
