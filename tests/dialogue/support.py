@@ -5,9 +5,10 @@ import functools
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from rulewright import rule
 from rulewright.checks import forbidden_terms, json_schema
 from rulewright.dialogue import App, ScriptedModel
-from rulewright.llm import depends, tool
+from rulewright.llm import ToolCall, depends, tool
 
 FALLBACK = "Sorry."
 NO_SECRET = forbidden_terms("no_secret", ["hunter2"])
@@ -56,3 +57,22 @@ async def result_of(app, step, **options):
     session = app.session()
     await session.send("Hello.")
     return results[0], session
+
+
+AFFORDABLE = rule("affordable", lambda subject: 0 < subject.json["amount"] <= subject.context["data"]["balance"])
+LIMITS = [AFFORDABLE, at_most("automatic", 60, on_fail="approval")]
+
+
+def paying(amount, **options):
+    return ToolCall("pay", {"amount": amount}, **options)
+
+
+def acting_app(*script, rules=LIMITS, **options):
+    app, _ = make_app(*script, default="Done.", tools=[pay], **options)
+    app.gate(pay, rules)
+
+    @app.skill
+    async def act(chat):
+        chat.say(" ".join(outcome.status for outcome in await chat.act()) or "nothing")
+
+    return app

@@ -4,8 +4,9 @@ import pytest
 from tests.dialogue.support import FALLBACK, NO_SECRET, in_loop, make_app, result_of
 
 from rulewright import RulewrightError, rule
-from rulewright.checks import regex
-from rulewright.dialogue import branch, fork, repeat, retry, sequence
+from rulewright.checks import argument_from, pii_free, regex, word_count
+from rulewright.dialogue import State, States, branch, fork, repeat, retry, sequence
+from rulewright.llm import tool
 
 
 def asking(question):
@@ -237,3 +238,97 @@ async def test_a_failed_fork_ends_a_branch_that_asks_again_and_the_skill_can_sti
 
     session = app.session()
     assert [(await session.send(each)).text for each in ("Hi", "No.")] == ["Else?", "No."]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        pii_free(when="has_source"),
+        [pii_free(when="has_source"), pii_free("in_calls", tool="send")],
+        [pii_free(when="has_source"), word_count(maximum=50, severity="warning")],
+    ],
+)
+@in_loop
+async def test_a_guarding_reflex_that_could_not_run_lets_nothing_through(condition):
+    app, model = make_app(default="Noted.", data=dict)
+
+    @app.unless(condition)
+    async def guard(chat):
+        chat.stop()
+
+    app.skill(sequence(lambda chat: chat.reply()), name="answer")
+    turn = await app.session().send("Write to dana@example.com.")
+    assert (turn.text, turn.error.code, model.requests) == (FALLBACK, "dialogue.undecided", [])
+
+
+@pytest.mark.parametrize("restored", [False, True])
+@in_loop
+async def test_a_dropped_message_is_no_evidence_for_a_gate(restored):
+    @tool
+    def mail(to: str):
+        return "sent"
+
+    def mailing_app():
+        app, _ = make_app({"to": "dana@example.com"}, tools=[mail])
+        app.gate(mail, argument_from("known", "mail", argument="$.to", user=True))
+
+        @app.unless(pii_free())
+        async def guard(chat):
+            chat.stop()
+
+        @app.skill
+        async def write(chat):
+            chat.say((await chat.invoke(mail)).status)
+
+        return app
+
+    session = mailing_app().session()
+    await session.send("Write to dana@example.com.")
+    if restored:
+        session = mailing_app().restore(session.save())
+    assert (await session.send("Go on.")).text == "denied"
+
+
+@in_loop
+async def test_the_model_joins_branches_in_one_checked_reply_and_sees_no_exception():
+    @tool
+    def probe():
+        raise OSError("the key is swordfish")
+
+    async def price(chat):
+        return {"euros": 70}
+
+    app, model = make_app("It is hunter2.", "It costs 70 euros.", tools=[probe], rules=NO_SECRET)
+    sent, _ = await result_of(app, fork(price, sequence(lambda chat: chat.invoke(probe)), join="Quote the price."))
+    asked = model.requests[0]["messages"][-1]["content"]
+    assert (sent, "swordfish" in str(model.requests)) == ("It costs 70 euros.", False)
+    assert all(part in asked for part in ["Quote the price.", '"price"', "70", '"failed"'])
+
+
+@in_loop
+async def test_a_states_handler_takes_its_messages_without_a_request_to_the_model():
+    states = States(State("triage", to="billing"), State("billing", to="triage"))
+    app, model = make_app("It is hunter2.", "Refunded.", states=states)
+
+    @app.skill
+    async def anywhere(chat):
+        chat.goto("billing")
+
+    @app.handler("billing", rules=NO_SECRET)
+    async def billing(chat):
+        await chat.ask("Which invoice?")
+        await chat.reply()
+        chat.goto("triage")
+
+    session = app.session()
+    turns = [await session.send(message) for message in ["Hello.", "My bill.", "The last."]]
+    assert [(turn.text, turn.state) for turn in turns] == [
+        ("", "billing"),
+        ("Which invoice?", "billing"),
+        ("Refunded.", "triage"),
+    ]
+    assert len(model.requests) == 2
+    with pytest.raises(RulewrightError, match="has a handler already"):
+        app.handler("billing")(billing)
+    with pytest.raises(RulewrightError, match='Did you mean "billing"'):
+        app.handler("biling")

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import msgspec
 import pytest
-from tests.dialogue.support import NO_SECRET, at_most, in_loop, make_app, pay, result_of
+from tests.dialogue.support import LIMITS, NO_SECRET, acting_app, at_most, in_loop, make_app, pay, paying, result_of
 
 from rulewright import JudgeConfig, RulewrightError, rule
 from rulewright.checks import json_schema, preceded_by, regex
@@ -13,24 +13,6 @@ from rulewright.dialogue import State, States, fork
 from rulewright.llm import Message, ToolCall, depends, tool
 from rulewright.packs import sql_safe
 from rulewright.sandboxes import SQLiteSandbox
-
-AFFORDABLE = rule("affordable", lambda subject: 0 < subject.json["amount"] <= subject.context["data"]["balance"])
-LIMITS = [AFFORDABLE, at_most("automatic", 60, on_fail="approval")]
-
-
-def paying(amount, **options):
-    return ToolCall("pay", {"amount": amount}, **options)
-
-
-def acting_app(*script, rules=LIMITS, **options):
-    app, _ = make_app(*script, default="Done.", tools=[pay], **options)
-    app.gate(pay, rules)
-
-    @app.skill
-    async def act(chat):
-        chat.say(" ".join(outcome.status for outcome in await chat.act()) or "nothing")
-
-    return app
 
 
 @pytest.mark.parametrize(

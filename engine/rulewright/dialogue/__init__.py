@@ -1,4 +1,10 @@
-"""Conversations in which every reply is verified and every tool call gated. The names are listed in `__init__.pyi`."""
+"""Conversations, written as async Python, in which every reply is verified and every tool call is gated.
+
+An `App` holds what the developer declares, and a `Session` takes one user's turns. The `router` gives each message to
+the reflexes and then to a skill, which runs as an `Activity` and works through its `Chat`. From there, `replies` is the
+only way from the model to the user, and `actions` the only way from the model to a tool. All of these share the
+session's `Dialogue`. The public names are listed in `__init__.pyi`.
+"""
 
 import lazy_loader
 

@@ -1,5 +1,7 @@
 from .actions import Outcome as Outcome
+from .answers import UndecidedError as UndecidedError
 from .app import App as App
+from .approval_desk import Approval as Approval
 from .chat import Chat as Chat
 from .chat import Skill as Skill
 from .flows import branch as branch
@@ -7,9 +9,8 @@ from .flows import fork as fork
 from .flows import repeat as repeat
 from .flows import retry as retry
 from .flows import sequence as sequence
-from .pausing import Approval as Approval
-from .prompting import UndecidedError as UndecidedError
-from .scripted import ScriptedModel as ScriptedModel
+from .screen import Update as Update
+from .scripted_model import ScriptedModel as ScriptedModel
 from .session import Session as Session
 from .session import Turn as Turn
 from .states import State as State

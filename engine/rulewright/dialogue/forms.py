@@ -10,12 +10,12 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.finding import Finding
 from rulewright.core.rule import Rubric
 from rulewright.core.subject import Subject
-from rulewright.dialogue.declaring import invalid
+from rulewright.dialogue.validation import invalid
 from rulewright.llm.tools import Tool, ToolArgumentError
 from rulewright.runtime.build import rubric, rule
 
 
-class Form(NamedTuple):
+class AnswerForm(NamedTuple):
     """Its schema, how it becomes a value, and the rules that say whether it can."""
 
     schema: dict[str, Any]
@@ -23,14 +23,14 @@ class Form(NamedTuple):
     rubric: Rubric
 
 
-def form_of_type(kind: Any) -> Form:
+def form_of_type(kind: Any) -> AnswerForm:
     if not isinstance(kind, Hashable) or isinstance(kind, str):
         raise invalid(f"create takes a type first, not a {type(kind).__name__}.", "Write chat.create(int, ...).")
     return _form_of_type(kind)
 
 
 @functools.lru_cache(maxsize=256)
-def _form_of_type(kind: Any) -> Form:
+def _form_of_type(kind: Any) -> AnswerForm:
     """A record is asked for as it is, and any other type as the `answer` of an object."""
 
     def holder(answer: Any) -> None: ...
@@ -40,7 +40,8 @@ def _form_of_type(kind: Any) -> Form:
         tool = Tool(holder, name="answer")
     except RulewrightError as error:
         raise invalid(f"A model cannot create {kind!r}.", "Use a type that JSON can hold.") from error
-    definitions, schema = tool.parameters.get("$defs", {}), tool.parameters["properties"]["answer"]
+    definitions = tool.parameters.get("$defs", {})
+    schema = tool.parameters["properties"]["answer"]
     schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
     if schema.get("type") != "object":
         return _form(tool.parameters, lambda value: tool.bind(value)["answer"])
@@ -50,7 +51,7 @@ def _form_of_type(kind: Any) -> Form:
 
 
 @functools.lru_cache(maxsize=256)
-def form_of_arguments(tool: Tool) -> Form:
+def form_of_arguments(tool: Tool) -> AnswerForm:
     def read(arguments: Any) -> Any:
         tool.bind(arguments)
         return arguments
@@ -58,7 +59,7 @@ def form_of_arguments(tool: Tool) -> Form:
     return _form(tool.parameters, read)
 
 
-def _form(schema: dict[str, Any], read: Callable[[Any], Any]) -> Form:
+def _form(schema: dict[str, Any], read: Callable[[Any], Any]) -> AnswerForm:
     def fits(subject: Subject) -> Iterator[Finding]:
         try:
             read(subject.json)
@@ -66,4 +67,4 @@ def _form(schema: dict[str, Any], read: Callable[[Any], Any]) -> Form:
             cause = error.message.partition(" are wrong: ")[2]
             yield Finding(cause if "answer" in schema.get("properties", ()) else cause.replace("$.answer", "$"))
 
-    return Form(schema, read, rubric("answer", valid_json("answer.json"), rule("answer.type", fits)))
+    return AnswerForm(schema, read, rubric("answer", valid_json("answer.json"), rule("answer.type", fits)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rulewright.core.errors import RulewrightError, suggest
-from rulewright.dialogue.declaring import as_names, as_rubrics, as_tools, invalid
+from rulewright.dialogue.validation import as_names, as_rubrics, as_tools, invalid
 from rulewright.llm.tools import Tool
 from rulewright.runtime.build import Rules
 
@@ -12,7 +12,15 @@ _NAME = re.compile(r"\w[\w .-]*")
 
 
 class State:
-    """A stage of a conversation: where it may go `to`, the `tools` that exist only here, and `rules` for replies."""
+    """A stage of a conversation. `App.handler` gives it a function of its own.
+
+    Args:
+        name: Letters, digits, spaces, dots, `_` and `-`.
+        to: The states that it may go to. Without any it is final.
+        tools: Tools that exist only in the states that list them.
+        rules: What a reply must pass here, beside the app's rules.
+        instructions: What is added to the system message here.
+    """
 
     def __init__(
         self,
@@ -25,12 +33,19 @@ class State:
     ) -> None:
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise invalid(f"{name!r} cannot name a state.", "Use letters, digits, spaces, dots, _ and -.")
-        self.name, self.to, self.instructions = name, as_names(to), instructions
-        self.tools, self.rubrics = as_tools(tools), as_rubrics(rules)
+        self.name = name
+        self.to = as_names(to)
+        self.instructions = instructions
+        self.tools = as_tools(tools)
+        self.rubrics = as_rubrics(rules)
 
 
 class States:
-    """The states of an app. A session starts in the first. It prints as a Mermaid diagram."""
+    """The states of an app. It prints as a Mermaid diagram.
+
+    Args:
+        states: Every state. A session starts in the first.
+    """
 
     def __init__(self, *states: State) -> None:
         if not states or not all(isinstance(each, State) for each in states):
@@ -63,7 +78,8 @@ class States:
         alias = {each.name: f"s{number}" for number, each in enumerate(self)}
         lines = [f'state "{name}" as {short}' for name, short in alias.items()] + ["[*] --> s0"]
         for each in self:
-            lines += [f"{alias[each.name]} --> {end}" for end in [alias[name] for name in each.to] or ["[*]"]]
+            ends = [alias[name] for name in each.to] or ["[*]"]
+            lines += [f"{alias[each.name]} --> {end}" for end in ends]
         return "\n    ".join(["stateDiagram-v2", *lines])
 
     __str__ = mermaid

@@ -1,4 +1,4 @@
-"""Talking to an app in a terminal."""
+"""A chat with an app in a terminal."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rulewright.core import strictjson
+from rulewright.core.errors import RulewrightError
 from rulewright.dialogue.app import App
 from rulewright.dialogue.session import Session, Turn
 
@@ -17,11 +18,16 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def run_in_terminal(app: App[D], lines: Iterable[str] | None = None) -> Session[D]:
-    """Chat until the input or the session ends, and return the closed session. `lines` take the keyboard's place.
+    """Chat until the input or the session ends, and return the closed session.
 
     Whoever is at the terminal also answers approvals, and only "y" or "yes" approves.
+
+    Args:
+        app: The app to talk to, in a new session.
+        lines: What is typed, in place of the keyboard.
     """
-    session, typed = app.session(), None if lines is None else iter(lines)
+    session = app.session()
+    typed = None if lines is None else iter(lines)
     with asyncio.Runner() as runner:
         try:
             with contextlib.suppress(EOFError, KeyboardInterrupt):
@@ -39,7 +45,16 @@ def _take_turn(runner: asyncio.Runner, session: Session[D], message: str, typed:
         call = f"{approval.tool} {strictjson.dump(approval.arguments)}"
         print("\n  ".join(map(_spelt_out, [f"Needs approval: {call}", *approval.reasons])))
         agreed = _read("Approve? [y/N] ", typed).strip().lower() in ("y", "yes")
-        turn = _show(runner.run(session.approve(approval.id) if agreed else session.reject(approval.id)))
+        turn = _show(runner.run(_answer(session, approval.id, agreed)))
+
+
+async def _answer(session: Session[D], id: str, agreed: bool) -> Turn:
+    try:
+        return await (session.approve(id) if agreed else session.reject(id))
+    except RulewrightError as error:
+        if error.code != "session.approval":
+            raise
+    return await session.resume()  # It expired or was refused elsewhere while the prompt was open.
 
 
 def _read(prompt: str, typed: Iterator[str] | None) -> str:

@@ -1,7 +1,9 @@
 """A support desk with three states, a refund gate, a cancel reflex and a fork. Its scripted model misbehaves."""
 
+import tempfile
 from dataclasses import dataclass
 from decimal import Decimal
+from pathlib import Path
 
 from rulewright.checks import expr, forbidden_terms, regex
 from rulewright.dialogue import App, Chat, ScriptedModel, Session, State, States, fork, run_in_terminal
@@ -68,8 +70,9 @@ async def look_for_outages(chat: Chat[Account]) -> str:
     return "There is no outage."
 
 
-def build(model: ScriptedModel) -> App[Account]:
-    app = App(model, data=Account, instructions="You work at an internet provider's support desk.", states=STATES)
+def build(model: ScriptedModel, approvals: Path | None = None) -> App[Account]:
+    instructions = "You work at an internet provider's support desk."
+    app = App(model, data=Account, instructions=instructions, states=STATES, approvals=approvals)
     app.gate(refund, REFUND_RULES, context=lambda session, _: {"refundable": REFUNDABLE[session.data.customer]})
 
     @app.when(regex("cancel", r"(?i)^\s*cancel\b"))
@@ -90,9 +93,8 @@ def build(model: ScriptedModel) -> App[Account]:
 
     @app.skill(states="technical", routed=False)
     async def technical(chat: Chat[Account]) -> None:
-        findings = await fork(test_line, look_for_outages, join=lambda _, *results: " ".join(results))(chat)
         await chat.invoke(restart_router)
-        await chat.reply(f"Tell the customer what was found and done. {findings}")
+        await fork(test_line, look_for_outages, join="Tell the customer what was found and done.")(chat)
 
     @app.skill
     async def triage(chat: Chat[Account]) -> None:
@@ -110,7 +112,10 @@ def build(model: ScriptedModel) -> App[Account]:
 
 def main() -> None:
     print(STATES, "\n")
-    session = run_in_terminal(build(ScriptedModel(*SCRIPT)), USER)
+    with tempfile.TemporaryDirectory() as folder:
+        app = build(ScriptedModel(*SCRIPT), Path(folder, "approvals.db"))
+        session = run_in_terminal(app, USER)
+        app.approvals.store.close()
     print()
     for step in session.trace.steps:
         if step.kind in ("tool", "span"):

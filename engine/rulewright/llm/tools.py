@@ -12,7 +12,7 @@ from typing import Any, get_args, get_type_hints, overload
 import msgspec
 
 from rulewright.core import strictjson
-from rulewright.core.errors import RulewrightError
+from rulewright.core.errors import RulewrightError, suggest
 from rulewright.llm.docstrings import read_docstring
 
 _NAME = re.compile(r"[\w-]{1,64}", re.A)
@@ -65,6 +65,8 @@ class Tool:
         summary, described = read_docstring(inspect.getdoc(declared) or "")
         self.description = summary if description is None else description
         self._dependencies: dict[str, _Dependency] = {}
+        self.private: tuple[str, ...] = ()
+        """The parameters whose names start with `_`. The model never sees them, and the caller gives their values."""
         self._signature = inspect.signature(function)
         fixed = function.keywords if isinstance(function, functools.partial) else {}
         visible = dict(self._visible(getattr(declared, "__globals__", {}), fixed))
@@ -95,17 +97,39 @@ class Tool:
             raise ToolArgumentError(message, code="tool.arguments") from None
         return {key: value for key, value in msgspec.structs.asdict(decoded).items() if value is not msgspec.UNSET}
 
-    def run(self, arguments: Mapping[str, Any] | None, context: Any = None) -> Any:
-        """Call the function with a model's arguments and the injected ones."""
-        given = self.bind(arguments)
+    def bind_private(self, private: Mapping[str, Any] | None) -> dict[str, Any]:
+        """The value of each private parameter: the one given, or else its default."""
+        given = private or {}
+        for key in given:
+            if key not in self.private:
+                raise _invalid(self.name, f'It has no private parameter "{key}".', suggest(key, self.private))
+        for key in self.private:
+            if key not in given and self._is_required(key):
+                hint = f'Pass private={{"{key}": ...}}. If the model is to fill it in, name it without the underscore.'
+                raise _invalid(self.name, f'The private parameter "{key}" has no value.', hint)
+        return {key: given.get(key, self._signature.parameters[key].default) for key in self.private}
+
+    def run(
+        self, arguments: Mapping[str, Any] | None, context: Any = None, *, private: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Call the function with a model's arguments and the injected ones.
+
+        Args:
+            arguments: What the model sent. If they do not fit, this raises `ToolArgumentError`.
+            context: What the `depends` parameters get their values from.
+            private: The values of the parameters whose names start with `_`.
+        """
+        given = self.bind(arguments) | self.bind_private(private)
         injected = {key: self._settled(dependency(context)) for key, dependency in self._dependencies.items()}
         return self._settled(self.function(**given, **injected))
 
-    async def arun(self, arguments: Mapping[str, Any] | None, context: Any = None) -> Any:
+    async def arun(
+        self, arguments: Mapping[str, Any] | None, context: Any = None, *, private: Mapping[str, Any] | None = None
+    ) -> Any:
         """`run` for an event loop. The function and the providers may be async; a plain function runs in a thread."""
         import asyncio
 
-        given = self.bind(arguments)
+        given = self.bind(arguments) | self.bind_private(private)
         for key, dependency in self._dependencies.items():
             given[key] = await _awaited(dependency(context))
         if inspect.iscoroutinefunction(self.function):
@@ -124,7 +148,7 @@ class Tool:
         return self._signature.parameters[key].default is inspect.Parameter.empty
 
     def _visible(self, namespace: dict[str, Any], fixed: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-        """The parameters that the model fills in, with their types. The injected ones are noted on the way."""
+        """The parameters that the model fills in, with their types. The others are noted on the way."""
         for key, parameter in self._signature.parameters.items():
             if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise _invalid(self.name, f'A model cannot name "{parameter}".', "List each parameter by name.")
@@ -138,6 +162,8 @@ class Tool:
             hint = self._type_of(parameter, namespace)
             if marked := _dependency_in(hint):
                 self._dependencies[key] = marked
+            elif key.startswith("_"):
+                self.private += (key,)
             else:
                 yield key, hint
 
@@ -208,5 +234,5 @@ async def _awaited(value: Any) -> Any:
     return await value if inspect.iscoroutine(value) else value
 
 
-def _invalid(name: str, problem: str, hint: str) -> RulewrightError:
+def _invalid(name: str, problem: str, hint: str | None) -> RulewrightError:
     return RulewrightError(problem, code="tool.invalid", where=f'tool "{name}"', hint=hint)

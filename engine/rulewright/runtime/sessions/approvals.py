@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,7 +101,7 @@ class Approvals:
         return self._settle(id, "denied", by, note)
 
     def _settle(self, id: str, status: ApprovalStatus, by: str | None, note: str | None) -> HeldCall:
-        by = getpass.getuser() if by is None else by
+        by = _account() if by is None else by
         if not by.strip() or not all(map(is_storable, (by, note or ""))):
             raise RulewrightError("The approver's name is empty, or it or the note is not text.", code="approval.by")
         # Under the session's lock, so that an approval cannot be withdrawn while a decision is using it.
@@ -114,38 +115,77 @@ class Approvals:
             return _select(transaction, "id = ?", id)[0]
 
 
-def claim(
-    transaction: Transaction, session: str, tool: str, arguments: Any, verdict: Verdict, seconds: float
-) -> HeldCall:
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequest:
+    """What a person is asked about a call that the rules hold."""
+
+    session: str
+    policy: str
+    fingerprint: str
+    """It changes with the policy, and an approval is good only under the same one."""
+    tool: str
+    arguments: Any
+    rules: tuple[str, ...]
+    reasons: tuple[str, ...]
+    needs_same_reasons: bool = False
+    """A rule that now objects for another reason needs a new approval."""
+
+    @classmethod
+    def of(cls, session: str, tool: str, arguments: Any, verdict: Verdict) -> "ApprovalRequest":
+        return cls(
+            session=session,
+            policy=verdict.rubric.name,
+            fingerprint=fingerprint(verdict.rubric),
+            tool=tool,
+            arguments=arguments,
+            rules=tuple(result.rule_id for result in verdict.results if result.blocks),
+            reasons=tuple(line.removeprefix("fail ") for line in verdict.details()),
+        )
+
+    def is_covered_by(self, held: HeldCall) -> bool:
+        """Whether the person who was asked about this call was shown all that holds it now."""
+        if self.needs_same_reasons and not _as_said(held.reasons).issuperset(_as_said(self.reasons)):
+            return False
+        return set(held.rules).issuperset(self.rules)
+
+
+def claim(transaction: Transaction, request: ApprovalRequest, seconds: float) -> HeldCall:
     """What a person has said about this call so far. An approval is used up; if nobody was asked, they now are."""
-    call = digest(strictjson.dump([session, fingerprint(verdict.rubric), tool, _ordered(arguments)]).encode())
-    rules = [result.rule_id for result in verdict.results if result.blocks]
+    key = [request.session, request.fingerprint, request.tool, _ordered(request.arguments)]
+    call = digest(strictjson.dump(key).encode())
     current = _select(transaction, "call = ? AND status <> 'used' AND expires > ?", call, time.time())
     for held in current:
         if held.status == "denied":
             return held
     for held in current:
-        if held.status != "expired" and set(held.rules).issuperset(rules):
+        if held.status != "expired" and request.is_covered_by(held):
             if held.status == "approved":
                 transaction.rows("UPDATE rulewright_approvals SET status = 'used' WHERE id = ?", held.id)
             return held
     id = "ap-" + os.urandom(8).hex()
-    request = {
-        "policy": verdict.rubric.name,
-        "tool": tool,
-        "arguments": arguments,
-        "rules": rules,
-        "reasons": [line.removeprefix("fail ") for line in verdict.details()],
-    }
+    asked = {name: getattr(request, name) for name in ("policy", "tool", "arguments", "rules", "reasons")}
     now = time.time()
     insert = """INSERT INTO rulewright_approvals (id, call, session, status, created, expires, request)
         VALUES (?, ?, ?, 'pending', ?, ?, ?)"""
-    transaction.rows(insert, id, call, session, now, now + seconds, strictjson.dump(request))
+    transaction.rows(insert, id, call, request.session, now, now + seconds, strictjson.dump(asked))
     return _select(transaction, "id = ?", id)[0]
+
+
+def expire(transaction: Transaction, id: str) -> None:
+    """End a request whose call is no longer wanted. A denial stands, and the same call may otherwise be held anew."""
+    update = "UPDATE rulewright_approvals SET status = 'expired' WHERE id = ? AND status IN ('pending', 'approved')"
+    transaction.rows(update, id)
 
 
 def is_storable(text: str) -> bool:
     return "\0" not in text and strictjson.is_unicode(text)
+
+
+def _account() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a number that has no name.
+        return f"uid {os.getuid()}"
 
 
 def _is_an_id(id: object) -> bool:
@@ -185,6 +225,11 @@ def _held_call(
         by=by,
         note=note,
     )
+
+
+def _as_said(reasons: Sequence[str]) -> set[str]:
+    """The same for reasons that quote 80.0 for 80."""
+    return {re.sub(r"(?<=\d)\.0(?!\w|\.\d)", "", reason) for reason in reasons}
 
 
 def _ordered(data: Any) -> Any:

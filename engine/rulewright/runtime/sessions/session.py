@@ -20,7 +20,7 @@ from rulewright.runtime.decision import Decision
 from rulewright.runtime.live_calls import REPEATED_ID, read_arguments
 from rulewright.runtime.review import as_text
 from rulewright.runtime.rule_runner import fault
-from rulewright.runtime.sessions.approvals import Approvals, claim, is_storable
+from rulewright.runtime.sessions.approvals import ApprovalRequest, Approvals, claim, is_storable
 from rulewright.runtime.sessions.decision_log import log_decision, log_verdict
 from rulewright.runtime.sessions.journal import Journal
 from rulewright.runtime.sessions.store import SessionStore, Transaction, as_store
@@ -275,8 +275,8 @@ class PolicySession:
         with contextlib.ExitStack() as stack:
             if is_held:
                 transaction = transaction or stack.enter_context(self.approvals.store.transaction(self.id))
-                tool = decision.tool or ""
-                held = claim(transaction, self.id, tool, decision.action, decision.verdict, self._approval_seconds)
+                request = ApprovalRequest.of(self.id, decision.tool or "", decision.action, decision.verdict)
+                held = claim(transaction, request, self._approval_seconds)
                 decision = replace(decision, held=held)
             for observe in self._observers:
                 try:

@@ -1,7 +1,8 @@
 """A model that follows a script, for tests and examples."""
 
+import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rulewright.core import strictjson
@@ -10,21 +11,49 @@ from rulewright.core.errors import RulewrightError
 from rulewright.llm.messages import Message, ToolCall
 from rulewright.llm.tools import Tool
 
+_TOKEN_SIZE = 4
+
 
 class ScriptedModel:
-    """Each request takes the next item of the script, and `default` once that has run out.
+    """A model that answers each request with the next item of its script. Nothing is validated, so it can misbehave.
 
-    An item is a string, a dict (sent as JSON), a `ToolCall` or a list of them, a `Message`, an exception to raise, or
-    a function from the chat messages to one of these. Nothing is validated, so that the script can misbehave.
+    Args:
+        script: An item is a string, a dict (sent as JSON), a `ToolCall` or a list of them, a `Message`, an exception
+            to raise, or a function from the chat messages to one of these.
+        default: The item for every request after the script has run out.
     """
 
     def __init__(self, *script: Any, default: Any = None) -> None:
-        self._script, self._default = deque(script), default
+        self._script = deque(script)
+        self._default = default
         self.requests: list[dict[str, Any]] = []
         """The `messages`, the names of the `tools` and the options of each request."""
 
-    async def achat(self, messages: list[dict[str, Any]], tools: Sequence[Tool] = (), **options: Any) -> Message:
+    async def achat(
+        self,
+        messages: list[dict[str, Any]],
+        tools: Sequence[Tool] = (),
+        *,
+        on_token: Callable[[str], object] | None = None,
+        **options: Any,
+    ) -> Message:
+        """The next item, as the model's turn.
+
+        Args:
+            messages: The chat messages.
+            tools: The tools that are on offer.
+            on_token: Gets the text in small pieces, which split words as a real model's do.
+            options: Fields of the request, which are only recorded.
+        """
         self.requests.append({"messages": messages, "tools": [tool.name for tool in tools], **options})
+        message = await self._next(messages)
+        if on_token:
+            for start in range(0, len(message.content), _TOKEN_SIZE):
+                await awaited(on_token(message.content[start : start + _TOKEN_SIZE]))
+                await asyncio.sleep(0)
+        return message
+
+    async def _next(self, messages: list[dict[str, Any]]) -> Message:
         item = self._script.popleft() if self._script else self._default
         if item is None:
             message = f"The script has no answer for request {len(self.requests)}."

@@ -5,15 +5,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
-
-@dataclass(frozen=True, slots=True)
-class Approval:
-    """A call that waits for a person. `id` stands for exactly these arguments, and can be answered once."""
-
-    id: str
-    tool: str
-    arguments: dict[str, Any]
-    reasons: tuple[str, ...]
+from rulewright.runtime.sessions.approvals import HeldCall
 
 
 class Stop(BaseException):
@@ -41,7 +33,7 @@ class Pause:
     strand: Strand
     question: str | None
     """Still to be sent. Branches take turns, so that an answer goes to the question that the user saw."""
-    approval: Approval | None
+    held: HeldCall | None
     answer: "asyncio.Future[Any]"
 
 
@@ -49,25 +41,26 @@ class Activity:
     """A skill as a task."""
 
     def __init__(self, run: Callable[["Activity"], Coroutine[Any, Any, None]]) -> None:
-        self.root, self.skill = Strand(), ""
+        self.root = Strand()
+        self.skill = ""
         self._pauses: list[Pause] = []
         self._changed = asyncio.Event()
         self.task = asyncio.create_task(run(self))
         self.task.add_done_callback(lambda _: self.notify())
 
     @property
-    def pause(self) -> Pause | None:
-        """The one that a person answers next."""
-        return next((each for each in self._pauses if not each.answer.done()), None)
+    def pauses(self) -> list[Pause]:
+        """Those that wait for a person, in the order in which they are put to one."""
+        return [each for each in self._pauses if not each.answer.done()]
 
     def notify(self) -> None:
         self._changed.set()
 
-    async def wait(self, strand: Strand, question: str | None, approval: Approval | None) -> Any:
+    async def wait(self, strand: Strand, question: str | None, held: HeldCall | None) -> Any:
         if strand.abandoned and (task := asyncio.current_task()):
             task.cancel()  # Nobody will answer, and whoever cancelled it is waiting for its end.
             await asyncio.sleep(0)
-        pause = Pause(strand, question, approval, asyncio.get_running_loop().create_future())
+        pause = Pause(strand, question, held, asyncio.get_running_loop().create_future())
         self._pauses.append(pause)
         self.notify()
         try:
