@@ -9,7 +9,9 @@ from rulewright.checks import forbidden_terms, json_schema, regex, word_count
 from rulewright.dialogue import App, Chat, Session
 from rulewright.llm import Message, ToolCall, depends, tool
 
-SESSIONS, TURNS, EARLIER = 1000, 5, 5000
+SESSIONS = 1000
+TURNS = 5
+EARLIER = 5000
 REPLY = Message("Thank you for waiting. Your order left our warehouse today and should arrive on Monday.")
 CALL = Message(tool_calls=(ToolCall("add", {"amount": 1}),), stop_reason="tool_calls")
 
@@ -65,7 +67,8 @@ async def measure(
         assert session.data.total == before + count * acts
 
     await talk(0, earlier)
-    cpu, clock = time.process_time(), time.perf_counter()
+    cpu = time.process_time()
+    clock = time.perf_counter()
     if at_once:
         await asyncio.gather(*(talk(id, turns) for id in range(sessions)))
     else:
@@ -78,7 +81,7 @@ async def measure(
 
 
 def main() -> None:
-    print("Milliseconds a turn, as processor time (and by the clock). The target is 1.")
+    print("Milliseconds a turn, as processor time (and by the clock).")
     for name, reflex, acts in [
         ("reply", False, False),
         ("reflex, reply", True, False),

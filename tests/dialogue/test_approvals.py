@@ -96,6 +96,7 @@ async def test_an_approval_outlives_its_session_and_allows_the_same_call_once(ru
     restored = acting_app(paying("80.0"), "Done.", paying(80), rules=rules).restore(session.save())
     assert (await restored.approve(approval.id)).messages == ()
     assert (await restored.send("Is it approved?")).text == "done"
+    restored.data.balance = Decimal(100)
     assert ((await restored.send("Again.")).waiting, restored.data.paid) == ("approval", [80])
 
 

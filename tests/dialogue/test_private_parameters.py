@@ -2,7 +2,7 @@ import pytest
 from tests.dialogue.support import in_loop, make_app, result_of
 
 from rulewright import RulewrightError
-from rulewright.checks import json_schema, regex
+from rulewright.checks import expr, json_schema, regex
 from rulewright.llm import ToolArgumentError, ToolCall, tool
 
 REFUND = ToolCall("refund", {"amount": 5})
@@ -35,7 +35,8 @@ async def test_gates_and_the_trace_see_private_values_and_the_model_never_does()
 @in_loop
 async def test_a_denial_does_not_quote_a_private_value_to_the_model():
     app, _ = make_app({"amount": 5}, tools=[refund])
-    app.gate(refund, regex("business", "^B-", message="{output} is no business."), argument="_customer")
+    app.gate(refund, regex("customer", "^[BC]-"), argument="_customer")
+    app.gate(refund, expr("business", 'output["_customer"] == "B-1"', message='{output["_customer"]} is no business.'))
     outcome, session = await result_of(app, lambda chat: chat.invoke(refund, private={"_customer": "C-17"}))
     assert (outcome.status, "C-17" in str(session.history)) == ("denied", False)
     assert "[private] is no business" in outcome.reason
