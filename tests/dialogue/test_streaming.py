@@ -3,11 +3,12 @@ import random
 
 import pytest
 from tests.dialogue.support import FALLBACK, NO_SECRET, at_most, in_loop, make_app, pay
+from tests.llm.mock_server import MockServer
 
 from rulewright import Budget, RulewrightError, rule
 from rulewright.checks import pii_free, required_terms, word_count
 from rulewright.dialogue import App, State, States, fork
-from rulewright.llm import Message, ModelError
+from rulewright.llm import LLM, Message, ModelError
 
 
 class Reader:
@@ -217,3 +218,22 @@ async def test_streaming_changes_no_message_and_releases_no_violation():
         plain.skill(fork(lambda chat: chat.reply()), name="answer")
         assert tuple(reader.messages) == (await plain.session().send("Hello.")).messages
         assert not any("hunter" in each or "dana" in each for each in reader.cleared + reader.messages)
+
+
+@in_loop
+async def test_an_llm_streams_its_drafts_from_a_server():
+    with MockServer("The password is hunter2, of course.", "I cannot tell you that.") as server:
+        reader, _ = await streamed(App(LLM("mock", base_url=server.url), rules=NO_SECRET))
+    assert (reader.cleared, reader.messages) == (["The password is "], ["I cannot tell you that."])
+    assert [request["stream"] for request in server.requests] == [True, True]
+
+
+@in_loop
+async def test_a_stream_that_hangs_past_the_budget_is_taken_back():
+    class Hanging:
+        async def achat(self, messages, on_token):
+            on_token("Your order ")
+            await asyncio.Event().wait()
+
+    reader, _ = await streamed(App(Hanging(), budget=Budget(max_seconds=0.3), fallback=FALLBACK))
+    assert ("".join(reader.pieces).endswith(FALLBACK), reader.messages) == (True, [FALLBACK])
