@@ -30,7 +30,7 @@ class Iteration:
     """One attempt. `raw` is what the agent sent, and `output` what the rules saw."""
 
     index: int
-    raw: str
+    raw: str = field(repr=False)
     verdict: Verdict
     prompt_tokens: int = 0
     completion_tokens: int = 0

@@ -20,7 +20,7 @@ _STATUS_WORDS = {"pass": "passed", "fail": "failed", "abstain": "abstained", "er
 class Verdict:
     """The results of a rubric on exactly `output`. It is true only if its `outcome` is `pass`."""
 
-    output: str
+    output: str = field(repr=False)
     results: tuple[Result, ...]
     rubric: Rubric = field(repr=False, compare=False)
     subject: Subject = field(repr=False, compare=False)

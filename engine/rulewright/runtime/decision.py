@@ -21,7 +21,7 @@ _ONCE_SETTLED: dict[str, Ruling] = {"approved": "allow", "denied": "deny", "pend
 class Decision:
     """What the rules said about `action`, the arguments of a call. It is true only if the call may run."""
 
-    action: Any
+    action: Any = field(repr=False)
     verdict: Verdict
     _: KW_ONLY
     tool: str | None = None

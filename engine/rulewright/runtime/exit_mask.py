@@ -17,6 +17,8 @@ from rulewright.core.subject import Subject
 from rulewright.core.trace import Step
 
 _SHORTEST_HIDDEN = 3
+_SHORTEST_DISTINCT = 8
+_ELLIPSIS = re.compile(r"…|\.\.\.")
 _MOST_HIDDEN = 1000
 _DEEPEST = 20
 
@@ -45,22 +47,31 @@ def mask_facts(results: Sequence[Result], rubric: Rubric, subject: Subject) -> t
     return tuple(shown)
 
 
-def secret_values(data: Any, depth: int = 0, *, is_secret: bool = False) -> Iterator[str]:
+def secret_values(data: Any, depth: int = 0, *, secret_name: str = "") -> Iterator[str]:
     """The values, at any depth, whose keys are named like passwords."""
-    from rulewright.checks.pii.scan import is_secret_name
-
     if depth > _DEEPEST:
         return
     if isinstance(data, dict):
         for key, item in data.items():
-            named = isinstance(key, str) and is_secret_name(key)
-            if named or isinstance(item, dict | list | tuple):
-                yield from secret_values(item, depth + 1, is_secret=named)
+            name = _secret_name(key, secret_name)
+            if name or isinstance(item, dict | list | tuple):
+                yield from secret_values(item, depth + 1, secret_name=name)
     elif isinstance(data, list | tuple):
         for item in data:
-            yield from secret_values(item, depth + 1, is_secret=is_secret)
-    elif is_secret and type(data) in (str, int) and len(text := _spelt(data)) >= _SHORTEST_HIDDEN:
+            yield from secret_values(item, depth + 1, secret_name=secret_name)
+    elif secret_name and type(data) in (str, int) and len(text := _spelt(data)) >= _SHORTEST_HIDDEN:
         yield text
+
+
+def _secret_name(key: object, holder: str) -> str:
+    """The name by which this key holds a secret, if any. `new` does in `{"password": {"new": ...}}`."""
+    from rulewright.checks.pii.scan import is_secret_name
+
+    if not isinstance(key, str):
+        return ""
+    if is_secret_name(key):
+        return key
+    return f"{holder} {key}" if holder and is_secret_name(f"{holder} {key}") else ""
 
 
 class _Mask:
@@ -78,18 +89,16 @@ class _Mask:
         findings = tuple([self._finding(each, result.rule_id) for each in result.findings])
         return result if findings == result.findings else replace(result, findings=findings)
 
-    def data(self, value: Any, *, is_secret: bool = False) -> Any:
+    def data(self, value: Any, secret_name: str = "") -> Any:
         """JSON data, in which a number that has to be hidden becomes text."""
-        from rulewright.checks.pii.scan import is_secret_name
-
         if isinstance(value, dict):
-            return {self.data(key): self.data(item, is_secret=is_secret_name(key)) for key, item in value.items()}
+            return {self.data(key): self.data(item, _secret_name(key, secret_name)) for key, item in value.items()}
         if isinstance(value, list):
-            return [self.data(item, is_secret=is_secret) for item in value]
+            return [self.data(item, secret_name) for item in value]
         if type(value) not in (str, int):
             return value
         text = _spelt(value)
-        shown = "*" * len(text) if is_secret else self._text(text, "")
+        shown = "*" * len(text) if secret_name else self._text(text, "")
         return value if shown == text else shown
 
     def _finding(self, finding: Finding, rule_id: str) -> Finding:
@@ -106,7 +115,7 @@ class _Mask:
             if spans:
                 asked_for = self._asked_for(rule_id)
                 spans = [(start, end) for start, end in spans if text[start:end] not in asked_for]
-            spans += [found for value in self._known if value in text for found in _occurrences(value, text)]
+            spans += [found for value in self._known for found in _occurrences(value, text)]
             self._shown[text, rule_id] = starred(text, spans) if spans else text
         return self._shown[text, rule_id]
 
@@ -132,6 +141,7 @@ def _known_values(results: Sequence[Result], subject: Subject, sources: Sequence
         yield value
         yield json.dumps(value, ensure_ascii=False)[1:-1]
         yield repr(value)[1:-1]
+        yield " ".join(value.split()) or value
 
 
 def _data_around(subject: Subject) -> list[Any]:
@@ -154,6 +164,17 @@ def _spelt(value: str | int) -> str:
 
 
 def _occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:
-    """A short value counts only as a word of its own, or a PIN would be starred out of every amount that holds it."""
-    pattern = re.escape(value) if len(value) >= 8 else rf"(?<!\w){re.escape(value)}(?!\w)"
-    return (match.span() for match in re.finditer(pattern, text))
+    """Where the value stands in any letter case, whole or cut off by an ellipsis."""
+    opening = value[:_SHORTEST_DISTINCT]
+    if opening.lower() not in text.lower():
+        return
+    # A short value counts only as a word of its own, or a PIN would be starred out of every amount that holds it.
+    pattern = re.escape(opening) if len(value) >= _SHORTEST_DISTINCT else rf"(?<!\w){re.escape(value)}(?!\w)"
+    for match in re.finditer(f"(?={pattern})", text, re.I):
+        start = match.start()
+        shown = text[start : start + len(value)]
+        cut = _ELLIPSIS.search(shown)
+        if shown.lower() == value.lower():
+            yield start, start + len(value)
+        elif cut and value.lower().startswith(shown[: cut.start()].lower().rstrip()):
+            yield start, start + cut.start()

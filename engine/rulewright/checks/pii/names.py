@@ -39,6 +39,7 @@ _PAIRS: dict[str, tuple[Kind, str]] = {
     "code": ("code", "pin pass security otp totp mfa verification recovery backup cvv cvc"),
     "phrase": ("password", "pass seed recovery secret"),
     "word": ("password", "pass"),
+    "answer": ("password", "security secret"),
 }
 # These say how the value is written or which one it is, and leave it what it was: `password_confirmation`.
 _NEUTRAL_ENDING = re.compile(
