@@ -117,3 +117,17 @@ def test_links_inside_a_text_are_found(body):
 def test_bad_set_up_is_refused(options):
     with pytest.raises(RulewrightError):
         argument_from("r", "send", "$.to", **options)
+
+
+@pytest.mark.parametrize(
+    ("to", "expected"),
+    [
+        ({"eve@example.net": 20}, "fail"),
+        ([{"account-77": None}], "fail"),
+        ({"kim@example.com": 20}, "pass"),
+        ({"email_1": "kim@example.com"}, "pass"),
+    ],
+)
+def test_a_key_that_is_an_address_or_an_id_is_checked_too(to, expected):
+    rule = argument_from("r", "pay", "$.to", user=True)
+    assert status(rule, user("Pay kim@example.com 20 euros."), call("pay", to=to)) == expected

@@ -1,5 +1,6 @@
 """Where the value of an argument came from."""
 
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,8 @@ from rulewright.core.values import as_tuple
 from rulewright.traces.results import read_result
 
 Paths = Text | tuple[Text, ...]
+
+_FIELD_NAME = re.compile(r"[@$]?[^\W\d](?:[^\W\d]|[ -])*+\d?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +79,7 @@ class ArgumentFrom(CallCheck):
                 yield Finding(message, hint, label="untrusted", path=place or None)
 
     def _values_in(self, place: str, data: Any) -> Iterator[tuple[str, Any]]:
-        for inner, leaf in _leaves(data):
+        for inner, leaf in (*_leaves(data), *_addressed_keys(data)):
             found: Any = quotations.recipients(leaf)
             if self.find is not None:
                 found = (quotations.links if self.find == "links" else quotations.mailboxes)(str(leaf))
@@ -140,3 +143,12 @@ def _leaves(data: Any, parts: tuple[str | int, ...] = ()) -> Iterator[tuple[tupl
             yield from _leaves(item, (*parts, key))
     elif data is not None:
         yield parts, data
+
+
+def _addressed_keys(data: Any, parts: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """In `{"kim@example.com": 20}` the key is a value too. The name of a field, such as `address_2`, is none."""
+    if isinstance(data, dict | list):
+        for key, item in data.items() if isinstance(data, dict) else enumerate(data):
+            if isinstance(key, str) and not _FIELD_NAME.fullmatch(key):
+                yield parts, key
+            yield from _addressed_keys(item, (*parts, key))
