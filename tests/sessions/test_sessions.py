@@ -282,3 +282,57 @@ def test_a_late_result_replaces_a_timeout_that_a_message_reported():
         session.result(refund(session, 1).call_id, "paid")
     session.result("slow", "paid")
     assert not refund(session, 1)
+
+
+@pytest.mark.parametrize(("given", "told"), [(None, "a"), ("a", None), (None, None)])
+def test_a_call_that_a_message_repeats_counts_once_where_one_of_them_has_no_id(given, told):
+    session = opened()
+    decision = refund(session, 50, given)
+    session.add(asks((told, "refund", {"order_id": "A1", "amount": 50})), answers(told, "paid"))
+    session.result(decision.call_id, "paid")
+    assert [bool(refund(session, amount)) for amount in (50, 1)] == [True, False]
+    assert not session.trace.gaps
+
+
+@pytest.mark.parametrize("word", ["none", "No error", "null", "0"])
+def test_a_result_whose_error_field_says_there_is_none_has_spent(word):
+    session = opened(total=50)
+    session.result(refund(session, 50).call_id, {"error": word, "status": "paid"})
+    assert not refund(session, 50)
+
+
+class ReadTimeout(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("error", "times"),
+    [(TimeoutError(), 1), (ReadTimeout(), 1), (ConnectionResetError(), 1), (ConnectionRefusedError(), 2)],
+)
+def test_a_gated_call_whose_answer_was_lost_goes_on_counting(error, times):
+    sent = []
+
+    @gated(policy(), session=opened(total=50))
+    def refund(order_id, amount):
+        sent.append(amount)
+        raise RuntimeError("The bank failed.") from error
+
+    for _ in range(2):
+        with pytest.raises((RuntimeError, GateError)):
+            refund("A1", 50)
+    assert len(sent) == times
+
+
+def test_the_rules_of_a_gated_tools_session_hold_beside_its_own():
+    session = opened()
+
+    @gated(rule("positive", "expr", expr='output["amount"] > 0'), session=session)
+    def refund(order_id, amount):
+        return "paid"
+
+    with pytest.raises(GateError, match="total"):
+        refund("A1", 8000)
+    with pytest.raises(GateError, match="nobody approved") as held:
+        refund("A1", 80)
+    session.approvals.approve(held.value.decision.approval, by="lead")
+    assert refund("A1", 80) == "paid"

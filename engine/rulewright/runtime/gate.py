@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
@@ -20,6 +21,7 @@ from rulewright.runtime.checker import Checker
 from rulewright.runtime.decision import Decision, GateError
 from rulewright.runtime.gated_calls import Reservation, Signature
 from rulewright.runtime.live_calls import ending_with, is_pending, place_call, read_arguments, trace_through
+from rulewright.runtime.one_call import rules_for
 from rulewright.runtime.review import as_text, as_trace
 from rulewright.traces.recorder import gates_exist
 from rulewright.traces.threads import follow_threads
@@ -32,6 +34,7 @@ R = TypeVar("R")
 
 _CHECKER_OPTIONS = ("sandbox", "judge", "extract", "now")
 _OPTIONS = (*_CHECKER_OPTIONS, "input", "artifact", "trace", "unwrap")
+_CUT_OFF = re.compile(r"Timed?[oO]ut|Connection|Disconnect|DeadlineExceeded|ReadError|RemoteProtocolError")
 
 
 def gate(action: Any, rules: Rules, *, context: Context = None, **options: Any) -> Decision:
@@ -76,8 +79,8 @@ def gated(
         context: Facts for the rules, or a function of the action that gives them.
         exclude: Parameters that are not data, such as a connection. They are passed on unchecked.
         name: The tool's name in the rules. By default, the function's.
-        session: A session from `Checker.session`, or a function that gives the current one. Its history, context and
-            mode then apply, a held call gets an approval that lasts, and its rules on results check the result.
+        session: A session from `Checker.session`, or a function that gives the current one. Its history, context, mode
+            and rules then apply too, and a held call gets an approval that lasts.
         options: Those of `check`.
     """
     checker = _checker(rules, options)
@@ -203,8 +206,8 @@ class _Admission:
         try:
             with self._reservation.running(approved=self._is_approved or bool(self.decision.approved_by)) as step:
                 yield step
-        except Exception as error:  # A call that was cancelled may have had its effect, so it stays counted.
-            if session is not None and id is not None:
+        except Exception as error:  # A call that was cancelled or cut off may have had its effect, so it stays counted.
+            if session is not None and id is not None and not _was_cut_off(error):
                 session.result(id, error=error)
             raise
         if session is not None and id is not None:
@@ -214,12 +217,35 @@ class _Admission:
 
     def _judge(self, context: Context, call: Call, faults: tuple[Result, ...]) -> Verdict:
         trace = Trace(steps=(*call.history.steps[: call.place], call.step), gaps=tuple(call.history.gaps))
-        return _decide(self._checker, self._action, self._text, trace, call, context, self._options).verdict
+        faults = (*faults, *self._objections_of_session(context, call))
+        return _decide(self._checker, self._action, self._text, trace, call, context, self._options, faults).verdict
+
+    def _objections_of_session(self, context: Context, call: Call) -> list[Result]:
+        """The session's own rules on this tool hold too. The gate guards it, so they need not name it."""
+        assert self._session is not None
+        checker = self._session.checker
+        own = self._checker.rubric.rules
+        others = {rule.id for rule in rules_for(checker.rubric, self._name) if rule not in own}
+        if not others:
+            return []
+        results = checker.review(context=context).placed_call(call).results
+        return [result for result in results if result.blocks and result.rule_id in others]
 
     def _refusal(self, message: str, code: str) -> GateError:
         error = GateError(message, code=code)
         error.decision = self.decision
         return error
+
+
+def _was_cut_off(error: BaseException | None) -> bool:
+    """Whether the answer was lost, and not refused. HTTP clients share no base class, so their names have to tell."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        if any(_CUT_OFF.search(kind.__name__) for kind in type(error).__mro__):
+            return not isinstance(error, ConnectionRefusedError)
+        error = error.__cause__
+    return False
 
 
 def _current(session: "PolicySession | Callable[[], PolicySession] | None") -> "PolicySession | None":
@@ -249,11 +275,12 @@ def _decide(
     call: Call | None,
     context: Context,
     options: dict[str, Any],
+    faults: tuple[Result, ...] = (),
 ) -> Decision:
     if trace is not None and call is not None:
         trace = trace_through(trace, call)
     review = checker.review(input=options.get("input"), context=context, artifact=options.get("artifact"), trace=trace)
-    verdict = review.action(text, call, unwrap=options.get("unwrap", False))
+    verdict = review.action(text, call, unwrap=options.get("unwrap", False), faults=faults)
     return Decision(action, verdict, tool=call.step.name if call else None)
 
 

@@ -89,12 +89,20 @@ class Review:
         subject = self._subject(text, trace or self.trace, artifacts)
         return self._decide(subject, unwrap, faults)
 
-    def action(self, text: str, call: Call | None, *, trace: Trace | None = None, unwrap: bool = False) -> Verdict:
+    def action(
+        self,
+        text: str,
+        call: Call | None,
+        *,
+        trace: Trace | None = None,
+        unwrap: bool = False,
+        faults: tuple[Result, ...] = (),
+    ) -> Verdict:
         """The verdict of a gate on one tool: plain rules read `text`, and rules about calls read `call`."""
         subject = self._subject(text, trace or self.trace)
         subject.about = "action"
         subject.call = call
-        return self._decide(subject, unwrap, _faults_of_run())
+        return self._decide(subject, unwrap, (*faults, *_faults_of_run()))
 
     def call(self, name: str, arguments: Any, id: str | None) -> Decision:
         """The decision on a call that follows this review's trace, or that the trace ends with."""

@@ -32,6 +32,7 @@ _ANSWERED_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUs
 _MESSAGE_TYPES = ("tool", "tool_result", "tool-result", "tool-error", "_call_output", "tool-return")
 _VALUE_TYPES = ("text", "json", "content", "error-text", "error-json")
 _OPENS_WITH_ERROR = re.compile(r"""\{\s*(["'])error\1\s*:\s*(["'][^"']|\{\s*["']|[tT]rue|[A-Z]\w+\()""")
+_NO_ERROR = ("", "none", "null", "false", "0", "no error", "ok", "success")
 _ERROR_OPENINGS = (
     *("traceback (most", "error executing", "error calling", "error while", "error - ", "an error occurred"),
     "mcp error -",
@@ -191,7 +192,7 @@ def _stated_error(data: Any, depth: int) -> str | None:
     if depth and len(data) == 1 and (inner := first(data, "result", "output")) is not None:
         return _read(inner, depth - 1)[1]  # Gemini takes only objects, so its SDKs wrap the rest.
     failed = (
-        any(data.get(key) for key in ("error", "isError", "is_error"))
+        any(_says_so(data.get(key)) for key in ("error", "isError", "is_error"))
         or data.get("success") is False
         or data.get("ok") is False
         # A status of "failed" is left out: it is as often that of the payment or the job that was looked up.
@@ -201,6 +202,11 @@ def _stated_error(data: Any, depth: int) -> str | None:
     if not failed:
         return None
     return as_text(data["error"] if data.get("error") and data["error"] is not True else data)
+
+
+def _says_so(value: Any) -> bool:
+    """Some tools fill in the field for an error when there is none."""
+    return bool(value) and not (isinstance(value, str) and value.strip(" .").lower() in _NO_ERROR)
 
 
 def _announces_error(start: str) -> bool:

@@ -1,6 +1,6 @@
 """A session's history: the messages that it was given, and the calls that it decided, each counted once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -61,7 +61,11 @@ class Journal:
             earlier = self._decided.get(id or "")
             if earlier is not None and earlier.step.denied:
                 transcript.withdraw(earlier.step)
-            transcript.unannounced_call(id or f"call-{place}-{int(at * 1000):x}", name, arguments, is_repeated)
+            made = transcript.unannounced_call(id or f"call-{place}-{int(at * 1000):x}", name, arguments)
+            if is_repeated:
+                transcript.withdraw(made)
+            else:
+                transcript.expect(made, has_id=id is not None)
         step = steps[place]
         step.call_id = step.call_id or id or f"call-{place}-{int(at * 1000):x}"
         step.start = self._tick(at)
@@ -158,7 +162,8 @@ class _Transcript(Transcript):
         """The places of the calls of the model's last turn that are not decided yet."""
         self.final: set[str] = set()
         """The steps whose answers the session was given. A message that repeats one changes nothing."""
-        self._unannounced: dict[str, Step] = {}
+        self._unannounced: dict[Hashable, dict[str, tuple[Step, bool]]] = {}
+        """The decided calls that no message has told of: by tool and arguments, then by id, and if that was given."""
 
     def add(self, step: Step) -> Step:
         self.size += _BYTES_OF_A_STEP + _size(step.text) + _size(step.arguments)
@@ -170,18 +175,24 @@ class _Transcript(Transcript):
         return super().text(speaker, text, parent)
 
     def call(self, id: str, name: str, arguments: Any) -> Step:
-        decided = self._unannounced.pop(id, None)
-        if decided is not None and _is_call(decided, name, arguments):
+        alike = self._unannounced.get((name, strictjson.identity(arguments)), {})
+        # Two ids tell two calls apart. Where the message or the caller gave none, the arguments have to do.
+        known = id if id in alike else next((own for own, (_, has_id) in alike.items() if not (id and has_id)), None)
+        if known is not None:
+            decided, _ = alike.pop(known)
+            if known != id:
+                self._unanswered.add(id, decided)
             return decided
         self.announced.append(len(self.steps))
         return super().call(id, name, arguments)
 
-    def unannounced_call(self, id: str, name: str, arguments: Any, is_repeated: bool) -> None:
-        step = super().call(id, name, arguments)
-        if is_repeated:
-            self.withdraw(step)
-        else:
-            self._unannounced[id] = step
+    def unannounced_call(self, id: str, name: str, arguments: Any) -> Step:
+        return super().call(id, name, arguments)
+
+    def expect(self, step: Step, *, has_id: bool) -> None:
+        """A message that tells of this call later does not add another."""
+        alike = self._unannounced.setdefault((step.name, strictjson.identity(step.arguments)), {})
+        alike[step.call_id or ""] = (step, has_id)
 
     def withdraw(self, step: Step) -> None:
         """It does not run, and the answer with its id belongs to another step."""
