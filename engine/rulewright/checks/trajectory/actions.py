@@ -7,13 +7,14 @@ _VERBS = {
     "cancel": "cancel cancellation delete deletion remove removal close terminate erase drop void unsubscribe",
     "buy": "book rebook reserve order buy purchase create schedule place charge",
     "change": "change update modify modification edit upgrade downgrade switch move add set swap exchange replace "
-    "reschedule adjust correct rename",
+    "reschedule adjust correct rename overwrite",
     "send": "send transfer pay wire refund issue charge reimburse return email mail forward post share credit",
 }
 # In these forms they are things that the user already has, and no proposal to do anything.
 _NOUNS = re.compile(
     r"\b(?:(?<!with )(?<!with the )(?<!with this )(?<!with your )(?<!confirm the )bookings?|(?:credit|gift) cards?"
-    r"|(?:your|my|the|this|that|cancel|refund) (?:order|email|schedule)s?|an issue|return flights?"
+    r"|(?:(?:your|my|the|this|that) |(?<=cancel )|(?<=refund ))(?:order|email|schedule)s?"
+    r"|order(?= #| [a-z-]*\d{3})|an issue|return flights?"
     r"|(?:is|are|that's|looks?) correct|(?:email|mail) address|transfer (?:you|me))\b"
 )
 # Any action may come with a payment, so these do not show what was proposed.

@@ -8,6 +8,7 @@ _BULLET = re.compile(r"^[-*•] ", re.M)
 _INLINE_ITEM = re.compile(r"\(?\b[1-9]\) |\b[Oo]ption \w\b")
 _ASKS_TO_CHOOSE = re.compile(r"\b(?:which|choose|select|pick|prefer\w*|options?|either)\b|\bor\b[^.!\n]*\?", re.I)
 _ALTERNATIVES = re.compile(r"[^.!?\n]*\bor\b[^.!?\n]*\?")
+_LISTED_BEFORE_WHICH = re.compile(r"(?:^|(?<=[.!?] )|(?<=\n))([^.!?\n]* (?:and|or) [^.!?\n]*)\.\s+Which\b")
 _PLACE = re.compile(
     r"\b(?:option|number|no\.) ?#?(?P<mark>[1-9a-e]|one|two|three|four|five)\b|^\W*(?P<alone>[1-9a-e])\W*$"
     r"|\bthe (?P<word>first|second|third|fourth|fifth|former|latter|last)\b"
@@ -36,7 +37,10 @@ def options_in(message: str) -> list[str]:
             last = re.split(r"\n\n(?=[A-Za-z])|(?<=\D\.) (?=[A-Z][^.\n]*\?)", message[starts[-1] :])[0]
             return [*(message[start:end] for start, end in pairwise(starts)), last]
     questions = _ALTERNATIVES.findall(message[-2000:])
-    return re.split(r",? or |, (?=the |your |an? )", questions[-1]) if questions else []
+    if questions:
+        return re.split(r",? or |, (?=the |your |an? )", questions[-1])
+    listed = _LISTED_BEFORE_WHICH.search(message[-500:])
+    return re.split(r",? (?:and|or) |, (?=the |your |an? |one )", listed[1]) if listed else []
 
 
 def picked(options: list[str], answer: str) -> str | None:

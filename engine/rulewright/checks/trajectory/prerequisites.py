@@ -10,6 +10,7 @@ from rulewright.checks.text.linear import Pattern
 from rulewright.checks.trajectory.consent import agreed_words
 from rulewright.checks.trajectory.coverage import why_uncovered
 from rulewright.checks.trajectory.differences import comparable
+from rulewright.checks.trajectory.qualifiers import objection
 from rulewright.checks.trajectory.steps import (
     CallCheck,
     Tools,
@@ -140,6 +141,8 @@ class UserConfirmed(CallCheck):
         agreed = self._agreed(proposal, steps[latest].text or "", call.step.name)
         if agreed is None:
             return f"the user's last words (step {latest}) were {shown(steps[latest].text or '')}"
+        if self._pattern is None and (why := objection(call.step, proposal, steps[latest].text or "")):
+            return why
         since = takewhile(lambda place: place > latest, call.earlier(call.history.calls(self.tool)))
         used = [place for place in since if not (call.saw_answer(steps[place]) and failure_of(steps[place]))]
         if self.each and used:
