@@ -62,7 +62,7 @@ def serve(data: Path, host: str, port: int, rate_limit: int) -> None:
 @click.option("--url", metavar="URL", help="Where people will reach the folder, for the pull command on each page.")
 def catalogue(registry: str | None, url: str | None) -> None:
     """Write pages to browse into a folder registry."""
-    from rulewright.registry.catalogue import write_catalogue
+    from rulewright.registry.catalogue.site import write_catalogue
 
     click.echo(write_catalogue(registry, url, note))
 

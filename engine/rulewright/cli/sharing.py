@@ -197,13 +197,12 @@ def logout(registry: str | None) -> None:
 def _show_pull_command(file: Path, pushed: "Pushed") -> None:
     """With every flag that a first pull needs, and a word on those that grant something."""
     from rulewright.packs.archive import Archive
-    from rulewright.packs.capabilities import CODE, capabilities, reach_in_words
+    from rulewright.packs.capabilities import capabilities, pull_flags, reach_in_words
     from rulewright.packs.finding import locked_parent
     from rulewright.packs.lockfile import read_lockfile
     from rulewright.registry.transport import command_at
     from rulewright.security.keys import fingerprint
 
-    flags = ["--trust", pushed.fingerprint]
     try:
         pack = Archive.read(file).to_pack("unverified", locked_parent)
         asked = capabilities(pack)
@@ -212,12 +211,7 @@ def _show_pull_command(file: Path, pushed: "Pushed") -> None:
     except RulewrightError:  # It was built elsewhere, or by another tool. `pull` will name what it needs.
         asked = []
         keys = set()
-    for other in sorted(keys - {pushed.fingerprint}):
-        flags += ["--trust", other]
-    if CODE in asked:
-        flags.append("--allow-code")
-    if set(asked) - {CODE}:
-        flags.append("--grant")
+    flags = pull_flags([pushed.fingerprint, *sorted(keys)], asked)
     if asked:
         note(f"It asks to {reach_in_words(asked)}. The command below allows that, so tell those who get it.")
     note(f"To use it: {command_at(pushed.registry, 'pull', pushed.name)} {shlex.join(flags)}")

@@ -1,7 +1,7 @@
 """What a pack asks for beyond reading the output. It is worked out from the content, never from the pack's word."""
 
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from rulewright.core.errors import RulewrightError
@@ -41,6 +41,16 @@ def reach_in_words(asked: Collection[str]) -> str:
 
 def grant_command(pack: str, asked: Collection[str]) -> str:
     return shlex.join(["rulewright", "trust", "grant", pack, *(["--allow-code"] if CODE in asked else [])])
+
+
+def pull_flags(fingerprints: Iterable[str], asked: Collection[str]) -> list[str]:
+    """What lets `pull` take a pack from these keys without a question."""
+    flags = [word for each in dict.fromkeys(fingerprints) for word in ("--trust", each)]
+    if CODE in asked:
+        flags.append("--allow-code")
+    if set(asked) - {CODE}:
+        flags.append("--grant")
+    return flags
 
 
 def require_grants(pack: "Pack", granted: Collection[str], *, allow_code: bool, offline: bool = False) -> None:

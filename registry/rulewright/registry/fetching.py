@@ -74,7 +74,8 @@ def remember_serial(trust: Trust, source: Transport, index: Index) -> None:
     trust.serials[key] = max(trust.serials.get(key, 0), index.serial)
 
 
-def fetch_release(source: Transport, index: Index, version: str, trust: Trust, progress: Progress | None) -> Fetched:
+def fetch_blob(source: Transport, index: Index, version: str, progress: Progress | None) -> bytes:
+    """An archive's bytes, which are yet to be verified."""
     release, where = index.versions[version], f"{index.name}@{version}"
     if release.size > largest_archive():
         raise RulewrightError(over_limit("Its size in bytes", "archive_bytes"), code="download.size", where=where)
@@ -84,6 +85,12 @@ def fetch_release(source: Transport, index: Index, version: str, trust: Trust, p
     if len(data) < release.size:
         message = f"The download was cut off or swapped: it has {len(data):,} of {release.size:,} bytes."
         raise RulewrightError(message, code="download.cut-off", where=where)
+    return data
+
+
+def fetch_release(source: Transport, index: Index, version: str, trust: Trust, progress: Progress | None) -> Fetched:
+    release = index.versions[version]
+    data = fetch_blob(source, index, version, progress)
     archive = decisions.open_blob(data, index.name, version, release.digest, release.bundle)
     key = decisions.publisher_key(archive, index.keys[::-1], {*index.revoked, *trust.revoked_for(index.name)})
     return Fetched(index, version, data, archive, key)

@@ -9,6 +9,7 @@ import msgspec
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import require_version
 from rulewright.packs.finding import built_in_names, find_pack, is_built_in
+from rulewright.packs.pack import Pack
 from rulewright.registry.index import LISTING_PATH
 from rulewright.registry.transport import Location, connect, is_url, read_limited
 
@@ -50,8 +51,12 @@ def search_built_in(text: str = "") -> list[Listed]:
     return [
         Listed(pack.name, pack.source.version, " ".join(pack.source.description.split()))
         for pack in map(find_pack, built_in_names())
-        if matches(text, pack.name, " ".join([pack.source.description, *(spec.id for spec in pack.source.rules)]))
+        if matches(text, pack.name, built_in_words(pack))
     ]
+
+
+def built_in_words(pack: Pack) -> str:
+    return " ".join([pack.source.description, *(spec.id for spec in pack.source.rules)])
 
 
 def _search_registry(text: str, registry: Location) -> list[Listed]:

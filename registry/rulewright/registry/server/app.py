@@ -3,26 +3,26 @@
 import base64
 import sqlite3
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
 from rulewright.core.errors import RulewrightError
-from rulewright.registry import catalogue
-from rulewright.registry.index import LISTING_PATH, blob_path, read_index
-from rulewright.registry.listing import Listed, listing_line, matches
+from rulewright.registry.index import LISTING_PATH, blob_path
+from rulewright.registry.listing import listing_line
 from rulewright.registry.server import access
 from rulewright.registry.server.access import Caller
+from rulewright.registry.server.browsing import add_pages
 from rulewright.registry.server.database import Database
 from rulewright.registry.server.gatekeeper import Gatekeeper
-from rulewright.registry.server.uploads import Uploads, create_repository, release_summary
+from rulewright.registry.server.lookups import Who, missing, published, search_repositories
+from rulewright.registry.server.uploads import Uploads, create_repository
 from rulewright.registry.transport import Conflict
 
-_PAGE = 120
 _WRITES: dict[str, Any] = {"dependencies": [Depends(HTTPBearer(auto_error=False))]}
 
 
@@ -38,14 +38,6 @@ class Change(BaseModel, extra="forbid"):
     archive: str | None = None
 
 
-async def _caller(request: Request) -> Caller:
-    caller: Caller = request.scope["caller"]
-    return caller
-
-
-Who = Annotated[Caller, Depends(_caller)]
-
-
 def create_app(data: Path, *, per_minute: int) -> FastAPI:
     # The interactive pages are off: they load scripts from another host.
     app = FastAPI(title="Rulewright registry", version="1", docs_url=None, redoc_url=None)
@@ -56,7 +48,7 @@ def create_app(data: Path, *, per_minute: int) -> FastAPI:
     app.add_exception_handler(Conflict, lambda _, __: _problem(409, "The index has changed. Read it again."))
     _add_files(app, database)
     _add_api(app, database)
-    _add_pages(app, database)
+    add_pages(app, database)
     return app
 
 
@@ -64,19 +56,20 @@ def _add_files(app: FastAPI, database: Database) -> None:
     @app.get(f"/{LISTING_PATH}", response_class=Response)
     def listing(caller: Who, q: str = "") -> Response:
         """The packs that you may see and that match `q`, as JSON Lines."""
-        lines = (listing_line(each.name, each.version, each.description) for each in _search(database, caller, q))
+        found = search_repositories(database, caller, q)
+        lines = (listing_line(each.name, each.version, each.description) for each in found)
         return Response(b"\n".join(lines), media_type="application/jsonl", headers={"Cache-Control": "no-store"})
 
     @app.get("/v1/{namespace}/{name}/index.json", response_class=Response)
     def signed_index(caller: Who, namespace: str, name: str) -> Response:
-        repository = _published(database, caller, f"{namespace}/{name}")
+        repository = published(database, caller, f"{namespace}/{name}")
         return _file(repository, repository["signed_index"], "application/json", "no-cache")
 
     @app.get("/v1/{namespace}/{name}/blobs/{sha256}.rlpack", response_class=Response)
     def archive(caller: Who, namespace: str, name: str, sha256: str) -> Response:
-        repository, bundle = _published(database, caller, f"{namespace}/{name}"), f"sha256:{sha256}"
+        repository, bundle = published(database, caller, f"{namespace}/{name}"), f"sha256:{sha256}"
         if not database.row("SELECT 1 FROM releases WHERE repository = ? AND bundle = ?", repository["name"], bundle):
-            raise _missing()
+            raise missing()
         data = (database.folder / blob_path(repository["name"], bundle)).read_bytes()
         return _file(repository, data, "application/zip", "public, max-age=86400, immutable")
 
@@ -120,47 +113,6 @@ def _add_api(app: FastAPI, database: Database) -> None:
             raise HTTPException(422, "The index is not text, or the archive is not base64.") from None
         uploads.accept(caller, name, signed, change.previous_serial, data)
         return {"status": "published"}
-
-
-def _add_pages(app: FastAPI, database: Database) -> None:
-    @app.get("/", response_class=HTMLResponse)
-    @app.get("/index.html", response_class=HTMLResponse)
-    def home(caller: Who, q: str = "") -> Response:
-        found = _search(database, caller, q)
-        page = catalogue.list_page(found[:_PAGE], query=q, more=len(found) > _PAGE)
-        return HTMLResponse(page, headers={"Cache-Control": "no-store"})
-
-    @app.get("/packs/{namespace}/{name}/", response_class=HTMLResponse)
-    @app.get("/packs/{namespace}/{name}/index.html", response_class=HTMLResponse)
-    def page(caller: Who, request: Request, namespace: str, name: str) -> Response:
-        repository = _published(database, caller, f"{namespace}/{name}")
-        index = read_index(repository["signed_index"], repository["name"], repository["name"])
-        summary = release_summary(database, index.name, repository["version"])
-        url, private = str(request.base_url).rstrip("/"), repository["visibility"] == "private"
-        return _file(repository, catalogue.pack_page(index, summary, url, private=private), "text/html", "no-cache")
-
-    @app.get("/assets/{name}", response_class=Response)
-    def asset(name: str) -> Response:
-        if name not in catalogue.ASSETS:
-            raise _missing()
-        return Response(catalogue.asset(name), media_type=catalogue.ASSETS[name])
-
-
-def _search(database: Database, caller: Caller, text: str) -> list[Listed]:
-    rows = access.visible_repositories(database, caller)
-    return [Listed(*row) for row in rows if matches(text, row["name"], row["description"])]
-
-
-def _published(database: Database, caller: Caller, name: str) -> sqlite3.Row:
-    repository = access.visible_repository(database, caller, name)
-    if repository is None or not repository["serial"]:
-        raise _missing()
-    return repository
-
-
-def _missing() -> HTTPException:
-    """The same answer for what is private as for what does not exist. No cache may keep it for those with a key."""
-    return HTTPException(404, "Not Found", {"Cache-Control": "no-store"})
 
 
 def _file(repository: sqlite3.Row, content: bytes | str, media_type: str, caching: str) -> Response:

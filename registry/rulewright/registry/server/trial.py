@@ -45,7 +45,8 @@ def _main(key: str, parents: dict[str, str]) -> dict[str, Any]:
     from rulewright.packs.building import check_pack
     from rulewright.packs.layout import Dependency
     from rulewright.packs.pack import Pack
-    from rulewright.registry.catalogue import summarise
+    from rulewright.registry.catalogue.editions import summarise
+    from rulewright.security.keys import fingerprint
 
     def find_parent(dependency: Dependency) -> Pack:
         data = Path(parents[dependency.digest]).read_bytes()
@@ -58,7 +59,7 @@ def _main(key: str, parents: dict[str, str]) -> dict[str, Any]:
         except RulewrightError as error:
             if error.code != "plugin.missing":  # Like one with native code, it is accepted untested, and says so.
                 raise
-        return summarise(pack, key)
+        return summarise(pack, fingerprint(key))
     except RulewrightError as error:
         return {"vet": {"errors": [str(error)]}}
 

@@ -5,8 +5,11 @@ const cards = [...document.querySelectorAll(".cards li")];
 function filter() {
   const words = box.value.toLowerCase().split(/\s+/);
   for (const card of cards) {
-    const text = card.textContent.toLowerCase();
+    const text = card.dataset.words.toLowerCase();
     card.hidden = !words.every((word) => text.includes(word));
+  }
+  for (const group of document.querySelectorAll(".group")) {
+    group.hidden = !group.querySelector("li:not([hidden])");
   }
   document.querySelector("#none").hidden = cards.some((card) => !card.hidden);
 }
