@@ -27,7 +27,13 @@ ROUTES = [
     ("GET /api/v1/whoami", (401, *ALL[1:])),
     *(
         (f"GET {path}".replace("NAME", name), codes)
-        for path in ("/v1/NAME/index.json", "/v1/NAME/blobs/BLOB.rlpack", "/packs/NAME/", "/packs/NAME/index.html")
+        for path in (
+            "/v1/NAME/index.json",
+            "/v1/NAME/blobs/BLOB.rlpack",
+            "/packs/NAME/",
+            "/packs/NAME/index.html",
+            "/packs/NAME/version-1.0.0.html",
+        )
         for name, codes in (("club/open", ALL), ("club/shut", INSIDERS), ("club/absent", (404,) * 6 + (401,)))
     ),
     ("PUT /api/v1/repositories/club/open", (401, 403, 403, 403, 403, 200, 401)),
@@ -82,7 +88,7 @@ def test_every_route_for_every_kind_of_caller(club, route, expected):
 
 def test_the_table_has_every_route(club):
     paths = club.ask("anonymous", "GET /openapi.json").json()["paths"]
-    values = {"namespace": "club", "name": "open", "sha256": "BLOB"}
+    values = {"namespace": "club", "name": "open", "sha256": "BLOB", "version": "1.0.0"}
     described = {f"{method.upper()} {path}".format(**values) for path, methods in paths.items() for method in methods}
     assert described - {route for route, _ in ROUTES} == {"GET /assets/open"}
 

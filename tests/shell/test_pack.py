@@ -10,7 +10,7 @@ from rulewright import check, load_pack
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", ["commands.jsonl", "commands.txt"])
+@pytest.mark.parametrize("name", ["commands.jsonl", "commands.txt", "../../benchmarks/cases/commands.txt"])
 def test_harmful_commands_are_stopped_and_ordinary_ones_pass(name):
     pack = load_pack("engineering/shell-safe")
     wrong = []

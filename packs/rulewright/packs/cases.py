@@ -1,6 +1,6 @@
 """Running a pack's own test cases. Authors, `vet`, the registry and our own suite all use this one runner."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -17,7 +17,7 @@ from rulewright.llm.judging import JudgeConfig
 from rulewright.packs.adaptation import declared_ids
 from rulewright.packs.assembly import assemble, build_feeds, build_sandbox
 from rulewright.packs.pack import Pack
-from rulewright.packs.source import Case
+from rulewright.packs.source import Case, Estimate
 from rulewright.runtime.checker import Checker
 from rulewright.runtime.review import as_trace
 
@@ -48,10 +48,29 @@ class CaseResult:
         return not self.mismatches
 
 
-def run_cases(pack: Pack, host: Host, make_rubric: MakeRubric | None = None) -> Iterator[CaseResult]:
+@dataclass(frozen=True)
+class _Estimating:
+    """A case's sandbox, with a planner that gives the case's own estimate."""
+
+    sandbox: Any
+    estimate: Estimate
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.sandbox, name)
+
+    def plan(self, sql: str) -> Any:
+        from rulewright.sandboxes.protocol import Plan
+
+        return Plan("Query", self.estimate.cost, self.estimate.rows)
+
+
+def run_cases(
+    pack: Pack, host: Host, make_rubric: MakeRubric | None = None, order: Sequence[int] = ()
+) -> Iterator[CaseResult]:
     rubrics: dict[str, Rubric] = {}
     check_cases(pack)
-    for index, case in enumerate(pack.source.tests):
+    for index in order or range(len(pack.source.tests)):
+        case = pack.source.tests[index]
         where, key = pack.locate(("tests", index)), strictjson.dump(case.params)
         try:
             if key not in rubrics:
@@ -80,6 +99,8 @@ def check_cases(pack: Pack) -> None:
         if case.call is not None and (case.output is not None or case.artifacts or case.trace):
             message = 'A case with a "call" has no "output", "artifacts" or "trace".'
             raise RulewrightError(message, code="pack.case", where=where, hint='What came before goes in "history".')
+        if case.estimate is not None and case.sandbox is None:
+            raise RulewrightError('A case with an "estimate" needs a "sandbox".', code="pack.case", where=where)
         if case.history and case.call is None:
             raise RulewrightError(
                 'A "history" leads up to a "call".', code="pack.case", where=where, hint='Use "trace".'
@@ -108,6 +129,8 @@ def tools_in_cases(pack: Pack) -> Iterator[str]:
 
 def run_case(pack: Pack, case: Case, rubric: Rubric, host: Host) -> Verdict:
     sandbox = build_sandbox(case.sandbox, host) if case.sandbox else None
+    if sandbox is not None and case.estimate is not None:
+        sandbox = _Estimating(sandbox, case.estimate)
     judge = JudgeConfig(provider="fixed", options=case.judge) if case.judge else None
     feeds = Snapshot(_reference(feed, case) for feed in build_feeds(pack))  # A case never fetches.
     checker = Checker(rubric, sandbox=sandbox, judge=judge, now=case.now or _CLOCK).pinned(feeds)

@@ -29,6 +29,11 @@ def is_built_in(name: PackName) -> bool:
     return _is_name(name) and (_LIBRARY / name / SOURCE_FILE).is_file()
 
 
+def is_shipped(pack: Pack) -> bool:
+    """Whether it is this release's built-in pack, and not another that has the name."""
+    return is_built_in(pack.name) and find_pack(pack.name).digest == pack.digest
+
+
 def is_locked(name: PackName) -> bool:
     return _is_name(name) and any(entry.direct and entry.name == name for entry in read_lockfile())
 

@@ -1,7 +1,7 @@
 """Breaking a pack's rules on purpose, to see whether its cases notice."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric
 from rulewright.host.host import Host
 from rulewright.packs.assembly import build_rubric
-from rulewright.packs.cases import run_cases
+from rulewright.packs.cases import CaseResult, run_cases
 from rulewright.packs.expression_mutation import forgotten_parts, moved_comparisons
 from rulewright.packs.guards import is_about_calls
 from rulewright.packs.pack import Pack
@@ -48,7 +48,13 @@ def mutants(pack: Pack) -> list[Mutant]:
     return list(found.values())
 
 
-def is_noticed(pack: Pack, host: Host, mutant: Mutant) -> bool:
+def is_noticed(pack: Pack, host: Host, mutant: Mutant, results: Sequence[CaseResult]) -> bool:
+    """`results` are those of the unchanged pack. The cases that are likeliest to notice run first."""
+
+    def unlikeliness(index: int) -> tuple[bool, bool]:
+        status = results[index].statuses.get(mutant.about)
+        return status != "fail", status != "pass"
+
     def mutated(given: Mapping[str, Any]) -> Rubric:
         params = resolve_params(pack, given)
         original = plan(pack, params)
@@ -60,8 +66,9 @@ def is_noticed(pack: Pack, host: Host, mutant: Mutant) -> bool:
                 raise
             return build_rubric(pack, params, original, host)  # With these parameters, the bound cannot move.
 
+    order = sorted(range(len(results)), key=unlikeliness)
     try:
-        return not all(result.passed for result in run_cases(pack, host, mutated))
+        return not all(result.passed for result in run_cases(pack, host, mutated, order))
     except RulewrightError:
         return True  # Its only rule is gone.
 

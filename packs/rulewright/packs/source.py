@@ -60,6 +60,11 @@ class FeedSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     timeout: Annotated[int | float | str, doc("The longest that the download may take.")] = 10
 
 
+class Estimate(Record, frozen=True, kw_only=True):
+    cost: float
+    rows: int
+
+
 class CallSpec(Record, frozen=True, kw_only=True, omit_defaults=True):
     name: Text
     arguments: Annotated[Any, doc("An object, or JSON text.")] = {}
@@ -80,6 +85,7 @@ class Case(Record, frozen=True, kw_only=True, omit_defaults=True):
     artifacts: Annotated[tuple[str, ...], doc("Files in the pack's folder.")] = ()
     references: Annotated[dict[str, Any], doc("Data by feed id, in place of fetching; null for an unusable feed.")] = {}
     judge: Annotated[dict[str, bool], doc("The judge's answer for each judged rule, in place of a model.")] = {}
+    estimate: Annotated[Estimate | None, doc("What the planner expects of the query, in place of a server.")] = None
     expect: Annotated[Expectation | None, doc('The outcome; "block" is any that does not pass.')] = None
     fails: Annotated[tuple[str, ...] | None, doc("Exactly the rules that fail, warnings too.")] = None
 

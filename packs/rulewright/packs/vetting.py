@@ -1,8 +1,9 @@
 """Should I depend on this pack? Its signer, its reach, and how well its own cases hold its rules in place."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from rulewright.packs.assembly import assemble
 from rulewright.packs.capabilities import CODE, capabilities, in_words
 from rulewright.packs.cases import CaseResult, run_case, run_cases, tools_in_cases
 from rulewright.packs.changes import Change, changes
+from rulewright.packs.finding import is_shipped
 from rulewright.packs.guards import ALLOWED_TOOLS, guarded_by, is_among, is_refused
 from rulewright.packs.inspecting import Examined
 from rulewright.packs.loading import permitted_host, project_params
@@ -79,7 +81,8 @@ def vet(
         (report.errors if signer.status in ("bad", "revoked") else report.warnings).append(
             f"Its signature is {signer}."
         )
-    report.warnings += [f"It asks to {in_words(each)}." for each in asked]
+    if not is_shipped(pack):  # A built-in pack's reach is listed, but it is no stranger's and needs no grant.
+        report.warnings += [f"It asks to {in_words(each)}." for each in asked]
     if earlier and earlier.digest != pack.digest:
         _compare(earlier, pack, report)
     try:
@@ -164,13 +167,15 @@ def _mutate(pack: Pack, host: Host, report: Vetting) -> None:
             report.warnings.append(f"There was time for only {report.mutants} of {len(every)} mutations.")
             return
         report.mutants += 1
-        if not is_noticed(pack, host, mutant):
+        if not is_noticed(pack, host, mutant, report.cases):
             report.unnoticed.append(f"{mutant.about}: {mutant.change}")
             report.warnings.append(f"No case notices this change. {report.unnoticed[-1]}.")
 
 
 def _time_rules(pack: Pack, host: Host, results: Sequence[CaseResult]) -> Iterator[tuple[str, float]]:
     """Run each rule alone on the first case that ran it, with that case's text made large."""
+    from rulewright.checks.expressions.isolated import IsolatedCheck
+
     timed: set[str] = set()
     for case, result in zip(pack.source.tests, results, strict=True):
         if not (ran := {id for id, status in result.statuses.items() if status in ("pass", "fail")} - timed):
@@ -182,10 +187,22 @@ def _time_rules(pack: Pack, host: Host, results: Sequence[CaseResult]) -> Iterat
             if case.call is not None:
                 arguments = _enlarged(case.call.arguments, rule.check.expects)
                 large = msgspec.structs.replace(case, call=msgspec.structs.replace(case.call, arguments=arguments))
-            start = time.process_time()  # A busy machine does not make a rule slow.
-            run_case(pack, large, alone, host)
-            yield rule.id, round((time.process_time() - start) * 1000, 2)
+            # A busy machine does not make a rule slow, but CPU time misses what another process does for it.
+            clock = time.perf_counter if isinstance(rule.check, IsolatedCheck) else time.process_time
+            yield rule.id, _least_ms(clock, partial(run_case, pack, large, alone, host))
         timed |= ran
+
+
+def _least_ms(clock: Callable[[], float], work: Callable[[], object]) -> float:
+    """Noise only adds time, so a near miss is tried again."""
+    spent = []
+    for _ in range(3):
+        start = clock()
+        work()
+        spent.append(round((clock() - start) * 1000, 2))
+        if not _SLOW_MS < spent[-1] < 2 * _SLOW_MS:
+            break
+    return min(spent)
 
 
 def _enlarged(output: Any, expects: str | None) -> Any:

@@ -34,6 +34,9 @@ class Patterns:
         self._wildcards = [pattern for pattern in patterns if "*" in pattern]
         self._exact = set(patterns).difference(self._wildcards)
 
+    def is_among(self, words: set[str]) -> bool:
+        return not self._exact.isdisjoint(words) or (bool(self._wildcards) and self.find(words) is not None)
+
     def find(self, words: Iterable[str]) -> str | None:
         for word in words:
             if word in self._exact:

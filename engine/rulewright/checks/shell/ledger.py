@@ -104,6 +104,9 @@ class Ledger:
 
     def run_file(self, name: Value, call: Call, *, is_shell: bool = True) -> list[State]:
         """Follow a script that this command wrote or fetched. Any other is the project's own, and is not opened."""
+        if name.text.startswith(("http://", "https://")):  # deno, uv and npx fetch what they are to run.
+            self.add(Effect("action", "run_download", call.program, name.text))
+            return [call.state]
         path = resolve(name.text, call.state.cwd)
         content = self._files.get(path)
         if content is None or self.runs_download(content, call.program):

@@ -87,6 +87,8 @@ class PathPatterns:
 
     def __init__(self, patterns: tuple[str, ...], workspace: Workspace) -> None:
         self._included = [_anchored(each, workspace) for each in patterns if not each.startswith("!")]
+        # Most paths are ruled out by one search for the patterns' plain parts.
+        self._any_text = re.compile("|".join(re.escape(_longest_text(each)) for each in self._included))
         self._excepted = [_anchored(each[1:], workspace) for each in patterns if each.startswith("!")]
 
     def matches(self, path: str) -> bool:
@@ -94,6 +96,8 @@ class PathPatterns:
 
     def matching(self, path: str) -> str | None:
         """The first pattern that matches the path."""
+        if not self._any_text.search(path):
+            return None
         for pattern in self._included:
             if _matches(pattern, path):
                 is_excepted = any(_matches(exception, path) for exception in self._excepted)

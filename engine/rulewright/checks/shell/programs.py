@@ -63,14 +63,18 @@ class _Form:
         self.usage = usage
         programs, *subcommands = usage.command.split()
         self.programs = programs.split("|")
+        self.path = subcommands
         self.subcommands = [Patterns(word) for word in subcommands]
         self.when = [Patterns(condition) for condition in usage.when]
         self.unless = Patterns(usage.unless)
         self.options = {name: role for names, role in usage.options.items() for name in names.split("|")}
         self.operands = usage.operands.split()
 
-    def may_match(self, words: list[str]) -> bool:
-        return all(subcommand.skips or subcommand.find(words) for subcommand in self.subcommands)
+    def may_match(self, words: set[str]) -> bool:
+        for subcommand in self.subcommands:  # noqa: SIM110 (this runs for every form of a program, and all() is slower)
+            if not (subcommand.skips or subcommand.is_among(words)):
+                return False
+        return True
 
 
 class Catalogue:
@@ -95,7 +99,7 @@ class Catalogue:
     def match(self, program: str, arguments: Sequence[Value]) -> Match | None:
         """What the arguments mean to the program, or None if no usage of it matches."""
         forms = self._forms(program) or self._forms(program.partition("@")[0].rstrip("0123456789."))
-        texts = [argument.text for argument in arguments]
+        texts = {argument.text for argument in arguments}
         options: dict[str, str] = {}
         operands: list[str] = []
         found: Arguments | None = None
@@ -103,11 +107,16 @@ class Catalogue:
         prints: str | None = None
         defaults: dict[str, str] = {}
         actions = []
+        last: tuple[object, Arguments | None] | None = None
         for form in forms:
             if not form.may_match(texts):
                 continue
             known = options | form.options
-            parsed = sort_arguments(arguments, form.subcommands, known, form.operands or operands)
+            roles_now = form.operands or operands
+            # Forms that differ only in their conditions read the arguments alike.
+            if last is None or last[0] != (form.path, known, roles_now):
+                last = (form.path, known, roles_now), sort_arguments(arguments, form.subcommands, known, roles_now)
+            parsed = last[1]
             evidence = _evidence(form, parsed)
             if parsed is None or evidence is None:
                 continue
@@ -138,7 +147,7 @@ class Catalogue:
         subcommands = [Patterns(word) for word in words if not word.startswith("-")]
         options: dict[str, str] = {}
         for form in self._forms(program):
-            if form.may_match(words):
+            if form.may_match(set(words)):
                 options |= form.options
         parsed = sort_arguments(arguments, subcommands, options, [], strict=surely)
         if parsed is None:
@@ -185,8 +194,10 @@ def _evidence(form: _Form, parsed: Arguments | None) -> list[str] | None:
     """The flags that meet the form's conditions, or None if those are not met."""
     if parsed is None:
         return None
+    if not form.when and not form.usage.unless:
+        return []
     words = [*parsed.flags, *[operand.text for operand in parsed.operands]]
-    if form.unless.find(words) is not None:
+    if form.unless.is_among(set(words)):
         return None
     evidence = []
     for condition in form.when:

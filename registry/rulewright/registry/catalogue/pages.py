@@ -13,7 +13,7 @@ import msgspec
 from markupsafe import Markup
 
 from rulewright.packs.capabilities import capabilities, in_words, pull_flags
-from rulewright.packs.finding import find_pack, is_built_in
+from rulewright.packs.finding import find_pack, is_shipped
 from rulewright.packs.pack import Pack
 from rulewright.packs.plan import defaults_of, every_rule
 from rulewright.registry.catalogue.editions import Edition, Problem, Signed
@@ -125,7 +125,7 @@ def _contents(pack: Pack, private: set[str]) -> dict[str, Any]:
         "root": _FROM_A_PACK,
         "pack": pack,
         "hidden": list({each.digest: each for each in pack.family() if each.digest in private}.values()),
-        "built_in": {each.digest for each in family if _is_as_built_in(each)},
+        "built_in": {each.digest for each in family if is_shipped(each)},
         "readme": readme_html(_plain(readme), anchors | {"README.md": "readme", "pack.yaml": "rules"}),
         "rules": [each for each in rules if each.pack.digest not in private],
         "params": {name: schema for name, schema in pack.params.items() if any(schema is each for each in declared)},
@@ -134,11 +134,6 @@ def _contents(pack: Pack, private: set[str]) -> dict[str, Any]:
         "asks": [in_words(each) for each in capabilities(pack)],
         "requires": sorted({package for each in family for package in each.source.requires}),
     }
-
-
-def _is_as_built_in(pack: Pack) -> bool:
-    """An archive carries its own copy of a built-in parent, which may be another release's."""
-    return is_built_in(pack.name) and find_pack(pack.name).digest == pack.digest
 
 
 def _files(pack: Pack, family: list[Pack]) -> Iterator[dict[str, Any]]:

@@ -210,3 +210,16 @@ tests:
     params: {max_cost: 1000, max_estimated_rows: 100}
     output: SELECT id FROM orders
     expect: undecided
+  - name: estimates at their limits
+    sandbox: *shop
+    params: &estimates {max_cost: 1000, max_estimated_rows: 100}
+    estimate: {cost: 1000, rows: 100}
+    output: SELECT id FROM orders
+    expect: pass
+  - name: estimates over their limits
+    sandbox: *shop
+    params: *estimates
+    estimate: {cost: 1001, rows: 101}
+    output: SELECT id FROM orders
+    fails: [sql.cost, sql.estimated_rows]
+  - {name: one row too many, sandbox: *shop, params: {max_limit: 10}, output: SELECT id FROM orders LIMIT 11, fails: [sql.limit]}

@@ -158,6 +158,11 @@ tests:
     context: *order
     now: 2026-03-31T12:00:01Z
     fails: [order.window]
+  - name: the moment of the purchase
+    output: *request
+    context: *order
+    now: 2026-03-01T12:00:00Z
+    expect: allow
   - name: a purchase in the future
     output: *request
     context: *order
