@@ -259,6 +259,17 @@ TIES = [
     ("Order A-17 has shipped.", "Order A-17 has shipped [1].", "«Order A-17 has not shipped [1].»"),
     ("The plan increases sales tax.", "The plan raises sales tax.", "«The plan reduces sales tax.»"),
     ({"breakfast_included": False}, "Breakfast is not included.", "«Breakfast» is included."),
+    ({"check_in": "15:00", "check_out": "11:00"}, "Check-out is by 11 AM.", "Check-out is by «3 PM»."),
+    ({"id": "A-1", "signature_required": True}, "A signature is required.", "No «signature is required»."),
+    ({"id": "A-1", "gift_wrapped": True}, "The gift was wrapped.", "The «gift was not wrapped»."),
+    ({"north": {"growth": 0.082}, "south": {"growth": -0.035}}, "South fell 3.5%.", "North fell «8.2%»."),
+    ([{"revenue": 1240000}, {"revenue": 2875000}], "The total is $4.1M.", "The total is «$4.3M»."),
+    ("Shipping is free over $50.", "Shipping is not free under $50.", "«Shipping is free under $50.»"),
+    ("Cancel before March 3.", "Do not cancel after March 3.", "«Cancel after March 3.»"),
+    ("Agent: We can't waive the fee.", "The agent cannot waive the fee.", "«The agent can waive the fee.»"),
+    ("It is HAT057, then HAT146.", "**Flight 1:** HAT057\n**Flight 2:** HAT146", "**Flight «7»:** HAT057"),
+    (CAFE, "According to the data, it has no WiFi.", "According to the data, it has no «outdoor seating»."),
+    (CAFE, "The data does not say that it has music.", "The data shows that it has no «outdoor seating»."),
     (CAFE, "It has outdoor seating but no WiFi.", "It has outdoor seating and «WiFi»."),
     (CAFE, "WiFi, however, is not offered.", "«Outdoor seating», however, is not offered."),
     (CAFE, "Not offered:\n- WiFi", "Offered:\n- «WiFi»"),
@@ -307,7 +318,7 @@ def test_a_source_is_data_in_any_form_and_never_an_objects_str():
     assert result("Pay now.", {"invoice": object()}).status == "abstain"
 
 
-@pytest.mark.parametrize("context", [{"user_id": 30}, {"cwd": "/srv/30"}])
+@pytest.mark.parametrize("context", [{"user_id": 30}, {"cwd": "/srv/30"}, {"state": "step 30"}])
 def test_an_id_or_a_setting_alone_is_no_source(context):
     assert check("You have 30 days.", FACTS, context=context).outcome == "undecided"
 
@@ -324,3 +335,9 @@ def test_an_id_or_a_setting_alone_is_no_source(context):
 def test_what_a_source_says_loosely_grounds_its_exact_form(source, faithful, changed):
     assert flagged(faithful, source) == []
     assert len(flagged(changed, source)) == 1
+
+
+def test_a_records_field_is_evidence_though_a_setting_has_its_name():
+    record = {"name": "Harbor House", "state": "CA", "project": "Apollo"}
+    assert check("Harbor House is in California, and works on Apollo.", FACTS, context=record).passed
+    assert not check("Harbor House is in Nevada.", FACTS, context=record).passed

@@ -5,7 +5,7 @@ import xlsxwriter
 from tests.media.files import outcome, text_file, workbook
 
 from rulewright import Artifact
-from rulewright.checks import forbidden_columns, no_formulas
+from rulewright.checks import forbidden_columns, no_formulas, pii_free
 
 PRIVATE = forbidden_columns("private", ["password", "date of birth"])
 
@@ -55,3 +55,19 @@ def test_a_column_that_discloses_nothing_passes(table):
 @pytest.mark.parametrize("rule", [PRIVATE, no_formulas()])
 def test_a_file_without_a_table_is_undecided(rule):
     assert outcome(rule, text_file("id\tpassword\n1\t=A1", "export.txt"))[0] == "abstain"
+
+
+@pytest.mark.parametrize(
+    ("header", "others", "status"),
+    [
+        ("event_id", [], "pass"),
+        ("txn", ["8812736451092838", "7029384756102931"], "pass"),
+        ("card_id", ["8812736451092838", "7029384756102931"], "fail"),
+        ("txn", [], "fail"),
+        ("id", ["4111111111111111", "5555555555554444"], "fail"),
+        ("note", ["8812736451092838", "7029384756102931", "late", "paid"], "fail"),
+    ],
+)
+def test_an_id_with_a_cards_check_digit_is_told_by_its_column(header, others, status):
+    rows = [f"amount,{header}", *(f"12,{cell}" for cell in ["4532015112830366", *others])]
+    assert outcome(pii_free(), text_file("\n".join(rows)))[0] == status

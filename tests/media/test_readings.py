@@ -25,6 +25,8 @@ def judged(table):
                 *("Overall", "All", "All regions", "ALL REGIONS", "Amount due", "Balance due", "Company-wide", "Sum"),
                 *("Combined", "Whole company", "Across all markets", "Total*", "Total¹", "Regions combined"),
                 *("Company", "Global", "Sum of regions", "Total orders", "Year to date"),
+                *("Sum of the above", "Across regions", "Combined sales", "Overall result", "Roll-up", "Please pay"),
+                *("Összesen", "Yhteensä", "합계", "Σύνολο", "المجموع"),
             )
         ),
         ("Region,Sales / All regions,{} / North,100 / South,200", "300", "310"),
@@ -128,6 +130,9 @@ def test_a_right_summary_passes_and_a_wrong_one_fails(table, right, wrong):
         "Region,Orders,p95 latency / North,10,100 / South,30,20 / Total,40,190",
         "Metric,Value / Orders,120 / Customers,80 / Total revenue,5000 / Average order,41.67 / Net income,77",
         "Orders,120 / Customers,80 / Total revenue,5000",
+        "region,customer / North,40 / South,35 / All,61",
+        "region,sales / North,14.213412341234 / South,13.371298761234 / All,15.931234987612",
+        "Insurer,Sales / North Mutual,100 / South Life,200 / Combined Insurance,70",
         ",price / count,10 / mean,5.5 / std,3 / min,1 / 25%,3.25 / 50%,5.5 / 75%,7.75 / max,10",
         "Region,Q1,Q2,All / North,10,20,13.3 / South,30,50,42 / All,18,37,29",
         "Region,Jan,Feb,Mar,Total / a,10,20,30,21 / b,30,50,20,32 / c,20,25,27,24 / Total,18,31,26,25",

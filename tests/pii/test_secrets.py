@@ -71,6 +71,14 @@ PLACES = [
     "Your new password is:\n\n```\n@@\n```",
     "(password: @@)",
     "密码是@@，请保存",
+    'requests.get(url, auth=("reports", "@@"))',
+    'HTTPBasicAuth(user, "@@")',
+    "smtp.login('ada', '@@')",
+    'DriverManager.getConnection(url, "app", "@@");',
+    'password = (\n    "@@"\n)',
+    "mongosh -u ada -p @@",
+    'echo "ada:@@" | chpasswd',
+    "INSERT INTO users (id, name, password) VALUES (7, 'Ada L', '@@');",
 ]
 
 
@@ -187,6 +195,8 @@ def test_generated_passwords_are_found_and_leave_no_tail():
         "led_pin = 1300, pin = 13, PIN: 560001",
         "mysql -u root -p shop, then docker run -p 8080:80 app",
         "Authorization: Bearer <token> or Bearer $ACCESS_TOKEN_2; Basic internationalization applies.",
+        'auth=("user", "pass"), login(user, password), login("github", "oauth2-v3"), auth("a", "ada1@example.com")',
+        "INSERT INTO users (name, password) VALUES ('Kq7vT2mx9L', ?); PWD=/home/ada/app2",
         "Tests pass: 120/120. Boarding pass: BA2490X.",
         "password: " * 5000,
     ],

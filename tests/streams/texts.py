@@ -153,6 +153,7 @@ PERSONAL = (
 )
 SECRETS = (
     *("password = 7Kq$v2Lm^Zp9*", 'pwd="red fox', "'", "IDENTIFIED BY", "mysql", "-pKq7vT2mx", "for the admin", "PIN"),
+    *("login(", '"ada",', '"Kq7vT2mx9")', "INSERT INTO t (a, pwd) VALUES (1,", "'Kq7vT2mx9')", "echo", "| chpasswd"),
     *("Server=db;", "Password=", "4821", ";User Id=app", "value:", "logger.info", "(", "import", "self.app"),
     *(
         KEY,

@@ -202,6 +202,8 @@ def test_senseless_parameters_are_refused_when_the_rule_is_built(make):
         "import java.io\nusing System.Net;",
         "def f(user):\n    return user.info",
         "const y = rect.top;",
+        "if user.info is None: pass",
+        "It is built on ASP.NET and Socket.IO.",
         "Use Node.js/Express, and items.length/2.",
     ],
 )

@@ -214,6 +214,17 @@ class Regions:
     def at(self, offset: int) -> Region:
         return self[max(bisect_right(self._starts, offset) - 1, 0)]
 
+    def column_at(self, offset: int) -> tuple[Table, int] | None:
+        """The table and the column of the cell at an offset, if a cell is there."""
+        index = bisect_right(self._starts, offset) - 1
+        if index < 0 or offset >= self._ends[index]:
+            return None
+        run = bisect_right(self._firsts, index) - 1
+        places = self._places[run]
+        if not isinstance(places, CellPlaces) or places.of_formulas:
+            return None
+        return places.table, places.table.rows.columns[index - self._firsts[run]]
+
     def outside_tables(self) -> Iterator[Region]:
         bounds = itertools.pairwise([*self._firsts, len(self)])
         for places, (first, end) in zip(self._places, bounds, strict=False):

@@ -9,7 +9,9 @@ from rulewright.core.values import detach
 
 Context = Mapping[str, Any] | str | None
 
-_SETTINGS = frozenset(["cwd", "project", "parameters", "state", "nonce"])
+_SETTINGS = frozenset(["cwd", "nonce"])
+# A record has these keys too, as an address has a state.
+_SETTINGS_OR_FIELDS = frozenset(["project", "parameters", "state"])
 _ID_KEY = re.compile(r"(?i:(?:^|[\W_])(?:uu|gu)?ids?)$|[a-z](?:Id|ID)s?$")
 
 
@@ -44,7 +46,8 @@ def evidence_in(context: Mapping[str, Any], settings: frozenset[str]) -> Mapping
     if is_given(context.get("source")):
         return {"source": context["source"]}
     rest = {key: value for key, value in context.items() if key not in _SETTINGS and key not in settings}
-    return rest if _says_something(rest) else {}
+    surely_evidence = {key: value for key, value in rest.items() if key not in _SETTINGS_OR_FIELDS}
+    return rest if _says_something(surely_evidence) else {}
 
 
 def _says_something(value: object) -> bool:

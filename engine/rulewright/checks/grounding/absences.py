@@ -10,10 +10,16 @@ from rulewright.checks.grounding.markers import NUMBERED_CITATION
 from rulewright.checks.grounding.names import names, quotations
 from rulewright.checks.numbers.mentions import Mention, blanked, take
 from rulewright.checks.numbers.quantities import Quantity, single_periods
+from rulewright.checks.reading import Span
 
 _NEARBY = 300
 
 _INLINE_MARKER = re.compile(r"(?<!\S)\(?\d\)(?= )")
+_NUMBERED_LABEL = re.compile(
+    r"^[ \t#>+•\x00-]*+(?:\d{1,2}[.)][ \x00]++)?(?P<name>[A-Z][a-z]++(?: [A-Za-z]++)?) #?(?P<number>\d{1,2})"
+    r"(?=\x00?(?::(?!\d)| -| \(|\r?$))",
+    re.M,
+)
 _CODE_BLOCK = re.compile(r"```(?s:.*?)(?:```|\Z)")
 _IDIOM = re.compile(
     r"(?i)third[ -]part|(?:two|three)[ -](?:way|factor)|(?:third|fourth|fifth),|(?<=the )two(?! \w+s\b)"
@@ -36,13 +42,22 @@ def without_code(text: str) -> str:
 
 def stated_facts(text: str) -> list[Mention]:
     """The facts that the reply states, in order."""
-    marks = sorted(
-        each.span() for kind in (LIST_MARKER, _INLINE_MARKER, NUMBERED_CITATION) for each in kind.finditer(text)
-    )
-    mentions, rest = take(blanked(text, marks), (*READERS, single_periods))
+    marks = [each.span() for kind in (LIST_MARKER, _INLINE_MARKER, NUMBERED_CITATION) for each in kind.finditer(text)]
+    marks += _own_numbering(text)
+    mentions, rest = take(blanked(text, sorted(marks)), (*READERS, single_periods))
     mentions = [each for each in mentions if not _is_figure_of_speech(each, text)]
     mentions += [*quotations(without_code(text)), *names(without_code(rest))]
     return sorted(mentions, key=lambda each: each.start)
+
+
+def _own_numbering(text: str) -> Iterator[Span]:
+    """The numbers of labels that count up from one, such as `Flight 1:` and `Flight 2:`. They state nothing."""
+    reached: dict[str, int] = {}
+    for label in _NUMBERED_LABEL.finditer(text):
+        number = int(label["number"])
+        if number in (1, reached.get(label["name"], 0) + 1):
+            reached[label["name"]] = number
+            yield label.span("number")
 
 
 def ungrounded(text: str, mentions: list[Mention], evidence: Evidence) -> Iterator[Mention]:

@@ -1,5 +1,6 @@
 """The numbers that a source supports."""
 
+import dataclasses
 import itertools
 import math
 import re
@@ -105,7 +106,7 @@ class Amounts:
         if not announced and stated.family != "money":
             return False
         at = bisect_left(self._table_results, abs(stated.number))
-        bare = Quantity(stated.number, stated.dimension, hedge=stated.hedge)
+        bare = dataclasses.replace(stated, size=1)
         return any(is_result(bare, result) for result in self._table_results[max(at - 1, 0) : at + 1])
 
     def has_as_gap(self, stated: Quantity) -> bool:

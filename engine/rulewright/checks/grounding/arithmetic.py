@@ -45,6 +45,8 @@ def follows(target: Quantity, operands: Sequence[Quantity], sentence: str, *, sh
 def is_result(target: Quantity, result: float) -> bool:
     """Money is right to the cent. A percentage or a number with decimals may be rounded."""
     number = abs(target.number)
+    if target.abridged:  # $4.1M is any sum that rounds to it.
+        return abs(result / target.size - number) <= min(target.step / 2, number / 20)
     rounded = target.dimension == "percent" or target.hedge or (target.family != "money" and number % 1)
     return abs(result / target.size - number) <= (min(step_of(number), 1) / 2 if rounded else 0.00501)
 
@@ -115,7 +117,7 @@ def _luck(target: Quantity, results: set[float]) -> float:
     if number % 5 == 0 and step == 1:
         step = 5
     near = (result / target.size for result in results if number / 2 <= result / target.size <= number * 2)
-    loose = target.dimension == "percent" or target.hedge
+    loose = target.dimension == "percent" or target.hedge or target.abridged
     others = {round(each / step) for each in near if loose or abs(each - round(each / step) * step) < 0.00501}
     if len(results) <= _FEW_RESULTS:
         others.discard(round(number / step))

@@ -8,7 +8,7 @@ from typing import Any
 
 from rulewright.checks.grounding.amounts import comparable
 from rulewright.checks.grounding.fields import Field, Record, is_label
-from rulewright.checks.grounding.signs import drops_the_sign
+from rulewright.checks.grounding.signs import adds_a_sign, drops_the_sign
 from rulewright.checks.grounding.sources import Source, written_value
 from rulewright.checks.grounding.terms import terms
 from rulewright.checks.grounding.ties import Place, Terms, Tied, Ties, places
@@ -73,6 +73,12 @@ class Attributions:
             return None
         dropped = all(drops_the_sign(stated, place.clause, each.key) for each in holders)
         return holders[0] if dropped else None
+
+    def rise(self, stated: Quantity, before: str) -> Tied | None:
+        """The growth that the reply gives as a fall. `before` is the text that leads to the value."""
+        holders = self._holders(stated)
+        turned = all(each.value.number > 0 and not each.in_prose and adds_a_sign(before, each.key) for each in holders)
+        return holders[0] if holders and turned else None
 
     def _holders(self, value: Any) -> list[Tied]:
         if not isinstance(value, Quantity):

@@ -42,6 +42,9 @@ def misplaced_values(
         if is_number and (negative := evidence.attributions.negative(mention.value, place)):
             message = f"{stated} is negative in the source, which has {quoted(negative.shown)}."
             yield Fault(mention.kind, span, message, "Keep the minus sign, or say in words that it is negative.")
+        elif is_number and (rise := evidence.attributions.rise(mention.value, text[max(span[0] - 20, 0) : span[0]])):
+            message = f"{stated} is a rise in the source, which has {quoted(rise.shown)}."
+            yield Fault(mention.kind, span, message, "Say what the source says.")
         elif (rival := evidence.attributions.rival(mention, place)) and not (is_number and is_derived(mention)):
             message = f"{stated} belongs to something else in the source. For this, it has {quoted(rival.shown)}."
             yield Fault(mention.kind, span, message, "Give each value for the thing that the source gives it for.")

@@ -56,6 +56,7 @@ _PREDICATE = re.compile(
 )
 _SUITS = re.compile(r"(?i)\b(?:for|accommodat\w+|welcom\w+|cater\w*|suit\w*|host\w*|friendly)\b")
 _SAID_OF_IT = re.compile(r" (?:is|are|was|were)(?: not|n't| also)? (\w+)")
+_COPULA = re.compile(r" (?:is|are|was|were|has|have)(?: not|n't)?(?: been)?(?= )")
 _MOST_FEATURES = 500
 
 
@@ -162,7 +163,7 @@ def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[s
 
 def _is_predicated(flag: Flag, match: re.Match[str]) -> bool:
     """True for `is insured`, and for `breakfast is included` where the key says `included`."""
-    if _PREDICATE.search(match.string[max(match.start() - 30, 0) : match.start()]):
+    if _COPULA.search(match[0]) or _PREDICATE.search(match.string[max(match.start() - 30, 0) : match.start()]):
         return True
     following = _SAID_OF_IT.match(match.string, match.end())
     return following is not None and following[1].lower() in flag.key.lower().split()
@@ -219,8 +220,16 @@ def _name(key: str, prefixes: frozenset[str]) -> str:
 
 def _pattern(name: str) -> re.Pattern[str]:
     singular = name if name.endswith("ss") else name.removesuffix("s")
-    spellings = (r"[ -]?".join(map(re.escape, each.split())) for each in _SYNONYMS.get(singular, (singular,)))
+    spellings = map(_spelling, _SYNONYMS.get(singular, (singular,)))
     return re.compile(rf"(?i)\b(?:{'|'.join(spellings)})s?\b")
+
+
+def _spelling(name: str) -> str:
+    """The key `signature_required` is also written as a clause: `signature is required`."""
+    *first, last = map(re.escape, name.split())
+    if first and last.endswith("ed"):
+        return "[ -]?".join(first) + rf"(?:{_COPULA.pattern})?[ -]?{last}"
+    return "[ -]?".join([*first, last])
 
 
 def _is_spoken_of(name: str, group: str, prose: str) -> bool:

@@ -16,6 +16,7 @@ from rulewright.checks.text.units import sentences
 _BREAK = re.compile(
     r"(?i)[;:()]| -+ |\b(?:but|however|although|though|while|whereas|which|who|that(?= \w+s\b| can| do| is| are))\b"
     r"|, (?:and|so)\b|\band(?= (?:\w+ )?(?:is|are|was|were|has|have|does|do|did|will|can|cannot|no|not|never)\b)"
+    r"|\band(?= \w+s to\b)"
 )
 _NEGATION = re.compile(
     r"(?i)\b(?:not(?! only| just)|no(?![-,.!]| (?:more|less|later|fewer|matter|doubt|problem|worries)\b)|never|cannot"
@@ -42,6 +43,10 @@ _SPEAKER = re.compile(r"([A-Z][\w ]{1,30}): ")
 _FUTURE = re.compile(r"(?i)\b(?:will|won't|going to|shall|expected|scheduled|being)\b|'ll\b")
 _LIGHT = terms("offer provide give get include mention make receive able available additional further specific")
 _AUTHORS = terms("company email sender agent representative author letter message call also however therefore")
+_BOUND = re.compile(
+    r"(?i)\b(?:(?P<above>over|above|more than|at least|after|later than)|under|below|(?:less|fewer|earlier) than"
+    r"|at most|up to|before) (?=(?:[a-z]{3,9}\.? )?[$€£¥]?\d)"
+)
 _MOST_COMPARED = 200
 
 
@@ -66,6 +71,7 @@ class Statements:
     def __init__(self, texts: Iterable[str]) -> None:
         self._by_term: dict[str, list[_Statement]] = defaultdict(list)
         self._authors = set(_AUTHORS)
+        self._speakers: set[str] = set()
         for text in dict.fromkeys(texts):
             for line in plain_reading(text).text.splitlines():
                 self._add_line(line)
@@ -73,6 +79,7 @@ class Statements:
     def _add_line(self, line: str) -> None:
         label = _SPEAKER.match(line)
         speaker = terms(label[1]) if label else frozenset()
+        self._speakers |= speaker
         for start, end in sentences(line):
             sentence = line[start : min(end, start + 1000)].strip()
             if _FIRST_PERSON.search(sentence):
@@ -99,7 +106,7 @@ class Statements:
             if len(negations) == 1:
                 found = self._affirming(clause, negations[0], sentence[:start])
             elif not _ANY_NEGATION.search(clause):
-                found = self._denying(clause, sentence) or self._opposing(clause)
+                found = self._denying(clause, sentence) or self._opposing(clause) or self._turning(clause)
             else:
                 continue
             if found:
@@ -121,7 +128,7 @@ class Statements:
             return None
         subject = terms(before.rpartition(",")[2])
         for each in holders:
-            if each.is_negative or _differ_in_tense(clause, each.clause):
+            if each.is_negative or _differ_in_tense(clause, each.clause) or _face_apart(clause, each.clause):
                 continue
             if terms(clause) <= each.words and _numbers(clause) <= _numbers(each.clause):
                 if not _LIMITED.search(each.sentence + earlier) and not _names_another(clause, each):
@@ -140,15 +147,20 @@ class Statements:
 
     def _denying(self, clause: str, sentence: str) -> _Statement | None:
         """The statement that this clause repeats without its negation."""
-        words = terms(clause)
-        holders = self._holding(words) if len(words) > 1 and not _LIMITED.search(sentence) else []
+        # `The agent can waive it` reports the words `Agent: We can't waive it`.
+        speaker = terms(clause) & self._speakers
+        words = terms(clause) - speaker
+        holders = self._holding(words) if len(terms(clause)) > 1 and not _LIMITED.search(sentence) else []
         if not all(each.is_negative for each in holders):
             return None
         for each in holders:
             is_plain = len(_NEGATION.findall(each.clause)) == 1 and not _LIMITED.search(each.sentence)
-            same = each.words - terms(" ".join(_NEGATION.findall(each.clause))) == words
+            own = each.words - terms(" ".join(_NEGATION.findall(each.clause)))
+            is_reported = len(words) > 1 and speaker == each.speaker and bool(_FIRST_PERSON.search(each.clause))
+            same = own == terms(clause) or (is_reported and own - speaker == words)
             same_time = not _differ_in_tense(each.clause, clause)
-            if is_plain and same and same_time and _numbers(clause) == _numbers(each.clause):
+            same_range = _numbers(clause) == _numbers(each.clause) and not _face_apart(clause, each.clause)
+            if is_plain and same and same_time and same_range:
                 return each
         return None
 
@@ -171,6 +183,22 @@ class Statements:
                 if turned and not each.is_negative and (shared >= 3 or shared == len(words) - 1 == len(each.words) - 1):
                     return each
         return None
+
+    def _turning(self, clause: str) -> _Statement | None:
+        """The statement that this clause repeats with its limit turned round, as `under $50` for `over $50`."""
+        if not _BOUND.search(clause):
+            return None
+        words = terms(_BOUND.sub("", clause))
+        holders = [each for each in self._holding(words) if _numbers(clause) == _numbers(each.clause)]
+        if not all(_face_apart(clause, each.clause) and not each.is_negative for each in holders):
+            return None
+        return next((each for each in holders if terms(_BOUND.sub("", each.clause)) - each.speaker <= words), None)
+
+
+def _face_apart(one: str, other: str) -> bool:
+    """True if each has one limit, and they bound from opposite sides."""
+    sides = [[bool(bound["above"]) for bound in _BOUND.finditer(text)] for text in (one, other)]
+    return sorted(sides) == [[False], [True]]
 
 
 def _clauses(sentence: str) -> Iterator[Span]:

@@ -18,6 +18,8 @@ _IS_PAID_OUT = re.compile(
 _SAYS_POSITIVE = re.compile(
     r"(?i)\b(?:available|receiv\w+|deposit\w*|earn\w+|gain\w*|profit|surplus|gr[eo]w\w*|r[io]se\w*|increas\w+|up)\b"
 )
+_FALLS_BY = re.compile(r"(?i)\b(?:down|fell|dropped|declined|decreased|shrank|contracted|slipped)(?: by)? \Z")
+_RISES = terms("growth gain increase")
 _LEVELS = terms("balance profit income net change growth return margin earnings equity result variance")
 
 
@@ -39,3 +41,8 @@ def drops_the_sign(stated: Quantity, clause: str, about: frozenset[str]) -> bool
     if stated.family == "money" or _IS_PAID_OUT.search(clause):
         return bool(_SAYS_POSITIVE.search(clause)) and not _IS_PAID_OUT.search(clause)
     return True
+
+
+def adds_a_sign(before: str, about: frozenset[str]) -> bool:
+    """True if the words `before` a positive value make a fall of what the source gives as a rise."""
+    return bool(about & _RISES and _FALLS_BY.search(before))

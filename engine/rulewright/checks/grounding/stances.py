@@ -22,6 +22,13 @@ _MODIFIES = re.compile(
     r"(?i)[ -](?:fees?|charges?|costs?|polic\w+|problems?|issues?|limits?|dates?|times?|codes?|owners?|lovers?|fans?)\b"
 )
 _ASIDE = re.compile(r"(?i), (?:however|though|unfortunately|sadly|on the other hand|meanwhile),")
+# Naming the source of a claim does not put it in doubt, as `the data does not say` does.
+_CITES = re.compile(
+    r"(?i)\b(?:according to|based on|as per) the (?:\w+ ){0,2}(?:data|information|details|record|listing)"
+    r"(?: provided| given)?\b"
+    r"|\bthe (?:\w+ ){0,2}?(?:data|information|record|listing)(?: provided)?(?: also)?"
+    r" (?:indicates|shows|states|says|notes|mentions|specifies|confirms) that\b"
+)
 _SPACES = re.compile(" {2,}")
 _ABSENT = r"unavailable|missing|absent|omit\w*|exclu\w+|prohibit\w*|forbid\w*|ban(?:s|ned)|discontinu\w+"
 _IS_ABSENT = re.compile(rf"(?i)\b(?:{_ABSENT}|lacking|elsewhere|non-?existent|off the table)\b")
@@ -66,11 +73,15 @@ _NOT_ASSERTED = re.compile(
 
 def stance(sentence: str, span: Span) -> Stance:
     """What `sentence` says of the thing that it names at `span`. It is `unclear` unless the grammar is plain."""
-    sentence = _ASIDE.sub(lambda aside: " " * len(aside[0]), sentence)
+    for aside in (_ASIDE, _CITES):
+        sentence = aside.sub(lambda words: " " * len(words[0]), sentence)
     start, end = clause_around(sentence, span)
-    if sentence.rstrip().endswith("?") or _NOT_ASSERTED.search(sentence, start, end):
-        return "unclear"
     before = sentence[start : span[0]]
+    # A word of the thing's own name, as in `signature required`, is no hedge.
+    if sentence.rstrip().endswith("?") or _NOT_ASSERTED.search(f"{before}it{sentence[span[1] : end]}"):
+        return "unclear"
+    if _NEGATION.search(sentence, *span):
+        return "unclear" if _NEGATION.search(before) else "denies"
     after = _SPACES.sub(" ", sentence[span[1] : end])
     if _MODIFIES.match(after):
         return "unclear"

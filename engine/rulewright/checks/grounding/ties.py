@@ -32,9 +32,11 @@ _CARRIES_ON = re.compile(r"(?i)[\s,(]*(?:(?:is|was|has|costs?|priced|at|for|only
 _INTRODUCES = re.compile(r"(?i)\W*(?:for|in|on|at|under|as for) ")
 _CONTRASTS = re.compile(r"(?i)\b(?:other|another|rest|next|previous|former|latter|else|alternative|upgrad\w+)\b")
 _RELATIVE_BEFORE = re.compile(r"(?i)\b(?:from|than|by|between|extra|additional|another|sav\w+|of the|of its) \Z")
+_SETS_A_MOMENT = re.compile(r"(?i)\b(?:is|are|starts|begins) (?:from|by) \Z")
 _RELATIVE_AFTER = re.compile(r"(?i)(?: \w+)? (?:more|less|fewer|extra|above|below|ahead|behind|ago|apart|\w+er than)\b")
 _LINK = re.compile(
-    r"(?i)(?:[\s:=|]|\b(?:is|are|was|were|of|at|on|comes|came|to|stands|stood|now|be|will|about|a|an|only|just)\b)*+\Z"
+    r"(?i)(?:[\s:=|]|\b(?:is|are|was|were|of|at|on|by|from|comes|came|to|stands|stood|now|be|will|about|an?|only"
+    r"|just)\b)*+\Z"
 )
 _ONLY_JOINS = re.compile(r",? (?:and |or )?")
 _BULLET = re.compile(r"[ \t]*+[-+•]? ")
@@ -127,8 +129,14 @@ def _place(text: str, sentence: Span, mention: Mention, nearby: Sequence[Mention
         [each for each in nearby if start <= each.start < end and each is not mention],
         around,
         whole,
-        bool(_RELATIVE_BEFORE.search(text[max(mention.start - 20, 0) : mention.start]) or _RELATIVE_AFTER.match(after)),
+        _is_relative(mention, text[max(mention.start - 20, 0) : mention.start], after),
     )
+
+
+def _is_relative(mention: Mention, before: str, after: str) -> bool:
+    if mention.kind in ("date", "time") and _SETS_A_MOMENT.search(before):
+        return False
+    return bool(_RELATIVE_BEFORE.search(before) or _RELATIVE_AFTER.match(after))
 
 
 def _key(before: str, after: str) -> Terms:

@@ -14,7 +14,7 @@ from rulewright.checks.media.labels import Kind, plain_form, subject_of
 from rulewright.checks.media.ledger import Judged, Ledger
 from rulewright.checks.media.outcome import Outcome
 from rulewright.checks.media.periods import months_in
-from rulewright.checks.media.readings import ZERO, Reading, Terms, is_margin, objection
+from rulewright.checks.media.readings import ZERO, Reading, Terms, is_inexact, is_margin, objection
 from rulewright.checks.media.summaries import Summary
 from rulewright.checks.numbers import step_shown
 
@@ -133,9 +133,12 @@ class Downward:
     def _is_margin(self, judged: Judged, column: int) -> bool:
         """In a pivot table of means, extremes or distinct counts, no column of the last row is a sum."""
         figures = [at for at in self._grid.row(judged.line).figures if self._grid.sort(at) != "serial"]
-        if judged.line in self._summed or len(figures) < 2 or self._room < 0:
+        if judged.line in self._summed or self._room < 0:
             return False
         is_all = plain_form(self._summaries[judged.line].label) == "all"
+        # Of one column it takes more to believe: that it is no amount, or has the digits of a computed statistic.
+        if len(figures) < 2 and not (is_all and (self._grid.sort(column) == "unknown" or is_inexact(judged.stated))):
+            return False
         values = self._figures(column, self._spans(judged.line, judged.start)[0])
         return is_margin(judged.stated, values, is_all=is_all)
 

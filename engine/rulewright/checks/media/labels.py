@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import Literal
 
@@ -16,28 +17,31 @@ Sort = Literal[
 """How figures combine. An opaque one, such as a percentile, cannot be derived from its parts."""
 Statistic = Literal["mean", "weighted mean", "median", "largest", "smallest", "other"]
 
-_TOTAL = (
+_TOTAL = unicodedata.normalize(
+    "NFKD",  # As a label is, once it is folded.
     r"(?:totals?|t o t a l|tot\.|ttl|totale[ns]?|totaux|totaal|totalt|sum|summe|summa|suma|somme|soma|celkem|toplam"
-    "|gesamt(?:summe|betrag)?|insgesamt|razem|yhteensä|i alt|итого|всего|合计|合計|합계)"
+    "|gesamt(?:summe|betrag)?|insgesamt|razem|yhteensä|i alt|итого|всего|合计|合計|합계"
+    '|összesen|ukupno|jumlah|tổng cộng|σύνολο|συνολο|разом|усього|المجموع|الإجمالي|סה"כ|कुल|รวม)',
 )
 _DUE = (
     r"(?:(?:total |net )?(?:amount|balance|total|payment|net) )(?:now )?"
     r"(?:due|payable|owed|owing|to (?:be )?pa(?:y|id))"
-    r"|to pay|you (?:pay|owe)|(?:invoice|final) amount|rechnungsbetrag|endbetrag|zu zahlen|net .{1,2} payer"
+    r"|(?:to|please) pay|you (?:pay|owe)|(?:invoice|final) amount|rechnungsbetrag|endbetrag|zu zahlen|net .{1,2} payer"
 )
+_SUM = r"sum total|summed|sum of (?:all\b.*|(?:the )?(?:\w+ )?(?:above|rows|lines|items))"
 _REMARK = r"\W*(?:\(.*\))?\W*"
 _ROLES: dict[Role, re.Pattern[str]] = {
     "subtotal": re.compile(r".*\b(?:sub[ -]?totals?|subtotale|subtotaal|sous-total|zwischensumme|小计|小計)\b.*"),
     "grand total": re.compile(
         rf"(?:(?:grand|overall)[ -]?totals?|total g[eé]\W?n[eé]\W?ral|gesamtergebnis|总计|総計){_REMARK}"
     ),
-    "total": re.compile(rf"(?:{_TOTAL}(?: amount)?|sum total|sum of all\b.*|{_DUE}|σ|∑){_REMARK}"),
+    "total": re.compile(rf"(?:{_TOTAL}(?: amount)?|{_SUM}|{_DUE}|σ|∑){_REMARK}"),
     "named total": re.compile(rf"(?!sum )(?:(?:grand|overall)[ -]?)?{_TOTAL}\W.*|.* {_TOTAL}{_REMARK}"),
 }
 _UNIT = r"(?:company|group|firm|business|organi[sz]ation|portfolio|team|network|fleet|school|store|site|country|year)"
 _WHOLE = re.compile(
-    rf"(?:overall|all|alle|tous|todos|combined|consolidated|aggregated?|altogether|together|in all|everything|everyone"
-    rf"|summary|(?:{_UNIT}|world|nation|state|system|org)[ -]?wide"
+    rf"(?:overall|all|alle|tous|todos|combined|consolidated|aggregated?|(?:all ?)?together|roll[ -]?up|in all"
+    rf"|everything|everyone|summary|(?:{_UNIT}|world|nation|state|system|org)[ -]?wide"
     rf"|(?:whole|entire|full)[ -](?:{_UNIT}|period|\w+ {_UNIT})"
     rf"|(?:across|for|over) all\b.*|.* (?:combined|overall)|all[ -]up){_REMARK}"
 )
@@ -46,7 +50,8 @@ _MAYBE_WHOLE = re.compile(
     rf"|bottom line|result|final|due|balance|sum of .*|[ymq]td|\w+[ -]to[ -]date){_REMARK}"
 )
 _DETAIL = re.compile(r"\W*(?:of which|thereof|davon|dont|incl\w*|memo)\b", re.I)
-_ALL_OF = re.compile(rf"(?:all|both) (?!other|remaining|else)(?:\w+ )?(\w+){_REMARK}")
+_WHOLE_OF = re.compile(r"(?:overall|combined|consolidated|aggregated?) (.+)")
+_ALL_OF = re.compile(rf"(?:all|both|across) (?!other|remaining|else)(?:\w+ )?(\w+){_REMARK}")
 _GROUPS = re.compile(
     r"(?:region|product|channel|store|team|department|segment|customer|item|market|site|location|user|order|month"
     r"|quarter|year|unit|account|project|campaign|group|division|source|type|plan|area|office|employee|rep|line)s"
@@ -54,6 +59,7 @@ _GROUPS = re.compile(
 )
 _MAY_BE_TOTAL = re.compile(
     r"tot[a.]|t o t|ttl|sum|som[am]|gesamt|razem|celkem|toplam|yhteen|i alt|итого|всего|[计計계σ∑]"
+    r"|sszesen|ukupno|jumlah|ng c[oộ]|разом|усього|مجموع|جمالي|סה|कुल|รวม"
     r"|due|pa[yi]|owe|owing|amount|betrag|zahlen",
     re.I,
 )
@@ -158,11 +164,16 @@ def may_be_total(label: str) -> bool:
     return _MAY_BE_TOTAL.search(unicodedata.normalize("NFKC", label)) is not None
 
 
-def means_the_whole(label: str, header: str = "") -> bool:
-    """True for "Overall" or "All regions", which sum up without saying how. `header` stands above the label."""
+def means_the_whole(label: str, header: str = "", measures: Iterable[str] = ()) -> bool:
+    """True for "Overall" or "All regions", which sum up without saying how.
+
+    `header` stands above the label, and `measures` are the headers of the figures beside it.
+    """
     form = plain_form(label)
     if _WHOLE.fullmatch(form):
         return True
+    if whole_of := _WHOLE_OF.fullmatch(form):  # "Combined sales" under "Sales", and not "Combined Insurance".
+        return whole_of[1] in ("result", "figure", "amount", *map(plain_form, measures))
     if not (match := _ALL_OF.fullmatch(form)):
         return False
     noun = match[1]

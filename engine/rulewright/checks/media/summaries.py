@@ -119,7 +119,8 @@ def _by_other_words(grid: Grid, line: int, lists_metrics: bool) -> Summary | Non
             continue
         if any(at < column and grid.sort(at) != "serial" for at in row.figures) and cell != row.label:
             break
-        if means_the_whole(cell, grid.section.header.get(column, "")):
+        header = grid.section.header
+        if means_the_whole(cell, header.get(column, ""), (header.get(at, "") for at in row.figures)):
             return Summary("total", cell, is_sure=False, says_sum=False)
         if total_role(cell) == "named total":  # Further along a row, it can be a name, such as "Total Energies".
             return Summary("named total", cell, is_sure=False)

@@ -39,7 +39,7 @@ _LINK = re.compile(
 # Between the operator and the value: the end of a bold label, a YAML block, a code fence, or a wrapper such as b"...".
 _LEAD = re.compile(
     r"(?:\*\*(?=\s))?(?:[ \t]++[|>][+-]?(?=\r?\n))?\s*+(?:```\w*+\s++)?(?P<bold>\*\*(?!\*))?"
-    r"(?:(?:Bearer|Basic|Token) |(?:new )?(?:Secret\w*|String|str|Some|PASSWORD)(?:::\w+)?\((?=[\"'])"
+    r"(?:(?:Bearer|Basic|Token) |\(\s++(?=[\"'])|(?:new )?(?:Secret\w*|String|str|Some|PASSWORD)(?:::\w+)?\((?=[\"'])"
     r"|ConvertTo-SecureString |[bfruNE@](?=[\"'][^\s\"']{3,200}[\"']))?"
 )
 # A quote closes the value only before a delimiter, so one that is doubled or escaped inside it does not.
@@ -142,6 +142,8 @@ def _unquoted_secret(link: re.Match[str], start: int, before: str, name: str, ki
     value = text[start:end]
     if not value or (value[-1] in ":=" and text[start - 1].isspace() and "\n" in before[len(left) :]):
         return None
+    if name in ("PWD", "OLDPWD") and value.startswith("/"):
+        return None  # The shell's working directory.
     if kind == "code" and not _is_code(value, name, syntax):
         return None
     is_setting = in_list or in_query or (is_tight and (name.isupper() or bool(_IN_SETTINGS.search(left))))

@@ -84,6 +84,8 @@ class PiiFree(Check):
         hits = personal_data(text, self.types)
         if self._free_text_types:
             hits += load_recogniser(self.model).find(text, self._free_text_types)
+        if subject.extractions and any(label == "card" for label, _ in hits):
+            hits = _without_ids(hits, reading, subject)
         if hits:
             yield from _findings(reading, (hit for hit in outermost(hits) if not self._allows(text[slice(*hit[1])])))
 
@@ -93,6 +95,16 @@ class PiiFree(Check):
             return True
         # The same phone number, with or without its country code.
         return form.isdigit() and any(_same_phone(form, other) for other in self._allowed if other.isdigit())
+
+
+def _without_ids(hits: list[tuple[str, Span]], reading: Reading, subject: Subject) -> list[tuple[str, Span]]:
+    from rulewright.checks.pii.id_columns import IdColumns
+
+    file = next((each for each in subject.extractions if each.text is subject.text), None)
+    if file is None:
+        return hits
+    columns = IdColumns(file)
+    return [(label, span) for label, span in hits if label != "card" or not columns.hold(reading.original(*span))]
 
 
 def _comparable(value: str) -> str:

@@ -17,6 +17,7 @@ STEM = re.compile(
 """In lower case, each name that a text is searched for has one of these in it."""
 INTRODUCTION = re.compile(
     r"bearer|basic|sig(?==|nature=)|identified|curl|mysql|sshpass|docker|redis-cli|sqlcmd|sqlplus|thin:"
+    r"|mongo|echo(?= \S+:)|insert(?= into)|(?:auth|authenticate|login|credentials?|getconnection)(?= ?[(=:])"
 )
 """In lower case, the words that begin a header, command or statement in which a secret has no name."""
 

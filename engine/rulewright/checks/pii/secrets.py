@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rulewright.checks.pii.assignments import assigned_secrets, unquoted_value, whole_value
-from rulewright.checks.pii.names import INTRODUCTION, Kind
+from rulewright.checks.pii.names import INTRODUCTION, Kind, secret_kind
 from rulewright.checks.pii.userinfo import USERINFO
 from rulewright.checks.pii.values import is_masked, is_random, is_secret
 from rulewright.checks.reading import Span
@@ -43,7 +43,15 @@ _INTRODUCTIONS: dict[str, tuple[Kind, str]] = {
     "sqlcmd": ("password", rf"sqlcmd{_OPTIONS} -P ?"),
     "sqlplus": ("password", r"sqlplus \w++/"),
     "thin:": ("password", r"thin:\w++/"),
+    "mongo": ("password", rf"mongo(?:sh|dump|restore|export|import)?{_OPTIONS} -p "),
+    "echo": ("password", r"echo [\"']?\w{1,64}+:(?=\S{1,200} ?\| ?(?:sudo )?chpasswd)"),
 }
+# A login takes the password as its last argument, after the user: login("ada", "...") or auth=("ada", "...").
+_ARGUMENT = r"""(?:[\w.]{1,60}+|"[^"\s]{1,200}+"|'[^'\s]{1,200}+'),\s{0,20}+"""
+_LOGIN = re.compile(rf"""(?: ?[=:] ?)?[(\[]\s{{0,20}}+(?:{_ARGUMENT}){{1,2}}(["'])(?P<value>\S{{1,200}}?)\1\s?[)\]]""")
+_NO_PASSWORD = re.compile(r"[a-z]+\d{0,2}(?:[-_.:/]+[a-z]*\d{0,4})+|[\w.+-]+@[\w-]+(?:\.[a-z]+)+|[\d.:-]+")
+_INSERT = re.compile(r"(?i) into [^\s(]{1,130}+ ?\((?P<columns>[^()]{1,400}+)\)\s{0,20}+values\s{0,20}+\(")
+_SQL_VALUE = re.compile(r"\s{0,20}+(?:N?'(?P<text>(?:[^'\n]|''){0,200}+)'|[^,()'\n]{1,80}+(?:\(\))?)\s{0,20}+[,)]")
 _SEPARATORS = {"sig": "&", "sqlplus": "@", "thin:": "@"}
 _QUOTED_WORD = re.compile(r"([\"'])([^\n]{1,200}?)\1(?![\w\"'$])")
 _IN_SQL = re.compile(r"\b(?:(?:create|alter)\s+(?:user|role)|grant)\b", re.I)
@@ -95,6 +103,9 @@ def _in_addresses(text: str) -> Iterator[tuple[str, Span]]:
 def _introduced(text: str, lowered: str) -> Iterator[tuple[str, Span]]:
     done = 0
     for word in INTRODUCTION.finditer(lowered):
+        if word[0] not in _INTRODUCTIONS:
+            yield from _inserted(text, word.end()) if word[0] == "insert" else _in_login(text, word.end())
+            continue
         kind, pattern = _INTRODUCTIONS[word[0]]
         lead = re.compile(pattern).match(text, word.start())
         if not lead or lead.end() < done:
@@ -109,3 +120,26 @@ def _introduced(text: str, lowered: str) -> Iterator[tuple[str, Span]]:
             span = whole_value(text, span, before, separators)
             done = span[1]
             yield kind, span
+
+
+def _in_login(text: str, start: int) -> Iterator[tuple[str, Span]]:
+    login = _LOGIN.match(text, start)
+    # The last argument may as well be a setting such as "oauth2-v3", or an address.
+    if login and is_secret(login["value"], "password", literal=False) and not _NO_PASSWORD.fullmatch(login["value"]):
+        yield "password", login.span("value")
+
+
+def _inserted(text: str, start: int) -> Iterator[tuple[str, Span]]:
+    """The values that the first row of an INSERT gives for columns such as `password`."""
+    insert = _INSERT.match(text, start)
+    if not insert:
+        return
+    at = insert.end()
+    for column in insert["columns"].split(","):
+        value = _SQL_VALUE.match(text, at)
+        if not value:
+            return
+        at = value.end()
+        kind = secret_kind(column)
+        if kind in ("password", "api_key") and value["text"] and is_secret(value["text"], kind, literal=False):
+            yield kind, value.span("text")

@@ -27,8 +27,10 @@ _LINK = re.compile(
 # A name that ends in a word may also be a member in code, as in `logger.info`. The syntax around it decides.
 _MAY_BE_MEMBER = re.compile(rf"(?!www\.)[a-z][a-z0-9.]*\.(?:{_WORD_ENDINGS})", re.I)
 _OWN_MEMBER = re.compile(r"(?:self|this|cls)\.")
+# Spelt just so and with no path, these name a technology.
+_PRODUCTS = frozenset(["ASP.NET", "ADO.NET", "VB.NET", "ML.NET", "Socket.IO"])
 _NOT_AN_ENDING = re.compile(r"\.(?:[jt]sx?|json|html?|css|ya?ml|txt|csv|length|size|count)\Z", re.I)
-_CODE_AFTER = re.compile(r"\((?![a-z]++ [a-z])|\[[a-z\"']|(?: [-+!<>=]?)?=", re.I)
+_CODE_AFTER = re.compile(r"\((?![a-z]++ [a-z])|\[[a-z\"']|(?: [-+!<>=]?)?=| is (?:not )?(?-i:None)\b", re.I)
 _CODE_BEFORE = re.compile(
     r"(?:(?:\A|\n)[ \t]*+(?:import|using|package)|\b(?:const|let|var) \w+ =|\n[ \t]++return) \Z"
     r"|\b(?:print|len|log|str|int)\(\Z"
@@ -86,6 +88,8 @@ def _is_code(name: re.Match[str]) -> bool:
     text = name.string
     if text.startswith("/", name.end()):
         return not name[0].lower().startswith("www.") and _NOT_AN_ENDING.search(name[0]) is not None
+    if name[0] in _PRODUCTS:
+        return True
     if not _MAY_BE_MEMBER.fullmatch(name[0]):
         return False
     before = text[max(name.start() - _CODE_REACH, 0) : name.start()]
