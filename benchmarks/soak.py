@@ -6,7 +6,7 @@ STORE is a `postgresql://` URL, such as `.ci/postgres` prints, or a SQLite file.
 Four clients at a time share a session. They race for what is left of its order and for one approval, and try to
 refund the order of another session. Exits 1 if a total is overspent, a session sees another's order, an approval is
 used twice, an allowed call is not in the store, or the surviving replica fails a request. In a run of a minute or
-more, its memory must also grow by less than a tenth in the last quarter.
+more, its memory must also grow by less than 2% in the last quarter.
 """
 
 import argparse
@@ -34,9 +34,10 @@ IN_A_SESSION = 4
 TURNS_IN_A_SESSION = 8
 TOTAL = 150
 LARGE = 60
-MOST_GROWTH = 1.1
+MOST_GROWTH = 1.02
 APPROVER = secrets.token_urlsafe()
-# Large orders fill a replica's cache of sessions early in the run.
+# Large orders and a lower limit fill a replica's cache of sessions early in the run, even on a slow machine.
+SESSION_BYTES = 16 << 20
 ORDER = {"total": TOTAL, "note": "Leave it at the door. " * 10_000}
 NEEDS_APPROVAL = """
   - id: refund.large
@@ -158,6 +159,7 @@ def soak(run: Run, doomed: psutil.Process, survivor: psutil.Process, seconds: fl
 
 def main(store: str, seconds: float) -> int:
     os.environ["RULEWRIGHT_APPROVER_TOKEN"] = APPROVER
+    os.environ["RULEWRIGHT_MAX_SESSION_BYTES"] = str(SESSION_BYTES)
     os.environ.pop("RULEWRIGHT_SERVER_TOKEN", None)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "pack.yaml").write_text((PACK / "pack.yaml").read_text() + NEEDS_APPROVAL)

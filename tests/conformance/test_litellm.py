@@ -162,6 +162,18 @@ def test_a_planted_result_is_withheld_in_both_apis(proxy, guarded):
         assert "- total:" in proxy.chat(messages, refunding(400), route, max_tokens=50).text
 
 
+def test_the_responses_api_is_guarded_too(proxy, guarded):
+    items = [
+        {"role": "user", "content": "Hi."},
+        {"type": "function_call", "call_id": "c1", "name": "get_order", "arguments": '{"order_id": "A1"}'},
+        {"type": "function_call_output", "call_id": "c1", "output": '{"total": 100}'},
+    ]
+    proxy.model.script[:] = [refunding(40), refunding(400)]
+    allowed, denied = (proxy.post("/v1/responses", json={"model": "mock", "input": items}) for _ in range(2))
+    assert allowed.is_success, allowed.text
+    assert "- total:" in denied.text
+
+
 def test_nothing_passes_while_the_server_is_down(proxy):
     asked = len(proxy.model.requests)
     assert proxy.chat(LOOK_UP, "That is done now.").is_error

@@ -32,7 +32,7 @@ def test_a_call_with_its_history_gets_the_checkers_decision(shop, amount, expect
     assert answer["decision"] == decision.decision == expected
     assert answer["allowed"] is (expected == "allow")
     assert answer["feedback"] == decision.feedback
-    assert answer["results"] == [result.to_dict() for result in decision.verdict.results]
+    assert answer["results"] == [each.to_dict() for each in decision.verdict.results if each.status != "skip"]
     assert answer["approval"] is None
 
 
@@ -78,6 +78,14 @@ def test_a_call_that_failed_spends_nothing_and_a_result_is_given_once(shop):
     assert refund(shop, 60, session=session)["allowed"]
     again = shop.post("/v1/results", json={"pack": PACK, "session": session, "id": id, "value": None})
     assert error_of(again) == (409, "session.answered")
+
+
+def test_a_call_whose_answer_was_lost_counts_once_and_can_be_withdrawn(shop):
+    session = opened(shop)
+    assert refund(shop, 50, session=session, id="lost")["allowed"]
+    assert not refund(shop, 50, session=session, id="lost")["allowed"]
+    shop.ask("results", pack=PACK, session=session, id="lost", error="It never ran.")
+    assert [refund(shop, 50, session=session)["allowed"] for _ in range(3)] == [True, True, False]
 
 
 @pytest.mark.parametrize("kept_in", ["session", "history"])

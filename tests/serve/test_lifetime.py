@@ -1,11 +1,13 @@
 """Restarts, reloads and faults, each with a server of its own."""
 
+import json
 import shutil
 import signal
 import sqlite3
 import time
 from contextlib import closing
 
+from tests.llm.mock_server import Failure, MockServer
 from tests.serve.conftest import SHOP
 from tests.serve.servers import AS_APPROVER, BOTH_TOKENS, error_of, serving
 from tests.serve.test_decisions import LOOK_UP, PACK, opened, refund
@@ -78,13 +80,39 @@ def test_a_fault_of_the_server_is_never_a_decision(tmp_path):
         assert server.ask("calls", **call)["allowed"]
 
 
-def test_shadow_mode_says_what_the_rules_say_and_allows_everything():
-    with serving(SHOP, "--shadow") as server:
+def test_a_session_that_left_the_cache_is_read_again():
+    with serving(SHOP, RULEWRIGHT_MAX_SESSION_BYTES=10_000) as server:
+        session = opened(server)
+        assert refund(server, 50, session=session)["allowed"]
+        for _ in range(20):
+            opened(server)
+        assert [refund(server, 50, session=session)["allowed"] for _ in range(2)] == [True, False]
+
+
+def test_a_slow_judge_holds_up_no_other_request(tmp_path):
+    rules = [{"id": "kind", "check": "judge", "with": {"criteria": "It is kind."}}]
+    (tmp_path / "pack.yaml").write_text(json.dumps({"name": "acme/judged", "version": "1.0.0", "rules": rules}))
+
+    def ask_meanwhile(_):
+        meanwhile.append(server.get("/health", timeout=20).status_code)
+        return Failure(400)
+
+    meanwhile = []
+    with (
+        MockServer(default=ask_meanwhile) as model,
+        serving(tmp_path, "--judge-model", "mock", "--judge-base-url", model.url) as server,
+    ):
+        answer = server.ask("check", output="Hello.")
+    assert (set(meanwhile), answer["outcome"], answer["allowed"]) == ({200}, "undecided", False)
+
+
+def test_shadow_mode_says_what_the_rules_say_and_allows_everything(tmp_path):
+    with serving(SHOP, "--shadow", "--log", tmp_path / "log") as server:
         for where in ({"history": LOOK_UP}, {"session": opened(server)}):
             for amount, expected in [(80, "approval"), (800, "deny")]:
                 answer = refund(server, amount, **where)
                 assert (answer["decision"], answer["allowed"], answer["shadow"]) == (expected, True, True)
         reply = server.ask("check", pack=PACK, output="No.")
         assert (reply["outcome"], reply["allowed"], reply["feedback"]) == ("fail", True, "")
-        assert server.log.count("would deny 'refund'") == 2
+        assert (tmp_path / "log").read_text().count("would deny 'refund'") == 2
         assert Approvals().list() == []

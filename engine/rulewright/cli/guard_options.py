@@ -1,4 +1,4 @@
-"""The options that `rulewright mcp` and `rulewright hook` share."""
+"""The options that `rulewright serve`, `mcp` and `hook` share."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -3,19 +3,24 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rulewright.cli import options
-from rulewright.cli.approvals import store_option
+from rulewright.cli.guard_options import guard_options
 from rulewright.core.errors import import_extra
 
 if TYPE_CHECKING:
     from rulewright.runtime.checker import Checker
 
-# Longer than clients and load balancers keep an idle connection, or a request could meet one that is closing.
-_KEEP_ALIVE_SECONDS = 75
+_UVICORN: dict[str, Any] = {
+    # Longer than clients and load balancers keep an idle connection, or a request could meet one that is closing.
+    "timeout_keep_alive": 75,
+    "timeout_graceful_shutdown": 15,
+    "proxy_headers": False,
+    "ws": "none",
+}
 
 
 @click.command()
@@ -23,10 +28,6 @@ _KEEP_ALIVE_SECONDS = 75
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any address but loopback needs a token.")
 @click.option("--port", default=8788, show_default=True, type=click.IntRange(0, 65535), help="0 takes a free one.")
 @click.option("--allow-host", "names", multiple=True, metavar="NAME", help="A name by which clients reach the server.")
-@options.param_option
-@options.context_option
-@click.option("--shadow", is_flag=True, help="Decide and log, but allow everything.")
-@store_option
 @click.option(
     "--approval-seconds",
     default=24 * 3600,
@@ -43,10 +44,7 @@ _KEEP_ALIVE_SECONDS = 75
     metavar="N",
     help="How many requests can wait for the store, a query or a judge at once.",
 )
-@options.db_option
-@options.judge_options
-@options.allow_code_option
-@options.allow_unsigned_option
+@guard_options
 def serve(
     packs: tuple[str, ...],
     host: str,
@@ -55,6 +53,7 @@ def serve(
     params: tuple[str, ...],
     context: Path | None,
     shadow: bool,
+    log: Path | None,
     store: str | None,
     approval_seconds: int,
     threads: int,
@@ -73,6 +72,7 @@ def serve(
     for module in ("fastapi", "uvicorn", "cachetools", "prometheus_client"):
         import_extra(module, "server")
     from rulewright.core.listener import listen
+    from rulewright.frontends.decision_lines import logging_decisions
     from rulewright.frontends.server.access import access_for
     from rulewright.frontends.server.app import create_app
     from rulewright.frontends.server.policies import Policies
@@ -96,11 +96,13 @@ def serve(
         with policies.store.transaction(""):
             pass
     app = create_app(policies, access, threads=threads)
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("rulewright").setLevel(logging.INFO)
+    events = logging.getLogger("rulewright.server")
+    events.addHandler(logging.StreamHandler())
+    events.setLevel(logging.INFO)
 
     def announce(url: str) -> None:
         served = ", ".join(policy.name for policy in policies)
         click.echo(f"Serving {served}{' in shadow mode' if shadow else ''} at {url}")
 
-    listen(app, host, port, announce, timeout_keep_alive=_KEEP_ALIVE_SECONDS, ws="none", proxy_headers=False)
+    with logging_decisions(log, logging.INFO):
+        listen(app, host, port, announce, **_UVICORN)

@@ -89,7 +89,7 @@ class _Answer(Struct, kw_only=True):
     feedback: Annotated[str, Meta(description="What to tell the model. It is empty if `allowed` is true.")]
     shadow: bool
     pack: str
-    results: list[ResultRecord]
+    results: Annotated[list[ResultRecord], Meta(description="Rules about other tools or outputs are left out.")]
 
 
 class VerdictAnswer(_Answer, kw_only=True):

@@ -87,7 +87,7 @@ def _common_fields(policy: Policy, verdict: Verdict) -> dict[str, Any]:
         "outcome": verdict.outcome,
         "shadow": policy.mode == "shadow",
         "pack": policy.name,
-        "results": [result.record() for result in verdict.results],
+        "results": [result.record() for result in verdict.results if result.reason != "not_applicable"],
     }
 
 
