@@ -62,7 +62,7 @@ def proxy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("litellm")
     with MockServer() as model, Proxy(free_port(), model, free_port()) as proxy:
         config = yaml.safe_load(blocks("yaml")[-1].replace("8788", str(proxy.guardrail_port)))
-        mock = {"model": "hosted_vllm/mock", "api_base": model.url, "api_key": "none"}
+        mock = {"model": "hosted_vllm/mock", "api_base": model.url, "api_key": "none", "use_chat_completions_api": True}
         config["model_list"] = [{"model_name": "mock", "litellm_params": mock}]
         config["general_settings"] = {"master_key": KEY}
         (folder / "config.yaml").write_text(yaml.safe_dump(config))

@@ -1,7 +1,9 @@
 import json
+import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+import jsonschema
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from tests.serve.conftest import SHOP
@@ -163,9 +165,8 @@ def test_the_log_and_the_metrics_count_a_decision_and_hold_no_personal_data(shop
 
 
 def test_answers_fit_the_openapi_document(shop):
-    import jsonschema
-
     api = shop.get("/openapi.json").json()
+    assert set(re.findall(r"#/components/schemas/(\w+)", json.dumps(api))) == api["components"]["schemas"].keys()
     session = opened(shop)
     held = refund(shop, 80, session=session)
     samples = {

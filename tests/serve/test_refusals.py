@@ -1,3 +1,5 @@
+import asyncio
+import logging
 import socket
 
 import httpx
@@ -91,6 +93,20 @@ def test_every_route_but_two_needs_a_token(shop, token):
         for path in paths.keys() - {"/health"}:
             for method in paths[path]:
                 assert error_of(stranger.request(method, path, json={}))[1] in ("auth.token", "auth.approver")
+
+
+def test_on_another_address_it_answers_to_addresses_but_not_to_names(cli, monkeypatch):
+    async def status(app, host):
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url=f"http://{host}") as client:
+            return (await client.get("/health")).status_code
+
+    apps = []
+    monkeypatch.setattr("rulewright.core.listener.listen", lambda app, *_, **__: apps.append(app))
+    monkeypatch.setattr(logging.getLogger("rulewright.server"), "handlers", [])
+    monkeypatch.setenv("RULEWRIGHT_SERVER_TOKEN", TOKEN)
+    assert cli("serve", SHOP, "--host", "0.0.0.0").code == 0
+    hosts = {"192.0.2.7:8788": 200, "[2001:db8::7]": 200, "example.com": 403}
+    assert {host: asyncio.run(status(apps[0], host)) for host in hosts} == hosts
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,9 @@ class Description:
     def attach(self, app: FastAPI) -> None:
         """Call it after the last route was added."""
         document = app.openapi()
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                operation["responses"].pop("422", None)  # FastAPI's own form of error is never sent.
         _, schemas = msgspec.json.schema_components(self._types, ref_template=_REFERENCE)
         document["components"] = {"schemas": schemas, "securitySchemes": _SCHEMES}
 
