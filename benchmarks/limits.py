@@ -63,6 +63,28 @@ def output_bytes(size: int) -> Work:
 
 
 @trial()
+def request_bytes(size: int) -> Work:
+    import asyncio
+
+    import httpx
+
+    from rulewright.frontends.server.access import Access
+    from rulewright.frontends.server.app import create_app
+    from rulewright.frontends.server.policies import Policies
+
+    policies = Policies(lambda: [rw.Checker(BANNED)], mode="enforce", store=rw.SessionStore(), approval_seconds=1)
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(policies, Access())))
+    body = json.dumps({"output": filled(PROSE, size - 100)}).ljust(size)
+
+    def work() -> None:
+        asked = client.post("http://localhost/v1/check", content=body, headers={"Content-Type": "application/json"})
+        if error := asyncio.run(asked).json().get("error"):
+            raise rw.RulewrightError(error["message"], code=error["code"])
+
+    return work
+
+
+@trial()
 def json_depth(depth: int) -> Work:
     rules = rw.rule("tree", "json.schema", schema={"type": "array", "items": {"$ref": "#"}})
     return lambda: rw.check("[" * depth + "]" * depth, rules)

@@ -13,6 +13,7 @@ from rulewright.core.errors import import_extra
 
 if TYPE_CHECKING:
     from rulewright.runtime.checker import Checker
+    from rulewright.runtime.sessions.session import Mode
 
 _UVICORN: dict[str, Any] = {
     # Longer than clients and load balancers keep an idle connection, or a request could meet one that is closing.
@@ -90,7 +91,7 @@ def serve(
         rubrics = load_sharing_params(packs, typed, allow_code=allow_code, allow_unsigned=allow_unsigned)
         return [Checker(rubric, context=facts, sandbox=sandbox, judge=judge) for rubric in rubrics]
 
-    mode = "shadow" if shadow else "enforce"
+    mode: Mode = "shadow" if shadow else "enforce"
     policies = Policies(load, mode=mode, store=SessionStore(store), approval_seconds=approval_seconds)
     if store is not None:  # A wrong one is an error now. The default one is not created before it is needed.
         with policies.store.transaction(""):
