@@ -16,7 +16,24 @@ Usage = Literal["reported", "estimated", "incomplete"]
 
 @dataclass(frozen=True, slots=True)
 class AgentRequest:
-    """One attempt's input. `context` and `messages` are the agent's own copies."""
+    """One attempt's input. `context` and `messages` are the agent's own copies.
+
+    Attributes:
+        prompt: The prompt that `verify` was given.
+        feedback: What was wrong with the last draft. It is None in the first attempt.
+        iteration: The number of this attempt, from 1.
+        previous: The last draft.
+        context: The facts that the rules read.
+        constraints: With `constrain=True`, the response format that was compiled from the rules.
+        messages: The prompt, then each earlier draft and its feedback, ready for a chat model.
+        references: The same snapshot of each feed that the rules will use.
+        streaming: The caller would like chunks as they come.
+
+    Example:
+        from rulewright import AgentRequest
+
+        request = AgentRequest("Where is my order?", feedback="Be brief.", iteration=2)
+    """
 
     prompt: Any
     _: KW_ONLY
@@ -26,16 +43,29 @@ class AgentRequest:
     context: dict[str, Any] = field(default_factory=dict)
     constraints: dict[str, Any] | None = None
     messages: list[dict[str, Any]] = field(default_factory=list)
-    """The prompt, then each earlier draft and its feedback, ready for a chat model."""
     references: "Mapping[str, Reference]" = field(default_factory=dict)
-    """The same snapshot of each feed that the rules will use."""
     streaming: bool = False
-    """The caller would like chunks as they come."""
 
 
 @dataclass(frozen=True, slots=True)
 class AgentResponse:
-    """A reply with what is known about it. As a chunk of a stream, its token counts are running totals."""
+    """A reply with what is known about it. As a chunk of a stream, its token counts are running totals.
+
+    Attributes:
+        content: The reply: a string, or data that is checked as JSON.
+        prompt_tokens: The tokens that the model read.
+        completion_tokens: The tokens that the model wrote.
+        artifacts: Files that come with the reply.
+        truncated: The reply stopped before its end, so it cannot pass.
+        usage: Whether the counts are `reported`, `incomplete` or `estimated`.
+        constraints: What became of `request.constraints`: what was applied and what the server refused.
+
+    Example:
+        from rulewright import AgentResponse
+
+        def agent(request):
+            return AgentResponse("It ships today.", prompt_tokens=12, completion_tokens=4)
+    """
 
     content: Any
     prompt_tokens: int = 0
@@ -43,15 +73,24 @@ class AgentResponse:
     _: KW_ONLY
     artifacts: "Artifact | Sequence[Artifact]" = ()
     truncated: bool = False
-    """The reply stopped before its end, so it cannot pass."""
     usage: Usage = "reported"
     constraints: Mapping[str, Any] | None = None
-    """What became of `request.constraints`: what was applied and what the server refused."""
 
 
 @dataclass(frozen=True, slots=True)
 class Budget:
-    """When `verify` stops trying."""
+    """When `verify` stops trying.
+
+    Attributes:
+        max_iterations: The most attempts.
+        max_tokens: No attempt begins once this many tokens have been spent.
+        max_seconds: The longest that the whole run may take.
+
+    Example:
+        from rulewright import Budget
+
+        budget = Budget(max_iterations=5, max_seconds=30)
+    """
 
     max_iterations: int = 3
     max_tokens: int | None = None

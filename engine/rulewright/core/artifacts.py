@@ -78,7 +78,13 @@ class Artifact:
     def from_path(
         cls, path: str | os.PathLike[str], *, name: str | None = None, media_type: str | None = None
     ) -> "Artifact":
-        """Read the file now. Later changes to it do not reach the rules."""
+        """Read the file now. Later changes to it do not reach the rules.
+
+        Args:
+            path: The file.
+            name: What rules and findings call it. By default, the file's name.
+            media_type: What kind of file it is. By default, its name and bytes decide.
+        """
         most, name = limit("artifact_bytes"), name or Path(path).name
         data = read_bytes(path, most)
         if len(data) <= most:
@@ -88,6 +94,13 @@ class Artifact:
 
     @classmethod
     def from_bytes(cls, data: bytes, *, name: str = "artifact", media_type: str | None = None) -> "Artifact":
+        """An artifact from a file that is held in memory.
+
+        Args:
+            data: The file's bytes.
+            name: What rules and findings call it.
+            media_type: What kind of file it is. By default, its name and bytes decide.
+        """
         if not isinstance(data, bytes | bytearray | memoryview):
             hint = "Encode text first, or give a path to Artifact.from_path."
             raise RulewrightError(f"An artifact is bytes, not {type(data).__name__}.", code="artifact.type", hint=hint)
@@ -105,12 +118,23 @@ class Artifact:
 
 @dataclass(frozen=True)
 class ExtractSpec:
-    """Which extractor reads which artifacts, and with what options. The first spec that applies is used."""
+    """Which extractor reads which artifacts, and with what options. The first spec that applies is used.
+
+    Attributes:
+        extractor: The extractor's name.
+        artifact: A name, or a pattern such as `*.dat`. By default, every artifact of a media type that the extractor
+            reads.
+        options: The extractor's own options.
+
+    Example:
+        from rulewright import ExtractSpec
+
+        spec = ExtractSpec("text", artifact="*.dat")
+    """
 
     extractor: str
     _: KW_ONLY
     artifact: str | None = None
-    """A name, or a pattern such as `*.dat`. By default, every artifact of a media type that the extractor reads."""
     options: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -276,7 +300,11 @@ class Extraction:
         return (*reasons[:_GAPS_SHOWN], f"{more:,} more parts were not read.") if more > 1 else tuple(reasons)
 
     def locate(self, span: tuple[int, int] | None) -> str:
-        """The place of a span of `text`, such as `report.xlsx, Sheet2!C40`."""
+        """The place of a span of `text`, such as `report.xlsx, Sheet2!C40`.
+
+        Args:
+            span: Start and end in code points, or None for the whole file.
+        """
         return self.place(self.regions.at(span[0]).where if span and self.regions else "")
 
     def place(self, where: str) -> str:

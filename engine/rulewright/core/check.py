@@ -18,6 +18,21 @@ class Check:
 
     Parameters are validated from their annotations. Put costly set-up in a `functools.cached_property`: each one is
     computed when the check is built, so a bad parameter is refused then and not at the first reply.
+
+    Example:
+        from dataclasses import dataclass
+
+        from rulewright import Check, Finding, check, rule
+
+        @dataclass(frozen=True, kw_only=True)
+        class MaxLines(Check):
+            limit: int
+
+            def run(self, subject):
+                if len(subject.text.splitlines()) > self.limit:
+                    yield Finding(f"The reply has more than {self.limit} lines.")
+
+        assert check("One line.", rule("short", MaxLines(limit=1))).passed
     """
 
     kind: ClassVar[str] = "custom"
@@ -51,7 +66,11 @@ class Check:
             getattr(self, name)
 
     def run(self, subject: Subject) -> Iterable[Finding]:
-        """Yield what is wrong with `subject`. Raise `Abstain` if something needed to decide is missing."""
+        """Yield what is wrong with `subject`. Raise `Abstain` if something needed to decide is missing.
+
+        Args:
+            subject: The output, with its input, context and trace.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define run(subject).")
 
     def validate(self) -> None:

@@ -12,7 +12,22 @@ if TYPE_CHECKING:
 
 
 class RulewrightError(Exception):
-    """Bad set-up: `message` says what, `where` says where, `hint` what to do next. `code` is stable."""
+    """Bad set-up. Bad output is a result, and never raises this.
+
+    Args:
+        message: What is wrong.
+        code: A stable name for the kind of error, such as `rubric.empty`.
+        where: The file, line or rule in which it is.
+        hint: What to do next.
+
+    Example:
+        from rulewright import RulewrightError, rubric
+
+        try:
+            rubric("empty")
+        except RulewrightError as error:
+            assert error.code == "rubric.empty"
+    """
 
     def __init__(self, message: str, *, code: str = "setup", where: str | None = None, hint: str | None = None) -> None:
         self.message = masked_text(message)

@@ -10,15 +10,24 @@ Places = tuple[Sequence[int], int]
 
 @dataclass(frozen=True, slots=True)
 class FactUsed:
-    """A fact that a rule read. Secrets and personal data in it are masked, as in a finding."""
+    """A fact that a rule read. Secrets and personal data in it are masked, as in a finding.
+
+    Attributes:
+        name: The fact's name in the pack.
+        value: As JSON data. None if there is a `problem`.
+        steps: The steps of the earlier calls that it read, itself or through other facts.
+        problem: Why it has no value, such as a look-up that was never made.
+
+    Example:
+        from rulewright import FactUsed
+
+        fact = FactUsed(name="order", value={"total": 80}, steps=(1,))
+    """
 
     name: str
     value: Any
-    """As JSON data. None if there is a `problem`."""
     steps: tuple[int, ...] = ()
-    """The steps of the earlier calls that it read, itself or through other facts."""
     problem: str | None = None
-    """Why it has no value, such as a look-up that was never made."""
 
 
 class ComputedFact(NamedTuple):

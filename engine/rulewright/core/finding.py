@@ -9,28 +9,39 @@ UNDECIDED = "undecided"
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """One thing that is wrong. It never repeats a secret or a piece of personal data that it matched."""
+    """One thing that is wrong. It never repeats a secret or a piece of personal data that it matched.
+
+    Attributes:
+        message: What is wrong.
+        hint: What the agent should do about it.
+        label: A short, stable name for this kind of fault.
+        span: Start and end in code points of the output, or of the text that `where` names.
+        path: A JSON Pointer into a JSON output.
+        where: The place, when it is not the reply: `report.xlsx, Sheet2!C40` or `step 3`.
+        step: For a finding about a tool call, the index of that call in the trace.
+        call_id: That call's id, as the log spelt it.
+        rests_on: The steps of the earlier calls that the rule read, or the latest of them if there were many.
+        sensitive: Reports mask the text under `span`.
+        opinion: A model said so; no code proved it.
+
+    Example:
+        from rulewright import Finding
+
+        finding = Finding("An internal ticket is named.", hint="Leave it out.", span=(4, 12))
+    """
 
     message: str
     hint: str | None = None
     _: KW_ONLY
     label: str | None = None
     span: tuple[int, int] | None = None
-    """Start and end in code points of the output, or of the text that `where` names."""
     path: str | None = None
-    """A JSON Pointer into a JSON output."""
     where: str | None = None
-    """The place, when it is not the reply: `report.xlsx, Sheet2!C40` or `step 3`."""
     step: int | None = None
-    """For a finding about a tool call, the index of that call in the trace."""
     call_id: str | None = None
-    """That call's id, as the log spelt it."""
     rests_on: tuple[int, ...] = ()
-    """The steps of the earlier calls that the rule read, or the latest of them if there were many."""
     sensitive: bool = False
-    """Reports mask the text under `span`."""
     opinion: bool = False
-    """A model said so; no code proved it."""
 
     def __str__(self) -> str:
         place = ", ".join(part for part in (self.where, self.path) if part)

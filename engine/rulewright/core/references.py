@@ -32,33 +32,43 @@ _LONGEST_SECONDS = 100 * 365 * UNITS["d"]
 
 @dataclass(frozen=True)
 class Feed:
-    """Signed JSON that rules look facts up in. A duration is seconds, a timedelta, or text such as "15m" or "2d"."""
+    """Signed JSON that rules look facts up in. A duration is seconds, a timedelta, or text such as "15m" or "2d".
+
+    Attributes:
+        id: The id that its publisher signed.
+        url: https:, or http: on this machine.
+        key: The publisher's Ed25519 public key: base64, PEM, or the path of a .pub file.
+        path: A signed file, in place of a URL.
+        document: The bytes of a signed file, in place of a URL.
+        schema: A JSON Schema for the data.
+        token: env:NAME or keyring:SERVICE/NAME. It is sent as a bearer token.
+        max_age: How long after its signed issue time it may be used. By default a day; with `pin` or `document`, for
+            ever.
+        pin: The digest of the one release to accept.
+        cache: Keep the last good copy on disk, and not only in memory.
+        last_known_good: If the source fails, use the last good copy for this long after the source last gave it.
+            Implies `cache`.
+        timeout: The longest that the whole download may take.
+
+    Example:
+        from rulewright import Feed
+
+        feed = Feed("shop", "https://feeds.example.com/shop.feed.json", key="acme.pub", max_age="12h")
+    """
 
     id: str
-    """The id that its publisher signed."""
     url: str | None = None
-    """https:, or http: on this machine."""
     _: KW_ONLY
     key: str | os.PathLike[str]
-    """The publisher's Ed25519 public key: base64, PEM, or the path of a .pub file."""
     path: str | os.PathLike[str] | None = None
-    """A signed file, in place of a URL."""
     document: bytes | None = field(default=None, repr=False)
-    """The bytes of a signed file, in place of a URL."""
     schema: Mapping[str, Any] | None = field(default=None, repr=False, hash=False)
-    """A JSON Schema for the data."""
     token: str | None = None
-    """env:NAME or keyring:SERVICE/NAME. It is sent as a bearer token."""
     max_age: Duration | None = None
-    """How long after its signed issue time it may be used. By default a day; with `pin` or `document`, for ever."""
     pin: str | None = None
-    """The digest of the one release to accept."""
     cache: bool = False
-    """Keep the last good copy on disk, and not only in memory."""
     last_known_good: Duration | None = None
-    """If the source fails, use the last good copy for this long after the source last gave it. Implies `cache`."""
     timeout: Duration = 10
-    """The longest that the whole download may take."""
 
     def __post_init__(self) -> None:
         require_feed_id(self.id)

@@ -92,7 +92,11 @@ class Result:
         return self.status == "fail" and self.on_fail == "approval"
 
     def record(self, *, content: bool = True) -> ResultRecord:
-        """Its stored form. Without `content`, the findings keep nothing that could quote the output."""
+        """Its stored form.
+
+        Args:
+            content: If false, the findings keep nothing that could quote the output.
+        """
         return ResultRecord(
             rule_id=self.rule_id,
             check=self.check,

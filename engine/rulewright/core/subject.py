@@ -24,19 +24,38 @@ About = Literal["reply", "action", "call", "result"]
 
 @dataclass(eq=False, slots=True)
 class Subject:
-    """An output and everything around it, fixed for one evaluation. Checks read it and never change it."""
+    """An output and everything around it, fixed for one evaluation. Checks read it and never change it.
+
+    Attributes:
+        text: The output that is being checked.
+        about: What is being decided: a reply, an action at a gate, one tool call, or what one call returned.
+        input: What the agent was asked.
+        context: The facts that were given for the rules.
+        settings: Keys of the context that the rules read as settings.
+        trace: The conversation that the output belongs to.
+        call: The tool call that is being judged. `text` is then its arguments as JSON, and `trace` ends where it
+            begins.
+        artifacts: The files that came with the output.
+        extractions: What was read from those files.
+        references: The snapshot of each feed, by its id.
+        sandbox: The database that SQL rules run queries on.
+        judge: The model that decides judged rules.
+        now: The time that the rules see.
+
+    Example:
+        from rulewright import Subject
+
+        assert Subject('{"total": 80}').json == {"total": 80}
+    """
 
     text: str
     _: KW_ONLY
     about: About = "reply"
-    """What is being decided: a reply, an action at a gate, one tool call, or what one call returned."""
     input: Any = None
     context: Mapping[str, Any] = field(default_factory=dict)
     settings: frozenset[str] = frozenset()
-    """Keys of the context that the rules read as settings."""
     trace: "Trace | None" = None
     call: "Call | None" = None
-    """The tool call that is being judged. `text` is then its arguments as JSON, and `trace` ends where it begins."""
     artifacts: "tuple[Artifact, ...]" = ()
     extractions: "tuple[Extraction, ...]" = ()
     references: "Mapping[str, Reference]" = field(default_factory=dict)
@@ -68,7 +87,12 @@ class Subject:
         return self.shared_view(_evidence)
 
     def view(self, derive: Callable[..., T], *arguments: object) -> T:
-        """`derive(subject, *arguments)`, computed once however many rules ask. The arguments must be hashable."""
+        """`derive(subject, *arguments)`, computed once however many rules ask.
+
+        Args:
+            derive: A function of the subject.
+            arguments: Its other arguments, which must be hashable.
+        """
         key = (derive, *arguments) if arguments else derive
         if key not in self._views:
             try:
@@ -85,7 +109,11 @@ class Subject:
         return (self._whole or self).view(derive, *arguments)
 
     def with_text(self, text: str) -> "Subject":
-        """The same surroundings around another text."""
+        """The same surroundings around another text.
+
+        Args:
+            text: The text to check in place of this one.
+        """
         part = Subject(  # Spelt out, because `replace` would be a tenth of the time of a decision.
             text,
             about=self.about,
@@ -117,7 +145,11 @@ class Subject:
         self.facts = []
 
     def selection(self, value: Any) -> "Subject":
-        """`with_json`, for a part that a rule's `at` selected."""
+        """`with_json`, for a part that a rule's `at` selected.
+
+        Args:
+            value: The selected part, as JSON data.
+        """
         part = self.with_json(value)
         part._selected_from = self
         return part

@@ -13,37 +13,49 @@ Evidence = Literal["calls", "results", "replies", "user", "usage"]
 
 @dataclass(slots=True, kw_only=True)
 class Step:
-    """A message, a model's turn, a tool call, a change of state, or a span that only groups other steps."""
+    """A message, a model's turn, a tool call, a change of state, or a span that only groups other steps.
+
+    Attributes:
+        kind: Which of these it is, such as `user`, `model` or `tool`.
+        id: Unique within the trace.
+        parent: The `id` of the step that this one belongs to. A call's parent is the model's turn that asked for it, so
+            calls with the same such parent are parallel.
+        name: The tool, the model or the new state.
+        text: What was said.
+        arguments: Arguments that are not JSON, hold NaN or repeat a key stay the text they were.
+        result: As the log has it, which is often text. `traces.results.read_result` gives the data in it.
+        error: What went wrong, if the step failed.
+        start: Seconds since the epoch.
+        end: When it ended.
+        prompt_tokens: The tokens that the model read.
+        completion_tokens: The tokens that the model wrote.
+        call_id: A tool call's id as the log spelt it. Unlike `id`, it may recur.
+        answered: False for a tool call that has no result or error yet, which differs from a result of None.
+        denied: Whether a gate kept a tool call from running; None where the record does not say.
+        approved: True for a call that a gate held, and a person then let run.
+
+    Example:
+        from rulewright import Step
+
+        step = Step(kind="tool", name="get_order", arguments={"id": 7}, result={"total": 80})
+    """
 
     kind: StepKind
     id: str = ""
-    """Unique within the trace."""
     parent: str | None = None
-    """The `id` of the step that this one belongs to.
-
-    A call's parent is the model's turn that asked for it, so calls with the same such parent are parallel.
-    """
     name: str = ""
-    """The tool, the model or the new state."""
     text: str | None = None
     arguments: Any = None
-    """Arguments that are not JSON, hold NaN or repeat a key stay the text they were."""
     result: Any = None
-    """As the log has it, which is often text. `traces.results.read_result` gives the data in it."""
     error: str | None = None
     start: float | None = None
-    """Seconds since the epoch."""
     end: float | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     call_id: str | None = None
-    """A tool call's id as the log spelt it. Unlike `id`, it may recur."""
     answered: bool = True
-    """False for a tool call that has no result or error yet, which differs from a result of None."""
     denied: bool | None = None
-    """Whether a gate kept a tool call from running; None where the record does not say."""
     approved: bool | None = None
-    """True for a call that a gate held, and a person then let run."""
 
     @property
     def seconds(self) -> float | None:
@@ -52,14 +64,22 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class TraceGap:
-    """Something in a log that could not be read. A rule that it could hide something from is left undecided."""
+    """Something in a log that could not be read. A rule that it could hide something from is left undecided.
+
+    Attributes:
+        reason: A sentence that names what was not read.
+        hides: What it could have held.
+        step: The index in `steps` before which it stands.
+
+    Example:
+        from rulewright import TraceGap
+
+        gap = TraceGap(reason="An item of an unknown type was not read.", hides=frozenset({"calls"}), step=2)
+    """
 
     reason: str
-    """A sentence that names what was not read."""
     hides: frozenset[Evidence]
-    """What it could have held."""
     step: int
-    """The index in `steps` before which it stands."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,7 +96,26 @@ class Focus:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trace:
-    """One conversation or task, with its steps in the order they began. `output` is the last assistant text."""
+    """One conversation or task, with its steps in the order they began. `output` is the last assistant text.
+
+    Attributes:
+        id: The name by which reports show it and `compare` matches it.
+        input: What the agent was asked.
+        output: The last thing that the assistant said.
+        steps: The messages, model turns and tool calls.
+        context: Facts for the rules that belong to this conversation.
+        gaps: The parts of the log that could not be read.
+        focus: Set by `verify` and by dialogue. Without it, every step is judged.
+        reply_step: The turn that the output was unwrapped from, which the output stands in for.
+        source: The file and line that it was read from.
+
+    Example:
+        from rulewright import Checker, Step, Trace
+        from rulewright.checks import tool_called
+
+        conversation = Trace(id="ticket-7", steps=(Step(kind="tool", name="get_order", arguments={"id": 7}),))
+        assert Checker(tool_called("looks_up", "get_order")).trace(conversation).passed
+    """
 
     id: str | None = None
     input: Any = None
@@ -85,11 +124,8 @@ class Trace:
     context: Mapping[str, Any] = field(default_factory=dict)
     gaps: tuple[TraceGap, ...] = ()
     focus: Focus | None = field(default=None, repr=False)
-    """Set by `verify` and by dialogue. Without it, every step is judged."""
     reply_step: int | None = field(default=None, repr=False)
-    """The turn that the output was unwrapped from, which the output stands in for."""
     source: str | None = field(default=None, repr=False, compare=False)
-    """The file and line that it was read from."""
 
     @property
     def tool_calls(self) -> list[Step]:

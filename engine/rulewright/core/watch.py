@@ -24,7 +24,17 @@ class Window:
 
 @dataclass(frozen=True)
 class Reach(Window):
-    """Each finding has a span, and depends only on the text within `characters` of its start, on either side."""
+    """Each finding has a span, and depends only on the text within `characters` of its start, on either side.
+
+    Attributes:
+        characters: How far a finding can depend on the text around its start.
+
+    Example:
+        from rulewright import Reach
+
+        def watch(self):  # A method of a Check whose findings are eight characters long.
+            return Reach(9)
+    """
 
     characters: int
 

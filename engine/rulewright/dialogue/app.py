@@ -59,6 +59,16 @@ class App(Generic[D]):
         approvals: Where held calls are kept: a `SessionStore`, a SQLite file or a `postgresql://` URL. By default,
             `sessions.db` under `RULEWRIGHT_HOME`.
         approval_seconds: How long a held call can be approved and then made.
+
+    Example:
+        from rulewright.checks import word_count
+        from rulewright.dialogue import App, ScriptedModel
+
+        app = App(ScriptedModel("It ships today."), rules=word_count(maximum=70))
+
+        @app.skill
+        async def answer(chat):
+            await chat.reply("Answer the question.")
     """
 
     def __init__(

@@ -24,6 +24,11 @@ def sequence(*steps: FlowStep) -> FlowStep:
 
     Args:
         steps: Functions of the chat, sync or async.
+
+    Example:
+        from rulewright.dialogue import sequence
+
+        step = sequence(lambda chat: "In stock.", lambda chat: "It costs 20.")
     """
     _require_steps(*steps)
 
@@ -39,6 +44,11 @@ def branch(on: Condition, steps: Mapping[Any, FlowStep]) -> FlowStep:
     Args:
         on: A function of the chat that gives a key, or a question for the model.
         steps: The steps by key. The keys `True` and `False` make it a yes or no, and either may be left out.
+
+    Example:
+        from rulewright.dialogue import branch
+
+        step = branch("Is the customer angry?", {True: lambda chat: "apologise", False: lambda chat: "answer"})
     """
     _require_steps(*steps.values())
     yes_or_no = all(isinstance(key, bool) for key in steps)
@@ -62,6 +72,11 @@ def repeat(step: FlowStep, *, times: int, until: Condition | None = None) -> Flo
         step: A function of the chat. It runs at least once.
         times: The most that it runs.
         until: A function of the chat, or a question for the model, that ends the loop when it holds.
+
+    Example:
+        from rulewright.dialogue import repeat
+
+        step = repeat(lambda chat: chat.data["cart"].pop(), times=3, until=lambda chat: not chat.data["cart"])
     """
     _require_steps(step)
     require_count("times", times)
@@ -84,6 +99,13 @@ def retry(step: FlowStep, *, times: int = 3, on: type[Exception] | tuple[type[Ex
         step: A function of the chat.
         times: How often it is tried in all.
         on: The exceptions that lead to another try.
+
+    Example:
+        from pathlib import Path
+
+        from rulewright.dialogue import retry
+
+        step = retry(lambda chat: Path("stock.json").read_text(), times=3, on=OSError)
     """
     _require_steps(step)
     require_count("times", times)
@@ -106,6 +128,11 @@ def fork(*steps: FlowStep, join: Callable[..., Any] | str | None = None) -> Flow
         steps: Functions of the chat.
         join: What to give in place of the list. A function is called as `join(chat, *results)`. With an instruction,
             the model is shown the results and sends one checked reply, and the fork gives what was sent.
+
+    Example:
+        from rulewright.dialogue import fork
+
+        step = fork(lambda chat: "In stock.", lambda chat: "It costs 20.", join="Answer with both facts.")
     """
     _require_steps(*steps)
     if isinstance(join, str):

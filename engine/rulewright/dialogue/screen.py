@@ -19,6 +19,11 @@ class Update:
         type: `text` adds to the message that is being written, `clear` takes that message away, and `sent` makes it
             final, so that the next `text` begins another.
         text: For `text`, the new piece. For `sent`, the whole message.
+
+    Example:
+        from rulewright.dialogue import Update
+
+        update = Update(type="text", text="It ships ")
     """
 
     type: Literal["text", "clear", "sent"]

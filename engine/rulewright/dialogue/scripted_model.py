@@ -18,9 +18,15 @@ class ScriptedModel:
     """A model that answers each request with the next item of its script. Nothing is validated, so it can misbehave.
 
     Args:
-        script: An item is a string, a dict (sent as JSON), a `ToolCall` or a list of them, a `Message`, an exception
-            to raise, or a function from the chat messages to one of these.
+        script: An item is a string, a dict (sent as JSON), a `ToolCall` or a list of them, a `Message`, an exception to
+            raise, or a function from the chat messages to one of these.
         default: The item for every request after the script has run out.
+
+    Example:
+        from rulewright.dialogue import ScriptedModel
+        from rulewright.llm import ToolCall
+
+        model = ScriptedModel(ToolCall("get_order", {"id": 7}), "It ships today.")
     """
 
     def __init__(self, *script: Any, default: Any = None) -> None:

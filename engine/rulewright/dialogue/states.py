@@ -20,6 +20,11 @@ class State:
         tools: Tools that exist only in the states that list them.
         rules: What a reply must pass here, beside the app's rules.
         instructions: What is added to the system message here.
+
+    Example:
+        from rulewright.dialogue import State
+
+        state = State("identify", to=["help"], instructions="Ask for the order's number.")
     """
 
     def __init__(
@@ -45,6 +50,11 @@ class States:
 
     Args:
         states: Every state. A session starts in the first.
+
+    Example:
+        from rulewright.dialogue import State, States
+
+        states = States(State("identify", to=["help"]), State("help"))
     """
 
     def __init__(self, *states: State) -> None:

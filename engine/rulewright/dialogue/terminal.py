@@ -25,6 +25,17 @@ def run_in_terminal(app: App[D], lines: Iterable[str] | None = None) -> Session[
     Args:
         app: The app to talk to, in a new session.
         lines: What is typed, in place of the keyboard.
+
+    Example:
+        from rulewright.dialogue import App, ScriptedModel, run_in_terminal
+
+        app = App(ScriptedModel("It ships today."))
+
+        @app.skill
+        async def answer(chat):
+            await chat.reply("Answer the question.")
+
+        run_in_terminal(app, lines=["Where is my order?"])
     """
     session = app.session()
     typed = None if lines is None else iter(lines)

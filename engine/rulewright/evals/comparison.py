@@ -137,6 +137,11 @@ class Comparison:
         write_comparison(self, path, read_trend(as_tuple(trend)))
 
     def write_junit(self, path: FilePath) -> None:
+        """Write the comparison as JUnit XML, for a CI server.
+
+        Args:
+            path: The file to write.
+        """
         from rulewright.evals.reports.junit import write_comparison
 
         write_comparison(self, path)
@@ -275,6 +280,13 @@ def compare(
         allow_missing: Pass even if the candidate lacks cases of the baseline.
         allow_pack_change: Pass even if a blocking rule was removed, changed or made a warning.
         options: Options of `evaluate` for the logs, such as `context` and `waivers`.
+
+    Example:
+        from rulewright import compare
+        from rulewright.checks import word_count
+
+        comparison = compare("chats.jsonl", "chats.jsonl", rules=word_count(maximum=5))
+        assert comparison.passed
     """
     before, after = _evaluated([baseline, candidate], rules, options)
     comparison = Comparison(

@@ -58,6 +58,13 @@ def evaluate(
         workers: The number of processes. By default a long run moves to one for each core.
         scheduler: The address of a Dask cluster to run on.
         on_progress: Gets the number of traces so far, and the part of the logs that is done or None.
+
+    Example:
+        from rulewright import evaluate
+        from rulewright.checks import word_count
+
+        evaluation = evaluate("chats.jsonl", word_count(maximum=5), out="results.jsonl")
+        assert evaluation.passed
     """
     _validate(min_pass_rate, workers, scheduler)
     checker = Checker(rules, context=context, sandbox=sandbox, judge=judge, now=now or datetime.now(UTC))

@@ -176,6 +176,11 @@ class Evaluation:
         write_evaluation(self, path, read_trend(as_tuple(trend)))
 
     def write_junit(self, path: FilePath) -> None:
+        """Write the results as JUnit XML, for a CI server.
+
+        Args:
+            path: The file to write.
+        """
         from rulewright.evals.reports.junit import write_evaluation
 
         write_evaluation(self, path)

@@ -62,9 +62,21 @@ class Document:
 def sign_feed(
     data: Any, *, id: str, version: int | None = None, issued_at: datetime | None = None, key: KeySource = None
 ) -> bytes:
-    """The bytes of a signed feed. By default it is issued now, and its version is that Unix time in milliseconds.
+    """The bytes of a signed feed.
 
-    `key` is a PEM file; without one, RULEWRIGHT_SIGNING_KEY or the keychain is used.
+    Args:
+        data: What the feed holds, as JSON data.
+        id: The id that its readers will ask for.
+        version: A whole number that grows with each release. By default, the issue time in Unix milliseconds.
+        issued_at: When it is issued, with a time zone. By default, now.
+        key: A private key's PEM file or text. By default `RULEWRIGHT_SIGNING_KEY`, or else the keychain's.
+
+    Example:
+        from pathlib import Path
+
+        from rulewright.feeds import sign_feed
+
+        Path("shop.feed.json").write_bytes(sign_feed({"prices": {"A1": 19.9}}, id="shop", key="acme.pem"))
     """
     require_feed_id(id)
     issued_at = datetime.now(UTC) if issued_at is None else issued_at

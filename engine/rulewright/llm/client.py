@@ -28,12 +28,21 @@ class LLM:
     Args:
         model: Its name on the server. The default is `RULEWRIGHT_MODEL`, or else `OPENAI_MODEL`.
         base_url: The server. The default is `OPENAI_BASE_URL`, or else OpenAI.
-        api_key_ref: `env:NAME` or `keyring:SERVICE/NAME`. Without `base_url` it defaults to `env:OPENAI_API_KEY`;
-            with one, no key is sent unless you name it.
+        api_key_ref: `env:NAME` or `keyring:SERVICE/NAME`. Without `base_url` it defaults to `env:OPENAI_API_KEY`; with
+            one, no key is sent unless you name it.
         system: A system message before every conversation.
         timeout: Seconds that the server may stay silent.
         max_retries: How often to repeat a request that failed for a passing reason, such as a rate limit.
         options: Fields of every request, such as `temperature`.
+
+    Example:
+        # Needs a model server.
+        from rulewright import verify
+        from rulewright.checks import word_count
+        from rulewright.llm import LLM
+
+        llm = LLM("small", base_url="http://127.0.0.1:8080/v1", temperature=0.2)
+        run = verify(llm, "Where is my order?", word_count(maximum=70))
     """
 
     def __init__(
@@ -68,7 +77,11 @@ class LLM:
         return self._chunks(exchange) if request.streaming else _response(self._complete(exchange, {}))
 
     async def acall(self, request: AgentRequest) -> AgentResponse | AsyncGenerator[AgentResponse, None]:
-        """One attempt of `averify`."""
+        """One attempt of `averify`.
+
+        Args:
+            request: The attempt's messages and constraints.
+        """
         exchange = self._attempt(request)
         return self._achunks(exchange) if request.streaming else _response(await self._acomplete(exchange, {}))
 
@@ -85,7 +98,19 @@ class LLM:
         on_tool_call_end: OnCall = None,
         **options: Any,
     ) -> Message:
-        """The model's next turn, unchecked. No tool is run. With a callback, the reply is streamed."""
+        """The model's next turn, unchecked. No tool is run. With a callback, the reply is streamed.
+
+        Args:
+            messages: A string, or a list of chat messages and earlier `Message`s.
+            tools: The tools that the model may ask for.
+            tool_choice: "auto", "none", "required", a tool or its name.
+            on_token: Gets each piece of the text, which no rule has checked.
+            on_reasoning: Gets each piece of the reasoning.
+            on_tool_call_start: Gets a call as it begins, with its `id` and `name`.
+            on_tool_call_delta: Gets the call, and a piece of its arguments' JSON.
+            on_tool_call_end: Gets the parsed call, once the whole message has arrived.
+            options: Fields of this request, such as `max_tokens`.
+        """
         heard = _given(on_token, on_reasoning, on_tool_call_start, on_tool_call_delta, on_tool_call_end)
         return self._complete(self._exchange(messages, tools, tool_choice, options, stream=bool(heard)), heard)
 
@@ -102,7 +127,19 @@ class LLM:
         on_tool_call_end: OnCall = None,
         **options: Any,
     ) -> Message:
-        """`chat` for an event loop. The callbacks may be async."""
+        """`chat` for an event loop. The callbacks may be async.
+
+        Args:
+            messages: A string, or a list of chat messages and earlier `Message`s.
+            tools: The tools that the model may ask for.
+            tool_choice: "auto", "none", "required", a tool or its name.
+            on_token: Gets each piece of the text, which no rule has checked.
+            on_reasoning: Gets each piece of the reasoning.
+            on_tool_call_start: Gets a call as it begins, with its `id` and `name`.
+            on_tool_call_delta: Gets the call, and a piece of its arguments' JSON.
+            on_tool_call_end: Gets the parsed call, once the whole message has arrived.
+            options: Fields of this request, such as `max_tokens`.
+        """
         heard = _given(on_token, on_reasoning, on_tool_call_start, on_tool_call_delta, on_tool_call_end)
         return await self._acomplete(self._exchange(messages, tools, tool_choice, options, stream=bool(heard)), heard)
 

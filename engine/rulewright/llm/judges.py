@@ -16,22 +16,44 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Question:
-    """Does `candidate` meet `criteria`? Only the criteria come from the rule's author; the rest is untrusted data."""
+    """Does `candidate` meet `criteria`? Only the criteria come from the rule's author; the rest is untrusted data.
+
+    Attributes:
+        id: Unique within one call.
+        rule_id: The rule that asks.
+        criteria: What the text has to meet, in plain words.
+        candidate: The text that is being judged.
+        task: What the agent was asked: text, or JSON.
+        context: The parts of the context that the rule names, as JSON.
+
+    Example:
+        from rulewright.llm import Question
+
+        question = Question(criteria="The reply is polite.", candidate="Thank you for waiting.")
+    """
 
     id: str = field(default="", compare=False)
-    """Unique within one call."""
     rule_id: str = field(default="", compare=False)
     criteria: str
     candidate: str
     task: str | None = None
-    """What the agent was asked: text, or JSON."""
     context: str | None = None
-    """The parts of the context that the rule names, as JSON."""
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A failure counts only with a `quote` from the candidate. With `passed=None`, `reason` says why there is none."""
+    """A judge's answer to one question.
+
+    Attributes:
+        passed: Whether the candidate meets the criteria, or None if the judge cannot say.
+        reason: Why it does not, or why there is no answer.
+        quote: The words of the candidate that are at fault. A failure counts only with a quote.
+
+    Example:
+        from rulewright.llm import Answer
+
+        answer = Answer(False, "It blames the customer.", quote="You should have ordered sooner")
+    """
 
     passed: bool | None
     reason: str = ""
@@ -40,7 +62,24 @@ class Answer:
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    """The answers by question id. A question that has none abstains."""
+    """What a judge's provider returns for a list of questions.
+
+    Attributes:
+        answers: The answers by question id. A question that has none abstains.
+        prompt_tokens: The tokens that the model read.
+        completion_tokens: The tokens that the model wrote.
+        usage: Whether the counts are `reported`, `incomplete` or `estimated`.
+        model: The model that answered.
+        prompt: What was sent. Only its digest is kept, and the reply's.
+        reply: What came back.
+        constraints: Which response format the server accepted, and which it refused.
+
+    Example:
+        from rulewright.llm import Answer, Ruling
+
+        def lenient(questions):
+            return Ruling({question.id: Answer(True) for question in questions})
+    """
 
     answers: Mapping[str, Answer]
     _: KW_ONLY
@@ -49,7 +88,6 @@ class Ruling:
     usage: Usage = "reported"
     model: str | None = None
     prompt: str | None = None
-    """What was sent. Only its digest is kept, and the reply's."""
     reply: str | None = None
     constraints: Mapping[str, Any] | None = None
 

@@ -24,20 +24,33 @@ Mode = Literal["retry", "escalate"]
 
 @dataclass(frozen=True)
 class JudgeConfig:
-    """Who decides the `judge` rules. `model`, `base_url` and `api_key_ref` mean what they do for `LLM`."""
+    """Who decides the `judge` rules.
+
+    Attributes:
+        model: The model's name on the server, with the same default as for `LLM`.
+        base_url: The server, with the same default as for `LLM`.
+        api_key_ref: Where the key is: `env:NAME` or `keyring:SERVICE/NAME`.
+        mode: What a failure does to the loop, for rules that do not say: send feedback, or stop it.
+        provider: A name from the `rulewright_judges` hook, or the provider's class.
+        timeout: Seconds that the server may stay silent.
+        max_retries: How often to repeat a request that failed for a passing reason.
+        options: For the provider: more fields of the request, such as `max_tokens`, or the answers of `fixed`.
+
+    Example:
+        from rulewright import JudgeConfig
+
+        judge = JudgeConfig("large", base_url="http://127.0.0.1:8080/v1", mode="escalate")
+    """
 
     model: str | None = None
     _: KW_ONLY
     base_url: str | None = None
     api_key_ref: str | None = None
     mode: Mode = "retry"
-    """What a failure does to the loop, for rules that do not say: send feedback, or stop it."""
     provider: str | Callable[["JudgeConfig"], Callable[[Sequence[Question]], Ruling]] = "openai"
-    """A name from the `rulewright_judges` hook, or the provider's class."""
     timeout: float = 120
     max_retries: int = 2
     options: Mapping[str, Any] = field(default_factory=dict)
-    """For the provider: more fields of the request, such as `max_tokens`, or the answers of `fixed`."""
 
     def __post_init__(self) -> None:
         if self.api_key_ref is not None:

@@ -34,8 +34,18 @@ class _Dependency:
 def depends(provider: Callable[..., Any] | None = None) -> Any:
     """Mark a parameter that the program supplies, as its default or in `Annotated`. The model never sees it.
 
-    Its value is `provider()`, or `provider(context)` with the context given to `Tool.run`; without a provider, the
-    context itself.
+    Args:
+        provider: A function that gives the value. It takes nothing, or the context that `Tool.run` was given. By
+            default, the value is that context itself.
+
+    Example:
+        from rulewright.llm import depends, tool
+
+        @tool
+        def my_orders(customer: str = depends(lambda session: session["customer"])) -> str:
+            return f"The orders of {customer}."
+
+        assert my_orders.run({}, {"customer": "c-17"}) == "The orders of c-17."
     """
     if provider is None:
         return _Dependency(lambda context: context, True)
@@ -85,7 +95,11 @@ class Tool:
         return {"type": "function", "function": function}
 
     def bind(self, arguments: Mapping[str, Any] | None) -> dict[str, Any]:
-        """A model's arguments as their declared types. Anything else in them raises `ToolArgumentError`."""
+        """A model's arguments as their declared types. Anything else in them raises `ToolArgumentError`.
+
+        Args:
+            arguments: The arguments of the model's call.
+        """
         try:
             text = strictjson.dump(dict(arguments) if isinstance(arguments, Mapping) else arguments)
             decoded = msgspec.json.decode(text, type=self._arguments, dec_hook=_decode_model)
@@ -98,7 +112,11 @@ class Tool:
         return {key: value for key, value in msgspec.structs.asdict(decoded).items() if value is not msgspec.UNSET}
 
     def bind_private(self, private: Mapping[str, Any] | None) -> dict[str, Any]:
-        """The value of each private parameter: the one given, or else its default."""
+        """The value of each private parameter: the one given, or else its default.
+
+        Args:
+            private: Values for the parameters whose names start with `_`.
+        """
         given = private or {}
         for key in given:
             if key not in self.private:
@@ -126,7 +144,13 @@ class Tool:
     async def arun(
         self, arguments: Mapping[str, Any] | None, context: Any = None, *, private: Mapping[str, Any] | None = None
     ) -> Any:
-        """`run` for an event loop. The function and the providers may be async; a plain function runs in a thread."""
+        """`run` for an event loop. The function and the providers may be async; a plain function runs in a thread.
+
+        Args:
+            arguments: What the model sent. If they do not fit, this raises `ToolArgumentError`.
+            context: What the `depends` parameters get their values from.
+            private: The values of the parameters whose names start with `_`.
+        """
         import asyncio
 
         given = self.bind(arguments) | self.bind_private(private)
@@ -216,7 +240,22 @@ def tool(*, name: str | None = None, description: str | None = None) -> Callable
 def tool(
     function: Callable[..., Any] | None = None, /, *, name: str | None = None, description: str | None = None
 ) -> Any:
-    """Make a function a tool. Its schema comes from its signature, and its descriptions from its docstring."""
+    """Make a function a tool. Its schema comes from its signature, and its descriptions from its docstring.
+
+    Args:
+        function: A sync or async function with annotated parameters.
+        name: The name that the model sees. By default, the function's.
+        description: What the model is told of it, in place of the docstring.
+
+    Example:
+        from rulewright.llm import tool
+
+        @tool(description="Look up an order.")
+        def get_order(id: int) -> dict:
+            return {"total": 80}
+
+        assert get_order.run({"id": 7}) == {"total": 80}
+    """
     make = functools.partial(Tool, name=name, description=description)
     return make if function is None else make(function)
 

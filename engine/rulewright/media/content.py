@@ -35,7 +35,12 @@ class Extractor(Protocol):
     media_types: ClassVar[tuple[str, ...]]
 
     def extract(self, artifact: Artifact, content: "Content") -> None:
-        """Put what `artifact.data` holds into `content`. An exception becomes a gap."""
+        """Put what `artifact.data` holds into `content`. An exception becomes a gap.
+
+        Args:
+            artifact: The file.
+            content: What collects its text, tables and gaps.
+        """
 
 
 class Unreadable(RulewrightError):
@@ -67,38 +72,74 @@ class Content:
             self._room = outer._room
 
     def add(self, where: str, text: str) -> None:
-        """Add a paragraph, or any longer text that reads as one piece."""
+        """Add a paragraph, or any longer text that reads as one piece.
+
+        Args:
+            where: The place in the file, such as `page 2`.
+            text: The text. Blank text is left out.
+        """
         if text.strip():
             self.spend(len(text), "text")
             self._write(where, text, "\n\n")
 
     def aside(self, where: str, text: str) -> None:
-        """Add text that the file holds beside its content, such as a link's target. It must not leak either."""
+        """Add text that the file holds beside its content, such as a link's target. It must not leak either.
+
+        Args:
+            where: The place in the file, such as `page 2`.
+            text: The text. Blank text is left out.
+        """
         if text.strip() and (where, text) not in self._asides:
             self.spend(len(text), "text")
             self._asides[where, text] = None
 
     def add_link(self, where: str, address: str) -> None:
-        """An aside as it is written, and as a browser shows it: "Project%20X" names Project X."""
+        """An aside as it is written, and as a browser shows it: "Project%20X" names Project X.
+
+        Args:
+            where: The place in the file, such as `page 2`.
+            address: The link's target.
+        """
         self.aside(where, address)
         self.aside(where, unquote(address))
 
     def table(self, name: str, rows: Iterable[Iterable[Cell]]) -> None:
-        """Add a table, and its cells as text."""
+        """Add a table, and its cells as text.
+
+        Args:
+            name: The table's name in findings.
+            rows: The cells, row by row.
+        """
         self.add_table(Table(name, Rows(enumerate(map(_filled, rows), 1))))
 
     def gap(self, where: str, reason: str, hides: Hidden = "file") -> None:
-        """Say what was not read. Rules that find nothing in the rest then abstain."""
+        """Say what was not read. Rules that find nothing in the rest then abstain.
+
+        Args:
+            where: The place in the file, such as `page 2`.
+            reason: What was not read, and why.
+            hides: What the unread part could have held.
+        """
         place = f"{self.artifact.name}, {where}" if where else self.artifact.name
         self._unread[Gap(f"{place}: {reason}", hides)] = None
 
     def add_lines(self, text: str) -> None:
+        """Add plain text, in which findings are placed by line.
+
+        Args:
+            text: The text, with its line ends.
+        """
         self._regions.begin(LinePlaces())
         for line in io.StringIO(text, newline=""):
             self._regions.add(self._length, self._length + len(line))
             self._append(line)
 
     def add_table(self, table: Table) -> None:
+        """Add a table that is already built, and its cells as text.
+
+        Args:
+            table: The table.
+        """
         self.tables.append(table)
         self._write_cells(table.rows, CellPlaces(table))
 

@@ -29,6 +29,11 @@ class ReceiptChain:
         key: A private key's PEM file or text; by default `RULEWRIGHT_SIGNING_KEY`. Unsigned, the chain shows only
             accidents, since anyone could write it again.
         include_content: Keep the arguments, the history and the findings' messages in each receipt.
+
+    Example:
+        from rulewright.receipts import ReceiptChain
+
+        observer = ReceiptChain("decisions.jsonl", key="acme.pem")  # Give it to a session as an observer.
     """
 
     def __init__(self, path: FilePath, *, key: "KeySource" = None, include_content: bool = False) -> None:

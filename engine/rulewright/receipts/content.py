@@ -38,7 +38,19 @@ class _ContentFile(Record, frozen=True):
 
 
 def save_content(result: "Verdict | Run | Decision", path: str | os.PathLike[str]) -> None:
-    """Write what a replay needs to a private file, so that the receipt itself can stay free of content."""
+    """Write what a replay needs to a private file, so that the receipt itself can stay free of content.
+
+    Args:
+        result: The verdict, run or decision that the receipt is for.
+        path: The file to write. Only its owner can read it.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import word_count
+        from rulewright.receipts import save_content
+
+        save_content(check("It ships today.", word_count(maximum=5)), "content.json")
+    """
     content = content_of(result if isinstance(result, Verdict) else result.verdict)
     file = _ContentFile(format="rulewright.content", format_version=VERSION, content=content)
     # Unsorted, unlike our other files: a rule may read a context in the order of its keys.
@@ -46,7 +58,19 @@ def save_content(result: "Verdict | Run | Decision", path: str | os.PathLike[str
 
 
 def read_content(path: str | os.PathLike[str]) -> dict[Part, Any]:
-    """A file that `save_content` wrote, for `replay_receipt(content=...)`."""
+    """A file that `save_content` wrote, for `replay_receipt(content=...)`.
+
+    Args:
+        path: The file.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import word_count
+        from rulewright.receipts import read_content, save_content
+
+        save_content(check("It ships today.", word_count(maximum=5)), "content.json")
+        assert read_content("content.json")["output"] == "It ships today."
+    """
     return read_stored(read_bytes(path), _ContentFile, str(path), version=VERSION).content
 
 

@@ -34,7 +34,20 @@ def fetch_langfuse_trace(
     public_key_ref: str = "env:LANGFUSE_PUBLIC_KEY",
     secret_key_ref: str = "env:LANGFUSE_SECRET_KEY",
 ) -> Trace:
-    """The trace with that id. `host`, LANGFUSE_BASE_URL or LANGFUSE_HOST names the server: there is no default."""
+    """Fetch one trace from a Langfuse server.
+
+    Args:
+        trace_id: The trace's id in Langfuse.
+        host: The server. Without it, `LANGFUSE_BASE_URL` or `LANGFUSE_HOST` has to name one.
+        public_key_ref: Where the public key is: `env:NAME` or `keyring:SERVICE/NAME`.
+        secret_key_ref: Where the secret key is, in the same form.
+
+    Example:
+        # Needs a Langfuse server.
+        from rulewright.receipts import fetch_langfuse_trace
+
+        conversation = fetch_langfuse_trace("4bf92f35", host="https://langfuse.example.com")
+    """
     url = _address(host or os.environ.get("LANGFUSE_BASE_URL") or os.environ.get("LANGFUSE_HOST"))
     if not trace_id.strip(". "):
         raise RulewrightError(f'"{trace_id}" is not the id of a trace.', code="langfuse.not-found")

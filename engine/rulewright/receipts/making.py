@@ -36,11 +36,22 @@ def make_receipt(
     include_content: bool = False,
     **options: Any,
 ) -> Receipt:
-    """A receipt for a verdict, a run or a gate's decision; or for a trace, which is first checked against `rules`.
+    """A receipt that says which rules ran on which output, and with what result.
 
-    `key` is a private key's PEM file or text; without it, RULEWRIGHT_SIGNING_KEY signs if it is set. A trace also takes
-    `context`, `sandbox`, `judge`, `artifact`, `extract` and `now`, as `check` does. The receipt holds no content, and
-    no finding's message, unless `include_content`.
+    Args:
+        result: A verdict, a run or a gate's decision; or a trace, which is first checked against `rules`.
+        rules: For a trace, what to check it against.
+        key: A private key's PEM file or text. By default, `RULEWRIGHT_SIGNING_KEY` signs if it is set.
+        include_content: Keep the content and the findings' messages in the receipt.
+        options: For a trace, `context`, `sandbox`, `judge`, `artifact`, `extract` and `now`, as `check` takes them.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import word_count
+        from rulewright.receipts import make_receipt
+
+        verdict = check("It ships today.", word_count(maximum=5))
+        make_receipt(verdict, key="acme.pem").save("receipt.json")
     """
     from rulewright.security.keys import given_key  # Each worker of an eval would load it for nothing.
 

@@ -67,11 +67,30 @@ def observe(
     sandbox: Any = None,
     judge: Any = None,
 ) -> Any:
-    """Check what a sync or async function returns against `rules`, by default the `reasoning/coherence` pack.
+    """Check what a sync or async function returns, and make a receipt for each call. The value is never changed.
 
-    `query` and `context` name the arguments that the rules read. When an error-severity rule fails or is undecided,
-    `halt` raises `HaltError`; `warn` emits a `ViolationWarning`, for warning-severity failures too; `log` only records.
-    Every call's receipt goes to `on_receipt` and is appended to `log`. The return value is never changed.
+    Args:
+        rules: What the value must meet. By default, the `reasoning/coherence` pack.
+        on_violation: What happens when an error-severity rule fails or is undecided. "halt" raises `HaltError`. "warn"
+            emits a `ViolationWarning`, for warning-severity failures too. "log" only records it.
+        query: The name of the argument that holds the question.
+        context: The name of the argument that holds the context.
+        on_receipt: Is called with every receipt.
+        log: A JSON Lines file to which every receipt is added.
+        key: A private key's PEM file or text. By default, `RULEWRIGHT_SIGNING_KEY` signs if it is set.
+        include_content: Keep the content and the findings' messages in the receipt.
+        sandbox: The database that SQL rules run queries on.
+        judge: The model that decides judged rules.
+
+    Example:
+        from rulewright import observe
+        from rulewright.checks import word_count
+
+        @observe(word_count(maximum=5), log="answers.jsonl")
+        def answer(query, context):
+            return "It ships today."
+
+        answer("Where is my order?", "The order ships today.")
     """
     if on_violation not in get_args(OnViolation):
         raise _bad(f"on_violation cannot be {on_violation!r}.", suggest(on_violation, get_args(OnViolation)))

@@ -97,12 +97,20 @@ class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
         return document
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as readable JSON, in place of any file at `path`."""
+        """Write it as readable JSON, in place of any file at `path`.
+
+        Args:
+            path: The file to write.
+        """
         data = msgspec.json.format(msgspec.json.encode(self)) + b"\n"
         write_atomically(Path(path), storage.readable_again(data), mode=self._mode)
 
     def append_to(self, log: str | os.PathLike[str]) -> None:
-        """Add it to a JSON Lines log that other threads and processes may be writing too."""
+        """Add it to a JSON Lines log that other threads and processes may be writing too.
+
+        Args:
+            log: The log's file. It is made if it does not exist.
+        """
         storage.append(Path(log), msgspec.json.encode(self) + b"\n", self._mode)
 
     @property

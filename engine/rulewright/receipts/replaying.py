@@ -77,8 +77,29 @@ def replay_receipt(
 ) -> Replay:
     """Verify a receipt, confirm its digests, and run its deterministic rules again at its clock, with no network.
 
-    `rules` is a rubric, or a pack's name or path; by default, the pack that the receipt names. A part of the content
-    that is not given as in `check` is taken from `content` (see `read_content`), or else from the receipt.
+    Args:
+        source: A `Receipt`, its dict, or a file of one.
+        rules: A rubric, or a pack's name or path. By default, the pack that the receipt names.
+        key: The public key file, or several, of which one must have signed.
+        content: What `read_content` gave. A part that is not given below is taken from here, or else from the receipt.
+        output: Exactly the text that the rules saw.
+        input: What the agent was asked.
+        context: The context that the rules had.
+        trace: The conversation that the rules read.
+        sandbox: The database that SQL rules run queries on.
+        artifact: Files that came with the output.
+        extract: Which extractor reads which files.
+        allow_code: Let the pack run its native plugins.
+        allow_unsigned: Accept an archive that no trusted key has signed.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import word_count
+        from rulewright.receipts import make_receipt, replay_receipt
+
+        rules = word_count(maximum=5)
+        receipt = make_receipt(check("It ships today.", rules))
+        assert replay_receipt(receipt, rules, output="It ships today.").status == "confirmed"
     """
     verification = verify_receipt(source, key=key)
     if (receipt := verification.receipt) is None:

@@ -48,7 +48,20 @@ class Verification:
 
 
 def verify_receipt(source: Source, *, key: Keys = None) -> Verification:
-    """Verify a Receipt, its dict, or a file of one. `key` is the public key file, or several, that must have signed."""
+    """Verify that a receipt is intact and consistent.
+
+    Args:
+        source: A `Receipt`, its dict, or a file of one.
+        key: The public key file, or several, of which one must have signed.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import pii_free
+        from rulewright.receipts import make_receipt, verify_receipt
+
+        receipt = make_receipt(check("It ships today.", pii_free()), key="acme.pem")
+        assert verify_receipt(receipt, key="acme.pub").status == "valid"
+    """
     if not isinstance(source, Receipt | Mapping):
         found = verify_log(source, key=key)
         first = next(found)
@@ -71,6 +84,14 @@ def verify_log(path: File, *, key: Keys = None, last: str | None = None) -> Iter
         path: The file. Where its receipts are a chain, one that follows a missing one is `tampered`.
         key: The public key file, or several, of which one must have signed.
         last: A fingerprint that the log must hold. A chain cannot itself show that its end was cut off.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import pii_free
+        from rulewright.receipts import make_receipt, verify_log
+
+        make_receipt(check("It ships today.", pii_free()), key="acme.pem").append_to("receipts.jsonl")
+        assert all(verify_log("receipts.jsonl", key="acme.pub"))
     """
     trusted = _read_keys(key)
     found = (_verify(data, where, trusted) for where, data in storage.documents(Path(path)))

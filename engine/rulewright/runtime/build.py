@@ -48,9 +48,20 @@ class FunctionCheck(Check):
 
 
 def rule(id: str, check: str | Check | Callable[[Subject], bool | Iterable[Finding]], /, **params: Any) -> Rule:
-    """Make a rule from a kind and its parameters, from a Check, or from a function of the Subject.
+    """Make a rule.
 
-    Any rule also takes `severity`, `hint`, `at`, `when`, `on_fail`, `scope`, `after`, `description` and `tool`.
+    Args:
+        id: The name under which its result is reported.
+        check: A kind such as "text.word_count", a `Check`, or a function of the `Subject` that returns a bool or yields
+            `Finding`s.
+        params: The kind's parameters, and the options of any rule: `severity`, `hint`, `message`, `at`, `when`,
+            `on_fail`, `scope`, `after`, `description` and `tool`.
+
+    Example:
+        from rulewright import rule
+
+        short = rule("short", "text.word_count", maximum=70)
+        polite = rule("polite", lambda subject: "thank" in subject.text.lower(), hint="Thank the customer.")
     """
     options: Any = {name: params.pop(name) for name in _OPTIONS if name in params}
     try:
@@ -101,7 +112,21 @@ def rubric(
     references: "Sequence[Feed]" = (),
     facts: Mapping[str, Any] | None = None,
 ) -> Rubric:
-    """Name a list of rules. `references` are the feeds that they read, and `facts` are named expressions for them."""
+    """Name a list of rules.
+
+    Args:
+        name: What verdicts, reports and receipts call it.
+        rules: One or more rules, each with an id of its own.
+        version: The version that is recorded with the name.
+        references: The feeds that the rules read.
+        facts: Named expressions that the rules' expressions can read.
+
+    Example:
+        from rulewright import rubric
+        from rulewright.checks import pii_free, word_count
+
+        rules = rubric("reply", word_count(maximum=70), pii_free())
+    """
     if not isinstance(name, str) or not name.strip():
         raise RulewrightError("A rubric's first argument is its name.", code="rubric.name")
     where = f'rubric "{name}"'

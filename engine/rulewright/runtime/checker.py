@@ -37,6 +37,13 @@ class Checker:
         judge: The model that decides judged rules.
         extract: Which extractor reads which files.
         now: The time that the rules see. By default, the time of each check.
+
+    Example:
+        from rulewright import Checker
+        from rulewright.checks import word_count
+
+        checker = Checker(word_count(maximum=5))
+        assert checker.text("It ships today.").passed
     """
 
     rubric: Rubric
@@ -149,13 +156,25 @@ class Checker:
     async def atext(
         self, output: Any, input: Any = None, context: Context = None, artifact: "Artifacts" = None
     ) -> Verdict:
-        """`text` in a thread, so that a query or a judge does not hold up the event loop."""
+        """`text` in a thread, so that a query or a judge does not hold up the event loop.
+
+        Args:
+            output: A string, or data that is checked as JSON. It may be None if there are files.
+            input: What the agent was asked.
+            context: More facts, for this check alone.
+            artifact: Files that came with the output.
+        """
         import asyncio
 
         return await asyncio.to_thread(self.text, output, input, context, artifact)
 
     async def atrace(self, trace: Any, *, context: Context = None) -> Verdict:
-        """`trace` in a thread."""
+        """`trace` in a thread.
+
+        Args:
+            trace: A `Trace`, or a list of messages in any format that `load_traces` reads, or as an SDK's objects.
+            context: More facts, for this check alone.
+        """
         import asyncio
 
         return await asyncio.to_thread(self.trace, trace, context=context)
@@ -163,7 +182,15 @@ class Checker:
     async def acall(
         self, name: str, arguments: Any, history: Any = None, id: str | None = None, *, context: Context = None
     ) -> Decision:
-        """`call` in a thread."""
+        """`call` in a thread.
+
+        Args:
+            name: The tool. A call is denied unless a blocking rule that names its tool applied.
+            arguments: A dict, a dataclass, a Pydantic model, or JSON text.
+            history: The conversation so far, in any form that `trace` takes. It may already hold this call.
+            id: The call's id, by which it is found in the history.
+            context: More facts, for this call alone.
+        """
         import asyncio
 
         return await asyncio.to_thread(self.call, name, arguments, history, id, context=context)
@@ -195,21 +222,48 @@ def check(
     unwrap: bool = False,
     now: datetime | None = None,
 ) -> Verdict:
-    """Apply `rules` to exactly `output`. The options that are not listed here are those of `Checker`.
+    """Apply `rules` to exactly `output`.
 
     Args:
         output: A string, or data that is checked as JSON.
+        rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
         input: What the agent was asked. By default, the trace's input.
+        context: Facts for the rules: a mapping, or a text that is the source.
+        sandbox: The database that SQL rules run queries on.
+        judge: The model that decides judged rules.
         artifact: Files that came with the output.
+        extract: Which extractor reads which files.
         trace: The conversation of which `output` is the last reply, as a `Trace` or a list of messages.
         unwrap: Take JSON or SQL out of a code fence or a lead-in first. `verdict.output` is then what was checked.
+        now: The time that the rules see. By default, the present.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import forbidden_terms
+
+        verdict = check("A guaranteed refund!", forbidden_terms("promises", ["guaranteed"]))
+        assert verdict.outcome == "fail"
     """
     checker = Checker(rules, sandbox=sandbox, judge=judge, extract=extract, now=now)
     return checker.review(input=input, context=context, artifact=artifact, trace=trace).output(output, unwrap=unwrap)
 
 
 async def acheck(output: Any, rules: Rules, **options: Any) -> Verdict:
-    """`check`, with the same options, in a thread: a query or a judge does not hold up the event loop."""
+    """`check` in a thread, so that a query or a judge does not hold up the event loop.
+
+    Args:
+        output: A string, or data that is checked as JSON.
+        rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
+        options: Those of `check`.
+
+    Example:
+        import asyncio
+
+        from rulewright import acheck
+        from rulewright.checks import word_count
+
+        assert asyncio.run(acheck("It ships today.", word_count(maximum=5))).passed
+    """
     import asyncio
 
     return await asyncio.to_thread(check, output, rules, **options)

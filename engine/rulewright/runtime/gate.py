@@ -48,6 +48,12 @@ def gate(action: Any, rules: Rules, *, context: Context = None, **options: Any) 
         rules: Plain rules read the action. Rules about calls decide the call in `trace` that has these arguments.
         context: Facts for the rules.
         options: Those of `check`.
+
+    Example:
+        from rulewright import gate, rule
+
+        limit = rule("limit", "expr", expr='output["amount"] <= 100', on_fail="approval")
+        assert gate({"amount": 250}, limit).decision == "approval"
     """
     checker = _checker(rules, options)
     text = as_text(action)
@@ -82,6 +88,15 @@ def gated(
         session: A session from `Checker.session`, or a function that gives the current one. Its history, context, mode
             and rules then apply too, and a held call gets an approval that lasts.
         options: Those of `check`.
+
+    Example:
+        from rulewright import gated, rule
+
+        @gated(rule("limit", "expr", expr='output["amount"] <= 100'))
+        def refund(amount):
+            return "Refunded."
+
+        assert refund(20) == "Refunded."  # refund(250) raises GateError.
     """
     checker = _checker(rules, options)
     if approve is not None and not callable(approve):

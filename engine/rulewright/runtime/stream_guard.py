@@ -180,11 +180,29 @@ def guard_stream(chunks: Iterable[Chunk], rules: Rules, **options: Unpack[GuardO
 def guard_stream(
     chunks: Iterable[Chunk] | AsyncIterable[Chunk], rules: Rules, **options: Unpack[GuardOptions]
 ) -> GuardedStream | AsyncGuardedStream:
-    """Iterate over the text of `chunks` as it passes `rules`, with `async for` if the source is async.
+    """Iterate over the text of `chunks` as it passes `rules`. Read `.verdict` once the stream has ended.
 
-    `mode="cut"` stops before the first finding, `"redact"` puts `mask` in the place of each, and `"observe"` withholds
-    nothing. A blocking rule that cannot decide early holds back all the text, unless `late="report"`. The other options
-    are those of `check`. Read `.verdict` once the stream has ended.
+    Args:
+        chunks: Strings or `AgentResponse`s. An async source gives a stream for `async for`.
+        rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
+        mode: "cut" stops before the first finding, "redact" masks each finding, and "observe" withholds nothing.
+        mask: What "redact" puts in the place of a finding.
+        late: A blocking rule that cannot decide early holds back all the text, unless this is "report".
+        input: What the agent was asked.
+        context: Facts for the rules: a mapping, or a text that is the source.
+        sandbox: The database that SQL rules run queries on.
+        judge: The model that decides judged rules.
+        artifact: Files that came with the output.
+        extract: Which extractor reads which files.
+        trace: The conversation so far, as a `Trace` or a list of messages.
+        now: The time that the rules see. By default, the present.
+
+    Example:
+        from rulewright import guard_stream
+        from rulewright.checks import pii_free
+
+        stream = guard_stream(["Write to da", "na@example.com today."], pii_free(), mode="redact")
+        assert "".join(stream) == "Write to [redacted] today."
     """
     passage = _Passage(rules, **options)
     if isinstance(chunks, AsyncIterable):

@@ -73,7 +73,17 @@ def signing_key(source: KeySource = None) -> SigningKey:
 
 
 def new_key(path: str | os.PathLike[str] | None = None) -> SigningKey:
-    """Make a key in the keychain, or in `path` with its public half beside it. No key is ever overwritten."""
+    """Make a signing key. No key is ever overwritten.
+
+    Args:
+        path: The private key's file. Its public half goes beside it, as `.pub`. By default, the key goes in the
+            keychain.
+
+    Example:
+        from rulewright.security import new_key
+
+        new_key("team.pem")  # This also writes team.pub.
+    """
     key = SigningKey()
     if path is None:
         if keychain_key():

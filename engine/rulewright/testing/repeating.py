@@ -22,10 +22,22 @@ def statistical(
     n: int = 10, threshold: float = 0.9, *, max_tokens: int | None = None, stop_early: bool = True
 ) -> Callable[[F], F]: ...
 def statistical(n: Any = 10, threshold: float = 0.9, *, max_tokens: int | None = None, stop_early: bool = True) -> Any:
-    """Run a test up to `n` times. It passes if the share of the `n` runs that pass is at least `threshold`.
+    """Run a test several times, and pass it if enough runs pass. The test's `pass_rates` holds its latest `PassRate`.
 
-    It stops once the other runs could not change that, unless `stop_early` is false. No run begins after `max_tokens`
-    have been spent, and a test that is undecided by then fails. The test's `pass_rates` holds its latest PassRate.
+    Args:
+        n: The most runs.
+        threshold: The share of the `n` runs that has to pass, from 0 to 1.
+        max_tokens: No run begins after this many tokens have been spent. A test that is undecided by then fails.
+        stop_early: Stop once the other runs could not change the outcome.
+
+    Example:
+        from rulewright import check
+        from rulewright.checks import word_count
+        from rulewright.testing import statistical
+
+        @statistical(n=10, threshold=0.9)
+        def test_the_reply_is_short():
+            assert check("It ships today.", word_count(maximum=5))
     """
     if callable(n):
         return statistical()(n)

@@ -38,7 +38,12 @@ class AgentResult:
         return self.trace.tool_calls
 
     def check(self, rules: Rules, **options: Any) -> Verdict:
-        """The verdict of `rules` on this run, its files included. The options are those of `rulewright.check`."""
+        """The verdict of `rules` on this run, its files included.
+
+        Args:
+            rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
+            options: Those of `rulewright.check`.
+        """
         unwrap = options.pop("unwrap", False)
         given = {name: options.pop(name) for name in ("input", "context", "artifact", "trace") if name in options}
         draft = Draft(AgentRequest(self.trace.input))
@@ -46,63 +51,141 @@ class AgentResult:
         return draft.check(Checker(rules, **options).review(**{"trace": self.trace, **given}), unwrap=unwrap)
 
     def tool_was_called(self, name: str) -> bool:
+        """Whether the tool was called, even if the call failed.
+
+        Args:
+            name: The tool.
+        """
         return self._answer(tool_called("tool_was_called", name))
 
     def tool_not_called(self, name: str) -> bool:
+        """Whether the tool was never called.
+
+        Args:
+            name: The tool.
+        """
         return self._answer(tool_not_called("tool_not_called", name))
 
     def tool_called_with(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> bool:
-        """Whether some call had these arguments. It may have had others too."""
+        """Whether some call had these arguments. It may have had others too.
+
+        Args:
+            name: The tool.
+            arguments: The values to look for, by name.
+            named: More of them, as keywords.
+        """
         return self._answer(_called_with(name, arguments, named))
 
     def tool_called_before(self, first: str, second: str) -> bool:
-        """Whether both were called, and `first` before any call of `second`."""
+        """Whether both were called, and `first` before any call of `second`.
+
+        Args:
+            first: The tool that has to come first.
+            second: The tool that has to follow it.
+        """
         return self._answer(tool_order("tool_called_before", [first, second]))
 
     def tool_call_count(self, name: str, n: int) -> bool:
-        """Whether the tool was called exactly `n` times."""
+        """Whether the tool was called exactly `n` times.
+
+        Args:
+            name: The tool.
+            n: The number of calls.
+        """
         return self._answer(tool_call_count("tool_call_count", name, n, n))
 
     def output_contains(self, text: str) -> bool:
-        """Whether the output has exactly this text, in this letter case."""
+        """Whether the output has exactly this text, in this letter case.
+
+        Args:
+            text: The text to look for.
+        """
         return self._answer(_contains(text))
 
     def output_matches(self, pattern: str | re.Pattern[str]) -> bool:
-        """Whether a regular expression, in RE2 syntax, matches anywhere in the output."""
+        """Whether a regular expression, in RE2 syntax, matches anywhere in the output.
+
+        Args:
+            pattern: The regular expression.
+        """
         return self._answer(_matches(pattern))
 
     def assert_passes(self, rules: Rules, **options: Any) -> None:
-        """Apply a pack, a rubric or rules. The options are those of `rulewright.check`."""
+        """Raise `AssertionError` unless this run passes `rules`.
+
+        Args:
+            rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
+            options: Those of `rulewright.check`.
+        """
         __tracebackhide__ = True
         if not (verdict := self.check(rules, **options)):
             raise self._failure(verdict)
 
     def assert_tool_was_called(self, name: str) -> None:
+        """Raise `AssertionError`, with the whole run, unless `tool_was_called` is true.
+
+        Args:
+            name: The tool.
+        """
         __tracebackhide__ = True
         self._require(tool_called("tool_was_called", name))
 
     def assert_tool_not_called(self, name: str) -> None:
+        """Raise `AssertionError`, with the whole run, unless `tool_not_called` is true.
+
+        Args:
+            name: The tool.
+        """
         __tracebackhide__ = True
         self._require(tool_not_called("tool_not_called", name))
 
     def assert_tool_called_with(self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any) -> None:
+        """Raise `AssertionError`, with the whole run, unless `tool_called_with` is true.
+
+        Args:
+            name: The tool.
+            arguments: The values to look for, by name.
+            named: More of them, as keywords.
+        """
         __tracebackhide__ = True
         self._require(_called_with(name, arguments, named))
 
     def assert_tool_called_before(self, first: str, second: str) -> None:
+        """Raise `AssertionError`, with the whole run, unless `tool_called_before` is true.
+
+        Args:
+            first: The tool that has to come first.
+            second: The tool that has to follow it.
+        """
         __tracebackhide__ = True
         self._require(tool_order("tool_called_before", [first, second]))
 
     def assert_tool_call_count(self, name: str, n: int) -> None:
+        """Raise `AssertionError`, with the whole run, unless `tool_call_count` is true.
+
+        Args:
+            name: The tool.
+            n: The number of calls.
+        """
         __tracebackhide__ = True
         self._require(tool_call_count("tool_call_count", name, n, n))
 
     def assert_output_contains(self, text: str) -> None:
+        """Raise `AssertionError`, with the whole run, unless `output_contains` is true.
+
+        Args:
+            text: The text to look for.
+        """
         __tracebackhide__ = True
         if not self._answer(rule := _contains(text)):
             raise self._failure(self._verdict(rule), f'fail output_contains: The output does not contain "{text}".')
 
     def assert_output_matches(self, pattern: str | re.Pattern[str]) -> None:
+        """Raise `AssertionError`, with the whole run, unless `output_matches` is true.
+
+        Args:
+            pattern: The regular expression.
+        """
         __tracebackhide__ = True
         self._require(_matches(pattern))
 

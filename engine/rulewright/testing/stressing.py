@@ -95,11 +95,27 @@ def stress(
     judge: Any = None,
     out: FilePath | None = None,
 ) -> StressResult:
-    """Run `agent` on each prompt, and on `n` variants of it for each change, and apply `rules` to every run.
+    """Run `agent` on each prompt and on changed variants of it, and apply `rules` to every run.
 
-    The agent is a function of the text; with `toolkit`, anything that `toolkit.run` takes. `prompts` is a list of
-    texts or Traces, or the path of logs. `changes` are among typos, noise, case, injection and tool_injection, which
-    needs a toolkit. The results go to the file `out`, or are held in memory.
+    Args:
+        agent: A function of the text. With `toolkit`, anything that `toolkit.run` takes.
+        prompts: A list of texts or `Trace`s, or the path of logs.
+        rules: A pack from `load_pack`, a rubric, a rule or a list of rules.
+        toolkit: The mocks for the agent's tools.
+        changes: Any of typos, noise, case, injection and tool_injection. The last needs a toolkit.
+        n: The number of variants for each prompt and change.
+        seed: The same seed gives the same variants.
+        context: Facts for the rules: a mapping, or a text that is the source.
+        sandbox: The database that SQL rules run queries on.
+        judge: The model that decides judged rules.
+        out: The results file. Without one the results are held in memory.
+
+    Example:
+        from rulewright.checks import word_count
+        from rulewright.testing import stress
+
+        found = stress(lambda text: "It ships today.", ["Where is my order?"], word_count(maximum=5))
+        assert found.passed
     """
     chosen = _chosen(changes, toolkit)
     if type(n) is not int or n < 1:

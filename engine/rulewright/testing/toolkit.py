@@ -19,16 +19,26 @@ _NOT_GIVEN: Any = object()
 
 
 class MockToolkit:
-    """Tools with scripted results. Runs are independent: each starts every sequence from its beginning."""
+    """Tools with scripted results. Runs are independent: each starts every sequence from its beginning.
+
+    Example:
+        from rulewright.testing import MockToolkit
+
+        toolkit = MockToolkit().mock("get_order", return_value={"total": 80})
+        result = toolkit.run_callable(lambda text, tools: tools["get_order"]({"id": 7}), "Where is order 7?")
+        result.assert_tool_called_with("get_order", id=7)
+    """
 
     def __init__(self) -> None:
         self._mocks: dict[str, mocks.Mock] = {}
 
     @classmethod
     def from_trace(cls, trace: "Trace | Logs", *, match_arguments: bool = True) -> Self:
-        """Replay the tool results and errors of a Trace, or of a log that holds one trace.
+        """A toolkit that replays recorded tool results and errors. Each recorded call answers once.
 
-        Each recorded call answers once, a call with the same arguments; without `match_arguments`, the next call.
+        Args:
+            trace: A `Trace`, or a log that holds one trace.
+            match_arguments: A recorded call answers only a call with the same arguments. If false, it answers the next.
         """
         toolkit, calls = cls(), _one_trace(trace).tool_calls
         for name in dict.fromkeys(call.name for call in calls):
@@ -46,9 +56,13 @@ class MockToolkit:
     ) -> Self:
         """Give a tool one behaviour, in place of any that it had. With none, it returns None.
 
-        `sequence` has a result for each call. `side_effect` is a function of the argument dict, or an exception.
-        `conditional` maps predicates of the argument dict to results; the first that is true wins. An exception in a
-        sequence or among the conditional results is raised.
+        Args:
+            name: The tool.
+            return_value: What it returns each time.
+            sequence: A result for each call. An exception among them is raised.
+            side_effect: A function of the argument dict that gives the result, or an exception to raise.
+            conditional: Maps predicates of the argument dict to results. The first that is true wins, and an exception
+                is raised.
         """
         if not isinstance(name, str) or not name.strip():
             raise RulewrightError(f"A mock's first argument is the tool's name, not {name!r}.", code="testing.mock")
@@ -64,26 +78,44 @@ class MockToolkit:
     def run_callable(self, agent: Agent, text: Any, *, async_tools: bool = True) -> AgentResult:
         """Call `agent(text, tools)`, where `tools[name]` takes a dict of arguments.
 
-        An async agent is run to its end. It awaits its tools, unless `async_tools` is false.
+        Args:
+            agent: A function of the text and the tools. An async one is run to its end.
+            text: What the user says.
+            async_tools: Whether an async agent awaits its tools.
         """
         __tracebackhide__ = True
         return run_function(Session(self._mocks, text), agent, async_tools)
 
     async def arun_callable(self, agent: Agent, text: Any, *, async_tools: bool = True) -> AgentResult:
-        """`run_callable`, in the running event loop."""
+        """`run_callable`, in the running event loop.
+
+        Args:
+            agent: A function of the text and the tools. An async one is run to its end.
+            text: What the user says.
+            async_tools: Whether an async agent awaits its tools.
+        """
         __tracebackhide__ = True
         return await arun_function(Session(self._mocks, text), agent, async_tools)
 
     def run(self, agent: Any, text: Any, **options: Any) -> AgentResult:
         """Run an agent of LangGraph, CrewAI, the OpenAI Agents SDK or Semantic Kernel with the mocks for its tools.
 
-        `options` go to the framework's own call. A plain function is run as by `run_callable`.
+        Args:
+            agent: The framework's agent, which is left as it was. A plain function is run as by `run_callable`.
+            text: What the user says, or a dict for an agent with other inputs.
+            options: These go to the framework's own call.
         """
         __tracebackhide__ = True
         return run_agent(Session(self._mocks, text), agent, options)
 
     async def arun(self, agent: Any, text: Any, **options: Any) -> AgentResult:
-        """`run`, in the running event loop."""
+        """`run`, in the running event loop.
+
+        Args:
+            agent: The framework's agent, which is left as it was. A plain function is run as by `run_callable`.
+            text: What the user says, or a dict for an agent with other inputs.
+            options: These go to the framework's own call.
+        """
         __tracebackhide__ = True
         return await arun_agent(Session(self._mocks, text), agent, options)
 

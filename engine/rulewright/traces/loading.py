@@ -10,10 +10,18 @@ OnError = Callable[[RulewrightError], object]
 
 
 def load_traces(path: Logs, *, format: str | None = None, on_error: OnError | None = None) -> Iterator[Trace]:
-    """The traces in a file, a folder, a list of those, or a list of records in memory.
+    """Read the traces in logs, one at a time.
 
-    Each record's format is recognised by its shape, unless `format` names it. A bad record raises a `RulewrightError`
-    with its file and line. With `on_error`, that function gets the error instead, and the other records still load.
+    Args:
+        path: A file, a folder, a list of those, or a list of records in memory.
+        format: The log reader to use. By default, each record's shape decides.
+        on_error: Gets the error of each bad record, so that the others still load. Without it, a bad record raises a
+            `RulewrightError` with its file and line.
+
+    Example:
+        from rulewright import load_traces
+
+        assert [each.output for each in load_traces("chats.jsonl")] == ["It ships today."]
     """
     return _traces(whole_shares(path, format), on_error)
 

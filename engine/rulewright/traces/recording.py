@@ -26,8 +26,18 @@ def trace(function: F, /, *, file: File = None, id: TraceId = None) -> F: ...
 def trace(name: Any = None, *, file: File = None, id: TraceId = None) -> Any:
     """Record each call as a trace, or as a span if a trace is already open. What it returns is the trace's output.
 
-    Traces are appended to `file`, or to the file that RULEWRIGHT_TRACE_FILE names, and otherwise to none. `id` is a
-    function of the arguments that gives the trace's id, by which `compare` matches runs; or else it is random.
+    Args:
+        name: The span's name. By default, the function's.
+        file: Where traces are appended. By default the file that `RULEWRIGHT_TRACE_FILE` names, or else none.
+        id: A function of the arguments that gives the trace's id, by which `compare` matches runs. By default, the id
+            is random.
+
+    Example:
+        from rulewright import trace
+
+        @trace(file="runs.jsonl", id=lambda question: question)
+        def agent(question):
+            return "It ships today."
     """
     return _decorator("span", name, file, id)
 
@@ -37,7 +47,19 @@ def trace_tool(function: F, /) -> F: ...
 @overload
 def trace_tool(name: str | None = None, *, file: File = None) -> Callable[[F], F]: ...
 def trace_tool(name: Any = None, *, file: File = None) -> Any:
-    """Record each call as a tool step, with its arguments, result or error, and time."""
+    """Record each call as a tool step, with its arguments, result or error, and time.
+
+    Args:
+        name: The tool's name. By default, the function's.
+        file: Where a call is appended if no trace is open around it.
+
+    Example:
+        from rulewright import trace_tool
+
+        @trace_tool
+        def get_order(id):
+            return {"total": 80}
+    """
     return _decorator("tool", name, file, None)
 
 

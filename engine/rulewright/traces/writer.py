@@ -88,7 +88,16 @@ def write(file: str, trace: Trace) -> None:
 
 
 def flush(timeout: float | None = None) -> bool:
-    """Wait until every finished trace is in its file. False if time ran out, or one was lost since the last flush."""
+    """Wait until every finished trace is in its file. False if time ran out, or one was lost since the last flush.
+
+    Args:
+        timeout: The most seconds to wait. By default, there is no limit.
+
+    Example:
+        from rulewright.traces import flush
+
+        flush(timeout=5)
+    """
     return _writer.flush(timeout)
 
 

@@ -21,7 +21,18 @@ _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\[nr])*[A-
 
 
 def build_pack(folder: PackName = ".", *, key: KeySource = None, out: PackName = "dist") -> Path:
-    """Write `out/NS-NAME.rlpack` reproducibly, signed if there is a `key` or RULEWRIGHT_SIGNING_KEY."""
+    """Write `out/NS-NAME.rlpack`, and return its path. The same source always gives the same bytes.
+
+    Args:
+        folder: The folder that holds `pack.yaml`.
+        key: A private key's PEM file or text. By default, `RULEWRIGHT_SIGNING_KEY` signs if it is set.
+        out: The folder to write to.
+
+    Example:
+        from rulewright.packs import build_pack
+
+        archive = build_pack("returns", key="acme.pem")
+    """
     pack = find_pack(Path(folder))
     check_pack(pack)
     for name, data in pack.members.items():

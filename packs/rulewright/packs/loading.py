@@ -19,10 +19,18 @@ from rulewright.packs.trust import read_trust
 def load_pack(
     name_or_path: PackName, /, *, allow_code: bool = False, allow_unsigned: bool = False, **params: Any
 ) -> Rubric:
-    """Load a built-in name, a locked name, a source folder or an `.rlpack`, with values for its parameters.
+    """Load a pack's rules, with values for its parameters.
 
-    An archive needs a signature from a key trusted for its namespace, unless `allow_unsigned` is true. A pack with
-    native plugins loads only with `allow_code=True`, or once that has been granted to its digest.
+    Args:
+        name_or_path: A built-in name, a locked name, a source folder or an `.rlpack` archive.
+        allow_code: Load a pack with native plugins, even though that has not been granted to its digest.
+        allow_unsigned: Accept an archive that lacks a signature from a key trusted for its namespace.
+        params: The pack's parameters.
+
+    Example:
+        from rulewright import load_pack
+
+        rules = load_pack("support/reply", min_words=5)
     """
     return _load(find_pack(name_or_path, allow_unsigned=allow_unsigned is True), params, allow_code is True)
 

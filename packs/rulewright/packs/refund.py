@@ -19,7 +19,20 @@ Money = int | float | Decimal
 
 @dataclass(frozen=True)
 class RefundPolicy:
-    """When a refund is allowed. Above `max_auto_approve` it needs approval, and above `deny_above` it is denied."""
+    """When a refund is allowed.
+
+    Attributes:
+        refund_window_days: For how many days after the purchase.
+        max_auto_approve: A larger amount needs approval.
+        deny_above: A larger amount is denied.
+        allowed_reasons: The reasons that a request may give.
+        non_refundable_skus: Products that are never refunded.
+
+    Example:
+        from rulewright.packs import RefundPolicy
+
+        policy = RefundPolicy(refund_window_days=30, max_auto_approve=50, deny_above=500, allowed_reasons=["broken"])
+    """
 
     refund_window_days: int
     max_auto_approve: Money
@@ -35,7 +48,22 @@ class RefundPolicy:
 
 @dataclass(frozen=True)
 class RefundOrder:
-    """The order as your own records have it. `purchased_at` needs a time zone."""
+    """The order as your own records have it.
+
+    Attributes:
+        id: The order's id, which the request has to name.
+        sku: The product.
+        paid_amount: What the customer paid.
+        refunded_amount: What has been refunded already.
+        purchased_at: When it was bought, with a time zone.
+
+    Example:
+        from datetime import UTC, datetime
+
+        from rulewright.packs import RefundOrder
+
+        order = RefundOrder(id="A-1", sku="kettle", paid_amount=80, refunded_amount=0, purchased_at=datetime.now(UTC))
+    """
 
     id: str
     sku: str
@@ -54,7 +82,24 @@ class RefundOrder:
 def check_refund(
     request: Mapping[str, Any] | str, *, policy: RefundPolicy, order: RefundOrder, now: datetime | None = None
 ) -> Decision:
-    """Decide on a request, a dict or JSON text with exactly `action`, `order_id`, `amount` and `reason`."""
+    """Decide on a request for a refund.
+
+    Args:
+        request: A dict or JSON text with exactly `action`, `order_id`, `amount` and `reason`.
+        policy: When a refund is allowed.
+        order: The order as your own records have it.
+        now: The time that the rules see. By default, the present.
+
+    Example:
+        from datetime import UTC, datetime
+
+        from rulewright.packs import RefundOrder, RefundPolicy, check_refund
+
+        policy = RefundPolicy(refund_window_days=30, max_auto_approve=50, deny_above=500, allowed_reasons=["broken"])
+        order = RefundOrder(id="A-1", sku="kettle", paid_amount=80, refunded_amount=0, purchased_at=datetime.now(UTC))
+        request = {"action": "issue_refund", "order_id": "A-1", "amount": 80, "reason": "broken"}
+        assert check_refund(request, policy=policy, order=order).decision == "approval"
+    """
     if not isinstance(policy, RefundPolicy) or not isinstance(order, RefundOrder):
         raise RulewrightError("policy must be a RefundPolicy, and order a RefundOrder.", code="refund.setup")
     decide = functools.partial(gate, rules=_rules(policy), context={"order": order}, now=now)

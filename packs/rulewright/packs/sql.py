@@ -48,6 +48,13 @@ def sql_safe(
         allowed_functions: Functions that are free of side effects, besides the dialect's built-in ones.
         max_cost: The highest cost that the planner may expect.
         max_estimated_rows: The most rows that the planner may expect.
+
+    Example:
+        from rulewright import check
+        from rulewright.packs import sql_safe
+
+        rules = sql_safe({"orders": ["id", "total"]}, execute=False)
+        assert not check("DROP TABLE orders", rules).passed
     """
     given = {
         "schema": schema_parameter(schema),

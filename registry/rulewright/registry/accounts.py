@@ -11,7 +11,20 @@ from rulewright.registry.web import WebRegistry
 
 
 def login(api_key: str, *, registry: Location = None) -> str:
-    """Try the key, keep it in the OS keychain for this registry, and return the name of its user."""
+    """Try the key, keep it in the OS keychain for this registry, and return the name of its user.
+
+    Args:
+        api_key: Your API key for a hosted index.
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        # Needs a hosted index and a keychain.
+        import os
+
+        from rulewright.registry import login
+
+        user = login(os.environ["ACME_API_KEY"], registry="https://packs.example.com")
+    """
     location = locate(registry)
     if not is_url(location):
         hint = "Name a hosted index with --registry URL."
@@ -24,12 +37,33 @@ def login(api_key: str, *, registry: Location = None) -> str:
 
 
 def logout(*, registry: Location = None) -> bool:
-    """Remove this registry's key from the keychain. False if there was none."""
+    """Remove this registry's key from the keychain. False if there was none.
+
+    Args:
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        # Needs a keychain.
+        from rulewright.registry import logout
+
+        logout(registry="https://packs.example.com")
+    """
     return forget_api_key(locate(registry))
 
 
 def create(name: str, *, visibility: Literal["private", "public"] | None = None, registry: Location = None) -> str:
-    """Make a repository, private unless told otherwise, or change its visibility. Returns the visibility."""
+    """Make a repository, private unless told otherwise, or change its visibility. Returns the visibility.
+
+    Args:
+        name: The repository, as `NS/NAME`.
+        visibility: "private" or "public". Only a hosted index has private repositories.
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        from rulewright.registry import create
+
+        create("acme/billing", visibility="public")
+    """
     require_name(name)
     location = locate(registry)
     if is_url(location):

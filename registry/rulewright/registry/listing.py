@@ -43,6 +43,11 @@ def search(text: str = "", *, registry: Location = None, built_in: bool = False)
         text: Words, in any letter case.
         registry: A folder or a URL. By default, the one that is configured.
         built_in: Add the built-in packs, which need no pull. These are also found by the ids of their rules.
+
+    Example:
+        from rulewright.registry import search
+
+        assert [found.name for found in search("returns")] == ["acme/returns"]
     """
     return [*_search_registry(text, registry), *(search_built_in(text) if built_in else ())]
 

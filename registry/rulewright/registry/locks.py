@@ -38,6 +38,11 @@ def list_locked(*, registry: Location = None, offline: bool = False) -> list[Loc
     Args:
         registry: A mirror, in place of the registries that the lockfile names.
         offline: Ask no registry.
+
+    Example:
+        from rulewright.registry import list_locked
+
+        assert len(list_locked(offline=True)) == 1
     """
     path = require_lockfile()
     found = []
@@ -57,6 +62,11 @@ def remove(name: str) -> list[Locked]:
 
     Args:
         name: A pack that was pulled. If another locked pack extends it, it stays for that one alone.
+
+    Example:
+        from rulewright.registry import remove
+
+        remove("acme/returns")
     """
     return remove_from_lockfile(require_lockfile(), name)
 

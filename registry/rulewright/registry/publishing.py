@@ -49,7 +49,17 @@ def push(
 ) -> Pushed:
     """Publish an archive, signing it if this key has not. A version cannot change, but may be pushed again.
 
-    With `expires_days`, clients refuse the index once it is that old, until it is changed or pushed again.
+    Args:
+        file: The `.rlpack` archive.
+        tags: Tags to point at this version.
+        key: A private key's PEM file or text. By default `RULEWRIGHT_SIGNING_KEY`, or else the keychain's.
+        registry: A folder or a URL. By default, the one that is configured.
+        expires_days: Clients refuse the index once it is this old, until it is changed or pushed again.
+
+    Example:
+        from rulewright.registry import push
+
+        push("dist/acme-returns.rlpack", tags="stable", key="acme.pem")
     """
     data = read_bytes(file, largest_archive())
     archive = Archive.from_bytes(data, str(file))
@@ -77,7 +87,19 @@ def push(
 
 
 def tag(reference: str, name: str, *, key: KeySource = None, registry: Location = None) -> None:
-    """Point a tag at `NS/NAME@VERSION`."""
+    """Point a tag at a version.
+
+    Args:
+        reference: The version, as `NS/NAME@VERSION`.
+        name: The tag.
+        key: A private key's PEM file or text. By default `RULEWRIGHT_SIGNING_KEY`, or else the keychain's.
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        from rulewright.registry import tag
+
+        tag("acme/returns@0.1.0", "stable", key="acme.pem")
+    """
     repository, selector = _split_exact(reference)
     _change(repository, lambda index: _tagged(index, name, choose_version(index, selector)), key, registry)
 
@@ -85,7 +107,20 @@ def tag(reference: str, name: str, *, key: KeySource = None, registry: Location 
 def yank(
     reference: str, *, reason: str = "", undo: bool = False, key: KeySource = None, registry: Location = None
 ) -> None:
-    """Stop ranges and tags from choosing `NS/NAME@VERSION`. Lockfiles that pin it keep working, with a warning."""
+    """Stop ranges and tags from choosing a version. Lockfiles that pin it keep working, with a warning.
+
+    Args:
+        reference: The version, as `NS/NAME@VERSION`.
+        reason: What that warning says.
+        undo: Make the version available again.
+        key: A private key's PEM file or text. By default `RULEWRIGHT_SIGNING_KEY`, or else the keychain's.
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        from rulewright.registry import yank
+
+        yank("acme/returns@0.1.0", reason="The limit is wrong.", key="acme.pem")
+    """
     repository, selector = _split_exact(reference)
 
     def mark(index: Index) -> Index:
@@ -103,7 +138,22 @@ def yank(
 def rotate(
     name: str, new_key: KeySource, *, revoke: bool = False, key: KeySource = None, registry: Location = None
 ) -> None:
-    """Hand a repository over to `new_key`. With `revoke`, nothing that the old key signed loads any more."""
+    """Hand a repository over to a new key.
+
+    Args:
+        name: The repository, as `NS/NAME`.
+        new_key: The private key that signs from now on, as a PEM file or text.
+        revoke: Also revoke the old key, so that nothing which it signed loads any more.
+        key: A private key's PEM file or text. By default `RULEWRIGHT_SIGNING_KEY`, or else the keychain's.
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        from rulewright.registry import rotate
+        from rulewright.security import new_key
+
+        new_key("next.pem")
+        rotate("acme/returns", "next.pem", key="acme.pem")
+    """
     require_name(name)
     old, new = signing_key(key), signing_key(new_key)
 
@@ -117,7 +167,20 @@ def rotate(
 
 
 def revoke(name: str, key_fingerprint: str, *, key: KeySource = None, registry: Location = None) -> None:
-    """Revoke a key that the repository had before its present one."""
+    """Revoke a key that the repository had before its present one.
+
+    Args:
+        name: The repository, as `NS/NAME`.
+        key_fingerprint: The fingerprint of the earlier key.
+        key: A private key's PEM file or text. By default `RULEWRIGHT_SIGNING_KEY`, or else the keychain's.
+        registry: A folder or a URL. By default, the one that is configured.
+
+    Example:
+        # Needs a repository whose key was rotated.
+        from rulewright.registry import revoke
+
+        revoke("acme/returns", old_fingerprint, key="next.pem")
+    """
     require_name(name)
 
     def add(index: Index) -> Index:
@@ -144,6 +207,11 @@ def recover(name: str, *, seen: int = 0, key: KeySource = None, registry: Locati
         seen: The highest serial that anybody reports, if that may be higher than the one this machine has seen.
         key: The key that the restored index names.
         registry: The registry that was restored.
+
+    Example:
+        from rulewright.registry import recover
+
+        recover("acme/returns", key="acme.pem")
     """
     require_name(name)
     return _change(name, lambda index: index, key, registry, above=seen)[1]

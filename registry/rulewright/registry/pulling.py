@@ -55,6 +55,13 @@ def pull(
         allow_looser: Accept a version that may let through something which the locked one stops.
         confirm: Is asked in place of `trust`, `grant` and `allow_looser`, and returns True for a yes.
         on_progress: Is called with a download's name, the bytes so far and the bytes in all.
+
+    Example:
+        from rulewright import load_pack
+        from rulewright.registry import pull
+
+        pull("acme/returns@0.1.0")
+        rules = load_pack("acme/returns")
     """
     target = find_target(reference)
     lockfile = target.lockfile

@@ -48,6 +48,11 @@ def vet_pack(
         context: Facts for the rules on those logs.
         sandbox: The database for SQL rules on those logs.
         tools: The names of the agent's tools, so that those which no rule guards are reported.
+
+    Example:
+        from rulewright.registry import vet_pack
+
+        vetting = vet_pack("./returns")
     """
     examined, warnings = open_anywhere(pack, registry)
     try:

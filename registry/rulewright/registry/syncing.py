@@ -21,7 +21,17 @@ from rulewright.registry.transport import Location, Progress, Transport, connect
 
 
 def sync(*, registry: Location = None, on_progress: Progress | None = None) -> Installed:
-    """Fetch what the nearest lockfile pins. It trusts no key and grants nothing. `registry` names a mirror."""
+    """Fetch what the nearest lockfile pins. It trusts no key and grants nothing.
+
+    Args:
+        registry: A mirror, in place of the registries that the lockfile names.
+        on_progress: Is called with a download's name, the bytes so far and the bytes in all.
+
+    Example:
+        from rulewright.registry import sync
+
+        installed = sync()
+    """
     path = require_lockfile()
     entries, trust, warnings, seen = read_lockfile(path), read_trust(), list[str](), []
     with ExitStack() as stack:

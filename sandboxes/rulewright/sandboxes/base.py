@@ -50,7 +50,15 @@ class WorkerSandbox:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **limits: Unpack[LimitOptions]) -> Self:
-        """A sandbox that reads a database file where it lies, and never changes it."""
+        """A sandbox that reads a database file where it lies, and never changes it.
+
+        Args:
+            path: The database file.
+            max_seconds: The longest that a query may take.
+            max_memory_bytes: The most memory that a query may use.
+            max_rows: The most rows that a query may give.
+            max_value_bytes: The largest value that a query may give.
+        """
         read_bytes(path, 0)
         sandbox = cls(**limits)
         sandbox._source = Source(path=str(Path(path).resolve()))
@@ -74,7 +82,12 @@ class WorkerSandbox:
             return self._tables or ()
 
     def query(self, sql: str, allowed: Allowed | None = None) -> Rows:
-        """Run one query. Raises `QueryFailed` if it is wrong, is not read-only or goes past a limit."""
+        """Run one query. Raises `QueryFailed` if it is wrong, is not read-only or goes past a limit.
+
+        Args:
+            sql: One read-only query.
+            allowed: The tables and columns that the query may read.
+        """
         with self._lock:
             self._notice_changes()
             packed = self._results.pop((sql, allowed), None) or self._ask("query", sql, allowed)

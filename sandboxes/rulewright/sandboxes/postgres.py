@@ -35,7 +35,16 @@ class PostgresSandbox:
         search_path: The schemas in which a table's bare name is looked up. By default, the role's own.
         max_lock_seconds: How long a query may wait for another session's lock.
         max_connections: How many queries may run at once. Further ones wait for their turn.
-        limits: `max_seconds` and `max_rows` cap each query; `max_memory_bytes` and `max_value_bytes` cap its result.
+        max_seconds: The longest that a query may take.
+        max_memory_bytes: The most memory that a query's result may take.
+        max_rows: The most rows that a query may give.
+        max_value_bytes: The largest value that a query may give.
+
+    Example:
+        # Needs a PostgreSQL server.
+        from rulewright.sandboxes import PostgresSandbox
+
+        sandbox = PostgresSandbox("postgresql://reader@localhost/shop", max_seconds=2)
     """
 
     dialect = "postgres"
@@ -93,13 +102,22 @@ class PostgresSandbox:
         return self._current_schema().tables
 
     def query(self, sql: str, allowed: Allowed | None = None) -> Rows:
-        """Run one query. Raises `QueryFailed` if it is wrong, is not read-only or goes past a limit."""
+        """Run one query. Raises `QueryFailed` if it is wrong, is not read-only or goes past a limit.
+
+        Args:
+            sql: One read-only query.
+            allowed: The tables and columns that the query may read.
+        """
         from rulewright.sandboxes.postgres_engine import fetch
 
         return self._attempt(lambda connection: fetch(connection, sql, self._limits, self.plan_only), is_ours=False)
 
     def plan(self, sql: str) -> Plan:
-        """The planner's estimates for a query, which is not run."""
+        """The planner's estimates for a query, which is not run.
+
+        Args:
+            sql: One read-only query.
+        """
         from rulewright.sandboxes.postgres_engine import explain
 
         return self._attempt(lambda connection: explain(connection, sql), is_ours=False)

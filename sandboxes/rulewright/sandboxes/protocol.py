@@ -13,6 +13,20 @@ RowsByTable = Mapping[str, Sequence[Row]]
 
 
 class Column(NamedTuple):
+    """A column of a table or a view.
+
+    Attributes:
+        name: Its name.
+        type: Its declared type.
+        not_null: Whether it refuses NULL.
+        generated: Whether the database computes its value.
+
+    Example:
+        from rulewright.sandboxes import Column
+
+        column = Column("total", "REAL", not_null=True)
+    """
+
     name: str
     type: str = ""
     not_null: bool = False
@@ -20,26 +34,61 @@ class Column(NamedTuple):
 
 
 class ForeignKey(NamedTuple):
+    """Columns whose values have to be in another table.
+
+    Attributes:
+        columns: The columns of this table.
+        table: The other table.
+        references: Its columns, in the same order.
+
+    Example:
+        from rulewright.sandboxes import ForeignKey
+
+        key = ForeignKey(("customer_id",), "customers", ("id",))
+    """
+
     columns: tuple[str, ...]
     table: str
     references: tuple[str, ...]
 
 
 class Table(NamedTuple):
-    """A table or a view. Only the probe reads more than its name and its columns."""
+    """A table or a view. Only the probe reads more than its name and its columns.
+
+    Attributes:
+        name: Its name.
+        columns: Its columns, in order.
+        keys: The primary key and every other set of unique columns.
+        foreign_keys: Its references to other tables.
+        definition: Its CREATE statement.
+        is_view: Whether it is a view.
+
+    Example:
+        from rulewright.sandboxes import Column, Table
+
+        table = Table("orders", (Column("id"), Column("total")), keys=(("id",),))
+    """
 
     name: str
     columns: tuple[Column, ...]
     keys: tuple[tuple[str, ...], ...] = ()
-    """The primary key and every other set of unique columns."""
     foreign_keys: tuple[ForeignKey, ...] = ()
     definition: str = ""
-    """Its CREATE statement."""
     is_view: bool = False
 
 
 class Rows(NamedTuple):
-    """A query's whole result. The values must be hashable."""
+    """A query's whole result.
+
+    Attributes:
+        columns: The names of the columns.
+        rows: A tuple for each row. The values must be hashable.
+
+    Example:
+        from rulewright.sandboxes import Rows
+
+        result = Rows(("id", "total"), [(7, 80)])
+    """
 
     columns: tuple[str, ...]
     rows: Sequence[Row]
@@ -55,19 +104,42 @@ class Trial(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A step of a query's plan, with the planner's estimates for it and its inputs together."""
+    """A step of a query's plan, with the planner's estimates for it and its inputs together.
+
+    Attributes:
+        kind: What the step does, such as `Seq Scan`.
+        cost: The cost that the planner expects, in its own units.
+        rows: The rows that it expects.
+        table: What it scans, if it is a scan.
+        is_join: Whether it joins its inputs.
+        inputs: The steps that feed it.
+
+    Example:
+        from rulewright.sandboxes import Plan
+
+        plan = Plan("Seq Scan", cost=35.5, rows=2550, table="orders")
+    """
 
     kind: str
     cost: float
     rows: int
     table: str = ""
-    """What it scans, if it is a scan."""
     is_join: bool = False
     inputs: "tuple[Plan, ...]" = ()
 
 
 class QueryFailed(Exception):
-    """The query is at fault. `reason` is error, refused, time, memory, rows or value_size."""
+    """The query is at fault, and not the sandbox.
+
+    Args:
+        message: What went wrong.
+        reason: One of error, refused, time, memory, rows and value_size.
+
+    Example:
+        from rulewright.sandboxes import QueryFailed
+
+        failure = QueryFailed("The query took over 5 seconds.", "time")
+    """
 
     def __init__(self, message: str, reason: str = "error") -> None:
         super().__init__(message, reason)
@@ -85,7 +157,12 @@ class Sandbox(Database, Protocol):
         """Every table and view, with all of its columns."""
 
     def query(self, sql: str, allowed: Allowed | None = None) -> Rows:
-        """Run one query. The checks have already held it to `allowed`; a database that can do so too, should."""
+        """Run one query. The checks have already held it to `allowed`; a database that can do so too, should.
+
+        Args:
+            sql: One read-only query.
+            allowed: The tables and columns that the query may read.
+        """
 
 
 @runtime_checkable

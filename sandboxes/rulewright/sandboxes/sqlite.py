@@ -4,9 +4,20 @@ from rulewright.sandboxes.base import WorkerSandbox
 
 
 class SQLiteSandbox(WorkerSandbox):
-    """A SQLite database that no query can change, built from `ddl` and `seed_sql` or read `from_file`.
+    """A SQLite database that no query can change, built from SQL or read `from_file`. The limits cap the seeding too.
 
-    `max_seconds`, `max_memory_bytes`, `max_rows` and `max_value_bytes` cap each query, and the seeding.
+    Args:
+        ddl: The statements that create the tables.
+        seed_sql: The statements that fill them.
+        max_seconds: The longest that a query may take.
+        max_memory_bytes: The most memory that a query may use.
+        max_rows: The most rows that a query may give.
+        max_value_bytes: The largest value that a query may give.
+
+    Example:
+        from rulewright.sandboxes import SQLiteSandbox
+
+        sandbox = SQLiteSandbox("CREATE TABLE orders (id INT)", "INSERT INTO orders VALUES (7)", max_seconds=2)
     """
 
     dialect = "sqlite"

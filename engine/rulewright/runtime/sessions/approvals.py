@@ -50,6 +50,11 @@ class Approvals:
 
     Args:
         store: A `SessionStore`, or its location. By default, `sessions.db` under `RULEWRIGHT_HOME`.
+
+    Example:
+        from rulewright import Approvals
+
+        approvals = Approvals("sessions.db")  # The store that the agent's sessions use.
     """
 
     def __init__(self, store: SessionStore | FilePath | None = None) -> None:
@@ -77,7 +82,11 @@ class Approvals:
         return [each for each in found if status in (None, each.status)]
 
     def get(self, id: str) -> HeldCall:
-        """The held call with this id."""
+        """The held call with this id.
+
+        Args:
+            id: The id of an approval, as `rulewright approvals list` shows it.
+        """
         if self.store.exists and _is_an_id(id):
             with self.store.transaction("approvals") as transaction:
                 found = _select(transaction, "id = ?", id)
@@ -97,7 +106,13 @@ class Approvals:
         return self._settle(id, "approved", by, note)
 
     def deny(self, id: str, *, by: str | None = None, note: str | None = None) -> HeldCall:
-        """Refuse the call, or withdraw an approval that was not used yet. The agent is told the `note`."""
+        """Refuse the call, or withdraw an approval that was not used yet. The agent is told the `note`.
+
+        Args:
+            id: The id of an approval.
+            by: Who refuses it.
+            note: The reason.
+        """
         return self._settle(id, "denied", by, note)
 
     def _settle(self, id: str, status: ApprovalStatus, by: str | None, note: str | None) -> HeldCall:

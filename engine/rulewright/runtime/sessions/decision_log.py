@@ -37,6 +37,11 @@ def decision_spans(tracer_provider: Any = None) -> Callable[[Decision], None]:
 
     Args:
         tracer_provider: Where the spans go. By default, the provider that the program has set.
+
+    Example:
+        from rulewright import decision_spans
+
+        observer = decision_spans()  # Give it to a session as one of its observers.
     """
     tracer = import_extra("opentelemetry.trace", "otel").get_tracer("rulewright", tracer_provider=tracer_provider)
 

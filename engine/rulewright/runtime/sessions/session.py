@@ -162,7 +162,13 @@ class PolicySession:
         return verdict
 
     def inspect(self, id: str, value: Any = None, *, error: str | None = None) -> Verdict:
-        """`result`, for the package's front ends, of an answer that does not end the call. Nothing is recorded."""
+        """`result`, for the package's front ends, of an answer that does not end the call. Nothing is recorded.
+
+        Args:
+            id: The call's id.
+            value: What the tool returned: data, JSON text, or an MCP result.
+            error: The error that the answer reports, if any.
+        """
         try:
             with self._exclusive():
                 call = self._journal.decided(id)
@@ -191,13 +197,26 @@ class PolicySession:
         return verdict
 
     async def aadd(self, *messages: Any) -> None:
-        """`add` in a thread, so that a store does not hold up the event loop."""
+        """`add` in a thread, so that a store does not hold up the event loop.
+
+        Args:
+            messages: Messages in any format that `load_traces` reads, or an SDK's objects. One that repeats a call or a
+                result which the session already has counts once. After one that cannot be read, the rules that read the
+                history no longer allow anything.
+        """
         import asyncio
 
         await asyncio.to_thread(self.add, *messages)
 
     async def acall(self, name: str, arguments: Any, id: str | None = None, *, context: Context = None) -> Decision:
-        """`call` in a thread."""
+        """`call` in a thread.
+
+        Args:
+            name: The tool.
+            arguments: A dict, a dataclass, a Pydantic model, or JSON text.
+            id: The call's id, which `result` takes. Without one, the decision's `call_id` gives it.
+            context: More facts, for this call alone.
+        """
         import asyncio
 
         return await asyncio.to_thread(self.call, name, arguments, id, context=context)
@@ -205,13 +224,26 @@ class PolicySession:
     async def aresult(
         self, id: str, value: Any = None, *, error: str | BaseException | None = None, context: Context = None
     ) -> Verdict:
-        """`result` in a thread."""
+        """`result` in a thread.
+
+        Args:
+            id: The call's id.
+            value: What the tool returned: data, JSON text, or an MCP result.
+            error: What the tool raised. Rules take a call that failed to have done nothing, so leave a call without any
+                result if it may have had its effect, as after a timeout.
+            context: More facts, for this check alone.
+        """
         import asyncio
 
         return await asyncio.to_thread(self.result, id, value, error=error, context=context)
 
     async def areply(self, output: Any, *, context: Context = None) -> Verdict:
-        """`reply` in a thread."""
+        """`reply` in a thread.
+
+        Args:
+            output: The answer. It does not join the history until it is given to `add`.
+            context: More facts, for this check alone.
+        """
         import asyncio
 
         return await asyncio.to_thread(self.reply, output, context=context)

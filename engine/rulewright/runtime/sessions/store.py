@@ -47,6 +47,11 @@ class SessionStore:
 
     Args:
         location: A SQLite file, or a `postgresql://` URL. By default, `sessions.db` under `RULEWRIGHT_HOME`.
+
+    Example:
+        from rulewright import Approvals, SessionStore
+
+        approvals = Approvals(SessionStore("sessions.db"))
     """
 
     def __init__(self, location: FilePath | None = None) -> None:
