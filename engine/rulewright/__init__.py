@@ -2,9 +2,9 @@
 
 import pkgutil
 
-import lazy_loader
+from rulewright.core.exports import lazy_exports
 
 # In a checkout, the package is spread over four top-level folders.
 __path__[:] = pkgutil.extend_path(__path__, __name__)
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__ = lazy_exports(__name__, __file__)

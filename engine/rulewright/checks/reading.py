@@ -10,6 +10,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from rulewright.core.regexes import lazy_regex
+
 Span = tuple[int, int]
 Edit = tuple[int, int, str]
 """A start, an end, and what stands in their place."""
@@ -17,17 +19,17 @@ Editor = Callable[[str], Iterable[Edit]]
 Replace = Callable[[re.Match[str]], str]
 
 _ASCII = bytes(range(128))
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
-_STARTS_AS_JSON = re.compile(r'\s*[\[{"]')
-_OPENS_JSON = re.compile(r'```|[\[{]"')
-_JSON_ESCAPE = re.compile(r'\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u(?![dD][89a-fA-F])\w{4}|["\\/bfnrt])', re.A)
-_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
+_NON_ASCII = lazy_regex(r"[^\x00-\x7f]")
+_STARTS_AS_JSON = lazy_regex(r'\s*[\[{"]')
+_OPENS_JSON = lazy_regex(r'```|[\[{]"')
+_JSON_ESCAPE = lazy_regex(r'\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u(?![dD][89a-fA-F])\w{4}|["\\/bfnrt])', re.A)
+_ENTITY = lazy_regex(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
 _CONTROLS = "".join(map(chr, [*range(9), *range(14, 28), 127]))
 _CONTROL_BYTES = _CONTROLS.encode()
 _EMPHASIS = rf"[*`{_CONTROLS}]+|~~+|</?(?i:[bisu]|em|strong|mark|code|span)>"
-EMPHASIS = re.compile(_EMPHASIS)
+EMPHASIS = lazy_regex(_EMPHASIS)
 # As in Markdown, an underscore inside a word is no emphasis.
-EMPHASIS_AND_UNDERSCORES = re.compile(rf"{_EMPHASIS}|(?<!\w)_++|(?<!_)_++(?!\w)")
+EMPHASIS_AND_UNDERSCORES = lazy_regex(rf"{_EMPHASIS}|(?<!\w)_++|(?<!_)_++(?!\w)")
 
 APOSTROPHES = "‘’‚‛ʼʹ′´＇"
 HYPHENS = "‐‑﹣－"

@@ -1,16 +1,16 @@
 """How commands print. Results go to standard output, and notes and errors to standard error."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
 
 from rulewright.core.errors import RulewrightError
+from rulewright.core.regexes import lazy_regex
 from rulewright.core.values import plain
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 STATUS_COLOURS = {"pass": "green", "fail": "red", "error": "red", "abstain": "magenta", "warning": "yellow"}
 

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import importlib.metadata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -11,6 +10,7 @@ import pluggy
 
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.host import hooks
+from rulewright.host.entry_points import installed_entry_points
 from rulewright.host.hooks import Group
 
 BUILT_IN = "rulewright"
@@ -98,7 +98,7 @@ def default_host() -> Host:
     host = Host()
     for package in _BUILT_IN_PLUGINS:
         host.add(BUILT_IN, functools.partial(importlib.import_module, f"rulewright.{package}.provides"))
-    for entry in importlib.metadata.entry_points(group="rulewright"):
+    for entry in installed_entry_points():
         package_name = entry.dist.name if entry.dist else entry.name
         host.add(entry.name if entry.name == package_name else f"{entry.name} ({package_name})", entry.load)
     return host

@@ -2,16 +2,16 @@
 
 import ast
 import io
-import re
 import tokenize
 from typing import Any
 
 from rulewright.core.limits import MIB
+from rulewright.core.regexes import lazy_regex
 
 _LONGEST = MIB
 """Python's parser needs a few hundred bytes of memory for each character."""
-_OPENS_AS_FIELDS = re.compile(r"""meta=.{0,1000}? content=\[|content=['"\[]""")
-OPENS_AS_LITERAL = re.compile(rf"\s*([\[{{]|CallToolResult\(|ToolMessage\(|{_OPENS_AS_FIELDS.pattern})")
+_OPENS_AS_FIELDS = lazy_regex(r"""meta=.{0,1000}? content=\[|content=['"\[]""")
+OPENS_AS_LITERAL = lazy_regex(rf"\s*([\[{{]|CallToolResult\(|ToolMessage\(|{_OPENS_AS_FIELDS.pattern})")
 
 
 def read_literal(text: str) -> Any:

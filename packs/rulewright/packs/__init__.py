@@ -1,5 +1,5 @@
 """Packs: rules as signed, self-testing data. The public names are listed in `__init__.pyi`."""
 
-import lazy_loader
+from rulewright.core.exports import lazy_exports
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__ = lazy_exports(__name__, __file__)

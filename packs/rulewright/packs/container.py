@@ -4,16 +4,18 @@ import io
 import json
 import re
 import stat
-import zipfile
-import zlib
 from collections.abc import Mapping
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
+from rulewright.core.regexes import lazy_regex
 
-_MEMBER = re.compile(
+if TYPE_CHECKING:
+    import zipfile
+
+_MEMBER = lazy_regex(
     r"manifest\.json|signatures/[a-z0-9][a-z0-9._-]{0,62}\.json|payload(?:/(?!\.\.?(?:/|\Z))[\w.-]+)+", re.A
 )
 _LONGEST_NAME = 240
@@ -41,6 +43,8 @@ def largest_archive() -> int:
 
 
 def write_zip(members: Mapping[str, bytes], where: str) -> bytes:
+    import zipfile
+
     _check_sizes({name: len(data) for name, data in members.items()}, where)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -54,6 +58,9 @@ def write_zip(members: Mapping[str, bytes], where: str) -> bytes:
 
 def read_zip(data: bytes, where: str) -> dict[str, bytes]:
     """Every member. Names and declared sizes are checked before anything is unpacked."""
+    import zipfile
+    import zlib
+
     if len(data) > largest_archive():
         damaged(where, over_limit("Its size in bytes", "archive_bytes"))
     try:
@@ -87,7 +94,9 @@ def _check_sizes(sizes: Mapping[str, int], where: str) -> None:
         damaged(where, "It has no manifest.json.")
 
 
-def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, where: str) -> bytes:
+def _read_member(archive: "zipfile.ZipFile", info: "zipfile.ZipInfo", where: str) -> bytes:
+    import zipfile
+
     if info.flag_bits & 1 or stat.S_IFMT(info.external_attr >> 16) not in (0, stat.S_IFREG):
         damaged(where, f"{info.filename} is encrypted, or is not a plain file.")
     if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

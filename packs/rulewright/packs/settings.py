@@ -1,8 +1,6 @@
 """The project's settings, in `[tool.rulewright]` of the nearest pyproject.toml."""
 
-import difflib
 import functools
-import tomllib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -23,6 +21,8 @@ class Settings(Record, frozen=True, kw_only=True):
         """A name may be meant for another pack, so only one that is all but this pack's is taken for a typo."""
         for given, known in ((self.packs, [pack]), (self.params, params)):
             for name in given.keys() - known:
+                import difflib
+
                 if meant := difflib.get_close_matches(name, set(known) - given.keys(), 1, cutoff=0.93):
                     hint = f'Did you mean "{meant[0]}"?'
                     raise RulewrightError(
@@ -39,6 +39,8 @@ def read_settings() -> Settings:
 def _read(path: Path, text: str) -> Settings:
     if "rulewright" not in text:
         return Settings()
+    import tomllib
+
     try:
         tools = tomllib.loads(text).get("tool")
         table = tools.get("rulewright", {}) if isinstance(tools, dict) else {}

@@ -6,6 +6,7 @@ import string
 from collections.abc import Iterator
 
 from rulewright.checks.reading import Span
+from rulewright.core.regexes import lazy_regex
 
 _UNSPACED = r"\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
@@ -14,20 +15,20 @@ _compiled = functools.cache(re.compile)
 _MAILBOX_BACKWARDS = rf'(?:{_LETTER}|[.%+-]|\'(?=\w)){{1,64}}|[{_UNSPACED}]{{1,16}}|"[^"\n]{{1,62}}"'
 _LABEL = rf"(?:{_LETTER}|-){{1,63}}+"
 _DOMAIN = rf"(?:{_LABEL}\.){{1,8}}(?P<ending>(?:(?![\d_]){_LETTER}){{2,24}}+)|[{_UNSPACED}]{{1,16}}\.\w{{2,6}}"
-_FILE_ENDING = re.compile(r"png|jpe?g|gif|svg|webp|avif|ico|pdf|js|css|json|txt|html|service", re.I)
+_FILE_ENDING = lazy_regex(r"png|jpe?g|gif|svg|webp|avif|ico|pdf|js|css|json|txt|html|service", re.I)
 _LONGEST_LOGIN = 400
 _REMOTE_PATH = r":(?:~|/\w|[\w.-]+/[\w./-]*\.git\b)"
 _REMOTE_COPY = r"(?<![\w-])(?:scp|rsync) [^\n]*\Z"
 _REMOTE_COMMAND = r"(?<![\w-])(?:ssh|sftp|mosh|ssh-copy-id)(?: -[A-Za-z]+(?: ?[^\s-]\S*)?){0,6} \Z"
 
 _SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
-_CHECK_DIGITS = re.compile(rb"0(?:(?<=[aA][aA]0)0|(?<=AA 0)0 )")
-_IBAN = re.compile(r"(?<![0-9])[A-Za-z]{2} ?\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){11,30}")
+_CHECK_DIGITS = lazy_regex(rb"0(?:(?<=[aA][aA]0)0|(?<=AA 0)0 )")
+_IBAN = lazy_regex(r"(?<![0-9])[A-Za-z]{2} ?\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){11,30}")
 
-_IP = re.compile(
+_IP = lazy_regex(
     r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)|(?<![\w:])[0-9a-fA-F]{0,4}(?::[0-9a-fA-F]{0,4}){2,7}(?![\w:])"
 )
-_VERSION = re.compile(r"\b(?:version|build|release|firmware|v|section)[ :.]*\Z", re.I)
+_VERSION = lazy_regex(r"\b(?:version|build|release|firmware|v|section)[ :.]*\Z", re.I)
 
 
 def emails(text: str) -> Iterator[Span]:

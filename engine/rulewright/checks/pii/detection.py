@@ -7,6 +7,7 @@ from typing import Literal
 from rulewright.checks.pii import addresses
 from rulewright.checks.pii.runs import digit_runs
 from rulewright.checks.reading import EMPHASIS, CharacterMap, Reading, Span, plain_form
+from rulewright.core.regexes import lazy_regex
 
 PiiType = Literal["email", "phone", "card", "iban", "ssn", "ip", "name", "address"]
 Hit = tuple[str, Span]
@@ -16,15 +17,15 @@ _IN_TEXT = {"email": addresses.emails, "iban": addresses.ibans, "ip": addresses.
 # A long dash divides a sentence: "call us—415 555 0132" is no hyphenated code.
 CHARACTERS = CharacterMap(lambda character: " " if character in "—―" else plain_form(character))
 # Around a secret, asterisks and backticks are its quotes, its mask or its own characters.
-_EMPHASIS_INSIDE_WORDS = re.compile(
+_EMPHASIS_INSIDE_WORDS = lazy_regex(
     r"(?<=[A-Za-z0-9_-])(?:\*\*?|`|~~)(?=[A-Za-z0-9_-])|[\x00-\x08\x0e-\x1b\x7f]+|</?(?i:[bisu]|em|strong|mark|code|span)>"
 )
 # One character in UTF-8. A URL inside another's query is encoded twice.
-_PERCENT_ENCODED = re.compile(
+_PERCENT_ENCODED = lazy_regex(
     r"%(?:25){0,2}(?:[2-7][0-9a-f]|0[9ad]|[c-f][0-9a-f](?:%(?:25){0,2}[89ab][0-9a-f]){1,3})", re.I
 )
-_QUERY_VALUE = re.compile(r"[?&][\w-]++=[\w%+()-]++")
-_PLUS_IN_NUMBER = re.compile(r"(?<=[\d)])\+(?=[\d(%])")
+_QUERY_VALUE = lazy_regex(r"[?&][\w-]++=[\w%+()-]++")
+_PLUS_IN_NUMBER = lazy_regex(r"(?<=[\d)])\+(?=[\d(%])")
 
 
 def read(text: str) -> Reading:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from rulewright.checks.pretrained import load_pretrained
 from rulewright.checks.reading import Span, Stage
 from rulewright.core.errors import RulewrightError, import_extra
+from rulewright.core.regexes import lazy_regex
 
 DEFAULT_MODEL = "openai/privacy-filter"
 LABELS = {
@@ -20,9 +21,9 @@ LABELS = {
 _THRESHOLD = 0.3
 _WINDOW = 512
 _OVERLAP = 96
-_POSITION = re.compile(r"\A[BIESLU]-")
-_JOINS = re.compile(r"[\s,.'-]{0,4}")
-_WITH_MARKS = re.compile(r".[\u0300-\u036f\u1161-\u11ff\u3099\u309a]{1,4}")
+_POSITION = lazy_regex(r"\A[BIESLU]-")
+_JOINS = lazy_regex(r"[\s,.'-]{0,4}")
+_WITH_MARKS = lazy_regex(r".[\u0300-\u036f\u1161-\u11ff\u3099\u309a]{1,4}")
 _LOADING = threading.Lock()
 
 

@@ -4,8 +4,9 @@ They are listed in folded form, so a letter also stands for what its capital loo
 Scripts that run from right to left are left out, since their letters break up a Latin word for all to see.
 """
 
-import re
 import unicodedata
+
+from rulewright.core.regexes import lazy_regex
 
 LIKE_LATIN = {
     "a": "ɑαаᎪᗅᴀ⍺ꓮ𐊠𖽀",
@@ -47,7 +48,7 @@ for _latin, _others in LIKE_LATIN.items():
 # Some letters look like two Latin ones, as "ν" does like "v" and its capital like "N". A sketch merges such pairs.
 _MERGED = {"l": "i", "v": "n", "y": "u", "o": "c"}
 _SKETCHES = str.maketrans({letter: _MERGED.get(min(latin), min(latin)) for letter, latin in _LATIN_FOR.items()})
-_LOOK_ALIKE = re.compile(f"[{''.join(LIKE_LATIN.values())}]")
+_LOOK_ALIKE = lazy_regex(f"[{''.join(LIKE_LATIN.values())}]")
 
 
 def has_look_alike(text: str) -> bool:

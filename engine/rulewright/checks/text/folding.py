@@ -6,17 +6,18 @@ import unicodedata
 
 from rulewright.checks.reading import EMPHASIS_AND_UNDERSCORES, CharacterMap, Editor, Reading, plain_form
 from rulewright.checks.text.markup import Document, Markup, may_have_markup
+from rulewright.core.regexes import lazy_regex
 from rulewright.core.subject import Subject
 
 _WHITE_SPACE = b"\t\n\v\f\r\x1c\x1d\x1e\x1f"
 _LOWER_CASE = bytes.maketrans(_WHITE_SPACE, b" " * len(_WHITE_SPACE)).lower()
-_SPACES = re.compile("  +")
-_LINE_MARKUP = re.compile(r"<br/?>|(?<=\n)>", re.I)
-_VOWEL_POINT = re.compile(r"[\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")  # Optional in Hebrew and Arabic.
-_ACCENTS = re.compile(r"[^\w\x00-\x7f]{2,32}")  # Bounded, since putting a run in order takes quadratic time.
-_MAY_HOLD_CONTAINER = re.compile(r"<|\\u003[cC]")
+_SPACES = lazy_regex("  +")
+_LINE_MARKUP = lazy_regex(r"<br/?>|(?<=\n)>", re.I)
+_VOWEL_POINT = lazy_regex(r"[\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")  # Optional in Hebrew and Arabic.
+_ACCENTS = lazy_regex(r"[^\w\x00-\x7f]{2,32}")  # Bounded, since putting a run in order takes quadratic time.
+_MAY_HOLD_CONTAINER = lazy_regex(r"<|\\u003[cC]")
 _IOTA_BELOW = "\u0345"
-_DOT_OF_I = re.compile("(?<=i)\u0307")
+_DOT_OF_I = lazy_regex("(?<=i)\u0307")
 
 HAN_AND_KANA = (
     (0x3005, 0x3007),

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rulewright.checks.reading import Edit
+from rulewright.core.regexes import lazy_regex
 
-_OPENER = re.compile(r"[<\[\]\\`~]|!(?:\[|\Z)")
+_OPENER = lazy_regex(r"[<\[\]\\`~]|!(?:\[|\Z)")
 _IN_ADDRESS = r"[^\s()\\]|\\."
 _ADDRESS = rf"<[^<>\n]*+>|(?:{_IN_ADDRESS}|\((?:{_IN_ADDRESS}|\((?:{_IN_ADDRESS})*+\))*+\))*+"
 _TITLE = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|\([^()]*+\)"""
@@ -27,14 +28,14 @@ _MARK = (
     r"|\\(?P<escaped>[!-/:-@\[-`{-~]|\r?\n)"
 )
 _FENCED = r"^[ \t>]*+(?P<fence>`{3,}+(?=[^`\n]*+$)|~{3,}+).*?(?:^[ \t>]*+(?P=fence)|\Z)"
-_CODE = re.compile(rf"{_FENCED}|(?<![`\\])(?P<ticks>`++)[^`\n]*+(?P=ticks)", re.M | re.S)
-_DEFINITION = re.compile(rf"^[ >]*+\[(?!\^)(?P<label>{_LABEL})\]:\s*+\S++(?:\s++(?:{_TITLE}))?[ \t\r]*+$", re.M)
-_ATTRIBUTES = re.compile(_ATTRIBUTE)
+_CODE = lazy_regex(rf"{_FENCED}|(?<![`\\])(?P<ticks>`++)[^`\n]*+(?P=ticks)", re.M | re.S)
+_DEFINITION = lazy_regex(rf"^[ >]*+\[(?!\^)(?P<label>{_LABEL})\]:\s*+\S++(?:\s++(?:{_TITLE}))?[ \t\r]*+$", re.M)
+_ATTRIBUTES = lazy_regex(_ATTRIBUTE)
 _NO_SIZE = r"(?:font-size|opacity)\s*:\s*0(?![\d.]*[1-9])"
-_HIDING_STYLE = re.compile(rf"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)|{_NO_SIZE})")
+_HIDING_STYLE = lazy_regex(rf"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)|{_NO_SIZE})")
 _NEVER_SHOWN = frozenset(["script", "style", "template"])
 _EMPTY = frozenset(["br", "hr", "img", "input", "link", "meta", "source", "wbr"])
-_BLOCKS = re.compile(r"article|aside|blockquote|br|d[dlt]|div|footer|h[1-6r]|header|li|[ou]l|p|pre|section|t[dhr]")
+_BLOCKS = lazy_regex(r"article|aside|blockquote|br|d[dlt]|div|footer|h[1-6r]|header|li|[ou]l|p|pre|section|t[dhr]")
 
 
 class Mark(NamedTuple):

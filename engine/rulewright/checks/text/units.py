@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from rulewright.checks.reading import APOSTROPHES, HYPHENS, CharacterMap, Span, is_invisible
 from rulewright.checks.text.folding import HAN_AND_KANA, SOUTHEAST_ASIAN, in_script
+from rulewright.core.regexes import lazy_regex
 
 # Words are counted on a skeleton of the text: "a" for a letter, "0" for a digit and a space for what divides words.
 # What can stand inside a word, an address or a number is dropped.
@@ -16,7 +17,7 @@ _SKELETON = "".join(_KEPT.get(chr(code), " ") for code in range(256)).encode()
 _LETTERS = bytes.maketrans(b"0t,", b"aa ")
 _INSIDE_WORDS = b"'-._/:@*`~&=%#+?"
 # Each begins with a rare character, which `re` finds faster than bytes.replace does.
-_DASH, _ELLIPSIS, _THOUSANDS = re.compile(b"--"), re.compile(rb"\.\.\."), re.compile(b",(?<=0,)0")
+_DASH, _ELLIPSIS, _THOUSANDS = lazy_regex(b"--"), re.compile(rb"\.\.\."), re.compile(b",(?<=0,)0")
 
 
 def _skeleton_of(character: str) -> str:
@@ -42,18 +43,18 @@ def count_words(text: str) -> int:
 
 
 _CLOSERS = r"""["'”’»)\]*_」』）]*+"""
-_SENTENCE_END = re.compile(
+_SENTENCE_END = lazy_regex(
     rf"(?<![.!?…])[.!?…]++{_CLOSERS}(?=\s|\Z)"
     rf"|[。！？।॥؟۔]++{_CLOSERS}"
     r"|\n[ \t\r]*+(?=\n|(?:[-*+•]|#{1,6}|\d{1,3}[.)])[ \t])"
 )
-_NO_END = re.compile(
+_NO_END = lazy_regex(
     r"(?:\b(?:(?i:mrs?|ms|dr|prof|st|mt|vs|cf|fig|approx|e\.g|i\.e|p\.s)|(?<!\.)[A-HJ-Z])|(?:^|\n)[ \t#*]*\d{1,3})\Z"
 )
-_MAY_GO_ON = re.compile(r"(?i:\b(?:etc|inc|ltd|co|corp|jr|sr|no|[a-z]\.[a-z]|jan|feb|aug|sept?|oct|nov|dec))\Z")
-_NEXT = re.compile(r"\s*+(.?)")
-_ALPHANUMERIC = re.compile(r"[^\W_]")
-_BLANK_LINE = re.compile(r"\n[^\S\n]*+\n|\u2029")
+_MAY_GO_ON = lazy_regex(r"(?i:\b(?:etc|inc|ltd|co|corp|jr|sr|no|[a-z]\.[a-z]|jan|feb|aug|sept?|oct|nov|dec))\Z")
+_NEXT = lazy_regex(r"\s*+(.?)")
+_ALPHANUMERIC = lazy_regex(r"[^\W_]")
+_BLANK_LINE = lazy_regex(r"\n[^\S\n]*+\n|\u2029")
 
 
 def sentences(text: str) -> Iterator[Span]:
