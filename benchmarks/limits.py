@@ -286,7 +286,7 @@ def main(names: list[str]) -> int:
         "| Limit | Default | Within | A quarter, s | Under, s | Peak, MiB | Over, s | Outcome |" + "\n|" + " --- |" * 8
     )
     faults = []
-    for name in names or DEFAULTS:
+    for name in names or [name for name in DEFAULTS if name in TRIALS]:
         most, margin = DEFAULTS[name], TRIALS[name][1]
         sizes = (most / 4, most * (1 - margin), most * (1 + margin)) if margin else (most // 4, most, most + 1)
         quarter, under, over = (measure(name, size) for size in sizes)

@@ -61,7 +61,7 @@ def medians(one_round):
 
 def measure(name, pythons):
     if name == "start":
-        return "New process: import and a first verify", 3, medians(lambda tool: cold_round(pythons[tool], tool))
+        return "New process: import and a first verify", 4, medians(lambda tool: cold_round(pythons[tool], tool))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     servers = {tool: subprocess.Popen([pythons[tool], __file__, name, "--serve", tool], **pipes) for tool in TOOLS}
     try:

@@ -8,9 +8,13 @@ def main() -> None:
     if sys.argv[1:2] == ["hook"]:
         _run_hook()
     else:
-        from rulewright.cli.main import main as run
+        _run_command()
 
-        run(prog_name="rulewright")
+
+def _run_command() -> None:
+    from rulewright.cli.main import main as run
+
+    run(prog_name="rulewright")
 
 
 def _run_hook() -> None:
@@ -29,19 +33,33 @@ def _run_hook() -> None:
             signal.signal(signal.SIGALRM, lambda *_: _block(slow))
             signal.alarm(limit("hook_seconds"))
 
-        from rulewright.cli.main import main as run
-
-        try:
-            run(prog_name="rulewright")
-        except SystemExit as stop:
-            if stop.code not in (0, 2):
-                raise
-            sys.stdout.flush()
-            gc.freeze()  # Or Python's last collection walks every module.
-            status = stop.code
+        status = _status_of_hook()
+        sys.stdout.flush()
+        gc.freeze()  # Or Python's last collection walks every module.
     except BaseException as error:
         _block(f"Rulewright could not check this call: {_described(error)}")
     sys.exit(status)
+
+
+def _status_of_hook() -> int:
+    from rulewright.cli.hook_call import answer_standard_input, read_usual_arguments
+    from rulewright.core.errors import RulewrightError
+
+    try:
+        if given := read_usual_arguments(sys.argv[2:]):
+            answer_standard_input(given, is_usual=True)
+        else:
+            _run_command()
+    except RulewrightError as error:
+        from rulewright.cli.output import show_error
+
+        show_error(error)
+        return 2
+    except SystemExit as stop:
+        if stop.code not in (0, 2):
+            raise
+        return 2 if stop.code else 0
+    return 0
 
 
 def _described(error: BaseException) -> str:

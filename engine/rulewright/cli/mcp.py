@@ -49,8 +49,6 @@ def mcp(
         hint = "Write `rulewright mcp PACK -- COMMAND`, or `rulewright mcp PACK --url URL [--header ...]`."
         raise RulewrightError("Name one server, by its command or by its URL.", code="usage", hint=hint)
     import_extra("mcp.client.streamable_http", "mcp")
-    import logging
-
     from rulewright.frontends.decision_lines import logging_decisions
     from rulewright.frontends.mcp.proxy import run_proxy
     from rulewright.frontends.mcp.upstreams import ChildServer, HttpServer
@@ -67,7 +65,7 @@ def mcp(
     )
     for sentence in unmet_needs(checker.rubric, "MCP"):
         note(sentence)
-    with logging_decisions(log, logging.INFO):
+    with logging_decisions(log):
         run_proxy(session, upstream)
 
 

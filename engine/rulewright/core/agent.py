@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import TYPE_CHECKING, Any, Literal
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError
 
 if TYPE_CHECKING:

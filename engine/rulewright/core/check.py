@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, ClassVar, Literal
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bind
 from rulewright.core.subject import Subject

@@ -3,11 +3,11 @@
 import dataclasses
 import math
 import numbers
+import sys
 from collections.abc import Mapping, Sequence, Set, ValuesView
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
-from pathlib import PurePath
 from typing import Any, Literal
 
 import msgspec
@@ -129,7 +129,8 @@ def _other(value: Any, form: Form) -> Any:
     if isinstance(value, date | time | timedelta):
         moment = with_fixed_offset(value) if isinstance(value, datetime) else value
         return msgspec.to_builtins(moment) if is_json else moment
-    if isinstance(value, PurePath) or type(value).__module__.startswith(_TEXTUAL_MODULES):
+    pathlib = sys.modules.get("pathlib")  # It is slow to load, and without it there is no path.
+    if (pathlib and isinstance(value, pathlib.PurePath)) or type(value).__module__.startswith(_TEXTUAL_MODULES):
         return str(value)
     if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
         return _convert(value.tolist(), form)

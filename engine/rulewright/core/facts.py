@@ -1,8 +1,9 @@
 """What a policy's named facts came to in one decision."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from rulewright.core.dataclass import dataclass
 
 Places = tuple[Sequence[int], int]
 """The first so many of a list of steps. The list only grows, so a long history need not be copied to be named."""

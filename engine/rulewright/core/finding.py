@@ -1,7 +1,9 @@
 """What a check reports: a Finding, or one of two ways to stop early."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any
+
+from rulewright.core.dataclass import dataclass
 
 UNDECIDED = "undecided"
 """The label of a note that says what a rule which failed could not decide."""

@@ -4,10 +4,11 @@ import functools
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import translate
 from typing import Any, TypeVar, overload
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Abstain
 from rulewright.core.trace import Evidence, Step, TraceGap
 

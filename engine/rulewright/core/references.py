@@ -5,12 +5,13 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 from rulewright.core import strictjson
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import read_text
 from rulewright.core.finding import Abstain

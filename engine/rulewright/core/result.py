@@ -1,12 +1,12 @@
 """One rule's result, the record that stores it, and the one place where results become an outcome."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Count, Text
 from rulewright.core.rule import OnFail, Severity

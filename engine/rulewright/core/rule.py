@@ -1,13 +1,14 @@
 """Rules and rubrics."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypedDict
 
 import msgspec
 
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError
 from rulewright.core.parameters import Text, convert, parameter_types
 from rulewright.core.subject import Subject

@@ -1,9 +1,10 @@
 """The record of a verify loop."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Literal
 
 from rulewright.core.agent import Usage
+from rulewright.core.dataclass import dataclass
 from rulewright.core.result import Result
 from rulewright.core.values import counted, plain
 from rulewright.core.verdict import Verdict

@@ -1,12 +1,13 @@
 """What a check sees."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from rulewright.core import strictjson
 from rulewright.core.context import evidence_in
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Abstain, Reject
 
 if TYPE_CHECKING:

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.values import plain_fields
 
 StepKind = Literal["system", "user", "model", "tool", "state", "span"]

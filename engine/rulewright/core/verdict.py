@@ -1,9 +1,10 @@
 """What the rules said about one output."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.facts import FactUsed
 from rulewright.core.finding import Finding, Note
 from rulewright.core.history import NOT_RUN

@@ -1,9 +1,9 @@
 """What a check tells the stream guard, so that its one `run` can decide before the text has ended."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError
 
 

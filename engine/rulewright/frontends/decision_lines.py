@@ -12,13 +12,12 @@ from rulewright.core.errors import RulewrightError
 
 
 @contextlib.contextmanager
-def logging_decisions(file: Path | None, level: int) -> Iterator[None]:
-    """Append every decision to `file`. Without one, write those of at least `level` to standard error."""
+def logging_decisions(file: Path | None, *, only_warnings: bool = False) -> Iterator[None]:
+    """Append every decision to `file`. Without one, write them, or only the warnings, to standard error."""
     logger = logging.getLogger("rulewright.decisions")
     with contextlib.ExitStack() as stack:
         stream = sys.stderr
         if file is not None:
-            level = logging.INFO
             try:
                 descriptor = os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             except OSError as error:
@@ -31,6 +30,6 @@ def logging_decisions(file: Path | None, level: int) -> Iterator[None]:
         handler.setFormatter(formatter)
         stack.callback(logger.setLevel, logger.level)
         stack.callback(logger.removeHandler, handler)
-        logger.setLevel(level)
+        logger.setLevel(logging.WARNING if only_warnings and file is None else logging.INFO)
         logger.addHandler(handler)
         yield

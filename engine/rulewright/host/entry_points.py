@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable
 from importlib.machinery import PathFinder
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -33,13 +32,14 @@ def _may_have_plugins() -> bool:
         except OSError:  # Such as a ZIP file.
             return True
         for name in names:
-            if name.lower().endswith((".dist-info", "egg-info")) and _names_group(Path(folder, name)):
+            if name.lower().endswith((".dist-info", "egg-info")) and _names_group(f"{folder or os.curdir}/{name}"):
                 return True
     return False
 
 
-def _names_group(metadata: Path) -> bool:
+def _names_group(metadata: str) -> bool:
     try:
-        return f"[{_GROUP}]".encode() in (metadata / "entry_points.txt").read_bytes()
+        with open(f"{metadata}/entry_points.txt", "rb", buffering=0) as file:  # noqa: PTH123 (a Path triples the time)
+            return f"[{_GROUP}]".encode() in file.read()
     except OSError:
         return False

@@ -3,11 +3,11 @@
 import functools
 import importlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, get_args
 
 import pluggy
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.host import hooks
 from rulewright.host.entry_points import installed_entry_points

@@ -1,11 +1,12 @@
 """Making rules and rubrics."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import bind

@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from rulewright.core.context import Context, as_context
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError
 from rulewright.core.rule import Rubric
 from rulewright.core.values import as_tuple

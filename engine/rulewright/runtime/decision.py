@@ -1,9 +1,10 @@
 """What a gate said about an action."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import TYPE_CHECKING, Any
 
 from rulewright.core.data import to_data
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import HaltError
 from rulewright.core.history import NOT_RUN
 from rulewright.core.masking import masked_text

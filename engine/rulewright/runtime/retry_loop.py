@@ -1,11 +1,11 @@
 """The verify loop, written once and free of I/O: it yields steps, and a driver carries them out."""
 
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from rulewright.core.agent import AgentRequest, Budget
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import AgentError, RulewrightError
 from rulewright.core.run import Event, Iteration, Run, StopReason
 from rulewright.core.trace import Attempt, Focus, Trace, current_attempt

@@ -1,8 +1,8 @@
 """The smallest things that a log tells of. Every format is read into these, and they are then built into steps."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from rulewright.core.dataclass import dataclass
 from rulewright.core.trace import Evidence
 from rulewright.traces.fields import canonical
 from rulewright.traces.usage import NO_TOKENS, Tokens

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -98,7 +99,7 @@ def _find(name: str | Path, beside: Path | None, *, allow_unsigned: bool, within
 
 @functools.cache
 def _built_in(name: str) -> Pack:
-    return read_folder(_LIBRARY / name, lambda parent, _: _built_in(parent))
+    return replace(read_folder(_LIBRARY / name, lambda parent, _: _built_in(parent)), is_built_in=True)
 
 
 def _open_archive(path: Path, allow_unsigned: bool) -> Pack:

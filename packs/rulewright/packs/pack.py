@@ -1,10 +1,11 @@
 """A pack in memory, whether it came from a folder or an archive."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, Literal
 
+from rulewright.core.dataclass import dataclass
 from rulewright.packs.records import Place, describe_place
 from rulewright.packs.source import Source
 
@@ -18,6 +19,7 @@ class Pack:
     origin: str
     standing: Literal["own", "trusted", "unverified", "locked"]
     """A built-in or the user's folder; an archive with or without a trusted signature; or one that is locked."""
+    is_built_in: bool = False
     lines: Mapping[Place, int] = field(default_factory=dict)
     stored_manifest: bytes | None = None
     """For an archive, the bytes that were signed."""

@@ -18,7 +18,10 @@ def resolve_params(pack: Pack, given: Mapping[str, Any]) -> dict[str, Any]:
     for name, schema in pack.params.items():
         if name not in given and "default" not in schema:
             raise _bad(f'{pack.name} needs the parameter "{name}".', f"Pass {name}=... or --param {name}=VALUE.")
-        values[name] = _validated(pack, name, given[name] if name in given else schema["default"])
+        value = given[name] if name in given else schema["default"]
+        # Loading the validator is slow, and the tests of the built-in packs have validated their defaults.
+        is_known_good = pack.is_built_in and "default" in schema and repr(value) == repr(schema["default"])
+        values[name] = detach(value) if is_known_good else _validated(pack, name, value)
     return values
 
 

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from rulewright.core.dataclass import dataclass
 from rulewright.host.host import default_host
 from rulewright.packs.pack import Pack
 from rulewright.packs.source import RuleSpec

@@ -1,7 +1,6 @@
 """The checks that keep personal data and secrets out of a text."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from rulewright.checks.pii.detection import CHARACTERS, USUAL, PiiType, outermos
 from rulewright.checks.pii.entities import DEFAULT_MODEL, LABELS, load_recogniser
 from rulewright.checks.reading import Reading, Span
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import import_extra
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 from rulewright.checks.shell.subjects import ShellCheck
 from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Effect, Value, displayed
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import suggest
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, bad_parameter, doc

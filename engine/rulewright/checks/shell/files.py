@@ -1,13 +1,13 @@
 """Checks on the files that a command, a file tool or a patch touches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from rulewright.checks.shell.places import PathPatterns, Workspace, is_within, may_include, path_patterns
 from rulewright.checks.shell.subjects import FileCheck
 from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Effect, Origin, displayed
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.parameters import Text, bad_parameter, doc
 from rulewright.core.subject import Subject

@@ -1,7 +1,9 @@
 """Arranging the simple commands of a script in a tree, with tree-sitter-bash."""
 
 import functools
-from typing import TYPE_CHECKING
+import importlib.util
+from importlib.machinery import PathFinder
+from typing import TYPE_CHECKING, Any
 
 from rulewright.checks.shell.syntax import (
     NOTHING,
@@ -70,9 +72,20 @@ def arrange(outline: Outline) -> Node:
 @functools.cache
 def _language() -> "tree_sitter.Language":
     import tree_sitter
-    import tree_sitter_bash
 
-    return tree_sitter.Language(tree_sitter_bash.language())
+    return tree_sitter.Language(_binding().language())
+
+
+def _binding() -> Any:
+    """The grammar's compiled module. The package around it loads as slowly as all of the shell rules, for nothing."""
+    package = importlib.util.find_spec("tree_sitter_bash")
+    folders = package.submodule_search_locations if package else None
+    spec = PathFinder.find_spec("tree_sitter_bash._binding", folders) if folders else None
+    if spec is None or spec.loader is None:
+        return importlib.import_module("tree_sitter_bash")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 class _Builder:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
@@ -13,6 +12,7 @@ from rulewright.checks.shell.syntax import Unreadable
 from rulewright.checks.shell.values import Effect, Origin, State, Value, resolve
 from rulewright.core import strictjson
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding, Reject
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.parameters import doc

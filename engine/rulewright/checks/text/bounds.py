@@ -1,10 +1,10 @@
 """What every check that counts something shares."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Count, bad_parameter, doc
 from rulewright.core.values import counted

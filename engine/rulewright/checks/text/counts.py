@@ -1,12 +1,12 @@
 """Bounds on the length of a text."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Annotated
 
 from rulewright.checks.text.bounds import Counted
 from rulewright.checks.text.folding import fold_term
 from rulewright.checks.text.units import count_words, paragraphs, sentences
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import Text, doc
 from rulewright.core.subject import Subject

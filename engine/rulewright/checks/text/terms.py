@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -11,6 +10,7 @@ from rulewright.checks.text.folding import every_reading, folded, rendered
 from rulewright.checks.text.markup import may_have_markup
 from rulewright.checks.text.matching import Match, Terms, splits_number
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding
 from rulewright.core.parameters import doc
 from rulewright.core.subject import Subject

@@ -1,7 +1,6 @@
 """Which tools were called, and how often."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any
 
@@ -16,6 +15,7 @@ from rulewright.checks.trajectory.steps import (
     either,
     shown,
 )
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Finding
 from rulewright.core.history import Call, tool_matcher
 from rulewright.core.parameters import Text, doc

@@ -1,10 +1,10 @@
 """What every trajectory check shares: finding steps, and wording what is wrong with one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from rulewright.core.check import Check
+from rulewright.core.dataclass import dataclass
 from rulewright.core.finding import Abstain, Finding
 from rulewright.core.history import Call, tool_matcher, was_denied
 from rulewright.core.masking import excerpt

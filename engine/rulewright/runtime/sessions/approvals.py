@@ -5,11 +5,11 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 from rulewright.core import strictjson
+from rulewright.core.dataclass import dataclass
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import FilePath, digest
 from rulewright.core.fingerprint import fingerprint

@@ -1,35 +1,49 @@
 """A session's decisions as log lines, and as OpenTelemetry spans. Neither holds the arguments."""
 
-import logging
+import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
 from rulewright.core.errors import import_extra
-from rulewright.core.logs import get_logger
 from rulewright.core.masking import masked_text
 from rulewright.core.verdict import Verdict
 from rulewright.runtime.decision import Decision
-
-_logger = get_logger("rulewright.decisions")
 
 
 def log_decision(decision: Decision) -> None:
     """What shadow mode would have stopped is a warning, since nothing else shows it."""
     was_waved_through = decision.shadow and decision.decision != "allow"
-    level = logging.WARNING if was_waved_through else logging.INFO
-    if _logger.isEnabledFor(level):
+    if log := _writer(is_warning=was_waved_through):
         verb = "hold" if decision.decision == "approval" else decision.decision
         ruling = f"would {verb}" if was_waved_through else verb
         reasons = " ".join(" ".join(decision.verdict.details()).split())
         line = f"{ruling} {decision.tool!r} session={decision.session!r} call={decision.call_id!r} {reasons}"
-        _logger.log(level, "%s", line.rstrip())
+        log("%s", line.rstrip())
 
 
 def log_verdict(session: str | None, mode: str, what: str, verdict: Verdict) -> None:
-    if not verdict.passed:
-        level = logging.WARNING if mode == "shadow" else logging.INFO
+    if not verdict.passed and (log := _writer(is_warning=mode == "shadow")):
         reasons = " ".join(" ".join(verdict.details()).split())
-        _logger.log(level, "%s %s session=%r %s", verdict.outcome, what, session, reasons)
+        log("%s %s session=%r %s", verdict.outcome, what, session, reasons)
+
+
+def _writer(*, is_warning: bool) -> Callable[..., None] | None:
+    """None if nobody would see the line, as in a process that has not even loaded `logging`."""
+    if not is_warning and "logging" not in sys.modules:
+        return None
+    import logging
+
+    level = logging.WARNING if is_warning else logging.INFO
+    logger = _logger()
+    return functools.partial(logger.log, level) if logger.isEnabledFor(level) else None
+
+
+@functools.cache
+def _logger() -> Any:
+    from rulewright.core.logs import get_logger
+
+    return get_logger("rulewright.decisions")
 
 
 def decision_spans(tracer_provider: Any = None) -> Callable[[Decision], None]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
@@ -10,8 +10,10 @@ from rulewright.core.history import Call, History
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.trace import Evidence, Step, Trace, TraceGap
 from rulewright.traces.events import Speaker
-from rulewright.traces.history import Conversation
 from rulewright.traces.transcript import Transcript
+
+if TYPE_CHECKING:
+    from rulewright.traces.history import Conversation
 
 _BYTES_OF_A_STEP = 1000
 _MOST_RUNNING = 1000
@@ -33,7 +35,11 @@ class Journal:
 
     def add(self, messages: Sequence[Any], at: float) -> RulewrightError | None:
         """Returns why a message could not be read, if so. It then leaves a gap, which a store must keep too."""
+        from rulewright.traces.history import Conversation  # A hook is given no message, and starts for every call.
+
         self._make_room()
+        if self._conversation is None:
+            self._conversation = Conversation(self._transcript)
         try:
             answered = self._conversation.add(*messages)
         except RulewrightError as unreadable:
@@ -107,7 +113,7 @@ class Journal:
 
     def _begin(self) -> None:
         self._transcript = _Transcript()
-        self._conversation = Conversation(self._transcript)
+        self._conversation: Conversation | None = None
         self.history = History(self._transcript.steps, self._transcript.gaps)
 
     def _make_room(self) -> None:
