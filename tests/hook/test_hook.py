@@ -125,9 +125,7 @@ def test_an_approval_is_for_one_call_and_can_be_announced(hook):
 
 
 def test_the_agent_cannot_plainly_approve_its_own_call(hook, own_home):
-    anything = (
-        "{name: a/b, version: 1.0.0, rules: [{id: a, check: trajectory.allowed_tools, with: {tools: '*'}}]}"
-    )
+    anything = "{name: a/b, version: 1.0.0, rules: [{id: a, check: trajectory.allowed_tools, with: {tools: '*'}}]}"
     id = re.search(r"ap-\w+", hook(event("git push origin topic", **CODEX)).out)[0]
     for given in (
         event(f"rulewright approvals approve {id}"),

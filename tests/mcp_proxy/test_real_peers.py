@@ -28,7 +28,7 @@ def test_a_whole_conversation(policy, tmp_path, monkeypatch, transport, mode, re
     arguments = ["-m", "rulewright", "mcp", policy, "--param", "most=100", *upstream]
     proxy = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
 
-    async def told(client, name, **given):
+    async def told(client, name, /, **given):
         result = await client.call_tool(name, given)
         return result.is_error, result.content[0].text
 

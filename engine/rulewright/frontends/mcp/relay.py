@@ -31,6 +31,7 @@ class _Request:
     id: RequestId
     method: str
     call: RunningCall | None = None
+    is_admitted: bool = False
     is_cancelled: bool = False
     """Its answer may still come, and is then checked like any other."""
 
@@ -63,7 +64,7 @@ class Relay:
         message = received.message
         if isinstance(message, JSONRPCResponse | JSONRPCError) and message.id is not None:
             request = self._find(message.id)
-            if request is None:
+            if request is None or not request.is_admitted:
                 _logger.warning("The server answered a request that is not open. The answer was dropped.")
                 return
             if isinstance(message, JSONRPCError):
@@ -109,6 +110,7 @@ class Relay:
                 self._open.pop(message.id, None)
                 return JSONRPCResponse(jsonrpc="2.0", id=message.id, result=begun)
             request.call = begun
+        request.is_admitted = True
         return None
 
     async def _check_result(self, request: _Request, message: JSONRPCResponse) -> None:

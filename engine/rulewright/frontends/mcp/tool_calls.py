@@ -25,6 +25,8 @@ class RunningCall:
     id: str | None
     name: str
     arguments: Json
+    has_begun: bool = False
+    """The server has asked a question or made a task of it, so a later refusal does not show that nothing was done."""
     is_answered: bool = False
 
 
@@ -54,6 +56,7 @@ class ToolCalls:
         return RunningCall(decision.call_id, name, arguments)
 
     def answer(self, call: RunningCall, result: Json) -> Json | None:
+        call.has_begun = True
         is_interim = result.keys().isdisjoint(("content", "structuredContent"))
         if is_interim and result.get("resultType") == "input_required":
             self._asking.setdefault(_key(call.name, call.arguments, result), []).append(call)
@@ -68,7 +71,7 @@ class ToolCalls:
 
     def failure(self, call: RunningCall, error: Json) -> str | None:
         """The text that takes the place of an error of the protocol, if that must not be shown."""
-        is_final = error.get("code") in _REFUSED_BEFORE_RUNNING
+        is_final = error.get("code") in _REFUSED_BEFORE_RUNNING and not call.has_begun
         withheld = self._check(call, None, strictjson.dump(error), is_final=is_final)
         return None if withheld is None else str(withheld["content"][0]["text"])
 
