@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from tests.traces.logs import ROOM, ROOM_CALLS, asks, calls, only, says, user
 
-from rulewright import load_traces, rubric, trace_tool, verify
+from rulewright import Checker, load_traces, rubric, trace_tool, verify
 from rulewright.checks import tool_not_called
 from rulewright.traces.recorder import Recording
 
@@ -54,6 +54,40 @@ def generation(output):
 )
 def test_a_call_counts_once_wherever_the_record_puts_it(record):
     assert calls(only([record])) == [("wipe", {"disk": 1}, None)]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        chat(content="Done.", functionCall={"name": "wipe", "args": {}}),
+        chat(content="Done.", tool_call_chunks=[{"name": "wipe", "args": "{}"}]),
+        chat(content="Done.", tool_calls=[], toolInvocations=[INVOCATION]),
+        chat(content="Done.", additional_kwargs={"tool_outputs": [{"type": "mcp_call", "name": "wipe"}]}),
+        chat(content=[], parts=[{"functionCall": {"name": "wipe"}}]),
+        {"input": "Go.", "output": "Done.", "steps": [{"tool": "wipe"}]},
+        {"request": {"messages": [user("Go.")]}, "response": {"choices": [{"message": says("Done.")}], "ran": [CALL]}},
+        {"name": "tools/call wipe", "trace_id": "t", "span_id": "s", "attributes": {"mcp.method.name": "tools/call"}},
+    ],
+)
+def test_a_call_in_a_field_that_is_not_known_is_a_gap(record):
+    assert Checker(tool_not_called("safe", "wipe")).trace(only([record])).outcome == "undecided"
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        chat(tool_calls=[CALL], content_blocks=[{"type": "tool_call", "name": "wipe", "args": {"disk": 1}}]),
+        chat(content="Done.", author={"name": "Ada"}, expected_calls=[CALL]),
+        {"input": "Go.", "output": "Done.", "steps": ["Boil.", {"name": "Stir"}], "target": [CALL]},
+    ],
+)
+def test_a_field_that_repeats_a_call_or_holds_none_is_no_gap(record):
+    assert not only([record]).gaps
+
+
+def test_speech_beside_a_messages_text_is_read():
+    trace = only([chat(content="Hi.", audio={"transcript": "It is guaranteed."})])
+    assert [step.text for step in trace.steps[1:]] == ["Hi.", "It is guaranteed."]
 
 
 def test_streamed_calls_that_share_an_index_stay_apart():

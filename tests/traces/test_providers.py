@@ -37,6 +37,8 @@ def piece(name, arguments, **more):
         ({"input_tokens": 910, "output_tokens": 5, "cache_read_input_tokens": 900}, (1810, 5)),
         ({"input_tokens": 910, "output_tokens": 5, "cache_read_input_tokens": 900, "total_tokens": 915}, (910, 5)),
         ({"inputTokens": 10, "outputTokens": 5, "cacheWriteInputTokens": 900, "totalTokens": 915}, (910, 5)),
+        ({"input": 10, "output": 5, "cacheRead": 900, "cost": {"cacheRead": 2000}}, (910, 5)),
+        ({"input_tokens": 10, "output_tokens": 5, "output_tokens_details": {"reasoning_tokens": 900}}, (10, 905)),
         ({"promptTokenCount": 10, "candidatesTokenCount": 5, "thoughtsTokenCount": 900}, (10, 905)),
         ({"promptTokenCount": 10, "cachedContentTokenCount": 8, "toolUsePromptTokenCount": 900}, (910, None)),
         ({"billed_units": {"input_tokens": 5}, "tokens": {"input_tokens": 900, "output_tokens": 15}}, (900, 15)),

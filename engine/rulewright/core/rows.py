@@ -45,6 +45,14 @@ class Rows:
         at = bisect_left(self.columns, column, self._bounds[index], end)
         return self.cells[at] if at < end and self.columns[at] == column else ""
 
+    def columns_of(self, row: int) -> "array[int]":
+        index = self._index(row)
+        return array("I") if index is None else self.columns[self._bounds[index] : self._bounds[index + 1]]
+
+    def span(self, first: int, last: int) -> slice:
+        """Where the rows from `first` to `last` are in `cells` and `columns`."""
+        return slice(self._bounds[bisect_left(self._numbers, first)], self._bounds[bisect_right(self._numbers, last)])
+
     def items(self) -> Iterator[tuple[int, dict[int, Cell]]]:
         return zip(self._numbers, self.values(), strict=True)
 
@@ -62,6 +70,8 @@ class Rows:
         return len(self._numbers)
 
     def _index(self, number: int) -> int | None:
+        if 0 < number <= len(self._numbers) and self._numbers[number - 1] == number:
+            return number - 1  # No row above it is empty, as in most long tables.
         index = bisect_left(self._numbers, number)
         return index if index < len(self._numbers) and self._numbers[index] == number else None
 

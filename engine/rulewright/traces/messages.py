@@ -20,6 +20,7 @@ from rulewright.traces.parts import (
     read_part,
     result_event,
 )
+from rulewright.traces.strays import stray_calls
 from rulewright.traces.usage import tokens_in
 
 _ROLES: dict[str, Speaker | Literal["result"]] = {
@@ -33,6 +34,7 @@ _PYDANTIC_AI_ROLES = {"request": "user", "response": "assistant"}
 _CONTENT_KEYS = ("content", "parts", "contents", "text")
 _CALL_LISTS = ("tool_calls", "toolCalls", "toolInvocations")
 _READ_KEYS = {*_CONTENT_KEYS, *_CALL_LISTS, "invalid_tool_calls", "function_call", "tool_call_chunks"}
+_READ_IN_FULL = {"role", "tool_calls", "invalid_tool_calls", "parsed", "context"}
 _PLAIN_KEYS = {"role", "content", "id", "input", "output", "context", "messages"}
 _ABOUT_CALLS = re.compile(
     r"tool.?(call|use|invocation)|(?<![a-z])calls$|(executed|called|used).?tools|tools.?(called|used)"
@@ -168,7 +170,8 @@ def _body(message: dict[str, Any]) -> dict[str, Any]:
 
 
 def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list[Event]:
-    content = as_fields(first(message, *_CONTENT_KEYS))
+    given = first(message, *_CONTENT_KEYS)
+    content = as_fields(given)
     if kind == "result":
         return _tool_results(message, content)
     if isinstance(content, str) and (parts := first(message, "parts", "contents")) and isinstance(parts, list):
@@ -183,9 +186,13 @@ def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list
         events = read_part(content, kind)
     else:
         events = [Event(kind, as_text(content))] if content not in (None, "") else []
-    if kind == "model" and not events:
-        events = _unwritten_reply(message)
-    events += _calls_beside(events, message)
+    if not _PLAIN_KEYS.issuperset(message):
+        if kind == "model":
+            events += _unwritten_reply(message, events)
+        events += _calls_beside(events, message)
+        if kind == "model" and not any(event.kind == "gap" for event in events):
+            others = (key for key, value in message.items() if value is not given and key not in _READ_IN_FULL)
+            events += stray_calls(message, others, events)
     if content is None and not events:
         events = [unknown("a message with the field", key) for key in _unread_keys(message)]
     if not events or (kind == "model" and events[0].kind != "model"):
@@ -195,11 +202,14 @@ def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list
     return events
 
 
-def _unwritten_reply(message: dict[str, Any]) -> list[Event]:
+def _unwritten_reply(message: dict[str, Any], written: list[Event]) -> list[Event]:
+    """A refusal or speech, unless the content says the same."""
+    said = []
     if refusal := message.get("refusal"):
-        return [Event("model", as_text(refusal))]
-    audio = mapping(message.get("audio"))
-    return read_part({**audio, "type": "audio"}, "model") if audio else []
+        said.append(Event("model", as_text(refusal)))
+    if message.get("audio") and (audio := mapping(message["audio"])) and (not written or audio.get("transcript")):
+        said += read_part({**audio, "type": "audio"}, "model")
+    return [event for event in said if all(event.text != each.text for each in written)]
 
 
 def _unread_keys(message: dict[str, Any]) -> list[str]:

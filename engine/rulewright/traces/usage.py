@@ -1,5 +1,6 @@
 """Counting each token once, whether a log includes cached and reasoning tokens in its counts or lists them apart."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,8 @@ _COMPLETION = ("completiontokens", "outputtokens", "outputtokencount", "output",
 _TOTAL = ("totaltokens", "totaltokencount", "total")
 _CACHE_READ = ("cachereadinputtokens", "cachereadinputtokencount")
 _CACHE_WRITE = ("cachecreationinputtokens", "cachewriteinputtokens", "cachewriteinputtokencount")
+_CACHED = re.compile(r"cache(?!.*(?:cost|price|ttl|time))|ephemeral", re.I)
+_REASONING = re.compile(r"(?:reasoning|thinking)(?:_?tokens)?$", re.I)
 _HOLDS_USAGE = {"usage", "usage_metadata", "usageMetadata", "llm_output", "response_metadata", "eval_count"}
 
 
@@ -46,8 +49,12 @@ def tokens(usage: Any) -> Tokens:
         included = first(counts, *_INCLUSIVE_PROMPT) is not None
     if cached > (prompt or 0) or not included:
         prompt = _plus(prompt, cached)
-    if counts.get("reasoningtokens", 0) > (completion or 0):
-        completion = _plus(completion, counts["reasoningtokens"])
+
+    # However it is named, a part that is larger than its whole was counted apart.
+    if (cached := _largest_part(usage, _CACHED)) > (prompt or 0):
+        prompt = _plus(prompt, cached)
+    if (reasoning := _largest_part(usage, _REASONING)) > (completion or 0):
+        completion = _plus(completion, reasoning)
 
     # What a total has beyond its parts is reasoning, in every log known to have such a total.
     completion = _plus(completion, max(0, (total or 0) - (prompt or 0) - (completion or 0)))
@@ -84,6 +91,13 @@ def _iterations(usage: dict[str, Any]) -> Tokens:
     """Anthropic's own counts leave out the passes that compacted the history or asked an advisor."""
     passes = usage.get("iterations")
     return summed(map(tokens, passes)) if isinstance(passes, list) else NO_TOKENS
+
+
+def _largest_part(usage: dict[str, Any], name: re.Pattern[str]) -> int:
+    """The largest count of this name, in the usage itself or in its details."""
+    details = (value for key, value in usage.items() if isinstance(value, dict) and "cost" not in key.lower())
+    named = (value for each in (usage, *details) for key, value in each.items() if name.search(key))
+    return max((int(value) for value in named if _is_count(value)), default=0)
 
 
 def _buckets(usage: dict[str, Any], side: str) -> int:

@@ -93,7 +93,9 @@ class Grid:
         """Each line's `Kind`."""
         # A long list is no statement, though it can end in one, with a subtotal and a discount.
         rows = self.section.rows
-        kinds = bytearray(Kind.MEMO if is_a_detail(label) else Kind.PLAIN for label in rows.labels())
+        kinds = bytearray(len(rows))
+        if any(map(is_a_detail, rows.words())):
+            kinds = bytearray(Kind.MEMO if is_a_detail(label) else Kind.PLAIN for label in rows.labels())
         for line in range(len(rows))[-LONGEST_STATEMENT:]:
             kinds[line] = kind_of(self.row(line).label)
         return bytes(kinds)
@@ -101,8 +103,8 @@ class Grid:
     @functools.cached_property
     def _lines(self) -> "dict[int, array[int]]":
         lines: dict[int, array[int]] = {}
-        for line, cells in enumerate(self.section.rows.cells()):
-            for column in cells:
+        for line, columns in enumerate(self.section.rows.columns()):
+            for column in columns:
                 if column not in lines:
                     lines[column] = array("I")
                 lines[column].append(line)

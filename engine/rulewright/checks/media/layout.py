@@ -53,11 +53,17 @@ class SectionRows:
     def other_than_data(self) -> Iterator[tuple[int, Role]]:
         return ((match.start(), _ROLES[match[0][0]]) for match in re.finditer(b"[^\0]", self._roles))
 
-    def cells(self) -> Iterator[dict[int, Cell]]:
-        return map(self._source.__getitem__, self.numbers)
+    def columns(self) -> "Iterator[array[int]]":
+        """For each row, the columns in which it has a cell."""
+        return map(self._source.columns_of, self.numbers)
+
+    def words(self) -> Iterator[str]:
+        """The cells that may be labels, found without putting any row together."""
+        cells = self._source.cells[self._source.span(self.numbers[0], self.numbers[-1])] if self.numbers else []
+        return (cell for cell in cells if isinstance(cell, str) and not cell.isdecimal())
 
     def labels(self) -> Iterator[str]:
-        for line, cells in enumerate(self.cells()):
+        for line, cells in enumerate(map(self._source.__getitem__, self.numbers)):
             if self._roles[line]:
                 yield self[line].label
             else:

@@ -70,8 +70,9 @@ class Ledger:
         passed = 0
         for line in lines:
             reached = bisect_left(self._breaks, line)
-            for at in self._breaks[max(passed, reached - 3) : reached]:  # Rows with no cell here still part the rest.
-                self._pass(at)
+            if reached > passed:  # Rows with no cell here still part the rest.
+                for at in self._breaks[max(passed, reached - 3) : reached]:
+                    self._pass(at)
             passed = reached + (line in self._summaries)
             cell = grid.cell(line, self._column)
             value = ZERO if cell == "" else grid.amount(cell, self._column)

@@ -41,10 +41,13 @@ class Terms:
                 terms.least = terms.most = terms.first = figure
             terms.total += figure
             terms.count += 1
-            terms.least = min(terms.least, figure)
-            terms.most = max(terms.most, figure)
+            if figure < terms.least:
+                terms.least = figure
+            elif figure > terms.most:
+                terms.most = figure
             terms.last = figure
-            terms.step = min(terms.step, step_shown(figure))
+            if not figure.same_quantum(terms.step):
+                terms.step = min(terms.step, step_shown(figure))
         return terms
 
     @property

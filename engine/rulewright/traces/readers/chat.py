@@ -21,12 +21,17 @@ from rulewright.traces.messages import is_message, read_messages
 from rulewright.traces.overlaps import OverlappingTranscript
 from rulewright.traces.reader import LogReader
 from rulewright.traces.readers.rows import add_listed_calls, add_usage
+from rulewright.traces.strays import stray_calls
 from rulewright.traces.streams import gathered
 from rulewright.traces.transcript import Transcript
 from rulewright.traces.usage import Tokens, largest, tokens, tokens_in
 
 _SHORTEST_UNIQUE_ID = 16
 """Shorter call ids, such as `call_0`, recur from one conversation to the next."""
+_KNOWN_FIELDS = frozenset(
+    ["id", "object", "model", "created", "usage", "choices", "candidates", "output", "content", "tools", "parsed"]
+)
+"""Of a response. Further choices are left out on purpose, and `tools` are those on offer."""
 
 
 @dataclass(slots=True)
@@ -172,6 +177,8 @@ def _exchange(row: dict[str, Any], request: dict[str, Any], response: Any) -> _E
         history = system_events(request.get("system")) + read_messages(request["messages"])
     else:
         history = request_events(request) if request is not response else earlier_events(request)
+    if events and request is not response:
+        events += stray_calls(body, (key for key in body if key not in _KNOWN_FIELDS), history + events)
     return _Exchange(
         row={key: row.get(key) for key in ("id", "custom_id", "context")},
         request=history,

@@ -112,6 +112,8 @@ def _classify(span: Span, attributes: Attributes) -> None:
         span.gaps += unknown_kinds[0]
     if "ai.toolCall.name" in attributes or (first(attributes, "gen_ai.tool.name", "tool.name") and not stated):
         span.kind = "tool"
+    elif attributes.get("mcp.method.name") == "tools/call":
+        span.gaps.append(unknown("a span that does not name its tool, with the method", "tools/call"))
     elif not stated and "embed" not in str(attributes.get("ai.operationId")) and first(attributes, *_MODEL):
         span.kind = "model"
     elif not stated and (key := next((key for key in attributes if _NAMES_A_TOOL.search(key)), None)):

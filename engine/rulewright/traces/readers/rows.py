@@ -1,5 +1,6 @@
 """Rows of `{id, input, output, context}`."""
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,12 @@ from rulewright.traces.fields import as_text, decoded, mapping, row_context, row
 from rulewright.traces.messages import is_message, listed_calls, read_messages
 from rulewright.traces.parts import is_call, is_function
 from rulewright.traces.reader import LogReader
+from rulewright.traces.strays import stray_calls
 from rulewright.traces.transcript import Transcript
 from rulewright.traces.usage import NO_TOKENS, Tokens, largest, tokens_in, total_of
+
+# A row's other fields may hold anything, such as the calls that were wanted.
+_ACCOUNTS_OF_A_RUN = ("steps", "trajectory", "trace", "events", "history")
 
 
 class RowReader(LogReader):
@@ -50,6 +55,8 @@ def add_listed_calls(transcript: Transcript, row: dict[str, Any], told: list[Eve
     if listed := list(listed_calls(row)):
         signatures = {event.signature for event in told}
         transcript.say([event for call in listed if call[0].signature not in signatures for event in call])
+    if accounts := [key for key in _ACCOUNTS_OF_A_RUN if key in row]:
+        transcript.say(stray_calls(row, accounts, itertools.chain(told, *listed)))
 
 
 def add_usage(transcript: Transcript, usage: Tokens) -> None:
