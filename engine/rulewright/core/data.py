@@ -100,6 +100,8 @@ def _fields(value: Any, form: Form) -> Any:
         fields.update(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
     elif dataclasses.is_dataclass(value):
         fields = {each.name: getattr(value, each.name, msgspec.UNSET) for each in dataclasses.fields(value)}
+    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
+        fields = value._asdict()
     elif hasattr(type(value), "model_dump"):
         return value.model_dump(by_alias=True) if form == "aliased" else value.model_dump()
     else:

@@ -186,7 +186,7 @@ def as_text(output: object) -> str:
     """An output as the text that the rules see: a string as it is, and structured data as JSON."""
     if type(output) is str:
         return output
-    if output is None or isinstance(output, int | float | Decimal | bytes | tuple):
+    if output is None or isinstance(output, int | float | Decimal | bytes) or type(output) is tuple:
         what = "None" if output is None else type(output).__name__
         raise RulewrightError(f"An output is a string, a dict or a list, not {what}.", code="output.type")
     try:

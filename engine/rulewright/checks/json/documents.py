@@ -57,6 +57,8 @@ class JsonSchema(Check):
         return Schema(self.schema, strict=self.strict, formats=self.formats, supplied=self.schemas)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
+        if subject.about in ("call", "action"):
+            return self._compiled.findings_of_arguments(subject.json)
         return self._compiled.findings(subject.json)
 
 

@@ -1,10 +1,12 @@
 """Compiling a JSON Schema that can reach nothing outside itself, and wording its errors."""
 
+import contextlib
 import copy
 import graphlib
 import re
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
+from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
 import jsonschema_rs
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 _LONGEST_MESSAGE = 300
 _DEEPEST_EXPLAINED = 6
+_BOUNDS = frozenset(["maximum", "minimum", "exclusiveMaximum", "exclusiveMinimum", "multipleOf"])
+_NUMERAL = re.compile(r"\s*[$€£]?([+-]?\.?\d[\d,_]{0,99}(?:\.\d{0,99})?(?:[eE][+-]?\d{1,3})?)\s*")
 _BACKTRACKS = re.compile(r"\(\?<?[=!]|\\[1-9k]")
 # The library makes a keyword's object itself, and passes it nothing but the value.
 _allowance: ContextVar["Allowance"] = ContextVar("allowance")
@@ -69,6 +73,7 @@ class Schema:
             pattern for part in _parts(self._documents) for pattern in _key_patterns(part) if _backtracking(pattern)
         }
         self._validator = self._compile(dict.fromkeys(self._key_patterns, ()))
+        self._has_bounds = any(not _BOUNDS.isdisjoint(part) for part in _parts(self._documents))
         self._has_recursive_union = _has_recursive_union(schema)
 
     def findings(self, value: Any) -> Iterator[Finding]:
@@ -86,6 +91,13 @@ class Schema:
         if allowance.ran_out:  # Under "not", a search that was given up would have passed.
             raise Abstain(over_limit("The time in seconds that the schema's patterns took", "pattern_seconds"))
         return iter(findings)
+
+    def findings_of_arguments(self, value: Any) -> Iterator[Finding]:
+        """`findings`, and also each number in quotes that is out of bounds: a tool will take "900" for 900."""
+        findings = list(self.findings(value))
+        if findings or not self._has_bounds or (unquoted := _unquoted(value)) == value:
+            return iter(findings)
+        return (each for each in self.findings(unquoted) if each.label in _BOUNDS)
 
     def _errors(self, validator: jsonschema_rs.Validator, value: Any) -> Iterator[Finding]:
         if validator.is_valid(value):
@@ -139,6 +151,17 @@ class Schema:
 
 def _parts(documents: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [part for document in documents.values() for _, part in subschemas(document)]
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unquoted(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    if isinstance(value, str) and (numeral := _NUMERAL.fullmatch(value)):
+        with contextlib.suppress(InvalidOperation):
+            return Decimal(numeral[1].replace(",", ""))
+    return value
 
 
 def _backtracking(pattern: Any) -> bool:

@@ -39,7 +39,7 @@ class ToolArguments(CallCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         arguments = subject.json
-        for found in self._validator.findings(arguments):
+        for found in self._validator.findings_of_arguments(arguments):
             given = f" with {found.path[1:]} = {shown(_at(arguments, found.path))}" if found.path else " wrongly"
             yield replace(found, message=f"{call_of(subject).step.name} was called{given}. {found.message}")
 
