@@ -3,6 +3,7 @@ from tests.trajectory.runs import call, decide
 
 from rulewright import Budget, gate, verify
 from rulewright.checks import expr, pii_free, tool_sequence
+from rulewright.testing import MockToolkit
 
 PASSWORD = "hunter2blue"
 
@@ -42,3 +43,17 @@ def test_words_that_a_password_merely_begins_with_stay():
     feedback = gate(action, expr("r", 'output["password"] == output["token"]["type"]')).feedback
     assert 'output["password"] is "***********"' in feedback
     assert "refresh" in feedback
+
+
+def test_a_failed_assertion_of_the_test_kit_is_masked():
+    def agent(text, tools):
+        tools["log_in"](password=PASSWORD)
+        return "Hello, dana@example.com."
+
+    toolkit = MockToolkit()
+    toolkit.mock("log_in", return_value="ok")
+    result = toolkit.run(agent, "Hi")
+    with pytest.raises(AssertionError, match="log_in") as failure:
+        result.assert_output_contains("Bye")
+    assert not [value for value in (PASSWORD, "dana@") if value in f"{failure.value} {result!r}"]
+    assert PASSWORD in str(result)

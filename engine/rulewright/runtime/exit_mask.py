@@ -47,6 +47,14 @@ def mask_facts(results: Sequence[Result], rubric: Rubric, subject: Subject) -> t
     return tuple(shown)
 
 
+def mask_quotation(text: str, data: Any) -> str:
+    """A text that quotes `data`, such as the account of a whole run."""
+    from rulewright.checks.pii.scan import sensitive_spans
+
+    known = (spelling for value in secret_values(data) for spelling in _spellings(value))
+    return starred(text, [*sensitive_spans(text), *(span for value in known for span in _occurrences(value, text))])
+
+
 def secret_values(data: Any, depth: int = 0, *, secret_name: str = "") -> Iterator[str]:
     """The values, at any depth, whose keys are named like passwords."""
     if depth > _DEEPEST:
@@ -138,10 +146,11 @@ def _known_values(results: Sequence[Result], subject: Subject, sources: Sequence
                     yield value
     earlier = subject.call.history.index(_secret_arguments) if subject.call else {}
     for value in (*secret_values([*_data_around(subject), *sources]), *map(str, reversed(earlier))):
-        yield value
-        yield json.dumps(value, ensure_ascii=False)[1:-1]
-        yield repr(value)[1:-1]
-        yield " ".join(value.split()) or value
+        yield from _spellings(value)
+
+
+def _spellings(value: str) -> tuple[str, ...]:
+    return value, json.dumps(value, ensure_ascii=False)[1:-1], repr(value)[1:-1], " ".join(value.split()) or value
 
 
 def _data_around(subject: Subject) -> list[Any]:

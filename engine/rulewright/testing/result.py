@@ -15,6 +15,7 @@ from rulewright.core.verdict import Verdict
 from rulewright.runtime.build import Rules
 from rulewright.runtime.checker import Checker, check
 from rulewright.runtime.draft import Draft
+from rulewright.runtime.exit_mask import mask_quotation
 from rulewright.testing.mocks import written
 from rulewright.traces.snapshots import snapshot
 
@@ -191,10 +192,14 @@ class AgentResult:
 
     def __repr__(self) -> str:
         calls = ", ".join(f"{call.name}({written(call.arguments)})" for call in self.tool_calls)
-        return f"<AgentResult: {calls or 'no calls'}; output {self.output!r}>"
+        return self._masked(f"<AgentResult: {calls or 'no calls'}; output {self.output!r}>")
 
     def __str__(self) -> str:
         return trajectory(self.trace, self.output)
+
+    def _masked(self, text: str) -> str:
+        """A failure ends up in the log of a CI job."""
+        return mask_quotation(text, [[step.arguments, step.result] for step in self.trace.tool_calls])
 
     def _verdict(self, rule: Rule) -> Verdict:
         return check(self.output, rule, input=self.trace.input, trace=self.trace)
@@ -215,7 +220,7 @@ class AgentResult:
 
     def _failure(self, verdict: Verdict, what: str = "") -> "RulesNotMet":
         what = what or "\n".join(verdict.details())
-        error = RulesNotMet(f"{what}\n\n{self}")
+        error = RulesNotMet(self._masked(f"{what}\n\n{self}"))
         error.verdict = verdict
         return error
 
