@@ -105,7 +105,7 @@ class Rule:
     @property
     def reads_every_turn(self) -> bool:
         """Whether, in a trace, it also reads what the assistant said before its last reply."""
-        if not self.reads_reply or self.at is not None:
+        if not self.reads_reply or self.within is not None:
             return False
         return self.scope == "turns" or (self.scope is None and self.check.forbids)
 

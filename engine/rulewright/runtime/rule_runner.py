@@ -12,7 +12,7 @@ from rulewright.core.result import Result, SkipReason, Status
 from rulewright.core.rule import OnFail, Rubric, Rule, Severity
 from rulewright.core.subject import Subject
 from rulewright.runtime.build import condition
-from rulewright.runtime.targets import Target, targets, targets_within
+from rulewright.runtime.targets import Target, earlier_turns, parts_of_turn, targets, targets_within
 
 Results = dict[str, Result]
 Select = Callable[[Rule, Subject], list[Target]]
@@ -125,10 +125,17 @@ def _applicable(rule: Rule, subject: Subject, select: Select) -> list[Target] | 
         if rule.within is not None:
             return _applicable_within(rule, select(rule, subject))
         if rule.when is not None and (settled := unless_condition(rule, subject)):
-            return settled
+            earlier = _turns_that_apply(rule, subject) if settled.reason == "condition" else []
+            return earlier or settled
         return select(rule, subject)
     except BaseException as stop:
         return _stopped(rule, stop, [])
+
+
+def _turns_that_apply(rule: Rule, subject: Subject) -> list[Target]:
+    """A condition on the words may be false of the last reply and true of an earlier one."""
+    turns = (turn for turn in earlier_turns(rule, subject) if unless_condition(rule, turn.subject) is None)
+    return [part for turn in turns for part in parts_of_turn(rule, turn)]
 
 
 def _applicable_within(rule: Rule, mounts: list[Target]) -> list[Target] | Result:

@@ -27,7 +27,7 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     if rule.within is not None:
         return subject.view(_mount_points, rule.within)
     if rule.at is not None:
-        return subject.view(_json_parts, rule.at)
+        return _earlier_parts(rule, subject) + subject.view(_json_parts, rule.at)
     found = subject.view(_reply)
     if not rule.check.reads_text or rule.scope == "reply" or not rule.decides_at_end:
         return found
@@ -44,6 +44,31 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     if subject.trace is not None and subject.about == "reply" and rule.check.forbids:
         found = subject.view(_earlier_turns) + found
     return found
+
+
+def earlier_turns(rule: Rule, subject: Subject) -> list[Target]:
+    """The turns before the reply that the rule also reads, whole."""
+    if subject.trace is None or subject.about != "reply" or not rule.reads_every_turn:
+        return []
+    return subject.view(_earlier_turns)
+
+
+def parts_of_turn(rule: Rule, turn: Target) -> list[Target]:
+    """What `at` selects in an earlier turn. That turn need not have it, or be JSON at all."""
+    from rulewright.core.paths import select
+
+    if rule.at is None:
+        return [turn]
+    parts = select(rule.at, turn.subject.json) if turn.subject.is_json else []
+    return [Target(turn.subject.selection(value), partial(_in_turn, turn, path)) for path, value in parts]
+
+
+def _earlier_parts(rule: Rule, subject: Subject) -> list[Target]:
+    return [part for turn in earlier_turns(rule, subject) for part in parts_of_turn(rule, turn)]
+
+
+def _in_turn(turn: Target, path: str, finding: Finding) -> Finding:
+    return turn.place(_in_json(turn.subject, path, finding))
 
 
 def targets_within(rule: Rule, mount: Target) -> list[Target]:

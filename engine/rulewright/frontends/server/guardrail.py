@@ -134,7 +134,7 @@ def _verdicts_on(policy: Policy, messages: list[Message], texts: list[str], *, i
     if whole and (len(texts) > 1 or not is_final):
         # As in a log, a turn that is not the last reply is read only by the rules that read every turn.
         rules = policy.checker.rubric.rules
-        banning = {rule.id for rule in rules if rule.reads_every_turn}
+        banning = {rule.id for rule in rules if rule.reads_every_turn and rule.at is None}
         if banning:
             yield review.settled(whole, [result for result in review.reply(whole).results if result.rule_id in banning])
 
