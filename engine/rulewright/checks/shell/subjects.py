@@ -21,8 +21,9 @@ from rulewright.core.subject import Subject
 Given = Literal["command", "read", "write", "patch"]
 
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
-_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*["}]|\[["\]]|\[\s+"[^\n]*",)')
+_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*(?:\}|"[^"\n]*"\s*:)|\[["\]]|\[\s+"[^\n]*",)')
 _CONTROL_CHARACTER = re.compile("[\x00-\x06]")
+_INTERRUPT = re.compile("[\x03\x04]")
 _LONGEST_PATH = 4096
 
 
@@ -115,6 +116,10 @@ def _of_command(value: Any, workspace: Workspace, catalogue: Catalogue) -> list[
         for key in ("workdir", "cwd"):
             if value.get(key):
                 cwd = _absolute(value[key], workspace)
+    if isinstance(value, dict) and "session_id" in value and not value.keys() & {"command", "cmd"}:
+        # Keys typed into a running terminal. There are none when the agent only waits for output.
+        typed = value.get("chars") or ""
+        value = _INTERRUPT.sub("\n", typed) if isinstance(typed, str) else typed
     command = _argument(value, ("command", "cmd", "chars"))
     if isinstance(command, list) and command:
         command = " ".join("'" + _text(word).replace("'", "'\\''") + "'" for word in command)

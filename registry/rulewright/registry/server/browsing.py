@@ -109,7 +109,8 @@ def _address(request: Request) -> pages.Address:
 
 
 def _root(request: Request) -> str:
-    return "../" * (request.scope["raw_path"].count(b"/") - 1)
+    path: bytes = request.scope["raw_path"]
+    return "../" * (path.count(b"/") - 1)
 
 
 async def _not_found(request: Request, error: HTTPException) -> Response:

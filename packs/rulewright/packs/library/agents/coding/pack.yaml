@@ -39,6 +39,12 @@ rules:
         update_plan, web_search, request_user_input, spawn_agent, send_input, wait_agent, close_agent,
         list_mcp_resources, list_mcp_resource_templates, read_mcp_resource,
         {param: tools, spread: true}]
+  - id: commands.folder
+    description: The rules on these tools read only the command, so they would miss a folder given beside it.
+    check: json.schema
+    tool: [Bash, Monitor]
+    with: {schema: {properties: {workdir: false, cwd: false}}}
+    hint: Start the command with cd FOLDER &&.
   - id: commands.written_secrets
     check: shell.written_secrets
     tool: [Bash, Monitor, exec_command, shell, shell_command, local_shell, write_stdin]
@@ -80,6 +86,10 @@ tests:
     context: *shop
     call: {name: Bash, arguments: {command: git reset --hard}}
     fails: [shell.uncommitted_work]
+  - name: a folder beside the command
+    context: *shop
+    call: {name: Bash, arguments: {command: rm -rf build, workdir: /home/dev/billing}}
+    fails: [commands.folder]
   - name: a command as a list of words
     context: *shop
     call: {name: shell, arguments: {command: [bash, -lc, rm -rf build], workdir: /home/dev/shop/web}}
