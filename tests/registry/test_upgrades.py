@@ -230,3 +230,13 @@ def test_a_hosted_index_takes_a_pack_whose_plugin_package_it_lacks(hosted, cli, 
     monkeypatch.setenv("RULEWRIGHT_API_KEY", hosted.key_for("nina", member_of="needy"))
     push(archive, key=KEY, registry=hosted.url)
     assert "pip install acme-rules" in cli("vet", "needy/desk", "--registry", hosted.url).out
+
+
+def test_a_pack_that_is_locked_as_a_parent_keeps_to_its_registry_too(team, cli, become, tmp_path, monkeypatch):
+    team.publish("1.0.0", name="acme/child", extends=["acme/desk"])
+    team.publish("0.1.0", registry=tmp_path / "drafts")
+    become("other")
+    pull("acme/child", registry=team.registry, trust=FINGERPRINT)
+    monkeypatch.setenv("RULEWRIGHT_REGISTRY", str(tmp_path / "drafts"))
+    assert "acme/desk 1.0.0" in cli("inspect", "acme/desk").out
+    assert [(each.version, each.direct) for each in pull("acme/desk").packs] == [("1.0.0", True)]

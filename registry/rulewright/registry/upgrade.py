@@ -24,18 +24,24 @@ class PullTarget:
     lockfile: Path
     entry: Locked | None
     """What that lockfile has under the name."""
+    as_parent: Locked | None = None
+    """The same, if it is there only because another pack extends it."""
 
     def connect(self, registry: Location) -> closing[Transport]:
-        return connect_locked(self.entry, self.lockfile, registry) if self.entry else connect(registry)
+        known = self.entry or self.as_parent
+        return connect_locked(known, self.lockfile, registry) if known else connect(registry)
 
 
 def find_target(reference: str) -> PullTarget:
     """A pack that a folder above has locked is upgraded there. A second lockfile would replace it unreviewed."""
     name, selector = split_reference(reference)
     if lockfile := nearest(LOCKFILE):
-        for entry in read_lockfile(lockfile):
-            if entry.direct and entry.name == name:
+        entries = [entry for entry in read_lockfile(lockfile) if entry.name == name]
+        for entry in entries:
+            if entry.direct:
                 return PullTarget(name, selector or entry.range, lockfile, entry)
+        if entries:
+            return PullTarget(name, selector, lockfile, None, entries[0])
     return PullTarget(name, selector, Path.cwd() / LOCKFILE, None)
 
 
