@@ -172,3 +172,19 @@ def test_a_conversation_or_a_step_that_is_not_there_is_an_error(cli, tmp_path, l
 
 def test_a_built_in_pack_takes_no_case(cli, log):
     assert cli("case", "support/reply", log).code == 2
+
+
+def test_counts_that_are_written_with_a_point_are_read(cli, tmp_path):
+    tags = {"type": "array", "minItems": 2.0, "items": {"type": "string", "minLength": 8.0, "maxLength": 9.0}}
+    tool = {"name": "tag", "input_schema": {"properties": {"tags": tags}, "required": ["tags"]}}
+    (tmp_path / "tools.json").write_text(json.dumps([tool]))
+    done = cli("init", "acme/agent", tmp_path / "agent", "--tools", tmp_path / "tools.json")
+    assert (done.code, "warning" in done.err) == (0, False)
+    assert "3 of 3 cases passed" in cli("test", tmp_path / "agent").out
+
+
+def test_a_logged_tool_that_takes_free_text_is_not_left_out_in_silence(cli, tmp_path, log):
+    steps = [{"kind": "tool", "name": "apply_patch", "arguments": "*** Begin Patch", "result": "Done"}]
+    (tmp_path / "more.jsonl").write_text(json.dumps({"steps": steps}))
+    done = cli("init", "acme/agent", tmp_path / "agent", "--logs", log, "--logs", tmp_path / "more.jsonl")
+    assert '"apply_patch" is left out, because its arguments are not a JSON object' in done.err

@@ -44,7 +44,7 @@ def sample_of(schema: Any, root: dict[str, Any], depth: int = 0) -> Any:
             return {name: sample_of(fields.get(name), root, depth + 1) for name in schema.get("required", ())}
         case "array":
             first = [sample_of(each, root, depth + 1) for each in schema.get("prefixItems", ())]
-            count = min(schema.get("minItems", 0), _LONGEST) - len(first)
+            count = _least(schema, "minItems") - len(first)
             return first + [sample_of(schema.get("items"), root, depth + 1)] * count if count > 0 else first
         case "integer" | "number":
             return _number(schema)
@@ -96,7 +96,13 @@ def _text(schema: dict[str, Any]) -> str:
     if schema.get("format") in _FORMATS:
         return _FORMATS[schema["format"]]
     text = _matching(schema["pattern"]) if "pattern" in schema else "example"
-    return text.ljust(min(schema.get("minLength", 0), _LONGEST), text[-1:] or "x")[: schema.get("maxLength")]
+    text = text.ljust(_least(schema, "minLength"), text[-1:] or "x")
+    return text[: int(schema.get("maxLength", len(text)))]
+
+
+def _least(schema: dict[str, Any], keyword: str) -> int:
+    """A count may be written as 2.0."""
+    return min(int(schema.get(keyword, 0)), _LONGEST)
 
 
 def _matching(pattern: str) -> str:

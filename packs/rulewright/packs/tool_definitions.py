@@ -52,6 +52,7 @@ def tools_in_logs(logs: Sequence[Path], warn: Warn) -> list[ToolDefinition]:
 
     shapes: dict[str, _Shape] = {}
     others: set[str] = set()
+    free_text: set[str] = set()
     unreadable: list[RulewrightError] = []
     for trace in load_traces(list(logs), on_error=unreadable.append):
         for call in trace.tool_calls:
@@ -61,12 +62,16 @@ def tools_in_logs(logs: Sequence[Path], warn: Warn) -> list[ToolDefinition]:
                 shapes.setdefault(call.name, _Shape()).add(call.arguments, 0)
             elif call.arguments is None:
                 shapes.setdefault(call.name, _Shape())
+            else:
+                free_text.add(call.name)
     if not shapes:
         hint = str(unreadable[0]) if unreadable else None
         raise RulewrightError("The logs hold no tool call that succeeded.", code="tools.invalid", hint=hint)
     if unreadable:
         warn(f"Records that could not be read: {len(unreadable):,}. {unreadable[0]}")
-    for name in sorted(others - shapes.keys()):
+    for name in sorted(free_text - shapes.keys()):
+        warn(f'"{masked_text(name)}" is left out, because its arguments are not a JSON object.')
+    for name in sorted(others - shapes.keys() - free_text):
         warn(f'"{masked_text(name)}" is left out, because no call of it succeeded, or that is no name of a tool.')
     return [
         ToolDefinition(name, shape.schema() or None, f"Drafted from the calls in the logs: {shape.objects:,}.")
