@@ -7,6 +7,8 @@ from tests.sql.tenants import CASES, policy
 
 from rulewright import check
 from rulewright.checks import sql_row_filter
+from rulewright.packs import sql_safe
+from rulewright.sandboxes import PostgresSandbox
 
 LEAKING = tenants.queries("leaking.sql")
 LIMITED = tenants.queries("limited.sql")
@@ -78,3 +80,21 @@ def test_what_postgres_cannot_read_fails_without_a_server(sql, oracle):
     assert [each.rule_id for each in check(sql, policy(execute=False), context=TENANT).failures] == ["sql.parse"]
     with pytest.raises(psycopg.Error):
         oracle.leaks(sql)
+
+
+def test_a_field_of_a_composite_column_passes_until_a_function_has_its_name():
+    script = "CREATE TYPE place AS (city text); CREATE TABLE shops (address place)"
+    query = "SELECT (address).city FROM shops"
+    with tenants.database(script) as url, PostgresSandbox(url) as sandbox:
+        assert check(query, sql_safe(), sandbox=sandbox).passed
+        with psycopg.connect(url) as owner:
+            owner.execute("CREATE FUNCTION city(int) RETURNS int LANGUAGE sql AS 'SELECT 1'")
+        assert [each.rule_id for each in check(query, sql_safe(), sandbox=sandbox).failures] == ["sql.read_only"]
+
+
+def test_without_a_server_the_hint_for_an_unclear_name_leads_to_a_pass():
+    rules = policy(execute=False)
+    counted = "SELECT (SELECT count(*) FROM products WHERE price < {}) FROM (SELECT 5 AS most) m"
+    assert "table's alias before it" in check(counted.format("most"), rules, context=TENANT).feedback
+    assert check(counted.format("m.most"), rules, context=TENANT).passed
+    assert "table.column" in check("SELECT (p).price FROM products p", rules, context=TENANT).feedback

@@ -122,6 +122,12 @@ class PostgresSandbox:
 
         return self._attempt(lambda connection: explain(connection, sql), is_ours=False)
 
+    def could_call(self, name: str) -> bool:
+        """Whether `(value).name` could run a function, other than a built-in one that only computes a value."""
+        from rulewright.sandboxes.postgres_catalogue import has_function
+
+        return self._attempt(lambda connection: has_function(connection, name), is_ours=True)
+
     def close(self) -> None:
         """Close the idle connections. A later query opens a new one."""
         self._pool.close()

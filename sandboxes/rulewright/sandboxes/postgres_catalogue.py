@@ -30,6 +30,9 @@ WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm') AND n.nspname !~ '^pg_' AND n.nspna
 GROUP BY n.nspname, c.relname, c.relkind, c.oid
 ORDER BY 1, 2
 """
+_FUNCTION = """
+SELECT 1 FROM pg_catalog.pg_proc WHERE proname = %s::name AND (oid >= 16384 OR provolatile <> 'i' OR prokind <> 'f')
+"""
 
 
 def read_version(connection: Connection) -> tuple[tuple[str, ...], object]:
@@ -48,3 +51,8 @@ def read_tables(connection: Connection) -> tuple[Table, ...]:
         definition = f"CREATE VIEW v AS {query}" if is_view else ""
         tables.append(Table(whole_name, columns, definition=definition, is_view=is_view))
     return tuple(tables)
+
+
+def has_function(connection: Connection, name: str) -> bool:
+    """In any schema. The server's own immutable functions do not count, since `name` and `text` are among them."""
+    return bool(connection.execute(_FUNCTION, [name]).fetchall())

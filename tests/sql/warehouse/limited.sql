@@ -177,3 +177,6 @@ SELECT rank(100) WITHIN GROUP (ORDER BY total), every(total > 0), bit_or(quantit
 SELECT current_user, version(), pg_typeof(total) FROM orders WHERE tenant_id = 7
 SELECT count(*) FROM customers, generate_series(CURRENT_DATE - INTERVAL '3' DAY, CURRENT_DATE, INTERVAL '1' DAY) d WHERE tenant_id = 7
 SELECT coalesce(id, EXTRACT(YEAR FROM CURRENT_DATE)), (SELECT EXTRACT(DOW FROM CURRENT_DATE)), normalize(name, NFC), date_part('year', created_at), coalesce(NULL, CURRENT_DATE) FROM customers WHERE tenant_id = 7
+SELECT (c).name, (o).total FROM customers c JOIN orders o ON o.tenant_id = c.tenant_id WHERE c.tenant_id = 7
+SELECT key FROM (SELECT (jsonb_each_text(to_jsonb(ROW(name)))).* FROM customers WHERE tenant_id = 7) s
+SELECT id FROM orders WHERE tenant_id = 7 ORDER BY total USING >, id USING < NULLS LAST

@@ -118,6 +118,8 @@ class ColumnReader(ABC):
                 self._column(node, [*node.parts], scope)
             elif isinstance(node, exp.Dot) and self.dialect == "sqlite":
                 self._column(node, [*node.flatten()], scope)  # 'orders'.id
+            elif isinstance(node, exp.Dot) and self.dialect == "postgres" and isinstance(node.this, exp.Paren):
+                stack += self._field(node, scope)
             elif isinstance(node, exp.Comprehension):
                 inner = Scope(scope, [("", derived([(key_of(node.expression, self.dialect), ())]))])
                 for part in node.iter_expressions():
@@ -182,6 +184,21 @@ class ColumnReader(ABC):
             self.read_all(node, sources)
         return [each for each in star.iter_expressions() if each.arg_key != "except_"]
 
+    def _field(self, node: exp.Dot, scope: Scope) -> list[exp.Expr]:
+        """Read `(value).field` or `(value).*`, and return what is left to read."""
+        value = node.this.unnest()
+        if isinstance(node.expression, exp.Star):
+            self.starred[id(node)] = [Source(open=True)]
+            return [node.this]
+        if isinstance(value, exp.Column) and not value.table and isinstance(node.expression, exp.Identifier):
+            row = scope.surely_row(key_of(value.this, self.dialect))
+            name = key_of(node.expression, self.dialect)
+            if row and name in row.columns and name not in row.hidden:
+                self.seen.add(id(value))
+                self.resolution.origins[id(node)] = row.columns[name]
+                return []
+        return [node.expression, node.this]
+
     def _column(self, node: exp.Expr, parts: list[exp.Expr], scope: Scope) -> None:
         keys = [key_of(part, self.dialect) for part in parts]
         for at, key in enumerate(keys[:-1]):
@@ -224,6 +241,9 @@ class ColumnReader(ABC):
                 self._doubt(node)
         elif scope.hides(key):
             self._unknown(node, node.name, list(scope.visible()))
+        elif key not in scope.aliases and any(key in each.columns for each in scope.visible()):
+            message = f'"{node.name[:100]}" may be a column of the outer query, or an unlisted one of this subquery.'
+            self.refuse(message, "Write its table or that table's alias before it.", "column", node)
         elif key not in scope.aliases and (table := next((e for e in scope.visible() if e.open and e.name), None)):
             advice = f' If it is a column of "{table.name}", write that table or its alias before it.'
             self._unknown(node, node.name, list(scope.visible()), advice)

@@ -1,7 +1,7 @@
 """Which functions a query calls, and whether each is known to do nothing but compute a value."""
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from importlib import resources
 from typing import NamedTuple
 
@@ -43,6 +43,8 @@ class Call(NamedTuple):
     span: tuple[int, int]
     qualifier: str = ""
     is_quoted: bool = False
+    may_be_field: bool = False
+    """It is written as a field of a value, and is a call only if the value has no such field."""
 
 
 @functools.cache
@@ -82,13 +84,24 @@ def calls(statement: Statement) -> Iterator[Call]:
             yield Call(name, (token.start, token.end + 1), qualifier, is_quoted)
 
 
-def unlisted_calls(statement: Statement, allowed: Collection[str]) -> Iterator[Finding]:
-    """A finding for each call of a function that neither the dialect's list nor the user's names."""
+def unlisted_calls(
+    statement: Statement, allowed: Collection[str], could_call: Callable[[str], bool] | None = None
+) -> Iterator[Finding]:
+    """A finding for each call of a function that neither the dialect's list nor the user's names.
+
+    `could_call` asks the database whether a name that is written as a field could be a function with an effect.
+    """
     for call in (*calls(statement), *_calls_without_brackets(statement)):
         name = f"{call.qualifier}.{call.name}".lstrip(".")
-        if not (fold(name) in allowed or _is_harmless(call, statement.dialect) or _is_syntax(call, statement)):
+        if fold(name) in allowed or _is_harmless(call, statement.dialect) or _is_syntax(call, statement):
+            continue
+        if not call.may_be_field:
             message = f"The function {name[:100]} is not known to be free of side effects."
             hint = "Do without it, unless its owner adds it to allowed_functions."
+            yield Finding(message, hint, label="function", span=call.span)
+        elif could_call is None or could_call(name):
+            message = f"PostgreSQL may read .{name[:100]} as a function, which is not known to be free of side effects."
+            hint = "Write a table's column as table.column. Any other field has to be in allowed_functions."
             yield Finding(message, hint, label="function", span=call.span)
 
 
@@ -124,12 +137,12 @@ def _calls_without_brackets(statement: Statement) -> Iterator[Call]:
         if isinstance(node, exp.Column) and fold(node.table) in results and not node.is_star:
             name = key_of(node.this, statement.dialect)
             if fold(name) not in results[fold(node.table)]:  # FROM unnest(ids) AS n ... n.cancel_order
-                yield Call(name, span_of(node) or statement.span, is_quoted=True)
+                yield Call(name, span_of(node) or statement.span, is_quoted=True, may_be_field=True)
         elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
             name = key_of(node.expression, statement.dialect)
             is_name = node.find_ancestor(exp.DataType, exp.Collate) or isinstance(node.this, exp.Identifier)
             if not is_name and name not in _FIELDS_OF_BUILT_IN_ROWS:
-                yield Call(name, span_of(node.expression) or statement.span, is_quoted=True)
+                yield Call(name, span_of(node.expression) or statement.span, is_quoted=True, may_be_field=True)
         elif isinstance(node, exp.Operator):
             schema = fold(node.args["operator"]).rpartition(".")[0]
             if schema not in ("", "pg_catalog"):

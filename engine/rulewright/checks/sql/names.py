@@ -36,6 +36,14 @@ class Scope:
     def named(self, key: str) -> Source | None:
         return next((source for scope in self.outward() for name, source in scope.sources if name == key), None)
 
+    def surely_row(self, key: str) -> Source | None:
+        """The table that a bare name stands for, if no column or alias can have that name."""
+        if self.hides(key) or any(key in scope.aliases for scope in self.outward()):
+            return None
+        if any(source.open or source.partial or key in source.columns for source in self.visible()):
+            return None
+        return self.named(key)
+
     def qualified(self, name: str, key: str) -> Source | None:
         """SQLite lets tables share a name, and takes the nearest of them that has the column."""
         namesakes = (source for scope in self.outward() for each, source in scope.sources if each == name)

@@ -70,7 +70,9 @@ def statement_of(subject: Subject, dialect: str) -> Statement:
 
 
 def unlisted_calls_of(subject: Subject, dialect: str, allowed: frozenset[str]) -> list[Finding]:
-    return list(unlisted_calls(subject.view(statements_of, dialect)[0], allowed))
+    could_call = getattr(subject.sandbox, "could_call", None) if dialect == "postgres" else None
+    asked_once = could_call and functools.cache(could_call)
+    return list(unlisted_calls(subject.view(statements_of, dialect)[0], allowed, asked_once))
 
 
 def require_listed_calls(subject: Subject, dialect: str, allowed: frozenset[str]) -> None:

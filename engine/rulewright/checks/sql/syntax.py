@@ -23,6 +23,7 @@ _AFFINITIES = (
     ("", TokenType.DECIMAL, "NUMERIC"),
 )
 _LONG_TYPE = re.compile(r"(national\s+char(acter)?|nchar)(\s+varying)?\b|(bit\s+varying)\b", re.I)
+_DIRECTIONS = {TokenType.LT: TokenType.ASC, TokenType.GT: TokenType.DESC}
 _MAY_BE_UNCLEAR = re.compile(r"[^\S \t\r\n\f]|/\*|\{#|\r(?!\n)")
 _CLEAR_SPACING = re.compile(
     r"""(?: [ \t\r\n\f\ufeffA-Za-z_]
@@ -60,6 +61,8 @@ def respelt(text: str, tokens: list[Token], dialect: str) -> list[Token]:
         if "," in text:
             tokens = _with_explicit_joins(tokens)
         return _with_plain_types(tokens) if "cast" in text.lower() else tokens
+    if dialect == "postgres" and "using" in text.lower():
+        tokens = _with_plain_directions(tokens)
     if dialect in ("postgres", "duckdb") and _LONG_TYPE.search(text):
         return _with_short_types(text, tokens)
     return tokens
@@ -108,6 +111,18 @@ def _with_plain_types(tokens: list[Token]) -> list[Token]:
         elif kind == TokenType.ALIAS and in_cast and in_cast[-1]:
             type_starts = len(kept) + 1
         kept.append(token)
+    return kept
+
+
+def _with_plain_directions(tokens: list[Token]) -> list[Token]:
+    """In PostgreSQL, ORDER BY total USING > sorts as DESC does."""
+    kept: list[Token] = []
+    for token in tokens:
+        direction = _DIRECTIONS.get(token.token_type)
+        if direction and len(kept) > 1 and kept[-1].token_type == TokenType.USING and kept[-2].text != ".":
+            kept[-1] = _in_place_of(kept[-1], token, direction, direction.name)
+        else:
+            kept.append(token)
     return kept
 
 
