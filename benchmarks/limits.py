@@ -74,7 +74,7 @@ def request_bytes(size: int) -> Work:
 
     policies = Policies(lambda: [rw.Checker(BANNED)], mode="enforce", store=rw.SessionStore(), approval_seconds=1)
     client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(policies, Access())))
-    body = json.dumps({"output": filled(PROSE, size - 100)}).ljust(size)
+    body = json.dumps({"output": filled("All is well. ", size - 100)}).ljust(size)
 
     def work() -> None:
         asked = client.post("http://localhost/v1/check", content=body, headers={"Content-Type": "application/json"})
