@@ -199,7 +199,9 @@ def test_the_documented_verifier_needs_nothing_of_ours(tmp_path, keys, failed):
     (tmp_path / "reply.txt").write_text(failed.output)
     genuine = make_receipt(failed, key=keys.pem).to_dict()
     forged = resealed(genuine | {"outcome": "pass"}) | {"signature": genuine["signature"]}
-    for document, accepted in ((genuine, True), (forged, False)):
+    undecided = make_receipt(check(failed.output, load_pack("reasoning/coherence")), key=keys.pem).to_dict()
+    assert undecided["outcome"] == "undecided"
+    for document, accepted in ((genuine, True), (undecided, True), (forged, False)):
         (tmp_path / "receipt.json").write_text(json.dumps(document))
         isolated = f"import sys; sys.modules['rulewright'] = None\n{program}"
         done = subprocess.run([sys.executable, "-c", isolated], cwd=tmp_path, capture_output=True, text=True)

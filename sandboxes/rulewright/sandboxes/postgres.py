@@ -123,7 +123,11 @@ class PostgresSandbox:
         return self._attempt(lambda connection: explain(connection, sql), is_ours=False)
 
     def could_call(self, name: str) -> bool:
-        """Whether `(value).name` could run a function, other than a built-in one that only computes a value."""
+        """Whether `(value).name` could run a function, other than a built-in one that only computes a value.
+
+        Args:
+            name: A name that a query writes as a field.
+        """
         from rulewright.sandboxes.postgres_catalogue import has_function
 
         return self._attempt(lambda connection: has_function(connection, name), is_ours=True)
