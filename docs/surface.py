@@ -8,7 +8,7 @@ import pkgutil
 import typing
 
 MODULES = ("", ".checks", ".packs", ".registry", ".security", ".sandboxes", ".llm", ".media", ".feeds", ".traces")
-MODULES += (".evals", ".receipts", ".testing", ".dialogue")
+MODULES += (".evals", ".receipts", ".testing", ".dialogue", ".integrations")
 
 # Objects that programs are handed but never import, by the way to get one.
 RESULTS = {
@@ -30,9 +30,9 @@ RESULTS = {
 # Only Rulewright builds these, so their constructors are not public.
 NOT_CONSTRUCTED = """
     AgentError AgentResult Approval Artifact Chat Comparison Content Decision Evaluation Event Extractor GateError
-    HaltError HeldCall ModelError Outcome PassRate PolicySession Receipt RegressionError Replay Result Rubric Rule
-    Run Sandbox Session Skill StressResult Tool ToolArgumentError TraceResult Turn UndecidedError Verdict
-    Verification
+    HaltError HeldCall ModelError Outcome PassRate PolicySession Receipt RegressionError Replay ReplyError Result
+    Rubric Rule Run Sandbox Session Skill StressResult Tool ToolArgumentError TraceResult Turn UndecidedError
+    Verdict Verification
 """
 
 # Members that serve other parts of Rulewright.

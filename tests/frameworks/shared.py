@@ -22,6 +22,7 @@ _NO_TELEMETRY = {
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
     "OPENAI_AGENTS_DISABLE_TRACING": "true",
+    "PYDANTIC_AI_NO_BANNER": "true",
     "AZURE_TELEMETRY_DISABLED": "true",
 }
 

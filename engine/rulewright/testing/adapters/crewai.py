@@ -10,8 +10,8 @@ from crewai.tools.base_tool import Tool
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from rulewright.core.errors import RulewrightError
+from rulewright.integrations.provider_tools import provider_tool
 from rulewright.testing.adapters.dispatch import USE_ARUN, cannot_swap, not_an_agent
-from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.mocks import written
 from rulewright.testing.session import Session
 from rulewright.testing.waiting import in_event_loop

@@ -14,9 +14,9 @@ from langsmith import tracing_context
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.trace import Step
+from rulewright.integrations.provider_tools import provider_tool
 from rulewright.testing.adapters.dispatch import USE_ARUN, cannot_swap, not_an_agent
 from rulewright.testing.adapters.langchain_tools import intercepting, tool_classes
-from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.session import Session
 from rulewright.testing.waiting import wait_for
 from rulewright.traces.recorder import add_step, current, end_step

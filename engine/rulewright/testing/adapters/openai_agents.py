@@ -8,8 +8,8 @@ from agents import Agent, FunctionTool, Handoff, ItemHelpers, ModelBehaviorError
 from agents.tool import maybe_invoke_function_tool_failure_error_function
 
 from rulewright.core.trace import Step
+from rulewright.integrations.provider_tools import provider_tool
 from rulewright.testing.adapters.dispatch import cannot_swap, not_an_agent
-from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.session import Session
 from rulewright.traces.fields import decoded
 from rulewright.traces.recorder import add_step, end_step

@@ -9,8 +9,8 @@ from semantic_kernel.connectors.ai.chat_completion_client_base import ChatComple
 from semantic_kernel.contents import FunctionCallContent, FunctionResultContent
 from semantic_kernel.functions import FunctionResult
 
+from rulewright.integrations.provider_tools import provider_tool
 from rulewright.testing.adapters.dispatch import not_an_agent
-from rulewright.testing.adapters.provider_tools import provider_tool
 from rulewright.testing.session import Session
 
 

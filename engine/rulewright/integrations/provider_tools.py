@@ -1,10 +1,10 @@
-"""Finding the tools that a model's provider would run itself, where no mock can stand in.
+"""Finding the tools that a model's provider would run itself, where no rule can stop them and no mock can stand in.
 
 Among a request's `tools`, whatever is not known to be a plain function counts as the provider's.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 # Each turns a tool on outside the list of `tools`.
@@ -39,21 +39,25 @@ _INERT_PLUGINS = ("response-healing", "context-compression")
 
 def provider_tool(settings: object) -> str | None:
     """Words for the first of the provider's own tools that a model's or a request's `settings` turn on, if any."""
+    return next((words for _, words in provider_tools(settings)), None)
+
+
+def provider_tools(settings: object) -> Iterator[tuple[str, str]]:
+    """The name of each of them, and words for it."""
     fields = _fields(settings)
     for name in _SWITCHES:
         if _is_on(fields.get(name)):
-            return f'What the model\'s "{name}" adds'
+            yield name, f'What the model\'s "{name}" adds'
     for key in ("model", "model_name", "ai_model_id"):
         if isinstance(model := fields.get(key), str) and _SEARCHING_MODEL.search(model):
-            return f'The built-in search of "{model}"'
+            yield model, f'The built-in search of "{model}"'
     tools = fields.get("tools") or ()
     for tool in tools if isinstance(tools, list | tuple) else [tools]:
         if kind := _kind_unless_function(tool):
-            return f'The provider\'s tool "{kind}"'
+            yield kind, f'The provider\'s tool "{kind}"'
     for name in _NESTED:
-        if fields.get(name) and (found := provider_tool(fields[name])):
-            return found
-    return None
+        if fields.get(name):
+            yield from provider_tools(fields[name])
 
 
 def _is_on(switch: object) -> bool:
