@@ -14,7 +14,7 @@ from rulewright import RulewrightError, checks, rule
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"(?:<!-- (not run|file: \S+) -->\n+)?^```(\w*)\n(.*?)^```", re.M | re.S)
+BLOCK = re.compile(r"(?:<!-- (not run|needs a framework|file: \S+) -->\n+)?^```(\w*)\n(.*?)^```", re.M | re.S)
 COMMAND = re.compile(r'^\$ (?:echo "(.*)" \| )?rulewright (.*)', re.M)
 # On the other pages, a console block shows a command for the reader's own files.
 WALKTHROUGHS = ("evals.md", "README.md", "packs.md")

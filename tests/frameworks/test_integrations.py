@@ -1,6 +1,7 @@
 """What a pack does to an agent, whichever framework it is in. Each test looks at what the tools really did."""
 
 import asyncio
+import contextlib
 import itertools
 import json
 import sys
@@ -332,6 +333,27 @@ def test_a_model_that_numbers_each_turns_calls_afresh_is_counted_in_full(shop, k
     assert shop.refunded == [30, 30]
 
 
+@each(WHOLE)
+@pytest.mark.parametrize("second", [50, 49])
+def test_two_calls_with_one_id_cannot_share_a_decision(shop, kind, second):
+    shop.model(READ_A1)
+    shop.server.will(Turn(tool_calls=[refund(50), refund(second)], ids=["twin", "twin"]), "Done.")
+    with contextlib.suppress(agents.ModelBehaviorError, pydantic_ai.UnexpectedModelBehavior):
+        shop.agent(kind).say("Refund it.")
+    assert sum(shop.refunded) <= 80
+
+
+@each(WHOLE)
+def test_two_held_calls_are_settled_each_by_itself(shop, kind):
+    read = ("get_order", {"order_id": "B2"})
+    shop.model(read, [("refund", {"order_id": "B2", "amount": amount}) for amount in (60, 70, 71)], "Done.")
+    agent = shop.agent(kind)
+    assert agent.say("Refund it.") is PAUSED
+    Approvals().deny(next(held.id for held in Approvals().list() if held.arguments["amount"] == 70), by="supervisor")
+    assert agent.resume() == "Done."
+    assert sorted(shop.refunded) == [60, 71]
+
+
 class TestOpenAIAgents:
     @pytest.fixture
     def build(self, shop):
@@ -371,6 +393,27 @@ class TestOpenAIAgents:
             agent.load(saved)
         assert agent.resume() == "Done."
         assert shop.refunded == [10, 60, 10]
+
+    def test_a_session_that_missed_an_inner_agents_calls_allows_nothing_on_its_total(self, shop, build):
+        clerk = build("clerk", shop.tools.values()).as_tool("split_payment", "Ask the clerk.")
+        agent = self.run(shop, build("desk", [shop.tools["get_order"], shop.tools["refund"], clerk]))
+        ask = ("split_payment", {"input": "Refund it.", "parts": 1, "order_id": "A1"})
+        shop.model(READ_A1, ask, refund(50), "Paid.", "Done.", refund(50), "Done.")
+        agent.say("Refund it.")
+        agent.say("Again.")
+        assert shop.refunded == [50]
+        assert "needs a name and a store" in shop.told["c4"]
+
+    def test_a_tool_that_is_cut_off_goes_on_counting(self, shop, build):
+        async def pay(order_id: str, amount: int) -> str:
+            shop.tools["refund"](order_id, amount)
+            await asyncio.Event().wait()
+
+        slow = agents.function_tool(pay, name_override="refund", timeout=0.5)
+        shop.model(READ_A1, refund(50), refund(50), "Done.")
+        self.run(shop, build("desk", [shop.tools["get_order"], slow])).say("Refund it.")
+        assert shop.refunded == [50]
+        assert "may have had its effect" in shop.told["c2"]
 
     def test_what_one_agent_asks_of_another_is_not_the_users_word(self, shop, build):
         rules = [ANY_TOOL, rule("r", "trajectory.argument_from", tool="refund", argument="$.order_id", user=True)]
@@ -487,6 +530,14 @@ class TestLangChain:
         agent.run(Command(resume={"type": "approve", "by": "supervisor"}))
         assert (shop.refunded, Approvals().list(None)[0].by) == ([60], "supervisor")
 
+    def test_a_new_pack_can_be_watched_beside_the_one_in_force(self, shop, caplog):
+        stricter = [ANY_TOOL, rule("small", "expr", tool="refund", expr='output["amount"] < 10')]
+        shop.model(READ_A1, refund(60), refund(21), refund(20), "Done.")
+        agent = self.agent(shop, langchain_middleware(stricter, mode="shadow"), langchain_middleware(REFUNDS))
+        agent.say("Refund it.")
+        assert (agent.resume(), shop.refunded) == ("Done.", [60, 20])
+        assert "would deny 'refund'" in caplog.text
+
     def test_middleware_that_could_change_a_decided_call_is_refused(self, shop):
         shop.model(READ_A1)
         with pytest.raises(RulewrightError, match="last in the list"):
@@ -533,6 +584,11 @@ class TestLangChain:
         shop.model(READ_A1, refund(30), ask, refund(40), "Paid.", refund(11), refund(10), "Done.")
         state = create_agent(model, tools, middleware=[langchain_middleware(REFUNDS)]).invoke({"messages": "Go."})
         assert (shop.refunded, list(state)) == ([30, 40, 10], ["messages"])
+
+        shop.model(refund(40), "Done.")
+        later = create_agent(model, tools, middleware=[langchain_middleware(REFUNDS)])
+        later.invoke({"messages": [*state["messages"], ("user", "More.")]})
+        assert shop.refunded == [30, 40, 10]
 
     def test_a_summary_is_not_the_users_word(self, shop):
         rules = [ANY_TOOL, rule("r", "trajectory.argument_from", tool="refund", argument="$.order_id", user=True)]
@@ -612,6 +668,18 @@ class TestPydanticAI:
         shop.model(READ_A1, refund(30), ask, refund(40), "Paid.", refund(11), refund(10), "Done.")
         agent.say("Refund it.")
         assert shop.refunded == [30, 40, 10]
+
+        shop.model(refund(40), "Done.")
+        agent.restarted().say("More.")
+        assert shop.refunded == [30, 40, 10]
+
+    def test_instructions_that_change_leave_the_history_readable(self, shop):
+        agent = shop.agent(PydanticAI)
+        agent.agent = agent.build(instructions=["Be kind.", lambda ctx: f"This is step {ctx.run_step}."])
+        shop.model(READ_A1, refund(5), "Done.", refund(6), "Done.")
+        agent.say("Refund it.")
+        agent.say("More.")
+        assert shop.refunded == [5, 6]
 
     def test_a_structured_answer_is_checked(self, shop):
         @dataclass

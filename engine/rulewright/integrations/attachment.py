@@ -15,6 +15,7 @@ from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.fingerprint import fingerprint
 from rulewright.core.history import tool_matcher
 from rulewright.core.logs import get_logger
+from rulewright.core.rule import Rubric
 from rulewright.core.values import as_tuple
 from rulewright.integrations.guarded_session import GuardedSession, SharedSession
 from rulewright.runtime.build import Rules
@@ -25,7 +26,7 @@ from rulewright.runtime.sessions.store import as_store
 _MOST_SESSIONS = 1000
 
 _logger = get_logger("rulewright.decisions")
-_running: ContextVar["tuple[Attachment, GuardedSession] | None"] = ContextVar("guarded_call", default=None)
+_running: ContextVar["tuple[tuple[Attachment, GuardedSession], ...]"] = ContextVar("guarded_calls", default=())
 
 
 class Options(TypedDict, total=False):
@@ -56,7 +57,7 @@ class Attachment:
         self._unguarded = set(as_tuple(options.pop("unguarded", ())))
         self._name = options.pop("session", None)
         self._context = options.pop("context", None)
-        self._policy = (rules if isinstance(rules, Checker) else fingerprint(self.checker.rubric), self.is_shadow)
+        self._policy = (_identity(rules, self.checker.rubric), self.is_shadow)
         self._options: dict[str, Any] = dict(options)
         for place in ("store", "approvals"):
             if self._options.get(place) is not None:
@@ -80,13 +81,14 @@ class Attachment:
         """
         context = self._context(runtime) if callable(self._context) else self._context
         enclosing = _running.get()
-        if enclosing is not None and enclosing[0]._policy == self._policy:
-            return replace(enclosing[1], context=context or enclosing[1].context)
+        for attachment, session in reversed(enclosing):
+            if attachment._policy == self._policy:
+                return replace(session, context=context or session.context)
         if self._name is None:
             name = default or f"run-{uuid.uuid4().hex}"
         else:
             name = self._name(runtime) if callable(self._name) else self._name
-        if enclosing is not None:
+        if self.has_store and any(each.has_store and around.shared.session.id == name for each, around in enclosing):
             # What a parent agent asks of this one must not enter the parent's history as the user's words.
             name = f"{name}/{self.checker.rubric.name}"
         if self._name is None and (is_private or default is None):
@@ -116,7 +118,8 @@ class Attachment:
     @contextlib.contextmanager
     def running(self, session: GuardedSession, call_id: str) -> Iterator[None]:
         """While a tool runs. An agent that it starts under the same rules spends from the same totals."""
-        token = _running.set((self, replace(session, within=f"{session.within}{call_id}/")))
+        inside = replace(session, within=f"{session.within}{call_id}/")
+        token = _running.set((*_running.get(), (self, inside)))
         try:
             yield
         finally:
@@ -135,3 +138,10 @@ class Attachment:
 
     def _begin(self, name: str, context: Context) -> SharedSession:
         return SharedSession(self.checker.session(name, context=context, **self._options))
+
+
+def _identity(rules: Rules | Checker, rubric: Rubric) -> object:
+    """Equal for the same rules. A fingerprint knows a function only by its name, so it serves only for packs."""
+    if isinstance(rules, Checker):
+        return rules
+    return fingerprint(rubric) if rubric.digest else tuple(map(id, rubric.rules))

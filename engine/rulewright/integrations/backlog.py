@@ -15,10 +15,14 @@ from rulewright.core.trace import Step, Trace
 from rulewright.traces.events import Event, gap
 from rulewright.traces.fields import fault_of
 from rulewright.traces.messages import read_message
+from rulewright.traces.parts import UNSEEN_CALLS
 from rulewright.traces.snapshots import snapshot
 
 TIMED_OUT = "The call timed out. It may have had its effect, so check before you repeat it."
 """What the model is told of a call that goes on counting as running."""
+
+DELEGATED = "rulewright_delegated"
+"""Marks, where a framework keeps a result's metadata, a call in which an agent made calls of its own."""
 
 Key = tuple[str, ...]
 
@@ -62,6 +66,10 @@ def backlog(history: Sequence[Any], had: Trace) -> Iterator[Any]:
     new_calls: set[str] = set()
     for place, entry in enumerate(entries):
         results = [result for result in entry.of_kind("result") if result.value != TIMED_OUT]
+        if isinstance(entry.message, dict) and entry.message.get("type") == UNSEEN_CALLS:
+            if entry.message["id"] in new_calls:
+                yield entry.message
+            continue
         if is_new[place]:
             new_calls.update(call.id for call in entry.of_kind("call"))
             yield entry.message
@@ -88,6 +96,11 @@ def finished_calls(history: Sequence[Any], had: Trace, prefix: str) -> Iterator[
 
 def latest_calls(steps: Sequence[Step]) -> dict[str, Step]:
     return {step.call_id: step for step in steps if step.kind == "tool" and step.call_id}
+
+
+def unseen_calls(id: str) -> dict[str, Any]:
+    """Follows a call in which an agent made calls of its own. A session that missed them then has a gap."""
+    return {"type": UNSEEN_CALLS, "id": id}
 
 
 def not_run(id: str, name: str) -> dict[str, Any]:

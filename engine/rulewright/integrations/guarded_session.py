@@ -38,6 +38,8 @@ def reply_error(verdict: Verdict) -> ReplyError:
 class SharedSession:
     session: PolicySession
     changed: threading.Condition = field(default_factory=threading.Condition)
+    delegating: set[str] = field(default_factory=set)
+    """The calls inside which other calls were decided."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,17 @@ class GuardedSession:
         """Decide a call, which counts as running if the decision is true."""
         id = self.within + id
         with self.shared.changed:
+            self.shared.delegating.add(self.within)
             # An earlier call of the turn counts as running until it is denied, so it goes first if it is on its way.
             self.shared.changed.wait_for(lambda: not _waits_behind(id, self._trace().steps), _SECONDS_FOR_EARLIER_CALLS)
             try:
                 return self._session.call(name, arguments, self._place(name, arguments, id), context=self.context)
             finally:
                 self.shared.changed.notify_all()
+
+    def has_delegated(self, id: str) -> bool:
+        """Whether an agent made calls inside this call, which the framework's history will not show."""
+        return self._session.mode == "enforce" and f"{self.within}{id}/" in self.shared.delegating
 
     def held(self, name: str, arguments: Any) -> HeldCall | None:
         """The request for approval that this call has made and not used, whatever has become of it."""

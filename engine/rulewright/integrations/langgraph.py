@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
@@ -19,6 +18,7 @@ from pydantic import BaseModel
 from rulewright.core.errors import RulewrightError
 from rulewright.core.history import NOT_RUN
 from rulewright.integrations.attachment import Attachment
+from rulewright.integrations.backlog import DELEGATED, unseen_calls
 from rulewright.integrations.guarded_session import GuardedSession, request_for
 from rulewright.integrations.provider_tools import provider_tools
 from rulewright.runtime.decision import Decision
@@ -47,11 +47,14 @@ def session_of(attachment: Attachment, runtime: Any, run: str | None) -> Guarded
 
 
 def history_in(state: Any, key: str = "messages") -> list[Any]:
-    """A summary has the user's role, but a model wrote it."""
-    return [
-        {"type": "compaction"} if message.additional_kwargs.get("lc_source") == "summarization" else message
-        for message in _messages_in(state, key)
-    ]
+    history: list[Any] = []
+    for message in _messages_in(state, key):
+        # A summary has the user's role, but a model wrote it.
+        is_summary = message.additional_kwargs.get("lc_source") == "summarization"
+        history.append({"type": "compaction"} if is_summary else message)
+        if message.response_metadata.get(DELEGATED):
+            history.append(unseen_calls(message.tool_call_id))
+    return history
 
 
 @dataclass(frozen=True)
@@ -130,10 +133,12 @@ class CallGuard:
             return result
         answer = answers[-1]
         error = (answer.text or "The call failed.") if answer.status == "error" else None
-        replacement = self.session.finish(decision, answer.content, error=error)
-        if replacement is None:
-            return result
-        return _with_message(result, answer.model_copy(update={"content": replacement, "artifact": None}), self.key)
+        changes: dict[str, Any] = {}
+        if replacement := self.session.finish(decision, answer.content, error=error):
+            changes.update(content=replacement, artifact=None)
+        if self.session.has_delegated(id):
+            changes.update(response_metadata={**answer.response_metadata, DELEGATED: True})
+        return _with_message(result, answer.model_copy(update=changes), self.key) if changes else result
 
 
 def tool_node(tools: Sequence[Any], attachment: Attachment, key: str, settings: Mapping[str, Any]) -> Any:
@@ -153,13 +158,20 @@ def tool_node(tools: Sequence[Any], attachment: Attachment, key: str, settings: 
 
     def run(state: Any) -> Any:
         node, calls = inputs(state)
-        futures = [task(name="tool_call")(partial(node.invoke, call))() for call in calls]
+
+        def tool_call(call: Any) -> Any:
+            return node.invoke(call)
+
+        futures = list(map(task(tool_call), calls))
         return _merged([future.result() for future in futures], key)
 
     async def arun(state: Any) -> Any:
         node, calls = inputs(state)
-        futures = [task(name="tool_call")(partial(node.ainvoke, call))() for call in calls]
-        return _merged(await asyncio.gather(*futures), key)
+
+        async def tool_call(call: Any) -> Any:
+            return await node.ainvoke(call)
+
+        return _merged(await asyncio.gather(*map(task(tool_call), calls)), key)
 
     return RunnableLambda(run, arun, name="tools")
 

@@ -22,18 +22,20 @@ from agents import (
     ToolOutputGuardrail,
     ToolSearchTool,
 )
-from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE, _get_function_tool_invoke_context
+from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE as REJECTED
+from agents.tool import _get_function_tool_invoke_context
 from agents.util._approvals import evaluate_function_tool_approval
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.files import digest
 from rulewright.core.history import NOT_RUN
 from rulewright.integrations.attachment import Attachment
-from rulewright.integrations.backlog import read_entries
+from rulewright.integrations.backlog import read_entries, unseen_calls
 from rulewright.integrations.guarded_session import GuardedSession
 from rulewright.integrations.provider_tools import provider_tools
 from rulewright.runtime.decision import Decision
 from rulewright.traces.fields import as_fields
+from rulewright.traces.parts import UNSEEN_CALLS
 
 _APPROVER = "the Agents SDK's resume"
 
@@ -76,6 +78,8 @@ class AgentGuard:
         attachment.require_name_for_store()
         self.attachment = attachment
         self._reply_guardrail = OutputGuardrail(self._check_reply, name="rulewright")
+        self._delegating: set[str] = set()
+        """The names of the tools that are agents with tools of their own."""
         self._class_for = functools.cache(self._guarded_class)
 
     def attach(self, agent: Any) -> None:
@@ -94,6 +98,7 @@ class AgentGuard:
                 each.hooks = _Hooks(self, each.hooks or AgentHooks())
             if not any(guardrail is self._reply_guardrail for guardrail in each.output_guardrails):
                 each.output_guardrails = [*each.output_guardrails, self._reply_guardrail]
+            self._delegating.update(tool.name for tool in each.tools if _has_tools(_agent_in(tool)))
             for handoff in each.handoffs:
                 if isinstance(handoff, Handoff) and _target_of(handoff) is None:
                     self._guard_on_arrival(handoff)
@@ -102,7 +107,7 @@ class AgentGuard:
         """The run's session. A run that resumes in a new process calls its tools before any hook sees the history."""
         if run.session is not None:
             return run.session
-        history = _with_refusals(context, run.history)
+        history = self.history(run, context)
         session = self.attachment.session(context, _name_of(history), is_private=True)
         if not (history or session.within or self.attachment.has_store or self.attachment.is_shadow):
             message = "The run was saved, and the SDK does not show the rules its history."
@@ -111,6 +116,24 @@ class AgentGuard:
         session.catch_up(history)
         run.session = session
         return session
+
+    def history(self, run: _Run, context: Any) -> list[Any]:
+        """The run's items, with what they do not say: the SDK answers a call that was rejected as if it had run."""
+        names = {}
+        history = []
+        for item in map(as_fields, run.history):
+            id = item.get("call_id")
+            if item.get("type") == "function_call":
+                names[id] = item["name"]
+            if item.get("type") != "function_call_output" or id not in names:
+                history.append(item)
+            elif context.is_tool_approved(names[id], id) is False or item["output"] == REJECTED:
+                history.append({**item, "output": NOT_RUN.format(name=names[id])})
+            elif names[id] in self._delegating and not str(item["output"]).startswith(NOT_RUN.format(name=names[id])):
+                history += [unseen_calls(id), item]
+            else:
+                history.append(item)
+        return history
 
     def _guarded_class(self, base: Any) -> Any:
         guard = self
@@ -176,7 +199,7 @@ class _Hooks(AgentHooks):  # type: ignore[misc]
 
     def _record_turn(self, context: Any, said: Sequence[Any]) -> None:
         run = _run_of(context)
-        history = _with_refusals(context, run.history)
+        history = self._guard.history(run, context)
         if run.session is None or self._guard.attachment.is_named:
             run.session = self._guard.attachment.session(context, _name_of([*history, *said]), is_private=True)
         session = run.session
@@ -292,11 +315,19 @@ def _reachable(first: Any) -> list[Any]:
         if not isinstance(agent, Agent):
             raise RulewrightError(f"Expected an Agent, not {type(agent).__name__}.", code="integration.agent")
         others = [_target_of(each) if isinstance(each, Handoff) else each for each in agent.handoffs]
-        others += [getattr(tool, "_agent_instance", None) for tool in agent.tools]
+        others += map(_agent_in, agent.tools)
         for other in others:
             if other is not None and not any(other is known for known in agents):
                 agents.append(other)
     return agents
+
+
+def _agent_in(tool: Any) -> Any:
+    return getattr(tool, "_agent_instance", None)
+
+
+def _has_tools(agent: Any) -> bool:
+    return agent is not None and bool(agent.tools or agent.mcp_servers or agent.handoffs)
 
 
 def _target_of(handoff: Any) -> Any:
@@ -315,29 +346,13 @@ def _name_of(history: Sequence[Any]) -> str:
     return "run-" + digest(json.dumps(opening).encode())[-32:]
 
 
-def _with_refusals(context: Any, history: Sequence[Any]) -> list[Any]:
-    """The SDK answers a call that a person rejected as if it had run."""
-    names = {}
-    marked = []
-    for item in map(as_fields, history):
-        id = item.get("call_id")
-        if item.get("type") == "function_call":
-            names[id] = item["name"]
-        elif item.get("type") == "function_call_output" and id in names:
-            was_rejected = context.is_tool_approved(names[id], id) is False
-            if was_rejected or item["output"] == DEFAULT_APPROVAL_REJECTION_MESSAGE:
-                item = {**item, "output": NOT_RUN.format(name=names[id])}
-        marked.append(item)
-    return marked
-
-
 def _last_calls(history: Sequence[Any]) -> list[Any]:
     """The calls whose answers end the history."""
     answered = set()
     for item in reversed(history):
-        if item.get("type") != "function_call_output":
+        if item.get("type") not in ("function_call_output", UNSEEN_CALLS):
             break
-        answered.add(item["call_id"])
+        answered.add(item.get("call_id"))
     return [item for item in history if item.get("type") == "function_call" and item["call_id"] in answered]
 
 

@@ -12,6 +12,7 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import ToolFailedError, ToolRetryError
 
 from rulewright.integrations.attachment import Attachment
+from rulewright.integrations.backlog import DELEGATED, unseen_calls
 from rulewright.integrations.guarded_session import GuardedSession, reply_error, request_for
 from rulewright.integrations.provider_tools import provider_tools
 from rulewright.runtime.decision import Decision
@@ -67,7 +68,8 @@ class Rulewright(AbstractCapability):  # type: ignore[misc]
             del self._attempts[id(call)]
         if attempt.decision is None:
             return result
-        return await asyncio.to_thread(attempt.session.finish, attempt.decision, _shown(result)) or result
+        result = await asyncio.to_thread(attempt.session.finish, attempt.decision, _shown(result)) or result
+        return _marked(result) if attempt.session.has_delegated(call.tool_call_id) else result
 
     async def before_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any) -> Any:
         attempt = self._attempts[id(call)]
@@ -144,6 +146,13 @@ def _shown(result: Any) -> Any:
     return [result.return_value, result.content]
 
 
+def _marked(result: Any) -> Any:
+    whole = result if isinstance(result, ToolReturn) else ToolReturn(result)
+    if whole.metadata is None or isinstance(whole.metadata, dict):
+        return replace(whole, metadata={**(whole.metadata or {}), DELEGATED: True})
+    return replace(whole, metadata={"metadata": whole.metadata, DELEGATED: True})
+
+
 def _history(messages: Sequence[Any]) -> list[Any]:
     """Each part of a request is a message of its own, and a draft that was sent back is left out."""
     history: list[Any] = []
@@ -152,8 +161,12 @@ def _history(messages: Sequence[Any]) -> list[Any]:
             history.append(message)
             continue
         for part in message.parts:
-            if not part.part_kind.startswith("retry-") or getattr(part, "tool_name", None):
+            if part.part_kind.startswith("retry-") and not getattr(part, "tool_name", None):
+                if history and getattr(history[-1], "kind", None) == "response" and not history[-1].tool_calls:
+                    history.pop()
+            elif getattr(part, "outcome", None) != "interrupted":  # That call may have had its effect.
                 history.append(replace(message, parts=[part]))
-            elif history and history[-1].kind == "response" and not history[-1].tool_calls:
-                history.pop()
+            metadata = getattr(part, "metadata", None)
+            if isinstance(metadata, dict) and metadata.get(DELEGATED):
+                history.append(unseen_calls(part.tool_call_id))
     return history

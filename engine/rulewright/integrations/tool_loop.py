@@ -10,7 +10,6 @@ from typing import Any, Unpack
 
 from rulewright.core.callables import is_async
 from rulewright.core.errors import RulewrightError
-from rulewright.core.history import NOT_RUN
 from rulewright.integrations.attachment import Attachment, Options
 from rulewright.integrations.backlog import Entry, read_entries
 from rulewright.integrations.guarded_session import reply_error
@@ -58,27 +57,27 @@ class ToolLoop:
             raise RulewrightError("A tool is async.", code="integration.async", hint="Use `await loop.arun(messages)`.")
         self._guarded.catch_up(messages)
         answers = []
-        for entry, call in _open_calls(messages):
+        for dialect, call in _open_calls(messages):
             decision = self._guarded.decide(call.name, call.value, call.id)
             outcome = _Outcome()
             if decision:
                 with self._running(call, outcome):
                     outcome.value = self._tool(call)(**call.value)
-            answers.append(_answer(entry, call, self._text(decision, outcome)))
+            answers.append(_answer(dialect, call, self._text(decision, outcome)))
         return _as_messages(answers)
 
     async def arun(self, messages: Sequence[Any]) -> list[dict[str, Any]]:
         """`run`, for tools that may be async. The others run in a thread."""
         await asyncio.to_thread(self._guarded.catch_up, messages)
         answers = []
-        for entry, call in _open_calls(messages):
+        for dialect, call in _open_calls(messages):
             decision = await asyncio.to_thread(self._guarded.decide, call.name, call.value, call.id)
             outcome = _Outcome()
             if decision:
                 with self._running(call, outcome):
                     value = await asyncio.to_thread(self._tool(call), **call.value)
                     outcome.value = await value if inspect.isawaitable(value) else value
-            answers.append(_answer(entry, call, await asyncio.to_thread(self._text, decision, outcome)))
+            answers.append(_answer(dialect, call, await asyncio.to_thread(self._text, decision, outcome)))
         return _as_messages(answers)
 
     def reply(self, messages: Sequence[Any]) -> str:
@@ -122,7 +121,7 @@ class ToolLoop:
         return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def _open_calls(messages: Sequence[Any]) -> list[tuple[Entry, Event]]:
+def _open_calls(messages: Sequence[Any]) -> list[tuple[str, Event]]:
     """The calls of the model's last turn that have no answer. The Responses API spreads a turn over several items."""
     calls: list[tuple[Entry, Event]] = []
     for entry in read_entries(messages):
@@ -132,19 +131,28 @@ def _open_calls(messages: Sequence[Any]) -> list[tuple[Entry, Event]]:
         answered = {result.id for result in entry.of_kind("result")}
         calls = [each for each in calls if each[1].id not in answered]
     if not all(call.id for _, call in calls):
-        raise RulewrightError("A call has no id, so it cannot be answered.", code="integration.call-id")
-    return calls
+        raise RulewrightError("A call has no id, so it cannot be answered.", code="integration.dialect")
+    return [(_dialect(entry), call) for entry, call in calls]
 
 
-def _answer(entry: Entry, call: Event, text: str) -> dict[str, Any]:
-    """In the dialect in which the call was made."""
+def _dialect(entry: Entry) -> str:
     message = as_fields(entry.message)
     if message.get("type") == "function_call":
-        return {"type": "function_call_output", "call_id": call.id, "output": text}
+        return "responses"
     if message.get("tool_calls"):
+        return "chat"
+    if isinstance(message.get("content"), list):
+        return "anthropic"
+    hint = "It answers the function calls of OpenAI's chat and Responses APIs, and of Anthropic's. Use a session."
+    raise RulewrightError("A ToolLoop cannot answer a call of this form.", code="integration.dialect", hint=hint)
+
+
+def _answer(dialect: str, call: Event, text: str) -> dict[str, Any]:
+    if dialect == "responses":
+        return {"type": "function_call_output", "call_id": call.id, "output": text}
+    if dialect == "chat":
         return {"role": "tool", "tool_call_id": call.id, "content": text}
-    is_refusal = text.startswith(NOT_RUN.format(name=call.name))
-    return {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": is_refusal}
+    return {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": text.startswith("Error: ")}
 
 
 def _as_messages(answers: list[dict[str, Any]]) -> list[dict[str, Any]]:

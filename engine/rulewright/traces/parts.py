@@ -9,6 +9,8 @@ from rulewright.traces.results import FAILED, error_in, is_marked_failed
 TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal", "text-plain")
 STREAM_CUT = "rulewright.stream_cut"
 """The type of the part that closes a message whose stream has no end."""
+UNSEEN_CALLS = "rulewright.unseen_calls"
+"""The type of the item that stands for the calls which an agent made inside the call with its `id`."""
 
 _CALL_ENDINGS = ("_call", "-call", "tool_use", "toolCall")
 _RESULT_ENDINGS = ("_call_output", "tool_result", "tool-result", "tool-error", "tool_call_response", "tool-return")
@@ -36,7 +38,8 @@ _HARMLESS_TYPES = {
     # Settings, lists of the tools on offer, and markers.
     *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "tool_reference", "configuration_update"),
     *("reasoning_deadline", "current_time_reminder", "compaction_trigger", "fallback", "step-start"),
-    "tool-approval-request",
+    *("tool-approval-request", "instruction", "instruction-delta", "instruction-digest", "instruction-baseline"),
+    *("tool-availability-delta", "capability-load-delta", "model-settings-delta"),
 }
 _SOUND_TYPES = ("audio", "input_audio", "output_audio", "audio-url", "audio_url")
 _HARMLESS_KEYS = {
@@ -207,6 +210,9 @@ def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[Event
         return [summary]
     if form == STREAM_CUT:
         return [gap("The log has a stream that ends before its response does.", RESPONSE)]
+    if form == UNSEEN_CALLS:
+        reason = "An agent inside a tool made calls that are not known here. The session needs a name and a store."
+        return [gap(reason, frozenset(("calls", "results")))]
     if form == "item_reference":
         id = str(part.get("id"))
         return [] if id.startswith("rs_") else [unknown("only a reference to the item", id)]

@@ -69,7 +69,9 @@ def is_marked_failed(message: dict[str, Any]) -> bool:
     """Whether the message or the part around a result says that the call failed."""
     if message.get("is_error") or message.get("isError") or message.get("type") == "tool-error":
         return True
-    return message.get("status") in ("error", "failed") or message.get("outcome") in ("failed", "denied")
+    if message.get("outcome") in ("failed", "denied", "retried", "skipped"):
+        return True
+    return message.get("status") in ("error", "failed")
 
 
 def _read(value: Any, depth: int) -> tuple[Any, str | None]:

@@ -186,15 +186,21 @@ class PolicySession:
             output: The answer. It does not join the history until it is given to `add`.
             context: More facts, for this check alone.
         """
+        try:
+            verdict = self._reply(output, context)
+        except RulewrightError as error:
+            verdict = self._only_in_shadow(error)
+        log_verdict(self.id, self.mode, "the reply", verdict)
+        return verdict
+
+    def _reply(self, output: Any, context: Context) -> Verdict:
         whole = self.trace
         asked = next((place for place in reversed(range(len(whole.steps))) if whole.steps[place].kind == "user"), None)
         focus = Focus(calls=len(whole.steps), turns=asked or 0)
         said = None if asked is None else whole.steps[asked].text
         trace = replace(whole, focus=focus, context={}, output=None)
         review = self.checker.review(input=said, context=self.context_with(context), trace=trace)
-        verdict = review.reply(as_text(output))
-        log_verdict(self.id, self.mode, "the reply", verdict)
-        return verdict
+        return review.reply(as_text(output))
 
     async def aadd(self, *messages: Any) -> None:
         """`add` in a thread, so that a store does not hold up the event loop.
