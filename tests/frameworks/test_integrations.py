@@ -16,6 +16,7 @@ from tests.frameworks.guarded_agents import (
     WHOLE,
     LangChain,
     LangGraph,
+    LangGraphStreamed,
     OpenAIAgents,
     PydanticAI,
     Turn,
@@ -529,6 +530,19 @@ class TestLangChain:
         assert shop.refunded == []
         agent.run(Command(resume={"type": "approve", "by": "supervisor"}))
         assert (shop.refunded, Approvals().list(None)[0].by) == ([60], "supervisor")
+
+    @each([LangChain, LangGraph, LangGraphStreamed])
+    def test_one_yes_is_never_taken_for_another_held_call(self, shop, kind):
+        read = ("get_order", {"order_id": "B2"})
+        shop.model(read, [("refund", {"order_id": "B2", "amount": amount}) for amount in (60, 5, 70)], "Done.")
+        agent = shop.agent(kind)
+        agent.say("Refund it.")
+        pauses = {each.value["args"]["amount"]: each.id for each in agent.graph.get_state(agent.config).interrupts}
+        with pytest.raises(RuntimeError, match="interrupt id"):
+            agent.run(Command(resume={"type": "approve"}))
+        assert agent.run(Command(resume={pauses[70]: {"type": "approve"}})) is PAUSED
+        assert agent.run(Command(resume={pauses[60]: {"type": "reject"}})) == "Done."
+        assert shop.refunded == [5, 70]
 
     def test_a_new_pack_can_be_watched_beside_the_one_in_force(self, shop, caplog):
         stricter = [ANY_TOOL, rule("small", "expr", tool="refund", expr='output["amount"] < 10')]

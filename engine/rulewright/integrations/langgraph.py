@@ -163,7 +163,7 @@ def tool_node(tools: Sequence[Any], attachment: Attachment, key: str, settings: 
             return node.invoke(call)
 
         futures = list(map(task(tool_call), calls))
-        return _merged([future.result() for future in futures], key)
+        return _merged([future.exception() or future.result() for future in futures], key)
 
     async def arun(state: Any) -> Any:
         node, calls = inputs(state)
@@ -171,7 +171,7 @@ def tool_node(tools: Sequence[Any], attachment: Attachment, key: str, settings: 
         async def tool_call(call: Any) -> Any:
             return await node.ainvoke(call)
 
-        return _merged(await asyncio.gather(*map(task(tool_call), calls)), key)
+        return _merged(await asyncio.gather(*map(task(tool_call), calls), return_exceptions=True), key)
 
     return RunnableLambda(run, arun, name="tools")
 
@@ -212,6 +212,12 @@ def _with_message(result: Any, answer: Any, key: str) -> Any:
 
 
 def _merged(updates: Sequence[Any], key: str) -> Any:
+    """The tasks' updates as one. All their pauses are raised together, so that each needs an answer by its own id."""
+    for update in updates:
+        if isinstance(update, BaseException) and not isinstance(update, GraphInterrupt):
+            raise update
+    if pauses := [pause for update in updates if isinstance(update, GraphInterrupt) for pause in update.args[0]]:
+        raise GraphInterrupt(pauses)
     if all(isinstance(update, dict) for update in updates):
         return {key: [message for update in updates for message in update[key]]}
     return [each for update in updates for each in (update if isinstance(update, list) else [update])]
