@@ -711,7 +711,7 @@ class TestPydanticAI:
                 return [piece async for piece in stream.stream_text(delta=True)]
 
         shop.model("It is guaranteed.")
-        with pytest.raises((ReplyError, pydantic_ai.UnexpectedModelBehavior)):
+        with pytest.raises(pydantic_ai.UnexpectedModelBehavior):
             asyncio.run(read())
 
     def test_an_mcp_servers_tools_are_guarded(self, shop):

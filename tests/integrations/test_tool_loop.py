@@ -147,6 +147,14 @@ def test_a_loop_inside_a_tool_spends_from_the_same_total_under_the_same_pack(too
     assert refunded() == [50, 30]
 
 
+def test_a_summarized_history_stops_what_depends_on_it_but_not_the_reply(tools, refunded):
+    loop = ToolLoop(tools, REFUNDS)
+    messages = [{"type": "compaction"}, user("Refund the rest.")]
+    ask(loop, messages, "get_order", {"order_id": "A1"})
+    assert "summary" in ask(loop, messages, "refund", {"order_id": "A1", "amount": 5})["content"]
+    assert (loop.reply([*messages, said("I cannot.")]), refunded()) == ("I cannot.", [])
+
+
 def test_nothing_runs_on_a_history_or_a_call_that_cannot_be_read(tools, refunded):
     call = {"name": "refund", "args": {"order_id": "A1", "amount": 5}, "id": "1"}
     for messages in ([42, chat("1", "refund", call["args"])], [{"role": "model", "parts": [{"functionCall": call}]}]):

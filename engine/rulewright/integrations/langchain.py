@@ -18,7 +18,7 @@ from rulewright.integrations.provider_tools import provider_tools
 
 
 class _State(AgentState):  # type: ignore[misc]
-    rulewright_run: NotRequired[Annotated[str, PrivateStateAttr]]
+    rulewright_run: NotRequired[Annotated[str, PrivateStateAttr]]  # type: ignore[valid-type]
     """Names the session of a run that has no thread."""
 
 

@@ -105,7 +105,7 @@ class CallGuard:
     def _may_go_on(self, call: Any, held: HeldCall) -> bool:
         if held.status == "denied":
             return False
-        answer = _ask(call, held)
+        answer: Answer = _ask(call, held)
         approve = answer.type == "approve"
         self.session.settle(call["name"], call["args"], approve=approve, by=answer.by or _APPROVER, note=answer.message)
         return approve

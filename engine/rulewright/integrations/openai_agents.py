@@ -4,7 +4,7 @@ import asyncio
 import copy
 import functools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,7 +80,7 @@ class AgentGuard:
         self._reply_guardrail = OutputGuardrail(self._check_reply, name="rulewright")
         self._delegating: set[str] = set()
         """The names of the tools that are agents with tools of their own."""
-        self._class_for = functools.cache(self._guarded_class)
+        self._class_for: Callable[[Any], Any] = functools.cache(self._guarded_class)
 
     def attach(self, agent: Any) -> None:
         """All the agents are looked over first, so that a refusal leaves none of them half guarded."""

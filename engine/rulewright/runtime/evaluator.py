@@ -72,7 +72,9 @@ def _despite_gaps(rule: Rule, result: Result, trace: Trace) -> Result:
         read = ("calls", "results")
     elif rule.tool is not None:
         read = ("calls",)
-    gap = next((gap for gap in trace.gaps if not gap.hides.isdisjoint(read)), None)
+    # Calls before the focus are not judged, so it does not matter that some of them are unseen.
+    start = trace.focus.calls if trace.focus and not rule.decides_at_end else 0
+    gap = next((gap for gap in trace.gaps if gap.step >= start and not gap.hides.isdisjoint(read)), None)
     was_seen = rule.check.forbids or any(finding.step is not None for finding in result.findings)
     if gap is None or result.reason == "blocked" or (result.status == "fail" and was_seen):
         return result

@@ -196,7 +196,7 @@ class PolicySession:
     def _reply(self, output: Any, context: Context) -> Verdict:
         whole = self.trace
         asked = next((place for place in reversed(range(len(whole.steps))) if whole.steps[place].kind == "user"), None)
-        focus = Focus(calls=len(whole.steps), turns=asked or 0)
+        focus = Focus(calls=len(whole.steps) + 1, turns=asked or 0)  # Past a gap at the very end, too.
         said = None if asked is None else whole.steps[asked].text
         trace = replace(whole, focus=focus, context={}, output=None)
         review = self.checker.review(input=said, context=self.context_with(context), trace=trace)
