@@ -79,6 +79,8 @@ class Rule:
         for name in RuleOptions.__annotations__:
             if name == "facts":  # They are checked, and copied, when the rule's names are resolved.
                 continue
+            if getattr(self, name) is getattr(Rule, name):  # It was left at its default.
+                continue
             what = f'The "{name}" of rule "{self.id}"'
             object.__setattr__(self, name, convert(getattr(self, name), parameter_types(Rule)[name], what))
 

@@ -131,7 +131,7 @@ class Clues:
     def _study_view(self, view: Table) -> None:
         statement = self._definition(view)
         if statement and isinstance(query := statement.args.get("expression"), exp.Query):
-            resolution = resolve(query, view.definition, self._catalogue)
+            resolution = resolve(tuple(query.bfs()), view.definition, self._catalogue)
             self.study(query, resolution)
             for column, projection in zip(view.columns, query.selects, strict=False):
                 for leaf in _leaves(projection, resolution):

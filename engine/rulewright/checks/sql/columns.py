@@ -67,10 +67,11 @@ class ColumnReader(ABC):
     @abstractmethod
     def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source: ...
 
-    def finish(self, tree: exp.Expr) -> Resolution:
+    def finish(self, nodes: Sequence[exp.Expr]) -> Resolution:
         # Dialects have more syntax than is known here. A name that was never looked at must not count as allowed.
-        for node in () if self.resolution.findings else tree.find_all(exp.Column, exp.Table):
-            if id(node) not in self.seen and node.arg_key not in ("using", "except_", "indexed"):
+        for node in () if self.resolution.findings else nodes:
+            is_unread = id(node) not in self.seen and isinstance(node, (exp.Column, exp.Table))
+            if is_unread and node.arg_key not in ("using", "except_", "indexed"):
                 message = f'"{node.name[:100]}" is used in a way that cannot be checked.'
                 self.refuse(message, "Write the query with plain joins and subqueries.", "unchecked", node)
                 break

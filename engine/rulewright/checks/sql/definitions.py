@@ -44,7 +44,8 @@ def _require_tables(definitions: Definitions) -> Definitions:
     if not definitions.tables:
         raise bad_parameter(
             "The schema defines no tables.",
-            "As text, it is CREATE TABLE statements or dbt's catalog.json. For a file, pass Path(...) or its content.",
+            "As text, it is CREATE TABLE statements or dbt's catalog.json. For a file, pass Path(...), "
+            'or on the command line --param "schema=$(cat FILE)".',
         )
     return definitions
 

@@ -122,14 +122,15 @@ def _statement(text: str, dialect: str, tokens: list[Token]) -> Statement:
         raise Reject(_invalid("the arguments of a function cannot be read", dialect)) from None
     tree = trees[0]
     nodes = tuple(tree.bfs()) if tree and len(trees) == 1 else ()
-    if not nodes or any(_selects_nothing(node, dialect) for node in nodes):
+    if tree is None or not nodes or any(_selects_nothing(node, dialect) for node in nodes):
         raise Reject(_invalid("it selects nothing", dialect))
     lost = lost_arguments(tokens, nodes)
     if finding := next(lost_subqueries(lost), None):
         raise Reject(finding)
-    for node in nodes if dialect == "sqlite" else ():
-        if isinstance(node, _COLUMNS_IN_SQLITE):
-            node.replace(exp.column(node.sql_name().lower()))
+    if dialect == "sqlite" and (words := [node for node in nodes if isinstance(node, _COLUMNS_IN_SQLITE)]):
+        for word in words:
+            word.replace(exp.column(word.sql_name().lower()))
+        nodes = tuple(tree.bfs())
     return Statement(text, dialect, tokens, tree, nodes, tuple(placeholders), lost)
 
 

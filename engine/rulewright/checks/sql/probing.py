@@ -140,7 +140,7 @@ class Probe:
                 tables.append(f"{name}({', '.join(columns[at] for at in shown)}) has {content}")
         reference = self._queries[1]
         got, expected = self._sandbox.trial([database], [query.sql for query in self._queries])[0].results
-        is_secret = bool(resolve(reference.tree, reference.statement.text, allowed).findings)
+        is_secret = bool(resolve(reference.statement.nodes, reference.statement.text, allowed).findings)
         answer = "which is wrong" if is_secret else f"and should return {show_rows(expected or (), _ROWS_SHOWN)}"
         where = f"Where {', and '.join(tables)}" if tables else "On other data"
         returned = show_rows(got or (), _ROWS_SHOWN)

@@ -99,7 +99,7 @@ def tree_of(subject: Subject, dialect: str) -> exp.Expr:
 
 def resolution_of(subject: Subject, dialect: str, access: Access) -> Resolution:
     statement = statement_of(subject, dialect)
-    resolution = resolve(statement.nodes[0], subject.text, subject.view(catalogue_for, dialect, access))
+    resolution = resolve(statement.nodes, subject.text, subject.view(catalogue_for, dialect, access))
     if statement.lost:
         sources = [source for source in resolution.reads.values() if isinstance(source, Source)]
         hidden = frozenset(key for source in sources for key in source.hidden)
@@ -187,7 +187,7 @@ def run_reference(text: str, dialect: str, subject: Subject) -> tuple[Query, Row
 @functools.lru_cache(maxsize=256)
 def _prepare_reference(text: str, catalogue: Catalogue, target: str) -> Query:
     statement, tree = parse_reference(text, catalogue.dialect)
-    resolution = resolve(tree, text, catalogue)
+    resolution = resolve(statement.nodes, text, catalogue)
     for finding in resolution.findings:
         if finding.label == "column":  # Or SQLite would take a misspelt name in quotes for a string, and say nothing.
             raise Reject(finding)
@@ -203,7 +203,7 @@ def _prepare(statement: Statement, tree: exp.Expr, resolution: Resolution, catal
         return Query(statement, tree, resolution, _as_written(statement, resolution), tree)
     try:
         runnable = tree.copy()
-        own = resolve(runnable, statement.text, catalogue)
+        own = resolve(tuple(runnable.bfs()), statement.text, catalogue)
         for star in own.idle_stars:
             star.replace(exp.Literal.number(1))
         transpile(runnable, own, statement.dialect, target)

@@ -1,6 +1,6 @@
 """Resolving every table and column of a query, scope by scope."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -28,13 +28,14 @@ _MOST_COLUMNS = 10_000
 _SOURCE_CLAUSES = ("with_", "from_", "joins", "laterals")
 
 
-def resolve(tree: exp.Expr, text: str, catalogue: Catalogue) -> Resolution:
+def resolve(nodes: Sequence[exp.Expr], text: str, catalogue: Catalogue) -> Resolution:
+    """`nodes` are all those of a tree, its root first."""
     resolver = _Resolver(text, catalogue)
     try:
-        resolver.query(tree, None, {})
+        resolver.query(nodes[0], None, {})
     except RecursionError:
         raise Reject(TOO_DEEP) from None
-    return resolver.finish(tree)
+    return resolver.finish(nodes)
 
 
 class _Resolver(ColumnReader):

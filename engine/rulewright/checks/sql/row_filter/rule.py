@@ -112,7 +112,7 @@ class SqlRowFilter(ListedSqlCheck, CallingSqlCheck):
             definition = _query_of(view, everything.dialect)
             if definition is None or any(unlisted_calls(definition, self.function_names)):
                 return True
-            names = resolve(definition.nodes[0], definition.text, everything)
+            names = resolve(definition.nodes, definition.text, everything)
             return bool(self._unproved(definition, names, everything, column, value, ()))
 
         protection = Protection(column, catalogue, self.shared_tables, view_leaks)
