@@ -18,33 +18,7 @@ from mcp.server.mcpserver import MCPServer
 
 CALLS = 300
 TARGET = 3
-POLICY = """
-name: acme/refunds
-version: 1.0.0
-extends:
-  - {pack: engineering/sql-safe, tool: run_sql, at: $.query, with: {max_limit: 1000}}
-  - pack: privacy/no-leaks
-    without: [privacy.pii]
-    override: {privacy.secrets: {severity: warning}}
-facts:
-  order: 'last("get_order", order_id=output["order_id"])'
-  refunded: >-
-    sum(c["arguments"]["amount"] for c in calls
-        if c["name"] == "refund" and not c["error"] and c["arguments"]["order_id"] == output["order_id"])
-rules:
-  - id: tools.known
-    check: trajectory.allowed_tools
-    with: {tools: [get_order, refund, run_sql, send_email]}
-  - id: refund.within_total
-    check: expr
-    tool: refund
-    with: {expr: '0 < output["amount"] <= order["total"] - refunded'}
-    message: 'The order came to {order["total"]}, and {refunded} has been refunded.'
-  - id: mail.recipient
-    check: trajectory.argument_from
-    with: {tool: send_email, argument: $.to, user: true, results: {get_order: $.email}}
-    on_fail: approval
-"""
+POLICY = Path(__file__).with_name("refunds")
 
 
 def serve():
@@ -71,8 +45,7 @@ async def time_refund(client, order_id):
 
 
 async def main(folder):
-    Path(folder, "pack.yaml").write_text(POLICY)
-    proxy = ["-m", "rulewright", "mcp", folder, "--log", f"{folder}/log", "--", sys.executable]
+    proxy = ["-m", "rulewright", "mcp", str(POLICY), "--log", f"{folder}/log", "--", sys.executable]
     direct, proxied = (
         StdioServerParameters(command=sys.executable, args=[*before, __file__, "--serve"], env=dict(os.environ))
         for before in ([], proxy)

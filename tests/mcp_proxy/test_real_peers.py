@@ -10,9 +10,10 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 KEY = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+LATEST = "2026-07-28"
 
 
-@pytest.mark.parametrize(("transport", "mode"), [("stdio", "legacy"), ("http", "legacy"), ("http", "auto")])
+@pytest.mark.parametrize(("transport", "mode"), [("stdio", "legacy"), ("http", "legacy"), ("http", LATEST)])
 def test_a_whole_conversation(policy, tmp_path, monkeypatch, transport, mode, request):
     monkeypatch.setenv("SHOP_KEY", KEY)
     monkeypatch.setenv("TOKEN", "open-sesame")
@@ -33,7 +34,7 @@ def test_a_whole_conversation(policy, tmp_path, monkeypatch, transport, mode, re
         return result.is_error, result.content[0].text
 
     async def converse(client):
-        assert client.protocol_version == {"legacy": "2025-11-25", "auto": "2026-07-28"}[mode]
+        assert client.protocol_version == ("2025-11-25" if mode == "legacy" else mode)
         assert [tool.name for tool in (await client.list_tools()).tools] == ["pay", "read", "wait", "once"]
         assert (await client.read_resource("shop://hours")).contents[0].text == "Nine to five."
         assert await told(client, "pay", n=60, region="Zürich") == (False, "Paid 60 in Zürich.")
@@ -51,7 +52,7 @@ def test_a_whole_conversation(policy, tmp_path, monkeypatch, transport, mode, re
         while "cancelled" not in ledger.read_text():
             await anyio.sleep(0.01)
 
-        if mode == "auto":
+        if mode == LATEST:
             assert await told(client, "once") == (False, "Done.")
             assert (await told(client, "once"))[0]
         if transport == "http":
@@ -66,4 +67,4 @@ def test_a_whole_conversation(policy, tmp_path, monkeypatch, transport, mode, re
                 await converse(client)
 
     anyio.run(main)
-    assert ledger.read_text().splitlines() == ["pay 60", "cancelled", *["once"] * (mode == "auto")]
+    assert ledger.read_text().splitlines() == ["pay 60", "cancelled", *["once"] * (mode == LATEST)]

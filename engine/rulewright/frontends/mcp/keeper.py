@@ -13,8 +13,9 @@ _GRACE_SECONDS = 1
 
 
 def keep(proxy: int, command: list[str]) -> None:
+    signals: list[int] = []
     # Not SIG_IGN, which the server would inherit.
-    signal.signal(signal.SIGTERM, lambda number, frame: None)
+    signal.signal(signal.SIGTERM, lambda number, frame: signals.append(number))
     try:
         server = subprocess.Popen(command)
     except OSError as error:
@@ -23,10 +24,10 @@ def keep(proxy: int, command: list[str]) -> None:
         # The pipes must close when the server closes them.
         os.close(0)
         os.close(1)
-        while os.getppid() == proxy and server.poll() is None:
+        while os.getppid() == proxy and not signals and server.poll() is None:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 server.wait(0.1)
-        if server.returncode:
+        if server.returncode and not signals:
             print(f"The MCP server exited with status {server.returncode}.", file=sys.stderr, flush=True)
         os.killpg(0, signal.SIGTERM)
         server.wait(_GRACE_SECONDS)

@@ -1,6 +1,5 @@
 """Calls that wait for a person. An approval is for one call of one session under one policy, once, and it expires."""
 
-import getpass
 import os
 import re
 import time
@@ -197,6 +196,8 @@ def is_storable(text: str) -> bool:
 
 
 def _account() -> str:
+    import getpass
+
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container may run under a number that has no name.
