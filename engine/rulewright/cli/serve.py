@@ -105,5 +105,5 @@ def serve(
         served = ", ".join(policy.name for policy in policies)
         click.echo(f"Serving {served}{' in shadow mode' if shadow else ''} at {url}")
 
-    with logging_decisions(log, logging.INFO):
+    with logging_decisions(log):
         listen(app, host, port, announce, **_UVICORN)
