@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import sys
+import time
 from dataclasses import dataclass
 
 import pytest
@@ -206,12 +207,12 @@ def test_a_no_from_either_side_stands(shop, kind, ours):
 
 
 @each(WHOLE)
-def test_a_yes_that_comes_too_late_runs_nothing(shop, kind):
+def test_a_yes_that_comes_too_late_runs_nothing(shop, kind, monkeypatch):
     shop.model(READ_A1, refund(60), "Done.")
-    agent = shop.agent(kind, approval_seconds=0.01)
+    agent = shop.agent(kind, approval_seconds=600)
     agent.say("Refund it.")
-    while Approvals().list():
-        pass
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 601)
     agent.resume()
     assert shop.refunded == []
 
@@ -711,7 +712,7 @@ class TestPydanticAI:
                 return [piece async for piece in stream.stream_text(delta=True)]
 
         shop.model("It is guaranteed.")
-        with pytest.raises(pydantic_ai.UnexpectedModelBehavior):
+        with pytest.raises(ReplyError):
             asyncio.run(read())
 
     def test_an_mcp_servers_tools_are_guarded(self, shop):
