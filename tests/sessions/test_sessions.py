@@ -336,3 +336,26 @@ def test_the_rules_of_a_gated_tools_session_hold_beside_its_own():
         refund("A1", 80)
     session.approvals.approve(held.value.decision.approval, by="lead")
     assert refund("A1", 80) == "paid"
+
+
+@pytest.mark.parametrize("way", ["message", "message without an id", "result"])
+def test_the_feedback_for_a_denied_call_gives_back_nothing_that_another_spent(way, location):
+    session = opened(total=50, store=location)
+    assert refund(session, 50, "a")
+    feedback = refund(session, 10, "a").feedback
+    if way == "result":
+        session.result("a", error=feedback)
+    else:
+        session.add(answers("a", feedback) if way == "message" else {**answers(None, feedback), "name": "refund"})
+    assert not refund(session, 50)
+    session.result("a", error="The bank is closed.")
+    assert refund(Checker(policy()).session("ticket", store=location), 50)
+
+
+def test_neither_a_changed_action_nor_a_false_error_flag_gives_an_amount_back():
+    session = opened(total=50)
+    decision = refund(session, 50)
+    decision.action["amount"] = 0
+    session.trace.steps[-1].arguments["amount"] = 0
+    session.result(decision.call_id, "paid", error=False)
+    assert not refund(session, 50)

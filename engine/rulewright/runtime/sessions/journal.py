@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from rulewright.core import strictjson
 from rulewright.core.errors import RulewrightError
-from rulewright.core.history import Call, History
+from rulewright.core.history import Call, History, was_denied
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.trace import Evidence, Step, Trace, TraceGap
+from rulewright.core.values import detach
 from rulewright.traces.events import Speaker
 from rulewright.traces.transcript import Transcript
 
@@ -83,6 +84,8 @@ class Journal:
     def settle(self, call: Call, *, runs: bool, approved: bool) -> None:
         call.step.denied = not runs
         call.step.approved = approved or None
+        if not runs:
+            self._transcript.refused.setdefault(call.step.name, []).append(call)
 
     def decided(self, id: str) -> Call:
         call = self._decided.get(id)
@@ -91,8 +94,10 @@ class Journal:
             raise RulewrightError(f"The session decided no call with the id {id!r}.", code="session.call", hint=hint)
         return call
 
-    def awaiting_result(self, id: str) -> Call:
+    def awaiting_result(self, id: str, value: Any, error: str | None) -> Call:
         call = self.decided(id)
+        if not call.step.denied and (refused := self._transcript.refusal_of(id, call.step.name, value, error)):
+            return refused
         if call.step.id in self._transcript.final and not call.step.denied:
             raise RulewrightError(f"The call {id!r} already has its result.", code="session.answered")
         return call
@@ -109,7 +114,8 @@ class Journal:
 
     def trace(self, id: str, context: Mapping[str, Any]) -> Trace:
         whole = self._transcript.trace(id, context)
-        return replace(whole, steps=tuple(map(replace, whole.steps)))
+        steps = (replace(step, arguments=detach(step.arguments), result=detach(step.result)) for step in whole.steps)
+        return replace(whole, steps=tuple(steps))
 
     def _begin(self) -> None:
         self._transcript = _Transcript()
@@ -168,6 +174,8 @@ class _Transcript(Transcript):
         """The places of the calls of the model's last turn that are not decided yet."""
         self.final: set[str] = set()
         """The steps whose answers the session was given. A message that repeats one changes nothing."""
+        self.refused: dict[str, list[Call]] = {}
+        """The denied calls of each tool that may not have been told so yet."""
         self._unannounced: dict[Hashable, dict[str, tuple[Step, bool]]] = {}
         """The decided calls that no message has told of: by tool and arguments, then by id, and if that was given."""
 
@@ -199,6 +207,21 @@ class _Transcript(Transcript):
         """A message that tells of this call later does not add another."""
         alike = self._unannounced.setdefault((step.name, strictjson.identity(step.arguments)), {})
         alike[step.call_id or ""] = (step, has_id)
+
+    def result(self, id: str, name: str, value: Any, error: str | None) -> Step:
+        for tool in [name] if name else self.refused:
+            if (refused := self.refusal_of(id, tool, value, error)) is not None:
+                self._unanswered.drop(refused.step)
+                return self._answer(refused.step, value, error)
+        return super().result(id, name, value, error)
+
+    def refusal_of(self, id: str, name: str, value: Any, error: str | None) -> Call | None:
+        """The denied call whose feedback this is. Taken for a running call's error, it would give an amount back."""
+        waiting = self.refused.get(name)
+        if not waiting or not was_denied(Step(kind="tool", name=name, result=value, error=error)):
+            return None
+        waiting[:] = [call for call in waiting if not call.step.answered]
+        return next((call for call in reversed(waiting) if not id or call.step.call_id == id), None)
 
     def withdraw(self, step: Step) -> None:
         """It does not run, and the answer with its id belongs to another step."""

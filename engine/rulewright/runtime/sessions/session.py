@@ -14,7 +14,7 @@ from rulewright.core.files import FilePath
 from rulewright.core.finding import Finding
 from rulewright.core.history import Call
 from rulewright.core.trace import Focus, Trace
-from rulewright.core.values import as_tuple
+from rulewright.core.values import as_tuple, detach
 from rulewright.core.verdict import Verdict
 from rulewright.runtime.decision import Decision
 from rulewright.runtime.live_calls import REPEATED_ID, read_arguments
@@ -147,10 +147,10 @@ class PolicySession:
             error = value
             value = None
         copy = snapshot(as_fields(value))
-        failure = error_in(copy) if error is None else _error_text(error)
+        failure = error_in(copy) if error is None or error is False else _error_text(error)
         try:
             with self._exclusive() as transaction:
-                call = self._journal.awaiting_result(id)
+                call = self._journal.awaiting_result(id, copy, failure)
                 at = time.time()
                 self._journal.answer(call, copy, failure, at)
                 self._record(transaction, {"result": id, "value": copy, "error": failure, "at": at})
@@ -282,7 +282,7 @@ class PolicySession:
             call, is_repeated = self._journal.place(name, arguments, id, at)
             try:
                 decision = Decision(
-                    arguments,
+                    detach(arguments),  # A tool that changes its arguments must not change the history.
                     judge(call, (REPEATED_ID,) if is_repeated else ()),
                     tool=name,
                     call_id=call.step.call_id,
@@ -364,7 +364,8 @@ def _replay(journal: Journal, event: dict[str, Any]) -> None:
         call, _ = journal.place(event["call"], event["arguments"], event["id"], at)
         journal.settle(call, runs=event["runs"], approved=event["approved"])
     else:
-        journal.answer(journal.awaiting_result(event["result"]), event["value"], event["error"], at)
+        call = journal.awaiting_result(event["result"], event["value"], event["error"])
+        journal.answer(call, event["value"], event["error"], at)
 
 
 def _error_text(error: str | BaseException) -> str:
