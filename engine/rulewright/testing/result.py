@@ -192,14 +192,10 @@ class AgentResult:
 
     def __repr__(self) -> str:
         calls = ", ".join(f"{call.name}({written(call.arguments)})" for call in self.tool_calls)
-        return self._masked(f"<AgentResult: {calls or 'no calls'}; output {self.output!r}>")
+        return masked_run(f"<AgentResult: {calls or 'no calls'}; output {self.output!r}>", self.trace)
 
     def __str__(self) -> str:
         return trajectory(self.trace, self.output)
-
-    def _masked(self, text: str) -> str:
-        """A failure ends up in the log of a CI job."""
-        return mask_quotation(text, [[step.arguments, step.result] for step in self.trace.tool_calls])
 
     def _verdict(self, rule: Rule) -> Verdict:
         return check(self.output, rule, input=self.trace.input, trace=self.trace)
@@ -220,7 +216,7 @@ class AgentResult:
 
     def _failure(self, verdict: Verdict, what: str = "") -> "RulesNotMet":
         what = what or "\n".join(verdict.details())
-        error = RulesNotMet(self._masked(f"{what}\n\n{self}"))
+        error = RulesNotMet(masked_run(f"{what}\n\n{self}", self.trace))
         error.verdict = verdict
         return error
 
@@ -235,6 +231,11 @@ def trajectory(trace: Trace, output: str | None) -> str:
     for index, step in enumerate(trace.steps):
         lines.append(f"{index:>3} {step.kind:<6}{textwrap.indent(_described(step), ' ' * 10).strip()}".rstrip())
     return "\n".join(lines if output is None else [*lines, f"Output: {output or '(empty)'}"])
+
+
+def masked_run(text: str, trace: Trace) -> str:
+    """A text that quotes the run, as it may stand in the log of a CI job."""
+    return mask_quotation(text, [[step.arguments, step.result] for step in trace.tool_calls])
 
 
 def _described(step: Step) -> str:

@@ -14,7 +14,7 @@ from rulewright.core.trace import Step, current_attempt
 from rulewright.core.values import as_tuple, detach
 from rulewright.runtime.review import as_text
 from rulewright.testing.mocks import Arguments, Mock, MockError, written
-from rulewright.testing.result import AgentResult, trajectory
+from rulewright.testing.result import AgentResult, masked_run, trajectory
 from rulewright.testing.waiting import wait_for
 from rulewright.traces.fields import decoded
 from rulewright.traces.recorder import Recording, add_step, begin_step, current, end_step, open_step
@@ -51,7 +51,8 @@ class Session:
         if self.problems and isinstance(error, Exception | None):
             raise self._failure() from None if isinstance(error, MockError) else error
         if isinstance(error, Exception):
-            error.add_note(trajectory(self.recording.trace(), None))
+            trace = self.recording.trace()
+            error.add_note(masked_run(trajectory(trace, None), trace))
 
     def finish(self, reply: Any, raw: Any) -> AgentResult:
         """Record the agent's reply as its last turn, unless a model step has just said the same."""
@@ -157,4 +158,5 @@ class Session:
         return f'The agent called "{name}", which is not mocked. {suggest(name, self.answers)}'
 
     def _failure(self) -> MockError:
-        return MockError("\n".join([*dict.fromkeys(self.problems), "", trajectory(self.recording.trace(), None)]))
+        trace = self.recording.trace()
+        return MockError(masked_run("\n".join([*dict.fromkeys(self.problems), "", trajectory(trace, None)]), trace))
