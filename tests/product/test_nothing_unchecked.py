@@ -529,3 +529,38 @@ def test_a_receipt_with_content_respects_a_private_umask(tmp_path):
     finally:
         os.umask(before)
     assert not (tmp_path / "receipt.json").stat().st_mode & 0o077
+
+
+# A run inside a run
+
+
+def test_a_forbidden_call_in_an_inner_run_fails_the_outer_one():
+    @trace_tool
+    def delete_account():
+        return "deleted"
+
+    @trace
+    def agent(request):
+        return verify(lambda request: delete_account(), "Tidy up.", word_count(maximum=5)).output
+
+    assert verify(agent, "Help me.", tool_not_called("never", "delete_account")).stop_reason == "irreversible"
+
+
+def test_a_gate_in_an_inner_run_counts_the_calls_of_the_outer_one():
+    paid = []
+
+    @gated(tool_call_count("once", "pay", maximum=1))
+    def pay():
+        paid.append(20)
+
+    def helper(request):
+        with pytest.raises(GateError):
+            pay()
+        return "Refused."
+
+    def agent(request):
+        pay()
+        return verify(helper, "Pay.", word_count(maximum=5)).output
+
+    assert verify(agent, "Pay.", tool_call_count("once", "pay", maximum=1)).passed
+    assert paid == [20]

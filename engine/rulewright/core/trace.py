@@ -149,6 +149,11 @@ class Attempt:
     abandoned: bool = False
 
     @property
+    def around(self) -> list["Attempt"]:
+        """The attempts that this one is inside, to each of which its calls belong too."""
+        return [] if self.outer is None else [self.outer, *self.outer.around]
+
+    @property
     def is_over(self) -> bool:
         """A budget has ended the run, so nobody is waiting for what the agent still does."""
         return self.abandoned or (self.outer is not None and self.outer.is_over)

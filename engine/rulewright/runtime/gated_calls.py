@@ -80,7 +80,9 @@ class Reservation:
         self._here = recorder.current()
         self._attempt = current_attempt.get()
         self._arguments = arguments
-        self._lists = [holder.steps for holder in (self._here.recording, self._attempt) if holder is not None]
+        self._around = self._attempt.around if self._attempt else []
+        holders = (self._here.recording, self._attempt, *self._around)
+        self._lists = [holder.steps for holder in holders if holder is not None]
         recorded = self._recorded_by_trace_tool(name)
         self._is_own = recorded is None
         self.step = recorded or Step(
@@ -90,7 +92,7 @@ class Reservation:
             recorder.join(self.step, self._here)
 
     def history(self) -> tuple[Trace, Call]:
-        """The open trace with the earlier attempts of its run, and this call in it."""
+        """The open trace with the earlier attempts of its run and of the runs around it, and this call in it."""
         step = replace(self.step, arguments=self._arguments)
         if not self._lists:
             trace = Trace(gaps=(_NO_TRACE,))
@@ -98,8 +100,8 @@ class Reservation:
         steps = tuple(self._lists[0])
         if self._attempt is not None:
             known = {each.id for each in steps}
-            before = (*self._attempt.earlier, *self._attempt.steps)
-            missing = [each for each in before if each.id not in known]
+            before = [each for run in (self._attempt, *self._around) for each in (*run.earlier, *run.steps)]
+            missing = {each.id: each for each in before if each.id not in known}.values()
             steps = tuple(sorted((*missing, *steps), key=lambda each: int(each.id)))
         opened = self._here.recording.trace() if self._here.recording else Trace()
         trace = replace(opened, steps=steps)

@@ -97,6 +97,8 @@ def join(step: Step, here: Place) -> Step:
         here.recording.steps.append(step)
     if (attempt := current_attempt.get()) is not None:
         attempt.steps.append(step)
+        for outer in attempt.around if step.kind == "tool" else ():
+            outer.steps.append(step)
     return step
 
 
