@@ -24,6 +24,8 @@ _TICK = 1e-6
 class Journal:
     """The same events in the same order give the same journal, which is how processes share a session."""
 
+    _conversation: "Conversation | None"
+
     def __init__(self) -> None:
         self._clock = 0.0
         self._decided: dict[str, Call] = {}
@@ -119,7 +121,7 @@ class Journal:
 
     def _begin(self) -> None:
         self._transcript = _Transcript()
-        self._conversation: Conversation | None = None
+        self._conversation = None
         self.history = History(self._transcript.steps, self._transcript.gaps)
 
     def _make_room(self) -> None:

@@ -147,7 +147,7 @@ class PolicySession:
             error = value
             value = None
         copy = snapshot(as_fields(value))
-        failure = error_in(copy) if error is None or error is False else _error_text(error)
+        failure = error_in(copy) if error in (None, False) else _error_text(error)
         try:
             with self._exclusive() as transaction:
                 call = self._journal.awaiting_result(id, copy, failure)
