@@ -18,6 +18,8 @@ _FINISHES: dict[str, Finish] = {
 _SYSTEM = ("system", "instructions", "system_instruction", "systemInstruction")
 _HISTORY = ("messages", "input", "contents", "prompt", "prompts")
 _AUTOMATIC = ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+_GROUNDING = ("grounding_metadata", "groundingMetadata")
+_FETCHED = ("url_context_metadata", "urlContextMetadata")
 _GROUNDING_TOOLS = {
     "google_search": (("web_search_queries", "webSearchQueries", "image_search_queries", "imageSearchQueries"), ()),
     "file_search": (("retrieval_queries", "retrievalQueries"), ("retrieved_context", "retrievedContext")),
@@ -168,8 +170,10 @@ def _bare_choice(choice: dict[str, Any]) -> list[Event]:
 
 def _server_calls(candidate: dict[str, Any]) -> list[Event]:
     """Unless it is asked for their parts, Gemini tells of its searches and fetches only in its metadata."""
-    grounding = mapping(first(candidate, "grounding_metadata", "groundingMetadata"))
-    fetched = mapping(first(candidate, "url_context_metadata", "urlContextMetadata"))
+    if candidate.keys().isdisjoint(_GROUNDING + _FETCHED):
+        return []
+    grounding = mapping(first(candidate, *_GROUNDING))
+    fetched = mapping(first(candidate, *_FETCHED))
     events = []
     chunks = objects(first(grounding, "grounding_chunks", "groundingChunks"), "groundingChunks")
     for name, (query_keys, chunk_keys) in _GROUNDING_TOOLS.items():
@@ -187,7 +191,10 @@ def _server_calls(candidate: dict[str, Any]) -> list[Event]:
 
 def _automatic_history(response: dict[str, Any]) -> tuple[list[Event], list[Event]]:
     """Gemini's SDK runs functions by itself, and lists the request's history followed by those calls. Both parts."""
-    events = read_messages(first(response, *_AUTOMATIC) or [], default="user")
+    history = first(response, *_AUTOMATIC)
+    if not history:
+        return [], []
+    events = read_messages(history, default="user")
     asked = max((at + 1 for at, event in enumerate(events) if event.kind == "user"), default=0)
     for event in events[asked:]:  # The SDK puts whatever a function returns under "result".
         if event.kind == "result" and mapping(event.value).keys() == {"result"}:

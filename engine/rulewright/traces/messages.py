@@ -35,6 +35,7 @@ _CONTENT_KEYS = ("content", "parts", "contents", "text")
 _CALL_LISTS = ("tool_calls", "toolCalls", "toolInvocations")
 _READ_KEYS = {*_CONTENT_KEYS, *_CALL_LISTS, "invalid_tool_calls", "function_call", "tool_call_chunks"}
 _READ_IN_FULL = {"role", "tool_calls", "invalid_tool_calls", "parsed", "context"}
+_USUAL_KEYS = {*_READ_IN_FULL, "content", "id", "refusal"}
 _PLAIN_KEYS = {"role", "content", "id", "input", "output", "context", "messages"}
 _ABOUT_CALLS = re.compile(
     r"tool.?(call|use|invocation)|(?<![a-z])calls$|(executed|called|used).?tools|tools.?(called|used)"
@@ -73,7 +74,9 @@ def read_messages(messages: Any, *, default: Speaker | None = None) -> list[Even
     for index, message in enumerate(messages):
         in_turn = bool(events) and events[-1].kind in ("model", "call")
         found = read_message(message, index, default=default, in_turn=in_turn, tools=tools)
-        tools.update(event.name for event in found if event.kind == "call")
+        for event in found:
+            if event.kind == "call":
+                tools.add(event.name)
         events += found
     return events
 
@@ -156,6 +159,8 @@ def _holds_items(value: Any) -> bool:
 
 def _role_of(message: dict[str, Any]) -> str:
     role = message.get("role") or message.get("type") or ""
+    if type(role) is str and role in _ROLES:
+        return role
     if not role and "parts" in message:
         return _PYDANTIC_AI_ROLES.get(str(message.get("kind")), "")
     if role == "constructor" and isinstance(message.get("id"), list):
@@ -190,7 +195,7 @@ def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list
         if kind == "model":
             events += _unwritten_reply(message, events)
         events += _calls_beside(events, message)
-        if kind == "model" and not any(event.kind == "gap" for event in events):
+        if kind == "model" and not _USUAL_KEYS.issuperset(message) and all(each.kind != "gap" for each in events):
             others = (key for key, value in message.items() if value is not given and key not in _READ_IN_FULL)
             events += stray_calls(message, others, events)
     if content is None and not events:
@@ -223,6 +228,8 @@ def _unread_keys(message: dict[str, Any]) -> list[str]:
 
 def _calls_beside(content: list[Event], message: dict[str, Any]) -> list[Event]:
     """LangChain repeats Anthropic's tool_use blocks under tool_calls."""
+    if not content:
+        return [event for found in listed_calls(message) for event in found]
     in_content: dict[str, list[str]] = {}
     for event in reversed(content):
         if event.kind == "call":

@@ -4,22 +4,34 @@ import functools
 import re
 from typing import Literal
 
+from rulewright.checks.word_lists import word_list
+
 Kind = Literal["password", "api_key", "other_key", "code"]
 """A password is chosen by a person, a key is generated, and a code is a few digits, such as a PIN.
 
 Any other name that ends in "key" may hold a secret or not, so its value alone decides.
 """
 
-STEM = re.compile(
-    r"pass|pw|psk|secret|token|key|cred|auth|jwt|cookie|pin(?![a-z])|cv[vc]|phrase|mnemonic|kennwort|wachtwoord|senha"
-    r"|пароль|密码"
-)
+# Each word, with the pattern of what must follow it.
+_STEMS = {
+    **dict.fromkeys(word_list("pass pw psk secret token key cred auth jwt cookie cvv cvc phrase mnemonic"), ""),
+    **dict.fromkeys(word_list("kennwort wachtwoord senha пароль 密码"), ""),
+    "pin": "(?![a-z])",
+}
+_INTRODUCTIONS = {
+    **dict.fromkeys(word_list("bearer basic identified curl mysql sshpass docker redis-cli sqlcmd sqlplus"), ""),
+    **dict.fromkeys(word_list("thin: mongo"), ""),
+    **dict.fromkeys(word_list("auth authenticate login credential credentials getconnection"), "(?= ?[(=:])"),
+    "sig": "(?==|nature=)",
+    "echo": r"(?= \S{1,66}:)",
+    "insert": "(?= into)",
+}
+STEM = re.compile("|".join(word + following for word, following in _STEMS.items()))
 """In lower case, each name that a text is searched for has one of these in it."""
-INTRODUCTION = re.compile(
-    r"bearer|basic|sig(?==|nature=)|identified|curl|mysql|sshpass|docker|redis-cli|sqlcmd|sqlplus|thin:"
-    r"|mongo|echo(?= \S+:)|insert(?= into)|(?:auth|authenticate|login|credentials?|getconnection)(?= ?[(=:])"
-)
+INTRODUCTION = re.compile("|".join(word + following for word, following in _INTRODUCTIONS.items()))
 """In lower case, the words that begin a header, command or statement in which a secret has no name."""
+CUES = [*_STEMS, *_INTRODUCTIONS]
+"""A text with none of these matches neither pattern."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 _PASSWORD = re.compile(

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from ahocorasick_rs import AhoCorasick
+
 from rulewright.checks.pii.assignments import assigned_secrets, unquoted_value, whole_value
-from rulewright.checks.pii.names import INTRODUCTION, Kind, secret_kind
+from rulewright.checks.pii.names import CUES, INTRODUCTION, Kind, secret_kind
 from rulewright.checks.pii.userinfo import USERINFO
 from rulewright.checks.pii.values import is_masked, is_random, is_secret
 from rulewright.checks.reading import Span
@@ -27,6 +29,9 @@ _UNMISTAKABLE = ("AKIA", "ASIA", "ghp_", "AIza", "sk_", "xox")
 _NOT_ISSUED = re.compile(r"your|redacted|placeholder|changeme", re.I)
 _KEY_CHARACTERS = bytes(code if chr(code).isalnum() or chr(code) in "_-./" else 32 for code in range(256))
 _SHORTEST_KNOWN_KEY = 15
+# Most replies have no cue, which this finds out far faster than the patterns. It needs eight bytes for each byte.
+_CUES = AhoCorasick(CUES)
+_LONGEST_SIEVED = 1 << 18
 
 _OPTIONS = r"(?: (?![|;&])[^\s]{1,80}+){0,10}?"
 # Syntax that introduces a secret without naming it. Each pattern ends where the value begins.
@@ -66,8 +71,9 @@ def secrets(text: str) -> Iterator[tuple[str, Span]]:
     yield from _known_keys(text)
     if "@" in text:
         yield from _in_addresses(text)
-    yield from _introduced(text, lowered)
-    yield from assigned_secrets(text, lowered)
+    if len(lowered) > _LONGEST_SIEVED or _CUES.find_matches_as_indexes(lowered):
+        yield from _introduced(text, lowered)
+        yield from assigned_secrets(text, lowered)
 
 
 def lower_case(text: str) -> str:

@@ -139,9 +139,10 @@ def _endings(scope: str | None, events: list[Event]) -> list[list[bytes]]:
         aside = event.kind == "model" and (not event.text or (following and following.kind == "call"))
         if event.kind in ("system", "result", "gap") or aside:
             continue
-        so_far = _digest(so_far, event.signature, event.id)
+        signature = event.signature
+        so_far = _digest(so_far, signature, event.id)
         unique = event.kind == "call" and len(event.id) >= _SHORTEST_UNIQUE_ID
-        endings.append([so_far, _digest(scope, event.id, event.signature)] if unique else [so_far])
+        endings.append([so_far, _digest(scope, event.id, signature)] if unique else [so_far])
     return endings
 
 
@@ -177,8 +178,8 @@ def _exchange(row: dict[str, Any], request: dict[str, Any], response: Any) -> _E
         history = system_events(request.get("system")) + read_messages(request["messages"])
     else:
         history = request_events(request) if request is not response else earlier_events(request)
-    if events and request is not response:
-        events += stray_calls(body, (key for key in body if key not in _KNOWN_FIELDS), history + events)
+    if events and request is not response and (others := [key for key in body if key not in _KNOWN_FIELDS]):
+        events += stray_calls(body, others, history + events)
     return _Exchange(
         row={key: row.get(key) for key in ("id", "custom_id", "context")},
         request=history,
