@@ -76,6 +76,7 @@ PLACES = [
     "smtp.login('ada', '@@')",
     'DriverManager.getConnection(url, "app", "@@");',
     'password = (\n    "@@"\n)',
+    f"INSERT INTO users ({'note, ' * 20}password) VALUES ({'1, ' * 20}'@@'); SELECT 1;",
     "mongosh -u ada -p @@",
     'echo "ada:@@" | chpasswd',
     "INSERT INTO users (id, name, password) VALUES (7, 'Ada L', '@@');",

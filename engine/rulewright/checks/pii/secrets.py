@@ -56,6 +56,8 @@ _ARGUMENT = r"""(?:[\w.]{1,60}+|"[^"\s]{1,200}+"|'[^'\s]{1,200}+'),\s{0,20}+"""
 _LOGIN = re.compile(rf"""(?: ?[=:] ?)?[(\[]\s{{0,20}}+(?:{_ARGUMENT}){{1,2}}(["'])(?P<value>\S{{1,200}}?)\1\s?[)\]]""")
 _NO_PASSWORD = re.compile(r"[a-z]+\d{0,2}(?:[-_.:/]+[a-z]*\d{0,4})+|[\w.+-]+@[\w-]+(?:\.[a-z]+)+|[\d.:-]+")
 _INSERT = re.compile(r"(?i) into [^\s(]{1,130}+ ?\((?P<columns>[^()]{1,400}+)\)\s{0,20}+values\s{0,20}+\(")
+_OPEN_INSERT = re.compile(r"(?i) into [^\s(]{1,130}+ ?\((?:'[^']*+'?|[^;'])*+\Z")
+_LONGEST_INSERT = 2000
 _SQL_VALUE = re.compile(r"\s{0,20}+(?:N?'(?P<text>(?:[^'\n]|''){0,200}+)'|[^,()'\n]{1,80}+(?:\(\))?)\s{0,20}+[,)]")
 _SEPARATORS = {"sig": "&", "sqlplus": "@", "thin:": "@"}
 _QUOTED_WORD = re.compile(r"([\"'])([^\n]{1,200}?)\1(?![\w\"'$])")
@@ -74,6 +76,11 @@ def secrets(text: str) -> Iterator[tuple[str, Span]]:
     if len(lowered) > _LONGEST_SIEVED or _CUES.find_matches_as_indexes(lowered):
         yield from _introduced(text, lowered)
         yield from assigned_secrets(text, lowered)
+
+
+def is_open_insert(text: str, start: int) -> bool:
+    """The rest of an INSERT follows `start`, and more text could still bring one of its values."""
+    return len(text) - start < _LONGEST_INSERT and _OPEN_INSERT.match(text, start) is not None
 
 
 def lower_case(text: str) -> str:
@@ -142,7 +149,7 @@ def _inserted(text: str, start: int) -> Iterator[tuple[str, Span]]:
         return
     at = insert.end()
     for column in insert["columns"].split(","):
-        value = _SQL_VALUE.match(text, at)
+        value = _SQL_VALUE.match(text, at, start + _LONGEST_INSERT)
         if not value:
             return
         at = value.end()

@@ -4,7 +4,7 @@ import re
 
 from rulewright.checks.pii.assignments import MOST_WORDS, has_open_quote, name_ends
 from rulewright.checks.pii.names import INTRODUCTION
-from rulewright.checks.pii.secrets import lower_case
+from rulewright.checks.pii.secrets import is_open_insert, lower_case
 from rulewright.checks.watching.words import WordWindow, last_word
 
 _PRIVATE_KEY = re.compile(
@@ -19,11 +19,13 @@ class SecretWindow(WordWindow):
         for key in _PRIVATE_KEY.finditer(text, 0, end):
             if key.end() == end:
                 at = key.start()
-        lowered = lower_case(text[:end])
-        cues = [*name_ends(text[:end], lowered), *(word.end() for word in INTRODUCTION.finditer(lowered))]
+        whole_words = text[:end]
+        lowered = lower_case(whole_words)
+        cues = [*name_ends(whole_words, lowered), *(word.end() for word in INTRODUCTION.finditer(lowered))]
         # A name is held with what follows it, until its value must have ended.
         for cue in cues:
-            if len(text[cue:end].split(maxsplit=MOST_WORDS)) <= MOST_WORDS or has_open_quote(text[:end], cue):
+            is_near = len(text[cue:end].split(maxsplit=MOST_WORDS)) <= MOST_WORDS
+            if is_near or has_open_quote(whole_words, cue) or is_open_insert(whole_words, cue):
                 at = min(at, last_word(text[:cue]))
         return at, bool(cues) or _MAY_BE_SECRET.search(text) is not None
 
