@@ -20,8 +20,11 @@ COMMAND = re.compile(r'^\$ (?:echo "(.*)" \| )?rulewright (.*)', re.M)
 WALKTHROUGHS = ("evals.md", "README.md", "packs.md")
 
 
-# registry.md needs two people, and has a test of its own.
-@pytest.mark.parametrize("path", [path for path in PAGES if path.name != "registry.md"], ids=lambda path: path.name)
+# These need two people, and have tests of their own.
+WALKS = ("registry.md", "tutorial.md")
+
+
+@pytest.mark.parametrize("path", [path for path in PAGES if path.name not in WALKS], ids=lambda path: path.name)
 def test_a_pages_examples_run_in_an_empty_folder(path, cli, tmp_path, monkeypatch):
     module = types.ModuleType("example")
     monkeypatch.setitem(sys.modules, module.__name__, module)

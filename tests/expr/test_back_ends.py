@@ -1,5 +1,6 @@
 """An expression runs in this process where that is safe, and in Monty otherwise. Nobody can tell which."""
 
+from dataclasses import replace
 import decimal
 import os
 import random
@@ -93,8 +94,9 @@ def trips(monkeypatch):
 
 def outcome(source):
     result = check(OUTPUT, expr("r", source), context=CONTEXT, trace=TRACE, now=NOW).results[0]
-    # An error quotes the interpreter.
-    return result.status, result.findings if result.status != "error" else None
+    # An error quotes the interpreter, and only the local back end can tell exactly which earlier calls it read.
+    findings = [replace(finding, rests_on=()) for finding in result.findings]
+    return result.status, findings if result.status != "error" else None
 
 
 def test_both_back_ends_give_one_status_and_one_message(monkeypatch, trips):

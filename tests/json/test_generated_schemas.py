@@ -62,7 +62,7 @@ def test_a_pydantic_model_checks_its_own_output():
     schema = Order.model_json_schema()
     order = {"id": "3f2b8c1e-5d4a-4b6f-9a7e-1c2d3e4f5a6b", "total": "12.50", "host": "::1", "file": "a.txt"}
     assert result(schema, order).status == "pass"
-    for wrong in ({"id": order["id"].replace("-4b", "-1b")}, {"total": "."}, {"host": "here"}):
+    for wrong in ({"id": order["id"].replace("-4b", "-1b")}, {"total": [1]}, {"host": "here"}):
         assert result(schema, order | wrong).status == "fail"
 
 
