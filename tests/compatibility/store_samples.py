@@ -6,6 +6,7 @@ The folder is named after the release and never changes afterwards, so later rel
 import asyncio
 import contextlib
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -16,14 +17,17 @@ from decimal import Decimal
 from importlib.metadata import version
 from pathlib import Path
 
+import yaml
 from tests.packs.sources import write_pack
 from tests.registry.world import file_server, hosted_index
 
-from rulewright import Feed, check, rubric, trace, trace_tool
-from rulewright.checks import feed_contains
+from rulewright import Checker, Feed, check, rubric, trace, trace_tool
+from rulewright.checks import expr, feed_contains
 from rulewright.dialogue import App, ScriptedModel, State, States
 from rulewright.feeds import sign_feed
+from rulewright.receipts import ReceiptChain
 from rulewright.traces import flush
+from rulewright.traces.readers.native import to_line
 
 STORED = Path(__file__).with_name("stored")
 PACK = """
@@ -101,14 +105,14 @@ def pull():
     run("trust", "add", "acme", "acme.pub")
     with file_server("registry") as url:
         run("pull", "acme/returns@stable", "--registry", url)
-        run("pull", "acme/native", "--allow-code", "--registry", url)
+        run("pull", "acme/native@^1", "--allow-code", "--registry", url)
 
 
 def host(key):
     data = key.parent / "server"
     with hosted_index(data) as server:
         os.environ["RULEWRIGHT_API_KEY"] = api_key = server.key_for("publisher", member_of="acme")
-        run("push", "archives/acme-returns.rlpack", "--key", key, "--registry", server.url)
+        run("push", "archives/acme-returns.rlpack", "--key", key, "--tag", "stable", "--registry", server.url)
     shutil.copytree(data / "v1", "server/v1")
     with contextlib.closing(sqlite3.connect(data / "registry.sqlite")) as database:
         database.execute("VACUUM INTO 'server/registry.sqlite'")
@@ -145,6 +149,34 @@ def record(key):
     )
 
 
+def refunds():
+    return Checker(
+        [
+            expr("total", 'output["amount"] + sum(c["arguments"]["amount"] for c in calls) <= 100', tool="refund"),
+            expr("large", 'output["amount"] <= 50', tool="refund", on_fail="approval"),
+        ]
+    )
+
+
+def decide(key):
+    chain = ReceiptChain("decisions.jsonl", key=key)
+    session = refunds().session("ticket-7", store="sessions.db", approval_seconds=9e8, observers=chain)
+    session.add({"role": "user", "content": "Refund me."})
+    session.result(session.call("refund", {"amount": 30}).call_id, "paid")
+    session.approvals.approve(session.call("refund", {"amount": 60}).approval, by="supervisor")
+    session.approvals.store.close()
+    Path("decisions.jsonl.lock").unlink(missing_ok=True)
+    Path("gated-trace.jsonl").write_bytes(to_line(session.trace))
+
+
+def waive():
+    report = Path("results.jsonl").read_text()
+    entries = [
+        {"finding": id, "reason": "Reviewed.", "expires": "2999-01-01"} for id in re.findall(r"f-\w{12}", report)
+    ]
+    Path("waivers.yaml").write_text(yaml.safe_dump({"rulewright_waivers": 1, "waivers": entries}))
+
+
 def feed(key):
     Path("help.feed.json").write_bytes(sign_feed({"articles": ["KB-12"]}, id="help", version=7, key=key))
     assert check("KB-12", article_rules(path="help.feed.json", last_known_good="36500d"))
@@ -168,6 +200,8 @@ if __name__ == "__main__":
         os.environ["RULEWRIGHT_HOME"] = "home"
         pull()
         record(key)
+        decide(key)
+        waive()
         feed(key)
         asyncio.run(converse())
         shutil.rmtree("home/locks")

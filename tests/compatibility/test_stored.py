@@ -10,11 +10,11 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from tests.compatibility.store_samples import STORED, Account, article_rules, desk
+from tests.compatibility.store_samples import STORED, Account, article_rules, desk, refunds
 from tests.registry.world import hosted_index
 
 from rulewright import RulewrightError, check, compare, evaluate, load_pack, load_traces, registry
-from rulewright.receipts import read_content, replay_receipt
+from rulewright.receipts import read_content, replay_receipt, verify_log
 
 ARCHIVE = "archives/acme-returns.rlpack"
 
@@ -99,8 +99,36 @@ def test_a_saved_session():
     assert said == ["I was charged twice.", "I have refunded it.", "Anything else?"]
 
 
+def needs(file):
+    if not Path(file).exists():
+        pytest.skip("that release did not have this format")
+
+
+def test_a_store_keeps_its_totals_and_approvals():
+    needs("sessions.db")
+    session = refunds().session("ticket-7", store="sessions.db")
+    assert [(each.status, each.by) for each in session.approvals.list(None)] == [("approved", "supervisor")]
+    assert [session.call("refund", {"amount": amount}).decision for amount in (60, 11, 10)] == [
+        "allow",
+        "deny",
+        "allow",
+    ]
+
+
+def test_a_chain_of_receipts_and_a_trace_with_a_held_call():
+    needs("decisions.jsonl")
+    assert [each.receipt.outcome for each in verify_log("decisions.jsonl", key="acme.pub")] == ["allow", "approval"]
+    (trace,) = load_traces("gated-trace.jsonl")
+    assert [call.denied for call in trace.tool_calls] == [False, True]
+
+
+def test_waivers(cli):
+    needs("waivers.yaml")
+    assert cli("eval", "acme/returns", "traces.jsonl", "--waivers", "waivers.yaml").code == 0
+
+
 def from_a_later_release(data):
-    later, count = re.subn(rb'((?:format_version|rulewright_(?:trace|result|session))"?: ?)1\b', rb"\g<1>99", data)
+    later, count = re.subn(rb'((?:format_version|rulewright_(?:trace|result|session))"?: ?)\d\b', rb"\g<1>99", data)
     assert count
     return later
 

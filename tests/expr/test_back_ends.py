@@ -1,11 +1,11 @@
 """An expression runs in this process where that is safe, and in Monty otherwise. Nobody can tell which."""
 
-from dataclasses import replace
 import decimal
 import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
