@@ -1,7 +1,7 @@
 from .accounts import create as create
 from .accounts import login as login
 from .accounts import logout as logout
-from .listing import search as search
+from .discovery import search as search
 from .locks import list_locked as list_locked
 from .locks import remove as remove
 from .publishing import push as push

@@ -7,10 +7,11 @@ from rulewright.core.errors import RulewrightError
 from rulewright.packs.lockfile import Locked, read_lockfile, remove_from_lockfile, require_lockfile
 from rulewright.packs.trust import read_trust
 from rulewright.registry import decisions
+from rulewright.registry.connection import connect_locked
 from rulewright.registry.fetching import fresh_index
 from rulewright.registry.index import Index
 from rulewright.registry.references import choose_version, current_version
-from rulewright.registry.transport import Location, connect_locked
+from rulewright.registry.transport import Location
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,10 +20,11 @@ from rulewright.packs.scaffold import require_name
 from rulewright.packs.signers import find_signer
 from rulewright.packs.trust import changing_trust, read_trust
 from rulewright.registry import decisions
+from rulewright.registry.connection import connect
 from rulewright.registry.fetching import fetch_index, not_found, remember_serial, serial_key
 from rulewright.registry.index import Index, Release, read_index, sign_index, sign_rotation
 from rulewright.registry.references import choose_version, split_reference
-from rulewright.registry.transport import Conflict, Location, command_at, connect, locate
+from rulewright.registry.transport import Conflict, Location, command_at, locate
 from rulewright.security.keys import KeySource, SigningKey, fingerprint, signing_key
 
 _TRIES = 60

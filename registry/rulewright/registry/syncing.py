@@ -14,10 +14,11 @@ from rulewright.packs.lockfile import (
 )
 from rulewright.packs.trust import Trust, changing_trust, read_trust
 from rulewright.registry import decisions
+from rulewright.registry.connection import connect_locked
 from rulewright.registry.fetching import fetch_release, fresh_index, remember_serial
 from rulewright.registry.index import Index
 from rulewright.registry.pulling import Installed, yank_warning
-from rulewright.registry.transport import Location, Progress, Transport, connect_locked
+from rulewright.registry.transport import Location, Progress, Transport
 
 
 def sync(*, registry: Location = None, on_progress: Progress | None = None) -> Installed:

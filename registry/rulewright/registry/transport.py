@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -13,7 +12,6 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.files import home, nearest
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.references import is_loopback
-from rulewright.packs.lockfile import Locked
 from rulewright.packs.settings import read_settings
 
 Location = str | os.PathLike[str] | None
@@ -84,24 +82,6 @@ def is_safe(scheme: str, host: str) -> bool:
 
 def is_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
-
-
-def connect(registry: Location, *, chosen: bool = True) -> closing[Transport]:
-    """`chosen` is false for a registry that only a lockfile names: RULEWRIGHT_API_KEY is not sent there."""
-    location = locate(registry)
-    if is_url(location):
-        from rulewright.registry.web import WebRegistry
-
-        return closing(WebRegistry(location, chosen=chosen))
-    from rulewright.registry.folder import FolderRegistry
-
-    return closing(FolderRegistry(location))
-
-
-def connect_locked(entry: Locked, lockfile: Path, mirror: Location = None) -> closing[Transport]:
-    """The registry that a locked pack came from, unless the user names another."""
-    location = from_locked(entry.registry, lockfile)
-    return connect(mirror or location, chosen=bool(mirror) or location == locate(None))
 
 
 def command_at(location: str, *words: str) -> str:

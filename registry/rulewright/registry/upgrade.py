@@ -11,9 +11,10 @@ from rulewright.packs.archive import Archive
 from rulewright.packs.changes import Change, changes
 from rulewright.packs.lockfile import LOCKFILE, Locked, read_lockfile, read_stored_archive
 from rulewright.packs.pack import Pack
+from rulewright.registry.connection import connect, connect_locked
 from rulewright.registry.fetching import fetch_family
 from rulewright.registry.references import split_reference
-from rulewright.registry.transport import Location, Transport, connect, connect_locked
+from rulewright.registry.transport import Location, Transport
 from rulewright.security.keys import fingerprint
 
 

@@ -18,7 +18,8 @@ from rulewright.packs.pack import Pack
 from rulewright.packs.plan import defaults_of, every_rule
 from rulewright.registry.catalogue.editions import Edition, Problem, Signed
 from rulewright.registry.catalogue.readme import readme_html
-from rulewright.registry.listing import Listed, built_in_words
+from rulewright.registry.discovery import built_in_words
+from rulewright.registry.listing import Listed
 from rulewright.registry.references import current_version
 from rulewright.security.keys import fingerprint
 

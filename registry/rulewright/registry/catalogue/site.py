@@ -9,11 +9,13 @@ from rulewright.core.files import write_atomically
 from rulewright.packs.scaffold import require_name
 from rulewright.registry.catalogue import pages
 from rulewright.registry.catalogue.editions import Signed, open_edition, summarise
+from rulewright.registry.connection import connect
+from rulewright.registry.discovery import search, search_built_in
 from rulewright.registry.fetching import fetch_blob, fetch_index, not_found
 from rulewright.registry.index import Index
-from rulewright.registry.listing import Listed, search, search_built_in
+from rulewright.registry.listing import Listed
 from rulewright.registry.references import current_version, newest_first
-from rulewright.registry.transport import Location, Transport, connect, is_url
+from rulewright.registry.transport import Location, Transport, is_url
 
 
 class _FolderShelf:

@@ -12,8 +12,8 @@ from rulewright.core.errors import RulewrightError
 from rulewright.packs.finding import is_built_in
 from rulewright.registry.catalogue import pages
 from rulewright.registry.catalogue.editions import Signed, open_edition
+from rulewright.registry.discovery import search_built_in
 from rulewright.registry.index import Index, blob_path, read_index
-from rulewright.registry.listing import search_built_in
 from rulewright.registry.references import current_version, newest_first
 from rulewright.registry.server import access
 from rulewright.registry.server.access import Caller

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
-from rulewright.registry.listing import Listed, matches
+from rulewright.registry.discovery import matches
+from rulewright.registry.listing import Listed
 from rulewright.registry.server import access
 from rulewright.registry.server.access import Caller
 from rulewright.registry.server.database import Database
