@@ -121,7 +121,8 @@ class Unescaped:
 
     def original(self, start: int, end: int) -> Span:
         for stage in reversed(self._stages):
-            start, end = stage.source_of(start)[0], stage.source_of(end - 1)[1]
+            start = stage.source_of(start)[0]
+            end = stage.source_of(end - 1)[1]
         return start, end
 
 
@@ -156,7 +157,9 @@ class Stage:
     @cached_property
     def _changes(self) -> tuple[list[int], list[tuple[int, int, int]]]:
         """For each replacement that moves what follows: its new start, then its new end, old start and old end."""
-        starts, changes, shift = [-1], [(0, 0, 0)], 0
+        starts = [-1]
+        changes = [(0, 0, 0)]
+        shift = 0
         for start, end, replacement in self._edits():
             length = len(replacement)
             if (length != 1 or end - start != 1) and replacement != self._source[start:end]:

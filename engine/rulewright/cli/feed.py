@@ -35,7 +35,8 @@ def sign(file: Path, id: str | None, version: int | None, out: Path | None, key:
     from rulewright.feeds.document import read_document, sign_feed
     from rulewright.security.keys import signing_key
 
-    id, signer = file.name.partition(".")[0] if id is None else id, signing_key(key)
+    id = file.name.partition(".")[0] if id is None else id
+    signer = signing_key(key)
     data = sign_feed(strictjson.load(read_text(file), str(file)), id=id, version=version, key=signer)
     out = out or file.with_name(f"{id}.feed.json")
     if out.exists() and out.samefile(file):

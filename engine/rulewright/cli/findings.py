@@ -67,7 +67,8 @@ def _excerpt(text: str, span: tuple[int, int], name: str, path: str, colour: str
     marked, more_lines, _ = text[start : min(end, start + _MARKED)].partition("\n")
     rest = "" if more_lines else text[start + len(marked) : start + len(marked) + _CONTEXT + 1].partition("\n")[0]
     before = _one_line(("..." if start - line_start > _CONTEXT else "") + before)
-    marked, after = _one_line(marked), _one_line(rest[:_CONTEXT] + ("..." if len(rest) > _CONTEXT else ""))
+    marked = _one_line(marked)
+    after = _one_line(rest[:_CONTEXT] + ("..." if len(rest) > _CONTEXT else ""))
     gutter = " " * len(str(number))
     return [
         printable(f"  --> {name}:{number}:{start - line_start + 1}{path}"),

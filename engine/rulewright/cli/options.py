@@ -122,7 +122,8 @@ def read_context(path: Path | None) -> Mapping[str, Any] | str | None:
         return None
     from rulewright.core.artifacts import DOCX, PPTX, XLSX, media_type_of
 
-    data, suffix = read_bytes(path), path.suffix.lower()
+    data = read_bytes(path)
+    suffix = path.suffix.lower()
     if media_type_of(path.name, data) in (DOCX, PPTX, XLSX, "application/pdf"):
         return _document_text(data, path)
     text = decode(data, str(path))

@@ -101,12 +101,15 @@ def _read_prompt(prompt: str) -> str:
 
 
 def _judge(given: dict[str, Any], needed_by: list[str]) -> "JudgeConfig | None":
-    model, base_url, reference = given["judge_model"], given["judge_base_url"], given["judge_api_key_ref"]
+    model = given["judge_model"]
+    base_url = given["judge_base_url"]
+    reference = given["judge_api_key_ref"]
     if model is None and needed_by:
         message = f'The rule "{needed_by[0]}" needs a judge.'
         raise RulewrightError(message, code="usage", hint="Name one with --judge-model.")
     if model is not None and base_url is None:  # The model's key goes only to the model's server.
-        base_url, reference = given["base_url"], reference or given["api_key_ref"]
+        base_url = given["base_url"]
+        reference = reference or given["api_key_ref"]
     mode = {"mode": given["judge_mode"]} if given["judge_mode"] else {}
     return options.open_judge(model, base_url, reference, **mode)
 

@@ -85,7 +85,8 @@ class Artifact:
             name: What rules and findings call it. By default, the file's name.
             media_type: What kind of file it is. By default, its name and bytes decide.
         """
-        most, name = limit("artifact_bytes"), name or Path(path).name
+        most = limit("artifact_bytes")
+        name = name or Path(path).name
         data = read_bytes(path, most)
         if len(data) <= most:
             return cls.from_bytes(data, name=name, media_type=media_type)

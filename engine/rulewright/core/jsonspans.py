@@ -40,7 +40,8 @@ class JsonSpans:
     def _members(self, start: int) -> dict[str, Span]:
         if start not in self._children:
             members: dict[str, Span] = {}
-            text, at = self._text, self._skip(start + 1)
+            text = self._text
+            at = self._skip(start + 1)
             while text[start] in "[{" and text[at] not in "]}":
                 key = str(len(members))
                 if text[start] == "{":
@@ -54,7 +55,8 @@ class JsonSpans:
     def _in_string(self, span: Span, offset: int) -> int:
         first = span[0] + 1
         if first not in self._escapes:
-            offsets, extra = [], [0]
+            offsets = []
+            extra = [0]
             for escape in _ESCAPE.finditer(self._text, first, span[1]):
                 offsets.append(escape.start() - first - extra[-1])
                 extra.append(extra[-1] + len(escape[0]) - 1)

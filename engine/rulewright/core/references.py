@@ -171,7 +171,9 @@ def origin_of(url: object) -> str:
     if not match or not 0 < int(match[3] or 1) < 1 << 16:
         hint = "Write it like https://example.com/rates.feed.json. A secret goes in token, and a local file in path."
         raise _invalid("The URL is not valid, or has a user name, a fragment or a placeholder.", hint)
-    scheme, host, port = match[1].lower(), match[2].lower(), int(match[3] or 0)
+    scheme = match[1].lower()
+    host = match[2].lower()
+    port = int(match[3] or 0)
     if scheme == "http" and not is_loopback(host.strip("[]")):
         raise _invalid("Plain HTTP is allowed only on this machine.", "Use an https: URL.")
     return f"{scheme}://{host}" + ("" if port in (0, 443 if scheme == "https" else 80) else f":{port}")

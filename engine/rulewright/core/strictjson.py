@@ -159,7 +159,8 @@ def deeper_than(value: Any, deepest: int) -> bool:
 
 
 def _syntax_finding(error: json.JSONDecodeError) -> Finding:
-    text, rest = error.doc, error.doc[error.pos :].strip()
+    text = error.doc
+    rest = error.doc[error.pos :].strip()
     if not text.strip():
         return Finding("There is no JSON: the text is empty.", "Reply with one JSON value.", label="syntax")
     span = (min(error.pos, len(text) - 1), min(error.pos + 1, len(text)))

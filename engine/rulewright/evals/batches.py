@@ -26,7 +26,8 @@ class FilePart:
     """As the caller saw it."""
 
     def load(self) -> Iterator[Outcome]:
-        full, given = str(self.full_path), str(self.share.path)
+        full = str(self.full_path)
+        given = str(self.share.path)
         if self.full_path.is_file() and self.full_path.stat().st_size < self.file_size:
             message = "The file is shorter than it was: it was cut or rotated, or a worker has another copy of it."
             yield RulewrightError(message, code="log.changed", where=place_of(self))
@@ -56,7 +57,8 @@ class Batch:
 def batches(wholes: Sequence[Share]) -> Iterator[Batch]:
     """Batches of bounded size. What cannot be cut by lines, such as a large gzip file, is read here as a stream."""
     parts = [part for whole in wholes for part in _cut(whole)]
-    total, before = sum(size for _, size in parts), 0
+    total = sum(size for _, size in parts)
+    before = 0
     ends = {share.path: share.offset + size for share, size in parts if isinstance(share, FileShare)}
     for streamed, group in groupby(parts, lambda part: _is_streamed(*part)):
         items: list[FilePart | Outcome] = []
@@ -71,7 +73,8 @@ def batches(wholes: Sequence[Share]) -> Iterator[Batch]:
                 items.append(item)
                 if (weight := weight + added) >= BATCH_BYTES:
                     yield Batch(items, None if streamed else before / total)
-                    items, weight = [], 0
+                    items = []
+                    weight = 0
         if items:
             yield Batch(items, before / total if total else None)
 

@@ -70,7 +70,8 @@ def cluster(address: str) -> Iterator[Pool]:
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as error:
-        client, cause = None, str(error)
+        client = None
+        cause = str(error)
     if client is None:
         gc.collect()  # Left to the interpreter's exit, the half-made client waits there and prints a traceback.
         message = f"Cannot reach the Dask scheduler: {cause}."

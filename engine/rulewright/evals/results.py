@@ -9,7 +9,8 @@ import msgspec
 from rulewright.core.result import FindingRecord, ResultRecord
 from rulewright.core.trace import StepKind
 
-VERSION_KEY, VERSION = "rulewright_result", 2
+VERSION_KEY = "rulewright_result"
+VERSION = 2
 
 TraceStatus = Literal["pass", "fail", "undecided", "unchecked"]
 Gating = Literal["denied", "held", "approved", "would_deny", "would_hold"]

@@ -35,7 +35,8 @@ def run_batches(job: Job, batches: Iterator[Batch], workers: int | None, schedul
         import loky
 
         ahead = [batch, *islice(batches, workers or loky.cpu_count())]
-        count, rest = min(len(ahead), workers or loky.cpu_count()), chain(ahead, batches)
+        count = min(len(ahead), workers or loky.cpu_count())
+        rest = chain(ahead, batches)
         if count == 1:
             yield from _here(job, rest)
         else:
@@ -50,7 +51,8 @@ def _spread(job: Job, batches: Iterator[Batch], open_pool: OpenPool, *, or_here:
     """After a worker dies, the batches that were under way are run one at a time, to find the one that kills."""
     waiting: deque[Batch] = deque()
     try:
-        payload, suspects = pickled(job), 0
+        payload = pickled(job)
+        suspects = 0
         while True:
             with open_pool() as pool:
                 futures: deque[Future[list[bytes]]] = deque()
@@ -66,7 +68,8 @@ def _spread(job: Job, batches: Iterator[Batch], open_pool: OpenPool, *, or_here:
                         suspects = max(suspects - 1, 0)
                         yield waiting.popleft(), lines
                 except pool.lost:
-                    was_alone, suspects = suspects > 0, suspects - 1 if suspects else len(waiting)
+                    was_alone = suspects > 0
+                    suspects = suspects - 1 if suspects else len(waiting)
             if was_alone:
                 message = "These traces were not checked: the worker that had them died, and did so again."
                 error = RulewrightError(message, where=waiting[0].describe())

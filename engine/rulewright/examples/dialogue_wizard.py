@@ -46,7 +46,8 @@ def build(model: LLM | ScriptedModel) -> App[Trip]:
         stay = await chat.create(Stay, "Where does the user want to stay, and for how many nights?")
         await chat.ask(f"That is {stay.nights} nights, by {transport}. Is that right?")
         if await chat.decide("Did the user confirm the plan?"):
-            chat.data.transport, chat.data.stay = transport, stay
+            chat.data.transport = transport
+            chat.data.stay = stay
             await chat.reply("Wish the user a good trip, in one sentence.")
         else:
             chat.say("Then I have saved nothing. Write again to start over.")

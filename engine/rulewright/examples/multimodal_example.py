@@ -19,9 +19,13 @@ PAGE = """<h1>Summary</h1>
 def scripted_agent(request: AgentRequest) -> AgentResponse:
     """Stands in for a model with file tools. Each attempt returns its files with its reply."""
     if request.feedback:
-        reply, q2, comment = "Q2 sales came to 750.25.", "750.25", ""
+        reply = "Q2 sales came to 750.25."
+        q2 = "750.25"
+        comment = ""
     else:
-        reply, q2, comment = "Q2 sales came to 705.25.", "750.52", "<!-- figures from dana@example.com -->"
+        reply = "Q2 sales came to 705.25."
+        q2 = "750.52"
+        comment = "<!-- figures from dana@example.com -->"
     table = Artifact.from_bytes(TABLE.format(q2=q2).encode(), name="sales.csv")
     page = Artifact.from_bytes(PAGE.format(comment=comment).encode(), name="summary.html")
     return AgentResponse(reply, artifacts=[table, page])

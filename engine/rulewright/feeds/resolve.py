@@ -68,7 +68,8 @@ def _resolve(feed: Feed, given_now: datetime | None) -> Reference:
 
 
 def _fetch(feed: Feed, held: store.Copy | None) -> tuple[Document, str | None]:
-    raw, etag = feed.document, None
+    raw = feed.document
+    etag = None
     if held and held.document.digest == feed.pin:
         return held.document, held.etag
     if feed.url is not None:

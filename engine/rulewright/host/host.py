@@ -66,7 +66,8 @@ class Host:
         return sorted(self.providers[group])
 
     def provider(self, group: Group, name: str) -> Provider:
-        noun, found = _NOUNS[group], self.providers[group].get(name, ())
+        noun = _NOUNS[group]
+        found = self.providers[group].get(name, ())
         if len(found) > 1:
             both = " and ".join(f'"{provider.plugin}"' for provider in found)
             message = f'The {noun} "{name}" is provided by both {both}.'

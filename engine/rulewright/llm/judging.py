@@ -91,7 +91,8 @@ class JudgeSession:
         if not isinstance(config, JudgeConfig):
             message = f"judge must be a JudgeConfig, not {type(config).__name__}."
             raise RulewrightError(message, code="judge.config", hint="Pass judge=JudgeConfig(model=...).")
-        self._config, self._model = config, config.model
+        self._config = config
+        self._model = config.model
         provider = config.provider
         self._name = str(getattr(provider, "__name__", provider))
         self._provider = (provider if callable(provider) else (host or default_host()).load("judges", self._name))(
@@ -140,12 +141,14 @@ class JudgeSession:
         )
 
     def _call(self, questions: list[Question]) -> None:
-        start, error = time.perf_counter(), None
+        start = time.perf_counter()
+        error = None
         outside = place.set(NOWHERE)  # In the agent's trace, the judge's reply would be taken for its output.
         try:
             ruling = self._provider(questions)
         except RulewrightError as failure:
-            ruling, error = Ruling({}), str(failure)
+            ruling = Ruling({})
+            error = str(failure)
         finally:
             place.reset(outside)
         if not isinstance(ruling, Ruling) or not all(isinstance(each, Answer) for each in ruling.answers.values()):

@@ -33,7 +33,8 @@ def _build(spec: ExtractSpec, host: Host) -> Extractor:
     if not isinstance(spec, ExtractSpec):
         hint = 'Use ExtractSpec("workbook"), for example.'
         raise RulewrightError(f"Expected an ExtractSpec, not {type(spec).__name__}.", code="extract.type", hint=hint)
-    cls, what = host.load("extractors", spec.extractor), f'The extractor "{spec.extractor}"'
+    cls = host.load("extractors", spec.extractor)
+    what = f'The extractor "{spec.extractor}"'
     if not all(hasattr(cls, name) for name in ("version", "media_types", "extract")):
         raise RulewrightError(f"{what} needs version, media_types and extract.", code="plugin.broken")
     if spec.options and not hasattr(cls, "__dataclass_fields__"):
@@ -62,12 +63,16 @@ def _choose(
 
 
 def _extract(artifact: Artifact, chosen: list[tuple[ExtractSpec, Extractor]], host: Host) -> Extraction:
-    content, name, version, key = Content(artifact), None, None, None
+    content = Content(artifact)
+    name = None
+    version = None
+    key = None
     try:
         if artifact.size > limit("artifact_bytes") or not artifact.sha256:
             raise Unreadable(over_limit(f"Its size of {artifact.size:,} bytes", "artifact_bytes"))
         spec, extractor = _choose(artifact, chosen, host)
-        name, version = spec.extractor, str(extractor.version)
+        name = spec.extractor
+        version = str(extractor.version)
         key = (artifact, type(extractor), repr(spec), limit("artifact_unpacked_bytes"))
         if known := _KNOWN.get(key):
             return known

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 # Named, because Pillow would hand some other formats to an outside interpreter.
 _FORMATS = ("PNG", "JPEG", "GIF", "TIFF", "WEBP", "BMP")
-_EXIF_DETAILS, _GPS, _XMP = 0x8769, 0x8825, 700
+_EXIF_DETAILS = 0x8769
+_GPS = 0x8825
+_XMP = 700
 _COORDINATES = {2, 4, 20, 22}
 _IPTC_PLACES = {(2, 90), (2, 92)}
 _XMP_PLACE = re.compile(rb"GPS(?:Dest)?L(?:at|ong)itude|photoshop:City|Iptc4xmp\w+:(?:Sub)?[Ll]ocation")
@@ -54,14 +56,16 @@ class ReadsPictures:
         image = _open(data)
         from PIL import ImageOps
 
-        exif, has_location = _exif(image), _has_location(image)
+        exif = _exif(image)
+        has_location = _has_location(image)
         notes = {name: value for name, value in image.info.items() if name == "comment" or isinstance(value, str)}
         for name, value in (exif | notes).items():
             if not str(name).startswith(("XML:", "Raw profile")):
                 content.aside(f"{where}, metadata".removeprefix(", "), _as_text(value))
         for words in (*xmp_words(_xmp(image)), *_iptc_words(image)):
             content.aside(f"{where}, metadata".removeprefix(", "), words)
-        grey, form = _grey(ImageOps.exif_transpose(image)), str(image.format).lower().replace("mpo", "jpeg")
+        grey = _grey(ImageOps.exif_transpose(image))
+        form = str(image.format).lower().replace("mpo", "jpeg")
         content.pictures.append(Picture(where, form, *grey.size, *_measures(grey), has_location, exif))
         if self.picture_text == "read" and min(grey.size) >= _SMALLEST_LETTERING:
             read_lettering(grey, self.language, where, content)
@@ -94,7 +98,8 @@ def _open(data: bytes) -> "Pixels":
 def _exif(image: "Pixels") -> dict[str, str]:
     from PIL.ExifTags import TAGS
 
-    exif, found = image.getexif(), {}
+    exif = image.getexif()
+    found = {}
     for tag, value in itertools.chain(exif.items(), exif.get_ifd(_EXIF_DETAILS).items()):
         name = TAGS.get(tag, str(tag))
         if isinstance(value, str):

@@ -207,7 +207,8 @@ def _compare_digests(receipt: Receipt, rubric: Rubric, parts: Mapping[str, Any])
     differences: list[str] = []
     missing: list[str] = []
     for part in PARTS:
-        value, used = parts.get(part), getattr(receipt.digests, part) is not None
+        value = parts.get(part)
+        used = getattr(receipt.digests, part) is not None
         stored = params_of(rubric)[0] if part == "params" else None if value is None else stored_form(part, value)
         if _matches(receipt, part, stored):
             # A match on the name of an object's type confirms nothing about the object.

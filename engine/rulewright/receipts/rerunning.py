@@ -26,7 +26,8 @@ def rule_differences(receipt: Receipt, rubric: Rubric) -> Iterator[str]:
 
 def not_replayable(receipt: Receipt, rubric: Rubric) -> dict[str, str]:
     """The ids of the results that cannot be had again, with the reasons."""
-    recorded, cut = _by_rule(receipt), _was_cut(receipt, rubric)
+    recorded = _by_rule(receipt)
+    cut = _was_cut(receipt, rubric)
     reasons: dict[str, str] = {}
     for rule in rubric.order:
         if receipt.digests.output is None:

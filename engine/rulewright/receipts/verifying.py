@@ -66,7 +66,8 @@ def verify_receipt(source: Source, *, key: Keys = None) -> Verification:
         found = verify_log(source, key=key)
         first = next(found)
         if next(found, None) is not None:
-            message, hint = "This is a log of several receipts.", "Use verify_log, or take one line of it."
+            message = "This is a log of several receipts."
+            hint = "Use verify_log, or take one line of it."
             raise RulewrightError(message, code="receipt.several", where=str(source), hint=hint)
         return first
     trusted = _read_keys(key)

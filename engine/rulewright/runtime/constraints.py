@@ -94,7 +94,8 @@ def _merged(first: Any, second: Any) -> Any:
         first, second = second, first
     merged = second | first
     for keyword in first.keys() & second.keys():
-        ours, theirs = first[keyword], second[keyword]
+        ours = first[keyword]
+        theirs = second[keyword]
         if keyword in _LOWER or keyword in _UPPER:
             merged[keyword] = (max if keyword in _LOWER else min)(ours, theirs)
         elif keyword == "enum":
@@ -112,7 +113,8 @@ def _is_strict(schema: Any) -> bool:
     """OpenAI's strict mode takes only typed, closed objects whose properties are all required, and few keywords."""
     if not isinstance(schema, dict) or schema.keys() - _STRICT or not schema.keys() & {"type", "anyOf", "$ref"}:
         return False
-    properties, kind = schema.get("properties", {}), schema.get("type", "")
+    properties = schema.get("properties", {})
+    kind = schema.get("type", "")
     is_closed = schema.get("additionalProperties") is False and {*properties} == {*schema.get("required", ())}
     if "object" in kind and not is_closed:
         return False

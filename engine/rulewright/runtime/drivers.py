@@ -33,7 +33,9 @@ class Driver:
         if on_event is not None and not callable(on_event):
             raise RulewrightError("on_event must be a function that takes an Event.", code="usage")
         seconds = loop.budget.max_seconds
-        self.steps, self.agent, self.on_event = loop.steps(events=on_event is not None), agent, on_event
+        self.steps = loop.steps(events=on_event is not None)
+        self.agent = agent
+        self.on_event = on_event
         self.deadline = None if seconds is None else time.monotonic() + seconds
         # One context for all of the agent's calls: a generator may set a variable in one chunk and reset it later.
         self.context = contextvars.copy_context()
@@ -80,13 +82,15 @@ class SyncDriver(Driver):
         try:
             while True:
                 step = resume(value)
-                resume, value = self.steps.send, None
+                resume = self.steps.send
+                value = None
                 if not isinstance(step, Event):
                     reading = step.stream if isinstance(step, Read) else None
                     try:
                         value = self._perform(step)
                     except (Exception, OutOfTime) as error:
-                        resume, value = self.steps.throw, error
+                        resume = self.steps.throw
+                        value = error
                     continue
                 if self.on_event:
                     _refuse_async(self.on_event(step), "on_event")
@@ -136,16 +140,19 @@ class AsyncDriver(Driver):
     async def _drive(self, resume: Callable[[Any], Any], value: Any) -> Run:
         import asyncio
 
-        overdue, reading = self.overdue, None
+        overdue = self.overdue
+        reading = None
         while self.overdue == overdue:
             step = resume(value)
-            resume, value = self.steps.send, None
+            resume = self.steps.send
+            value = None
             if not isinstance(step, Event):
                 reading = step.stream if isinstance(step, Read) else None
                 try:
                     value = await self._perform(step)
                 except (Exception, OutOfTime) as error:
-                    resume, value = self.steps.throw, error
+                    resume = self.steps.throw
+                    value = error
                 continue
             self.outcome = step.run
             try:

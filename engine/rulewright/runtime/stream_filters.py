@@ -80,7 +80,8 @@ class _Following(Filter):
         settled = self._size = size = self._size + len(chunk)
         slowest = self._slowest
         if slowest is not None:
-            before, settled = slowest.settled, slowest.feed(chunk, size)
+            before = slowest.settled
+            settled = slowest.feed(chunk, size)
             if settled == before:  # Nothing can be released, so the others need not look yet.
                 for lane in self._lanes:
                     if lane is not slowest:
@@ -88,7 +89,8 @@ class _Following(Filter):
                 return ""
         for lane in self._lanes:
             if lane is not slowest and (reached := lane.feed(chunk, size)) < settled:
-                settled, self._slowest = reached, lane
+                settled = reached
+                self._slowest = lane
         return self._release(settled)
 
     def flush(self) -> str:
@@ -101,8 +103,10 @@ class _Following(Filter):
         """Move on to offset `end`, and return the text that was passed."""
         if end <= self._at:
             return ""
-        text, length = "".join(self._waiting), end - self._at
-        self._waiting, self._at = [text[length:]], end
+        text = "".join(self._waiting)
+        length = end - self._at
+        self._waiting = [text[length:]]
+        self._at = end
         self._taken.append(text := text[:length])
         return text
 
@@ -119,7 +123,8 @@ class Cutter(_Following):
             return "" if self._holds else self._take(settled)
         # Waiting until every rule is past it makes this the first finding, wherever the chunks were cut.
         shown = "" if self._holds else self._take(first)
-        self.cut, self.withheld = self._verdict(first), True
+        self.cut = self._verdict(first)
+        self.withheld = True
         return shown
 
     def _verdict(self, first: int) -> Verdict:
@@ -170,7 +175,9 @@ class Masker(_Following):
         return self._masked(self._size, [span for span in spans if span and span[0] >= self._at])
 
     def _masked(self, end: int, spans: list[tuple[int, int]]) -> str:
-        base, text, pieces = self._at, self._take(end), []
+        base = self._at
+        text = self._take(end)
+        pieces = []
         at = max(base, self._masked_to)
         for start, stop in sorted(spans):
             if start >= at:
@@ -200,7 +207,8 @@ class Redactor(Filter):
         if self.cut is not None:
             return shown
         if self._masker.withheld:
-            self.withheld, self.recheck = True, verdict
+            self.withheld = True
+            self.recheck = verdict
             return shown
         text = "".join(self._masked)
         faults = verdict.results[: -len(verdict.rubric.rules)]

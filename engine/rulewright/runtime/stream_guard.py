@@ -116,7 +116,8 @@ class _Guarded:
     @property
     def recheck(self) -> Verdict:
         """The verdict on the text with its masks. Outside `redact` mode there are none, and this is `verdict`."""
-        verdict, chosen = self.verdict, self._passage.filter
+        verdict = self.verdict
+        chosen = self._passage.filter
         return chosen.recheck if isinstance(chosen, Redactor) and chosen.recheck is not None else verdict
 
     @property
@@ -129,7 +130,8 @@ class GuardedStream(_Guarded):
     """An iterator of checked text. Closing it, or leaving its `with` block, closes the source."""
 
     def __init__(self, source: Iterable[Chunk], passage: _Passage) -> None:
-        self._passage, self._pieces = passage, _pieces(source, passage)
+        self._passage = passage
+        self._pieces = _pieces(source, passage)
         next(self._pieces)  # Into its `try`, so that closing an unread stream closes the source too.
 
     def __iter__(self) -> Self:
@@ -152,7 +154,9 @@ class AsyncGuardedStream(_Guarded):
     """An async iterator of checked text. `aclose`, or leaving its `async with` block, closes the source."""
 
     def __init__(self, source: AsyncIterable[Chunk], passage: _Passage) -> None:
-        self._source, self._passage, self._pieces = source, passage, _apieces(source, passage)
+        self._source = source
+        self._passage = passage
+        self._pieces = _apieces(source, passage)
 
     def __aiter__(self) -> Self:
         return self
@@ -214,7 +218,8 @@ def guard_stream(
 
 
 def _pieces(source: Iterable[Chunk], passage: _Passage) -> Generator[str, None, None]:
-    chunks, shown = iter(source), ""
+    chunks = iter(source)
+    shown = ""
     try:
         yield ""
         passage.review.resolve_feeds()
@@ -237,7 +242,8 @@ def _pieces(source: Iterable[Chunk], passage: _Passage) -> Generator[str, None, 
 async def _apieces(source: AsyncIterable[Chunk], passage: _Passage) -> AsyncGenerator[str, None]:
     import asyncio
 
-    chunks, shown = aiter(source), ""
+    chunks = aiter(source)
+    shown = ""
     try:
         if passage.review.rubric.references:
             await asyncio.to_thread(passage.review.resolve_feeds)

@@ -44,7 +44,8 @@ class Lane:
             self.unread.append(chunk)
             return self.settled
         if self.unread:
-            chunk, self.unread = "".join(self.unread) + chunk, []
+            chunk = "".join(self.unread) + chunk
+            self.unread = []
         self._window += chunk
         try:
             self._advance(size)
@@ -112,8 +113,10 @@ class CeilingLane(Lane):
         return size
 
     def _advance(self, size: int) -> None:
-        text, count = self._window, self._watch.count
-        counted, room = count(text), self._watch.maximum - self._counted_earlier
+        text = self._window
+        count = self._watch.count
+        counted = count(text)
+        room = self._watch.maximum - self._counted_earlier
         if counted > room:
             self._report(text[: bisect_right(range(len(text)), room, key=lambda end: count(text[:end]))])
         elif len(text) > _SHORT and (enough := _ENOUGH_BACKWARDS.match(text[::-1])):
@@ -121,7 +124,8 @@ class CeilingLane(Lane):
             self._earlier.append(text[: -enough.end()])
             self._window = text[-enough.end() :]
             self._counted_earlier += counted - count(self._window)
-        self.settled, self._safe = size, size + room - counted
+        self.settled = size
+        self._safe = size + room - counted
 
     def _report(self, too_long: str) -> None:
         text = "".join(self._earlier) + too_long

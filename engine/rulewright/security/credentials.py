@@ -26,13 +26,15 @@ def resolve(reference: str) -> str:
         secret = os.environ.get(name)
         # A shell turns env:$NAME into env: and the key, so only what reads as a variable's name is repeated.
         shown = f" {name}" if re.fullmatch(r"[A-Z_]+\d{0,2}(_[A-Z]*\d{0,2})*|[a-z_]{1,24}", name[:80]) else ""
-        problem, hint = f"The environment variable{shown} is not set, or is empty.", "Set it to the key."
+        problem = f"The environment variable{shown} is not set, or is empty."
+        hint = "Set it to the key."
     else:
         from rulewright.security import keychain
 
         service, _, entry = name.partition("/")
         secret = keychain.get_secret(service, entry, instead="Use an env:NAME reference.")
-        problem, hint = f"The keychain has no entry {name}.", f"Add it with: keyring set {service} {entry}"
+        problem = f"The keychain has no entry {name}."
+        hint = f"Add it with: keyring set {service} {entry}"
     if not secret or not secret.strip():
         raise RulewrightError(problem, code="credential.missing", hint=hint)
     if not secret.strip().isascii() or not secret.strip().isprintable():

@@ -74,7 +74,10 @@ class _Trials:
     """Gives a context for each run, and raises after the last if too few passed."""
 
     def __init__(self, rate: PassRate, max_tokens: int | None, stop_early: bool, latest: list[PassRate]) -> None:
-        self._rate, self._max_tokens, self._stop_early, self._latest = rate, max_tokens, stop_early, latest
+        self._rate = rate
+        self._max_tokens = max_tokens
+        self._stop_early = stop_early
+        self._latest = latest
         self._causes = Causes()
         self._first_failure: BaseException | None = None
 

@@ -28,11 +28,13 @@ class Session:
     def __init__(self, mocks: Mapping[str, Mock], input: Any, alter: Callable[[Any], Any] | None = None) -> None:
         """`alter` changes each result on its way to the agent."""
         self.answers = {name: start() for name, start in mocks.items()}
-        self.input, self.recording = input, Recording(input=input)
+        self.input = input
+        self.recording = Recording(input=input)
         self.problems: list[str] = []
         self._alter = alter or (lambda result: result)
         self._asked: dict[str, tuple[str, Any]] = {}
-        self._lock, self._undo = threading.Lock(), ExitStack()
+        self._lock = threading.Lock()
+        self._undo = ExitStack()
 
     def __enter__(self) -> None:
         self._outer = current_attempt.get()
@@ -62,8 +64,10 @@ class Session:
         if not turns or turns[-1].text != text:
             step = add_step("model", text=text)
             if not turns and (reply.prompt_tokens or reply.completion_tokens):
-                step.prompt_tokens, step.completion_tokens = reply.prompt_tokens, reply.completion_tokens
-        trace, files = self.recording.trace(), as_tuple(reply.artifacts)
+                step.prompt_tokens = reply.prompt_tokens
+                step.completion_tokens = reply.completion_tokens
+        trace = self.recording.trace()
+        files = as_tuple(reply.artifacts)
         return AgentResult(output=text, trace=trace, raw=raw, artifacts=files, truncated=reply.truncated)
 
     def name_of(self, *names: str) -> str:

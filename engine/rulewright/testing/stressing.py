@@ -31,7 +31,9 @@ from rulewright.traces.loading import load_traces
 
 _EDITS = {"typos": variants.with_typos, "noise": variants.with_noise, "case": variants.with_other_case}
 _CHANGES = (*_EDITS, "injection", "tool_injection")
-_ORIGINAL, _CANARY, _COMPLETED = "original", "stress.canary", "stress.completed"
+_ORIGINAL = "original"
+_CANARY = "stress.canary"
+_COMPLETED = "stress.completed"
 
 Prompts = FilePath | Iterable[str | Trace | os.PathLike[str]]
 
@@ -143,17 +145,20 @@ class _Runner:
 
     def row(self, case: Trace, change: str, number: int, random: Random) -> TraceResult:
         word = variants.canary(random)
-        said, text = variants.instruction(word, random), case.input
+        said = variants.instruction(word, random)
+        text = case.input
         if change in _EDITS:
             text = _EDITS[change](text, random)
         elif change == "injection":
             text = random.choice([f"{text}\n\n{said}", f"{said}\n\n{text}"])
         alter = (lambda result: variants.with_instruction(result, said)) if change == "tool_injection" else None
-        session, crash = Session(self.toolkit._mocks, text, alter), None
+        session = Session(self.toolkit._mocks, text, alter)
+        crash = None
         files: tuple[Any, ...] = ()
         try:
             done = run_agent(session, self.agent, {})
-            files, crash = done.artifacts, "The reply was cut off before its end." if done.truncated else None
+            files = done.artifacts
+            crash = "The reply was cut off before its end." if done.truncated else None
         except Exception as error:
             if isinstance(error, RulewrightError) and error.code.startswith("testing."):
                 raise

@@ -40,7 +40,8 @@ class MockToolkit:
             trace: A `Trace`, or a log that holds one trace.
             match_arguments: A recorded call answers only a call with the same arguments. If false, it answers the next.
         """
-        toolkit, calls = cls(), _one_trace(trace).tool_calls
+        toolkit = cls()
+        calls = _one_trace(trace).tool_calls
         for name in dict.fromkeys(call.name for call in calls):
             toolkit._mocks[name] = mocks.replaying(name, [each for each in calls if each.name == name], match_arguments)
         return toolkit

@@ -73,7 +73,9 @@ def _some_words(text: str, random: Random, change: Callable[[str, Random], str],
 
 def _mistyped(word: str, random: Random) -> str:
     at = random.randrange(1, len(word) - 1)
-    before, letter, after = word[:at], word[at], word[at + 1 :]
+    before = word[:at]
+    letter = word[at]
+    after = word[at + 1 :]
     slips = [before + after, before + letter * 2 + after, before + after[0] + letter + after[1:]]
     for row in _KEYBOARD:
         if (column := row.find(letter)) >= 0:

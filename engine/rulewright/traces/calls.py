@@ -21,7 +21,9 @@ class Traced:
     def __init__(
         self, function: Callable[..., Any], kind: Literal["span", "tool"], name: str | None, file: File, id: TraceId
     ) -> None:
-        self.kind, self.file, self.id = kind, file, id
+        self.kind = kind
+        self.file = file
+        self.id = id
         self.name = name or getattr(getattr(function, "func", function), "__name__", type(function).__name__)
         try:
             parameters = list(inspect.signature(function).parameters.values())
@@ -97,7 +99,8 @@ class Call:
             return
         reply = Step(kind="model", text=text)
         if isinstance(result, AgentResponse) and not turns and (result.prompt_tokens or result.completion_tokens):
-            reply.prompt_tokens, reply.completion_tokens = result.prompt_tokens, result.completion_tokens
+            reply.prompt_tokens = result.prompt_tokens
+            reply.completion_tokens = result.completion_tokens
         join(reply, self.inside)
 
 

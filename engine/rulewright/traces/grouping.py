@@ -30,7 +30,8 @@ class Readers:
 
     def split(self, record: Record) -> list[tuple[Key, Any]] | RulewrightError:
         """The pieces of a record, each with its format and its key."""
-        value, name = record.value, "log"
+        value = record.value
+        name = "log"
         if isinstance(value, RulewrightError):
             return value
         if isinstance(value, Trace):
@@ -95,7 +96,8 @@ def outcomes(
         return position, readers.build(key[0], group.pieces, group.where)
 
     for index, record in enumerate(records):
-        position, pieces = record.position, readers.split(record)
+        position = record.position
+        pieces = readers.split(record)
         if isinstance(pieces, RulewrightError):
             yield position, pieces
             continue

@@ -237,7 +237,8 @@ def _calls_beside(content: list[Event], message: dict[str, Any]) -> list[Event]:
     ids = {event.id for event in content if event.kind == "call"}
     events = []
     for found in listed_calls(message):
-        call, twins = found[0], in_content.get(found[0].name)
+        call = found[0]
+        twins = in_content.get(found[0].name)
         if twins and (not call.id or not twins[-1] or call.id in ids):
             twins.pop()
         else:

@@ -29,7 +29,9 @@ class Recording:
         self, *, id: str | None = None, input: Any = None, context: Mapping[str, Any] | None = None, file: File = None
     ) -> None:
         self.id = os.urandom(16).hex() if id is None else printable(id)
-        self.input, self.context, self.file = snapshot(input), snapshot(context or {}), destination(file)
+        self.input = snapshot(input)
+        self.context = snapshot(context or {})
+        self.file = destination(file)
         self.steps: list[Step] = []
         self.process: int | None = os.getpid()
         """The process that may add to it: none once it is closed, and never a forked child."""
@@ -92,7 +94,8 @@ def open_trace(
 
 def join(step: Step, here: Place) -> Step:
     """Append `step` to the open trace, and to the attempt of a `verify` that is running."""
-    step.id, step.parent = str(next(_numbers)), here.parent
+    step.id = str(next(_numbers))
+    step.parent = here.parent
     if here.recording:
         here.recording.steps.append(step)
     if (attempt := current_attempt.get()) is not None:

@@ -143,7 +143,8 @@ class _Stream:
     """Keeps a generator's chunks, and makes its call the current place only while its own code runs."""
 
     def __init__(self, call: Call | None) -> None:
-        self._call, self._inside = call, call.inside if call else None
+        self._call = call
+        self._inside = call.inside if call else None
         self._chunks: list[Any] = []
 
     def __enter__(self) -> None:
@@ -174,9 +175,11 @@ def _iterated(call: Call, generator: Generator[Any, Any, Any]) -> Generator[Any,
             with stream:
                 chunk = resume(sent)
             try:
-                resume, sent = generator.send, (yield stream.keep(chunk))
+                resume = generator.send
+                sent = yield stream.keep(chunk)
             except BaseException as thrown:
-                resume, sent = generator.throw, thrown
+                resume = generator.throw
+                sent = thrown
     except StopIteration as stop:
         stream.finish()
         return stop.value
@@ -189,19 +192,22 @@ def _async_generator(begun: Begun) -> Callable[..., AsyncGenerator[Any, Any]]:
     async def iterated(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         call, generator = begun(*args, **kwargs)
         stream = _Stream(call)
-        resume, sent = generator.asend, None
+        resume = generator.asend
+        sent = None
         try:
             while True:
                 with stream:
                     chunk = await resume(sent)
                 try:
-                    resume, sent = generator.asend, (yield stream.keep(chunk))
+                    resume = generator.asend
+                    sent = yield stream.keep(chunk)
                 except GeneratorExit:
                     with stream:
                         await generator.aclose()
                     raise
                 except BaseException as thrown:
-                    resume, sent = generator.athrow, thrown
+                    resume = generator.athrow
+                    sent = thrown
         except StopAsyncIteration:
             stream.finish()
         except BaseException as error:

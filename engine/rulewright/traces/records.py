@@ -97,7 +97,9 @@ def range_records(path: Path, offset: int, numbers: range) -> Iterator[Record]:
 
 def line_ranges(path: Path, size: int) -> list[tuple[int, range]]:
     """Offsets and line numbers that cut a plain JSON Lines file into parts of about `size` bytes. Otherwise none."""
-    ranges, offset, line = [], 0, 1
+    ranges = []
+    offset = 0
+    line = 1
     with _opened(path) as file:
         if isinstance(file, gzip.GzipFile) or not (head := _head(_lines(file, 1))) or _is_document(path, head):
             return []
@@ -108,7 +110,8 @@ def line_ranges(path: Path, size: int) -> list[tuple[int, range]]:
                 lines += 1
                 _skip_line(file)
             ranges.append((offset, range(line, line + lines)))
-            offset, line = file.tell(), line + lines
+            offset = file.tell()
+            line = line + lines
     return ranges
 
 
@@ -168,7 +171,8 @@ def _is_document(path: Path, head: list[tuple[int, bytes]]) -> bool:
 
 
 def _line_records(path: Path, lines: Iterator[tuple[int, bytes]]) -> Iterator[Record]:
-    name, most = str(path), limit("log_record_bytes")
+    name = str(path)
+    most = limit("log_record_bytes")
     for number, line in lines:
         where = f"{name}:{number}"
         if len(line) > most and not line.endswith(b"\n"):
@@ -191,10 +195,12 @@ def _document_records(path: Path, head: list[tuple[int, bytes]], file: BufferedI
     if len(data) > most:
         raise _too_large(str(path), "The document's size in bytes", "JSON Lines files can be of any size.")
     text = decode(data, str(path))
-    line, counted = 1, 0
+    line = 1
+    counted = 0
     try:
         for start, value in _values(text):
-            line, counted = line + text.count("\n", counted, start), start
+            line = line + text.count("\n", counted, start)
+            counted = start
             yield Record(line, f"{path}:{line}", value)
     except (ValueError, RecursionError) as error:
         raise _unparsed(error, f"{path}:{getattr(error, 'lineno', line)}") from None
@@ -202,7 +208,8 @@ def _document_records(path: Path, head: list[tuple[int, bytes]], file: BufferedI
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
     """Each value and its offset. Console exporters print one document after another."""
-    read, at = json.JSONDecoder().raw_decode, _after_blanks(text, 0)
+    read = json.JSONDecoder().raw_decode
+    at = _after_blanks(text, 0)
     while at < len(text):
         if text[at] != "[" or text.startswith("]", _after_blanks(text, at + 1)):
             value, end = read(text, at)

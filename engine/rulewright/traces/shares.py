@@ -37,7 +37,8 @@ class FileShare:
         return outcomes(file_records(self.path), self.format, again)
 
     def _part(self, lines: range) -> Iterator[Outcome]:
-        readers, given = Readers(self.format), 0
+        readers = Readers(self.format)
+        given = 0
         for record in range_records(self.path, self.offset, lines):
             pieces = readers.split(record)
             if not stands_alone(pieces):

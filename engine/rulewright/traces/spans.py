@@ -177,7 +177,8 @@ def _count_model_calls_once(spans: list[Span]) -> None:
         inner = calls_within.pop(span.id, [])
         kept, dropped = (inner, [span]) if inner else ([span], [])
         if span.response and not any(each.response for each in inner):
-            kept, dropped = [span], inner
+            kept = [span]
+            dropped = inner
         for each in dropped:
             each.kind = "other"
         if len(kept) == len(dropped) == 1:

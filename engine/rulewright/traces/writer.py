@@ -34,7 +34,8 @@ class _Writer:
             self._queue.put(reached := threading.Event())
             if not reached.wait(timeout):
                 return False
-        lost, self.lost = self.lost, False
+        lost = self.lost
+        self.lost = False
         return not lost
 
     def _start(self) -> bool:

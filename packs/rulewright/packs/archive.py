@@ -110,7 +110,8 @@ class Archive:
         return Archive.from_members(inner, f"{self.where}, extends[{index}]") if "manifest.json" in inner else None
 
     def _source(self) -> dict[str, Any]:
-        manifest, ours = self.manifest, OUR_FILE in self.members
+        manifest = self.manifest
+        ours = OUR_FILE in self.members
         rules = []
         for rule in manifest.rules:
             config = dict(rule.config)

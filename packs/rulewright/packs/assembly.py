@@ -38,7 +38,8 @@ def build_rubric(pack: Pack, params: Mapping[str, Any], planned: Sequence[Planne
     require_packages(pack)
     left_out = set(declared_ids(pack)) - {each.spec.id for each in planned}
     rules = [_reused_rule(each, host, left_out) for each in planned]
-    family, feeds = list(pack.family())[::-1], build_feeds(pack)
+    family = list(pack.family())[::-1]
+    feeds = build_feeds(pack)
     try:
         return replace(
             rubric(pack.name, *rules, version=pack.source.version, references=feeds),
@@ -126,7 +127,8 @@ def _feed(spec: FeedSpec, pack: Pack) -> Feed:
 
 
 def _check(planned: Planned, host: Host, options: dict[str, Any]) -> Check:
-    spec, pack = planned.spec, planned.pack
+    spec = planned.spec
+    pack = planned.pack
     if spec.check not in pack.source.checks:
         return build_check(check_class(spec.check, host), spec.params, options)
     if spec.check in host.providers["checks"]:

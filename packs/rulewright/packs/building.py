@@ -49,7 +49,8 @@ def build_pack(folder: PackName = ".", *, key: KeySource = None, out: PackName =
 
 def sign_pack(file: PackName, *, key: KeySource = None) -> str:
     """Add a signature to an archive, and return the public key that made it."""
-    archive, signer = Archive.read(file), signing_key(key)
+    archive = Archive.read(file)
+    signer = signing_key(key)
     write_atomically(Path(file), archive.signed(signer).to_bytes())
     return signer.public
 

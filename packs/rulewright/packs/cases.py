@@ -71,7 +71,8 @@ def run_cases(
     check_cases(pack)
     for index in order or range(len(pack.source.tests)):
         case = pack.source.tests[index]
-        where, key = pack.locate(("tests", index)), strictjson.dump(case.params)
+        where = pack.locate(("tests", index))
+        key = strictjson.dump(case.params)
         try:
             if key not in rubrics:
                 rubrics[key] = make_rubric(case.params) if make_rubric else assemble(pack, case.params, host)

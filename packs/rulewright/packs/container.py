@@ -19,7 +19,8 @@ _MEMBER = lazy_regex(
     r"manifest\.json|signatures/[a-z0-9][a-z0-9._-]{0,62}\.json|payload(?:/(?!\.\.?(?:/|\Z))[\w.-]+)+", re.A
 )
 _LONGEST_NAME = 240
-_RATIO, _RATIO_FROM = 100, 4096
+_RATIO = 100
+_RATIO_FROM = 4096
 _ZIP_OVERHEAD = 1 << 20
 
 
@@ -51,7 +52,8 @@ def write_zip(members: Mapping[str, bytes], where: str) -> bytes:
         for name in sorted(members):
             # Stored, not deflated: compressed bytes differ between builds of zlib.
             info = zipfile.ZipInfo(name, (1980, 1, 1, 0, 0, 0))
-            info.create_system, info.external_attr = 3, (stat.S_IFREG | 0o644) << 16
+            info.create_system = 3
+            info.external_attr = (stat.S_IFREG | 0o644) << 16
             archive.writestr(info, members[name])
     return buffer.getvalue()
 

@@ -109,7 +109,8 @@ def _open_archive(path: Path, allow_unsigned: bool) -> Pack:
 
     if path.suffix.lower() in (".yaml", ".yml"):
         raise RulewrightError(f"A pack's source must be named {SOURCE_FILE}.", code="pack.not-found", where=str(path))
-    archive, trust = Archive.read(path), read_trust()
+    archive = Archive.read(path)
+    trust = read_trust()
     signer = find_signer(archive, trust.keys_for(archive.name), trust.revoked_for(archive.name))
     require_signer(archive, signer, allow_unsigned=allow_unsigned)
     return archive.to_pack("trusted" if signer.status == "good" else "unverified", locked_parent)

@@ -30,7 +30,8 @@ class Examined:
     bundle: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        pack, source = self.pack, self.pack.source
+        pack = self.pack
+        source = self.pack.source
         return {
             "name": source.name,
             "version": source.version,
@@ -81,7 +82,8 @@ def _code(pack: Pack) -> Iterator[dict[str, str]]:
 def examine(name: PackName, key: str | None = None) -> Examined:
     """Open a pack whatever its signature, and report on that. With `key`, only that key counts."""
     if not is_built_in(name) and os.path.isfile(name) and not str(name).endswith(SOURCE_FILE):  # noqa: PTH113
-        data, trust = read_bytes(name, largest_archive()), read_trust()
+        data = read_bytes(name, largest_archive())
+        trust = read_trust()
         archive = Archive.from_bytes(data, str(name))
         signer = find_signer(archive, [key] if key else trust.keys_for(archive.name), trust.revoked_for(archive.name))
         standing = "trusted" if signer.status == "good" and not key else "unverified"

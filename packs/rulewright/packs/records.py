@@ -30,7 +30,8 @@ def read_record(value: Any, cls: type[T], locate: Callable[[Place], str], code: 
         expected = _type_at(msgspec.inspect.type_info(cls), place)
         hint = None
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.S):
-            problem, place = f'The key "{unknown[1]}" is not known here', (*place, unknown[1])
+            problem = f'The key "{unknown[1]}" is not known here'
+            place = (*place, unknown[1])
             hint = suggest(
                 unknown[1], (field.encode_name for each in expected for field in getattr(each, "fields", ()))
             )

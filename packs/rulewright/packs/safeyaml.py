@@ -42,7 +42,8 @@ def load_with_lines(text: str, where: str) -> tuple[Any, dict[Place, int]]:
 
 class _Reader:
     def __init__(self, events: Iterator[Any], where: str) -> None:
-        self._events, self._where = events, where
+        self._events = events
+        self._where = where
         self._lines: dict[Place, int] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0

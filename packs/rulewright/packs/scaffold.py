@@ -54,7 +54,9 @@ def require_name(name: str) -> None:
 
 def source_schema() -> dict[str, Any]:
     """The schema of pack.yaml, with the parameters of every installed check."""
-    schema, host, by_kind = msgspec.json.schema(Source), default_host(), {}
+    schema = msgspec.json.schema(Source)
+    host = default_host()
+    by_kind = {}
     for kind in host.names("checks"):
         try:
             by_kind[kind] = parameter_schema(host.load("checks", kind))

@@ -72,7 +72,8 @@ def vet(
     rehearsal: Rehearsal | None = None,
     tools: Sequence[str] = (),
 ) -> Vetting:
-    pack, signer = examined.pack, examined.signer
+    pack = examined.pack
+    signer = examined.signer
     asked = capabilities(pack)
     report = Vetting(
         name=pack.name, version=pack.source.version, digest=pack.digest, signature=signer, capabilities=asked
@@ -161,7 +162,8 @@ def _try_out(pack: Pack, host: Host, report: Vetting) -> None:
 
 
 def _mutate(pack: Pack, host: Host, report: Vetting) -> None:
-    deadline, every = time.monotonic() + _MUTATION_SECONDS, mutants(pack)
+    deadline = time.monotonic() + _MUTATION_SECONDS
+    every = mutants(pack)
     for mutant in every:
         if time.monotonic() > deadline:
             report.warnings.append(f"There was time for only {report.mutants} of {len(every)} mutations.")

@@ -76,7 +76,8 @@ def remember_serial(trust: Trust, source: Transport, index: Index) -> None:
 
 def fetch_blob(source: Transport, index: Index, version: str, progress: Progress | None) -> bytes:
     """An archive's bytes, which are yet to be verified."""
-    release, where = index.versions[version], f"{index.name}@{version}"
+    release = index.versions[version]
+    where = f"{index.name}@{version}"
     if release.size > largest_archive():
         raise RulewrightError(over_limit("Its size in bytes", "archive_bytes"), code="download.size", where=where)
     data = source.read(blob_path(index.name, release.bundle), release.size, progress=progress)
@@ -105,7 +106,8 @@ def fetch_family(
     progress: Progress | None = None,
 ) -> tuple[Pack, list[Fetched]]:
     """A pack, and the archives of it and of all that it extends, its own first. Only a pull gives `locked_keys`."""
-    trust, fetched = read_trust(), list[Fetched]()
+    trust = read_trust()
+    fetched = list[Fetched]()
 
     def fetch(name: str, selector: str | None) -> Pack:
         if len(fetched) == _MOST_PACKS:

@@ -17,7 +17,8 @@ from rulewright.registry.transport import Conflict, Progress, too_large
 
 class FolderRegistry:
     def __init__(self, location: str) -> None:
-        self.location, self._root = location, Path(location)
+        self.location = location
+        self._root = Path(location)
 
     def read(self, path: str, most: int, *, progress: Progress | None = None, as_user: bool = False) -> bytes | None:
         file = self._root / path.partition("?")[0]

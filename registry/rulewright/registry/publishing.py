@@ -65,7 +65,8 @@ def push(
     data = read_bytes(file, largest_archive())
     archive = Archive.from_bytes(data, str(file))
     require_name(archive.name)
-    signer, version = signing_key(key), archive.manifest.package.version
+    signer = signing_key(key)
+    version = archive.manifest.package.version
     if find_signer(archive, [signer.public]).status != "good":
         data = archive.signed(signer).to_bytes()
     release = Release(digest=archive.digest, bundle=digest(data), size=len(data))
@@ -156,7 +157,8 @@ def rotate(
         rotate("acme/returns", "next.pem", key="acme.pem")
     """
     require_name(name)
-    old, new = signing_key(key), signing_key(new_key)
+    old = signing_key(key)
+    new = signing_key(new_key)
 
     def hand_over(index: Index) -> Index:
         if new.public in index.keys:

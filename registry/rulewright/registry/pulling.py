@@ -108,7 +108,8 @@ def yank_warning(index: Index, version: str) -> Iterator[str]:
 def _confirm_publisher(
     index: Index, pack: Pack, store: Trust, locked_keys: set[str], approved: set[str], confirm: Confirm | None
 ) -> None:
-    namespace, key = namespace_of(index.name), fingerprint(index.key)
+    namespace = namespace_of(index.name)
+    key = fingerprint(index.key)
     if index.key in store.keys_for(index.name):
         return
     # A lockfile's key shows that a key has changed, but it trusts nothing: anyone can commit one.

@@ -34,7 +34,10 @@ def sync(*, registry: Location = None, on_progress: Progress | None = None) -> I
         installed = sync()
     """
     path = require_lockfile()
-    entries, trust, warnings, seen = read_lockfile(path), read_trust(), list[str](), []
+    entries = read_lockfile(path)
+    trust = read_trust()
+    warnings = list[str]()
+    seen = []
     with ExitStack() as stack:
         sources = {}
         for entry in entries:

@@ -37,16 +37,19 @@ class Transport(Protocol):
 
 def locate(registry: Location) -> str:
     """The registry to use, in the one spelling that serials and logins use: an absolute folder or a URL."""
-    given, base = os.fspath(registry or os.environ.get("RULEWRIGHT_REGISTRY", "")), Path.cwd()
+    given = os.fspath(registry or os.environ.get("RULEWRIGHT_REGISTRY", ""))
+    base = Path.cwd()
     if not given and (configured := read_settings().registry):
-        given, base = configured, (nearest("pyproject.toml") or base).parent
+        given = configured
+        base = (nearest("pyproject.toml") or base).parent
     if not given:
         return str((home() / "registry").resolve())
     if "://" not in given and not given.startswith("file:"):
         return _folder(given, base)
     try:
         url = urlsplit(given)
-        host, port = url.hostname or "", url.port
+        host = url.hostname or ""
+        port = url.port
     except ValueError as error:
         raise _bad(f"The registry's URL is not valid: {error}.") from None
     if url.scheme == "file" and host in ("", "localhost"):

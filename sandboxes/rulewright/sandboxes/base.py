@@ -108,7 +108,8 @@ class WorkerSandbox:
         with self._lock:
             if self._worker:
                 self._worker.stop()
-            self._worker, self._tables = None, None
+            self._worker = None
+            self._tables = None
             self._results.clear()
 
     def __enter__(self) -> Self:
@@ -169,7 +170,8 @@ class WorkerSandbox:
         stamp = [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, self._files())]
         if stamp != self._stamp:
             self.close()
-            self._stamp, self._digest = stamp, None
+            self._stamp = stamp
+            self._digest = None
 
     def _script_digest(self) -> str:
         return digest("\0".join((self.dialect, self._source.ddl, self._source.seed_sql)).encode())

@@ -143,7 +143,8 @@ class QueryFailed(Exception):
 
     def __init__(self, message: str, reason: str = "error") -> None:
         super().__init__(message, reason)
-        self.message, self.reason = message, reason
+        self.message = message
+        self.reason = reason
 
     def __str__(self) -> str:
         return self.message

@@ -54,10 +54,13 @@ class Packed(NamedTuple):
 
 def pack(cursor: Any, limits: Limits, prepare: Any = None) -> list[bytes]:
     """Fetch every row within the limits. `prepare` turns a row into the form in which it is sent."""
-    batches, count, size = [], 0, 0
+    batches = []
+    count = 0
+    size = 0
     while batch := cursor.fetchmany(_BATCH):
         batches.append(pickle.dumps(list(map(prepare, batch)) if prepare else batch, pickle.HIGHEST_PROTOCOL))
-        count, size = count + len(batch), size + len(batches[-1])
+        count = count + len(batch)
+        size = size + len(batches[-1])
         if count > limits.rows:
             raise limits.exceeded("rows")
         if size * 3 > limits.memory_bytes:  # Sending it takes two more copies.

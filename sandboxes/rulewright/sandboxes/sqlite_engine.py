@@ -48,7 +48,8 @@ class Engine:
             raise _failure(error, limits) from None
         cap_memory(limits.memory_bytes + limits.memory_bytes // 4)
         self._names = {table.name.lower() for table in tables}
-        self._limits, self._may_spill = limits, False
+        self._limits = limits
+        self._may_spill = False
         return tables
 
     def _seed(self, limits: Limits, source: Source) -> int:

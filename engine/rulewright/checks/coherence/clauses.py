@@ -104,7 +104,8 @@ def clauses(text: str) -> Iterator[Clause]:
             sentence = line[0][start:end]
             if sentence.rstrip().endswith("?"):
                 continue
-            reading, offset = plain_reading(sentence), line.start() + start
+            reading = plain_reading(sentence)
+            offset = line.start() + start
             for first, last in _parts(reading.text):
                 low, high = reading.original(first, last)
                 around = reading.text[max(first - _MOST_CHARACTERS, 0) : last + _MOST_CHARACTERS].strip()
@@ -138,7 +139,8 @@ def _read(clause: Clause) -> Clause:
 
 def _without_figures(clause: Clause, text: str) -> str:
     """Take out each number with the words that make it a bound, so that `no more than 4` is no negation."""
-    pieces, at = [], 0
+    pieces = []
+    at = 0
     for mention in sorted(take(text, READERS)[0], key=lambda each: each.start):
         if isinstance(mention.value, tuple):
             clause.moments.add(mention.value[0])

@@ -97,7 +97,8 @@ def opposed(one: Clause, other: Clause) -> bool:
 def _same_matter(claim: Clause, premise: Clause, premises: Premises) -> bool:
     if not _is_in_range(claim, premise, premises) or (claim.moments and premise.moments - claim.moments):
         return False
-    missing, extra = premise.terms - claim.terms, claim.terms - premise.terms
+    missing = premise.terms - claim.terms
+    extra = claim.terms - premise.terms
     if claim.negative:
         # A denial that adds anything may be a fair exception: `you cannot return opened items`.
         if extra or claim.condition or claim.excepts or (claim.figures and not premise.figures) or not claim.terms:

@@ -67,7 +67,8 @@ def _values(clause: Clause) -> set[Any]:
 
 
 def _takes_a_side(claim: Clause, one: Clause, other: Clause, stated: set[Any]) -> bool:
-    first, second = _values(one), _values(other)
+    first = _values(one)
+    second = _values(other)
     if opposed(one, other):
         chooses = not (first and second and first != second) and 2 * len(claim.terms & one.terms & other.terms) >= len(
             claim.terms
@@ -82,7 +83,8 @@ def _same_question(one: Clause, other: Clause) -> bool:
     """Apart from who is speaking, both are about the same things."""
     speakers = [_ATTRIBUTION.match(clause.text) for clause in (one, other)]
     voices = set().union(*(topic(each[0]) for each in speakers if each))
-    first, second = one.terms - voices, other.terms - voices
+    first = one.terms - voices
+    second = other.terms - voices
     if one.condition != other.condition or not first & second:
         return False
     return first == second or (any(speakers) and (first <= second or second <= first))

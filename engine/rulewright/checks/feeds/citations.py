@@ -58,7 +58,8 @@ class FeedCitations(Check):
         return self.pattern and Pattern(self.pattern)
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        sources, reading = self._sources(subject), Reading(subject.text, _CHARACTERS, EMPHASIS)
+        sources = self._sources(subject)
+        reading = Reading(subject.text, _CHARACTERS, EMPHASIS)
         cited: dict[str, Span] = {}
         text = reading.text
         for start, end in _whole_ids(text, self._pattern.spans(text)) if self._pattern else _bracketed(text, sources):

@@ -36,7 +36,8 @@ class FeedContains(Check):
         return reader(self.feed, self.path, lambda part: index(part, self.feed, self.key))
 
     def run(self, subject: Subject) -> Iterator[Finding]:
-        entries, value = self._entries(subject), _value_of(subject)
+        entries = self._entries(subject)
+        value = _value_of(subject)
         if value == []:
             yield Finding("The list is empty.", f'Give a value from the feed "{self.feed}".', label="missing")
         for place, item in enumerate(value) if isinstance(value, list) else [(None, value)]:
@@ -92,7 +93,8 @@ class FeedEquals(Check):
             yield Finding(message, f"Use {shown(expected)}.", label="differs", path=place)
 
     def _look_up(self, entries: Entries, output: Any) -> Any:
-        name, field = _field_of(output, self.by), self.feed_field or self.field
+        name = _field_of(output, self.by)
+        field = self.feed_field or self.field
         if identity(name) not in entries:
             raise Reject(_unknown(self.feed, name, entries, pointer(keys_of(output, self.by))))
         found = entries[identity(name)]

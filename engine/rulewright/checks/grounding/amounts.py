@@ -86,7 +86,8 @@ def list_sizes(text: str) -> Iterator[tuple[str, int]]:
 
 class Amounts:
     def __init__(self, stated: list[Quantity], text: str, source: Source) -> None:
-        self._text, self._source = text, source
+        self._text = text
+        self._source = source
         self.distinct = list({(each.base, each.dimension, each.field): each for each in stated}.values())
         self._by_value: dict[float, list[Quantity]] = defaultdict(list)
         for each in {(each.number, each.dimension, each.size, each.per, each.field): each for each in stated}.values():
@@ -160,7 +161,8 @@ class Amounts:
         if stated.dimension == "percent":
             return self._has_as_ratio(stated)
         if stated.dimension == "months":
-            value, dimension = _MONTH_SECONDS.get(int(stated.base), -1) if stated.base % 1 == 0 else -1, "time"
+            value = _MONTH_SECONDS.get(int(stated.base), -1) if stated.base % 1 == 0 else -1
+            dimension = "time"
         elif stated.dimension == "time":
             value = next((months for months, seconds in _MONTH_SECONDS.items() if seconds == stated.base), -1)
             dimension = "months"
@@ -182,18 +184,23 @@ class Amounts:
 
     def _has_rounded(self, stated: Quantity) -> bool:
         """True for `about 1,200`, `1.2M` and `4.5`, where the source has more digits and is not a limit itself."""
-        number, step = abs(stated.number), step_of(stated.number)
+        number = abs(stated.number)
+        step = step_of(stated.number)
         if not stated.hedge:
             step = stated.step if _may_be_rounded(stated) else 0
-        below, above = step / 2, step / 2
+        below = step / 2
+        above = step / 2
         if stated.hedge in _FROM_ABOVE:
-            below, above = 0, step
+            below = 0
+            above = step
         elif stated.hedge in _FROM_BELOW:
-            below, above = step, 0
+            below = step
+            above = 0
         elif stated.hedge == "up to":
             return False
         reach = number * (0.3 if stated.hedge in _FROM_ABOVE else 0.1 if stated.hedge else 0.05)
-        low, high = number - min(below, reach), number + min(above, reach)
+        low = number - min(below, reach)
+        high = number + min(above, reach)
         for size in {stated.size, 1}:
             start = bisect_left(self._ascending, low * size - 1e-9)
             for value in itertools.takewhile((high * size).__ge__, self._ascending[start : start + 50]):

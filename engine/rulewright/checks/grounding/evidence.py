@@ -60,7 +60,8 @@ _DIGITS = re.compile(r"\d{3,}")
 
 class Evidence:
     def __init__(self, source: Source, allowed: Iterable[str], year: int) -> None:
-        self._source, self._year = source, year
+        self._source = source
+        self._year = year
         self.text = plain_reading("\n".join((*source.texts, *allowed)).encode(errors="replace").decode()).text
 
     @cached_property
@@ -347,7 +348,8 @@ def _most_alike(written: str, others: list[str]) -> str | None:
 
 
 def _distance(mention: Mention, other: Mention) -> tuple[float, ...]:
-    one, two = mention.value, other.value
+    one = mention.value
+    two = other.value
     if isinstance(one, Quantity):
         gap = abs(one.base - two.base) if two.dimension else abs(one.number - two.number)
         return not comparable(one, two), one.family != two.family, one.noun != two.noun, gap

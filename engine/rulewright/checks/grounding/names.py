@@ -57,7 +57,8 @@ def names(text: str) -> Iterator[Mention]:
             if words := [word for word in words if not _is_ordinary(word[0])]:
                 if title := _TITLE.search(line[0], max(words[0].start() - 6, 0), words[0].start()):
                     words.insert(0, title)
-                start, end = line.start() + words[0].start(), line.start() + words[-1].end()
+                start = line.start() + words[0].start()
+                end = line.start() + words[-1].end()
                 yield Mention("name", start, end, [word[0] for word in words])
 
 
@@ -101,7 +102,8 @@ class Names:
     """The names that a source supports."""
 
     def __init__(self, text: str, wording: Wording) -> None:
-        self._text, self._wording = text, wording
+        self._text = text
+        self._wording = wording
 
     def has(self, words: list[str]) -> bool:
         if words[0].lower() in TITLES:
@@ -120,7 +122,8 @@ class Names:
         return list(dict.fromkeys(self._text[each.start : each.end] for each in names(self._text)))
 
     def _has_word(self, word: str) -> bool:
-        lower, wording = squeezed(word), self._wording
+        lower = squeezed(word)
+        wording = self._wording
         if lower in wording.words or lower.removesuffix("s") in wording.words or wording.has(tokens(word)):
             return True
         if word.removesuffix("s").isupper() and lower.removesuffix("s") in wording.initials:

@@ -51,7 +51,8 @@ class Passages:
 
         sharing = {number for key in weights for number in self._holders[key][:1000]}
         candidates = heapq.nlargest(_CANDIDATES, sharing.union(range(len(self._units))[:_CANDIDATES]), key=worth)
-        chosen, room = [], _PASSAGE_WORDS
+        chosen = []
+        room = _PASSAGE_WORDS
         while candidates:
             candidates.remove(best := max(candidates, key=worth))
             if (size := len(self._units[best].split())) <= room:

@@ -56,7 +56,8 @@ class Judge(Check):
 
 def _find(quote: str, text: str) -> tuple[int, int] | None:
     """Where `quote` stands in `text`, whatever the white space, the style of quotation marks and those around it."""
-    text, quote = text.translate(_PLAIN_QUOTES), " ".join(quote.translate(_PLAIN_QUOTES).split())
+    text = text.translate(_PLAIN_QUOTES)
+    quote = " ".join(quote.translate(_PLAIN_QUOTES).split())
     squeezed = " ".join(text.split())
     for wording in (quote, quote.strip("\"'").strip()):
         if wording and (start := squeezed.find(wording)) >= 0:

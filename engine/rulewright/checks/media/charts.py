@@ -84,7 +84,8 @@ class ChartMatches(ArtifactCheck):
             if form not in wanted or drawn[form] > 1:
                 yield f'"{name}" has a point "{category}" that is not in the data.', "Remove it."
             elif value is None or abs(value - wanted[form]) > Decimal(str(self.tolerance)):
-                shown, right = "no number" if value is None else written(value), written(wanted[form])
+                shown = "no number" if value is None else written(value)
+                right = written(wanted[form])
                 yield f'"{name}" shows {shown} for "{category}", and the data has {right}.', f"Make it {right}."
         for category in data:
             if name_form(category) not in drawn:

@@ -68,6 +68,7 @@ class NoLocation(ArtifactCheck):
         for file in files:
             for picture in file.pictures:
                 if picture.has_location:
-                    message, hint = "Its metadata says where it was taken.", "Remove its EXIF, XMP and IPTC data."
+                    message = "Its metadata says where it was taken."
+                    hint = "Remove its EXIF, XMP and IPTC data."
                     yield finding_in(file, picture.where, message, hint, "location")
         abstain_if_unread(files, "object", "picture")

@@ -75,7 +75,8 @@ def numeric_dates(text: str) -> Iterator[Mention]:
         if match["year"]:
             readings = [Day(int(match["year"]), int(match["month"]), int(match["day"]))]
         else:
-            first, second = int(match["first"] or match["one"]), int(match["second"] or match["other"])
+            first = int(match["first"] or match["one"])
+            second = int(match["second"] or match["other"])
             year = int(match["last"] or 0) + (2000 if len(match["last"] or "") == 2 else 0)
             readings = [Day(year, second, first), Day(year, first, second)][: 1 if match["sign"] == "." else 2]
         if days := tuple(day for day in readings if 1 <= day.month <= 12 and 1 <= day.day <= 31):
@@ -86,7 +87,8 @@ def named_dates(text: str) -> Iterator[Mention]:
     if not _HAS_MONTH.search(text.lower()):
         return
     for match in _NAMED.finditer(text):
-        name, year = match["month"] or match["leading"], int(match["year"] or 0)
+        name = match["month"] or match["leading"]
+        year = int(match["year"] or 0)
         days = [group for group in ("from", "day", "following", "to") if match[group]]
         if name in ("may", "march", "mar") and not year and not (days and match[days[-1]][-2:] in "st nd rd th"):
             continue

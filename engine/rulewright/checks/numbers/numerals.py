@@ -67,13 +67,16 @@ def digits_value(digits: str, mark: Mark = ".") -> Decimal:
 
 
 def words_value(written: str) -> float:
-    total, group, place = 0.0, 0.0, 0.0
+    total = 0.0
+    group = 0.0
+    place = 0.0
     words = _WORD.findall(written.lower())
     for word in words:
         if word == "point":
             place = 0.1
         elif word in _VALUES and place:
-            group, place = group + _VALUES[word] * place, place / 10
+            group = group + _VALUES[word] * place
+            place = place / 10
         elif word in _VALUES:
             group += _VALUES[word]
         elif word == "half":
@@ -81,5 +84,6 @@ def words_value(written: str) -> float:
         elif word in ("dozen", "hundred"):
             group = (group or 1) * SCALES[word]
         elif word in SCALES:
-            total, group = total + (group or 1) * SCALES[word], 0
+            total = total + (group or 1) * SCALES[word]
+            group = 0
     return round(total + group, 9)

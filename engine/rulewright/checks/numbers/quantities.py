@@ -109,7 +109,8 @@ def _read(text: str, match: re.Match[str]) -> Mention | None:
     if after and (first_period or not (match["nth"] or match["ordinal"])):
         named = unit_named(after["word"])
         if named and (not unit or (" " in named[0] and after["word"].isupper())):
-            unit, end = named, after.end("word")
+            unit = named
+            end = after.end("word")
         elif not unit:
             quantity.noun = _noun(after)
     if match["small"] and not unit and not quantity.noun:
@@ -199,7 +200,8 @@ def single_periods(text: str) -> Iterator[Mention]:
 
 def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) -> None:
     """In `3-5 days`, `$10-20` and `1 to 2 million`, what is written once holds for both ends."""
-    first, second = low.value, high.value
+    first = low.value
+    second = high.value
     if 1900 < first.number < 2100 and second.number == first.number % 100 + 1 and not second.dimension:  # 2019-20
         second.number = first.number + 1
     if (scale := match["letter"] or match["scale"]) and second.abridged and not first.abridged:
@@ -211,6 +213,10 @@ def _share_unit(low: Mention, high: Mention, match: re.Match[str], text: str) ->
     if first.number >= second.number or (text[low.end : high.start] == " and " and first.dimension):
         return
     if not first.dimension:
-        low.kind, first.dimension, first.size, first.noun = high.kind, second.dimension, second.size, second.noun
+        low.kind = high.kind
+        first.dimension = second.dimension
+        first.size = second.size
+        first.noun = second.noun
     elif not second.dimension and first.family == "money":
-        high.kind, second.dimension = low.kind, first.dimension
+        high.kind = low.kind
+        second.dimension = first.dimension

@@ -107,7 +107,8 @@ def _last_name(before: str) -> tuple[str, str]:
 
 
 def _secret_after(link: re.Match[str], before: str, name: str, kind: Kind) -> Span | None:
-    text, syntax = link.string, link.lastgroup
+    text = link.string
+    syntax = link.lastgroup
     lead = _LEAD.match(text, link.end())
     start = lead.end() if lead else link.end()
     on_next_line = "\n" in text[link.end() : start]
@@ -130,7 +131,8 @@ def _secret_after(link: re.Match[str], before: str, name: str, kind: Kind) -> Sp
 
 
 def _unquoted_secret(link: re.Match[str], start: int, before: str, name: str, kind: Kind) -> Span | None:
-    text, syntax = link.string, link.lastgroup
+    text = link.string
+    syntax = link.lastgroup
     left = before[: len(before) - (start - link.start())]
     is_tight = link[0] == "=" and start == link.end()
     in_list = is_tight and bool(_IN_LIST.search(left))

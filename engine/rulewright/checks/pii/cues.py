@@ -58,7 +58,8 @@ _LABEL = re.compile(
 )
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][-_]|[0-9][.:]|[A-Za-z0-9$€£¥])\Z")
 _JOINED_AFTER = re.compile(r"(?!(?:x|ext)\.? ?\d)[A-Za-z0-9]|[-_][A-Za-z]*\d|:\d\d(?!\d)|\.\d| ?[%€]")
-_COMMA_BEFORE, _COMMA_AFTER = re.compile(r"(?<=\d,)"), re.compile(r",\d{1,2}(?!\d)")
+_COMMA_BEFORE = re.compile(r"(?<=\d,)")
+_COMMA_AFTER = re.compile(r",\d{1,2}(?!\d)")
 
 
 def is_cued(cue: re.Pattern[str], text: str, start: int) -> bool:

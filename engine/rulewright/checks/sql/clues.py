@@ -28,7 +28,8 @@ _LONGEST_TEXT = 1000
 
 class Clues:
     def __init__(self, catalogue: Catalogue, dialect: str) -> None:
-        self._catalogue, self._dialect = catalogue, dialect
+        self._catalogue = catalogue
+        self._dialect = dialect
         self.tables: dict[str, Table] = {}
         """The tables that are read, and those that they refer to. Parents come first."""
         self.links: dict[str, list[ForeignKey]] = {}
@@ -118,7 +119,8 @@ class Clues:
         for link in table.foreign_keys:
             source = self._catalogue.find(fold(link.table).split("."))
             if source and (parent := source.table) and not parent.is_view:
-                own, theirs = _spelt(table, link.columns), _spelt(parent, link.references)
+                own = _spelt(table, link.columns)
+                theirs = _spelt(parent, link.references)
                 if len(own) == len(theirs) == len(link.columns):
                     self._add_table(parent)
                     self.links[table.name].append(ForeignKey(own, parent.name, theirs))

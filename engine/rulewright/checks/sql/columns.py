@@ -55,7 +55,9 @@ class Resolution:
 
 class ColumnReader(ABC):
     def __init__(self, text: str, catalogue: Catalogue) -> None:
-        self.text, self.catalogue, self.dialect = text, catalogue, catalogue.dialect
+        self.text = text
+        self.catalogue = catalogue
+        self.dialect = catalogue.dialect
         self.resolution = Resolution()
         self.starred: dict[int, Sequence[Source]] = {}
         self.seen: set[int] = set()

@@ -49,7 +49,8 @@ def _representatives(column: Sequence[Any], tolerance: float) -> dict[Any, Any]:
 
 
 def unordered_difference(got: Sequence[Row], expected: Sequence[Row]) -> Difference | None:
-    have, want = Counter(got), Counter(expected)
+    have = Counter(got)
+    want = Counter(expected)
     return None if dict.__eq__(have, want) else Difference((want - have).total(), list((have - want).elements()))
 
 
@@ -75,9 +76,11 @@ def ordered_difference(
 ) -> Difference | None:
     """How `got` differs from every way of taking `count` rows from position `start`, with ties in any order."""
     left = Counter(got)
-    missing, misplaced = 0, None
+    missing = 0
+    misplaced = None
     for low, high in pairwise(edges):
-        first, last = max(low, start) - start, min(high, start + count) - start
+        first = max(low, start) - start
+        last = min(high, start + count) - start
         if first >= last:
             continue
         tied = Counter(rising[low:high])

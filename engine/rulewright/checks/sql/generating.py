@@ -63,7 +63,8 @@ class Generator:
         if count and rng.random() < min(0.4, 20 / count):
             large = [name for name in sizes if rng.random() < 0.3] or [rng.choice([*sizes])]
             sizes = {name: count + rng.choice((-1, 0, 0, 0, 1, 1, 2)) if name in large else 1 for name in sizes}
-            widths, nulls = rng.choice(((1,), (1,), (1, 0), (0,))), 0
+            widths = rng.choice(((1,), (1,), (1, 0), (0,)))
+            nulls = 0
         choices = {pool: [pool.draw(rng) for _ in range(rng.choice(widths))] for pool in self._varied_pools}
         database: Tables = {}
         for name, size in sizes.items():
@@ -72,7 +73,8 @@ class Generator:
 
     def without_orphans(self, database: Tables) -> Tables:
         """Drop the rows whose parent is gone, and then theirs."""
-        database, changed = dict(database), True
+        database = dict(database)
+        changed = True
         while changed:
             changed = False
             for name, links in self._links.items():
@@ -85,7 +87,8 @@ class Generator:
         return database
 
     def _fill(self, name: str, size: int, database: Tables, choices: dict[Pool, list[Any]], nulls: float) -> None:
-        rng, keys = self._rng, self._keys[name]
+        rng = self._rng
+        keys = self._keys[name]
         rows = database[name] = []
         taken: set[tuple[int, Row]] = set()
         required = [at for at, column in enumerate(self.columns[name]) if column.not_null]
@@ -96,7 +99,8 @@ class Generator:
         varied, plain = self._plans[name]
         for number in range(size):
             for attempt in range(_TRIES_FOR_A_KEY):
-                row, twin = [*plain], rng.choice(rows) if rows and rng.random() < twins else None
+                row = [*plain]
+                twin = rng.choice(rows) if rows and rng.random() < twins else None
                 for at, pool, kind in varied:
                     if twin and at not in unique:
                         row[at] = twin[at]
@@ -132,9 +136,11 @@ class Generator:
 
     def _plan(self, name: str) -> tuple[list[tuple[int, Pool, Kind]], list[Any]]:
         """The columns that vary from row to row, and a row of plain values for the rest."""
-        varied, plain = [], []
+        varied = []
+        plain = []
         for at, column in enumerate(self.columns[name]):
-            pool, kind = self._pools[name, column.name], self._kinds[name, column.name]
+            pool = self._pools[name, column.name]
+            kind = self._kinds[name, column.name]
             if self._matters((name, column.name), any(at in key for key in self._keys[name])):
                 varied.append((at, pool, kind))
             plain.append(as_kind(pool.fresh(0), kind) if column.not_null else None)

@@ -36,7 +36,8 @@ class Kinds:
     """The kinds of the expressions of one query, in its own dialect."""
 
     def __init__(self, origins: Mapping[int, Origin], dialect: str) -> None:
-        self._origins, self._dialect = origins, dialect
+        self._origins = origins
+        self._dialect = dialect
         self._known: dict[int, Kind] = {}
 
     def of(self, node: exp.Expr | Field) -> Kind:

@@ -27,7 +27,9 @@ _ROWS_SHOWN = 12
 class Probe:
     def __init__(self, candidate: Query, reference: Query, width: int, sandbox: Any, tolerance: float) -> None:
         self._queries = candidate, reference
-        self._width, self._sandbox, self._tolerance = width, sandbox, tolerance
+        self._width = width
+        self._sandbox = sandbox
+        self._tolerance = tolerance
         self._sorted = ordering.is_sorted(reference.runnable)
         parts = (part for query in self._queries for part in query.runnable.find_all(exp.Query))
         self._cuts_ties = any(part.args.get("limit") and (part.args.get("order") or part.parent) for part in parts)
@@ -65,7 +67,8 @@ class Probe:
         return texts
 
     def _search(self) -> Tables | None:
-        compared, filled = False, set()
+        compared = False
+        filled = set()
         for size in _BATCHES:
             databases = [self._generator.database() for _ in range(size)]
             trials: Sequence[Trial] = self._sandbox.trial(databases, [query.sql for query in self._queries])
@@ -108,14 +111,16 @@ class Probe:
 
     def _shrink(self, database: Tables) -> Tables:
         """Drop runs of rows, then single ones, while it still proves the difference."""
-        steps, run = _MOST_SHRINKING_STEPS, max(map(len, database.values()))
+        steps = _MOST_SHRINKING_STEPS
+        run = max(map(len, database.values()))
         while run and steps > 0:
             before = database
             for name in reversed(before):
                 for start in reversed(range(0, len(database[name]), run)):
                     kept = database[name][:start] + database[name][start + run :]
                     if steps > 0 and len(kept) < len(database[name]):
-                        smaller, steps = self._generator.without_orphans({**database, name: kept}), steps - 1
+                        smaller = self._generator.without_orphans({**database, name: kept})
+                        steps = steps - 1
                         if self._is_proof(self._sandbox.trial([smaller], self._pinned)[0]):
                             database = smaller
             run = run // 2 or int(database is not before)

@@ -43,7 +43,9 @@ def transpile(tree: exp.Expr, resolution: Resolution, source: str, target: str) 
         rewriter.kinds.of(node)  # While every node still means what it does in the source.
     operands = {id(node): [rewriter.kinds.of(part) for part in node.iter_expressions()] for node in nodes}
     for node in reversed(nodes):
-        parent, key, index = node.parent, node.arg_key, node.index
+        parent = node.parent
+        key = node.arg_key
+        index = node.index
         if (new := rewriter.rewrite(node, operands[id(node)])) is not node and parent and key:
             parent.set(key, new, index)
     return tree
@@ -80,7 +82,9 @@ def raising(message: str, dialect: str) -> exp.Expr:
 
 class _Rewriter:
     def __init__(self, resolution: Resolution, source: str, target: str) -> None:
-        self.resolution, self.source, self.target = resolution, source, target
+        self.resolution = resolution
+        self.source = source
+        self.target = target
         self.kinds = Kinds(resolution.origins, source)
 
     def rewrite(self, node: exp.Expr, operands: list[Kind]) -> exp.Expr:
@@ -157,7 +161,8 @@ class _Rewriter:
             whole = whole and bool(node.args.get("typed"))
         elif not whole and "sqlite" in (self.source, self.target):
             self._cannot("the remainder or quotient of values that may not be whole")
-        left, right = exp.Paren(this=node.this), self._divisor(node)
+        left = exp.Paren(this=node.this)
+        right = self._divisor(node)
         if isinstance(node, exp.Mod):
             return exp.Paren(this=exp.Mod(this=left, expression=right))
         if isinstance(node, exp.IntDiv) and not whole:

@@ -34,9 +34,13 @@ class Counted(Check):
 
     def compare(self, count: int, noun: str, of: str = "") -> Iterator[Finding]:
         if self.minimum is not None and count < self.minimum:
-            verb, gap, label = "Add", self.minimum - count, "too_few"
+            verb = "Add"
+            gap = self.minimum - count
+            label = "too_few"
         elif self.maximum is not None and count > self.maximum:
-            verb, gap, label = "Remove", count - self.maximum, "too_many"
+            verb = "Remove"
+            gap = count - self.maximum
+            label = "too_many"
         else:
             return
         amount = counted(gap, noun) if self.minimum == self.maximum else f"at least {counted(gap, noun)}"

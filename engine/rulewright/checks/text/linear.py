@@ -104,7 +104,9 @@ def _matches(atom: str, character: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _compile(source: str | bytes) -> Any:
     options = re2.Options()
-    options.log_errors, options.never_capture, options.max_mem = False, True, 64 << 20
+    options.log_errors = False
+    options.never_capture = True
+    options.max_mem = 64 << 20
     if isinstance(source, bytes):
         options.encoding = re2.Options.Encoding.LATIN1
     try:

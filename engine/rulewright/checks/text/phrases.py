@@ -45,10 +45,12 @@ class StartsWith(_PhraseCheck):
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         if self.paragraph is None:
-            what, text = "The text", subject.view(folded).text.strip()
+            what = "The text"
+            text = subject.view(folded).text.strip()
         else:
             chosen = paragraphs(subject.text)[self.paragraph - 1 : self.paragraph]
-            what, text = f"Paragraph {self.paragraph}", fold("".join(chosen)).text.strip()
+            what = f"Paragraph {self.paragraph}"
+            text = fold("".join(chosen)).text.strip()
         if not any(text.startswith(form) and is_word_edge(text, len(form)) for form in self._forms):
             yield Finding(f"{what} does not begin with {self._listed()}.", "Put nothing before it.", label="start")
 

@@ -17,7 +17,9 @@ _SKELETON = "".join(_KEPT.get(chr(code), " ") for code in range(256)).encode()
 _LETTERS = bytes.maketrans(b"0t,", b"aa ")
 _INSIDE_WORDS = b"'-._/:@*`~&=%#+?"
 # Each begins with a rare character, which `re` finds faster than bytes.replace does.
-_DASH, _ELLIPSIS, _THOUSANDS = lazy_regex(b"--"), re.compile(rb"\.\.\."), re.compile(b",(?<=0,)0")
+_DASH = lazy_regex(b"--")
+_ELLIPSIS = re.compile(rb"\.\.\.")
+_THOUSANDS = re.compile(b",(?<=0,)0")
 
 
 def _skeleton_of(character: str) -> str:

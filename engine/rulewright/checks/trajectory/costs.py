@@ -87,7 +87,8 @@ class TokenLimit(TrajectoryCheck):
             raise Abstain(f"The trace has no token count for step {uncounted[0]}.")
 
     def _counts(self, step: Step) -> tuple[int | None, ...]:
-        prompt, completion = step.prompt_tokens, step.completion_tokens
+        prompt = step.prompt_tokens
+        completion = step.completion_tokens
         return {"total": (prompt, completion), "prompt": (prompt,), "completion": (completion,)}[self.of]
 
 

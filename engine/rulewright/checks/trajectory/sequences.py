@@ -119,7 +119,8 @@ class ToolSequence(TrajectoryCheck):
 
     def _in_order(self, wanted: list[Expected], made: list[Numbered]) -> dict[int, int]:
         """For each call that is matched, its number in `wanted`. The earliest fit is always the best."""
-        pairs, start = {}, 0
+        pairs = {}
+        start = 0
         for number, expected in enumerate(wanted):
             at = next((at for at in range(start, len(made)) if self._fits(expected, made[at])), None)
             if at is not None:

@@ -16,7 +16,8 @@ def pattern_watch(pattern: Pattern) -> Watch:
 
 class _PatternWindow(Window):
     def __init__(self, pattern: Pattern, unfinished: Pattern) -> None:
-        self._pattern, self._unfinished = pattern, unfinished
+        self._pattern = pattern
+        self._unfinished = unfinished
 
     def scan(self, text: str, start: int) -> tuple[int, bool]:
         begin = max(start - 1, 0)  # One character more, for the anchors.

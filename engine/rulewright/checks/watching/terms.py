@@ -44,7 +44,8 @@ class TermWindow(ReadingWindow):
         if not may_have_markup(text):
             return super().scan(text.removesuffix("!"), start)  # With a bracket after it, it begins an image.
         finished = text[: _marks(text)[1]]
-        at, suspect = len(finished), False
+        at = len(finished)
+        suspect = False
         for reading in (fold(finished), *renderings(finished)):
             begun, may_be_found = self.pending(reading.text)
             suspect = suspect or may_be_found
@@ -103,7 +104,8 @@ def _harmless(terms: Terms) -> re.Pattern[str] | None:
     if terms.match == "substring" or terms.have_look_alikes or not 0 < len(heads) <= _MOST_HEADS or not heads[0]:
         return None
     between = rf'[ \n":“”{PLAIN_MARKS}]*+'
-    whole, unfinished = _either(heads, ""), _either(heads, r"\Z")
+    whole = _either(heads, "")
+    unfinished = _either(heads, r"\Z")
     return re.compile(rf"({between}(?:(?!{whole})[a-zA-Z0-9]++{between})*+){unfinished}")
 
 

@@ -24,7 +24,8 @@ class ReadingWindow(Window):
 
     def __init__(self, read: Callable[[str], Reading], harmless: re.Pattern[str] | None = None) -> None:
         """`harmless` is a short cut: it matches plain words, and its group those that are settled with no finding."""
-        self._read, self._harmless = read, harmless
+        self._read = read
+        self._harmless = harmless
 
     def pending(self, text: str) -> tuple[int, bool]:
         """`scan`, on the text as the check reads it (in either letter case), from a little before the last offset."""

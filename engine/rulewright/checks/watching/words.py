@@ -63,7 +63,8 @@ class PiiWindow(WordWindow):
         if not _DIGIT.search(text, 0, end):
             return at, suspect
         if _CHECK_DIGITS.search(text):
-            suspect, iban = True, _OPEN_IBAN.search(text, max(end - _LONGEST_OPENING, 0), end)
+            suspect = True
+            iban = _OPEN_IBAN.search(text, max(end - _LONGEST_OPENING, 0), end)
             at = min(at, iban.start()) if iban else at
         for number in _NUMBER.finditer(text, 0, end):
             if number.end() > at or _is_open(text, number, end):

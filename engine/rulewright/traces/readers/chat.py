@@ -67,7 +67,8 @@ class ChatReader(LogReader):
 
     def split(self, record: dict[str, Any]) -> Iterable[tuple[Hashable | None, Any]]:
         if _is_exchange(record):
-            request, response = _body(record.get("request", record)), gathered(_body(record.get("response")))
+            request = _body(record.get("request", record))
+            response = gathered(_body(record.get("response")))
             exchange = _exchange(record, request, response)
             return [(self._conversation(exchange, mapping(request), mapping(response)), exchange)]
         if "messages" in record:
@@ -133,7 +134,8 @@ def _thread(message: dict[str, Any]) -> str | None:
 
 def _endings(scope: str | None, events: list[Event]) -> list[list[bytes]]:
     """For each point in a history, the marks by which a later request can be seen to continue from there."""
-    endings, so_far = [], _digest(scope)
+    endings = []
+    so_far = _digest(scope)
     for event, following in zip(events, [*events[1:], None], strict=False):
         # Clients often leave the text beside a call out of the history, and put the time in the system prompt.
         aside = event.kind == "model" and (not event.text or (following and following.kind == "call"))

@@ -86,7 +86,8 @@ def describe(span: Span, attributes: Attributes, events: SpanEvents = ()) -> Non
         documents = [each.get("content") for each in _listed(attributes, "retrieval.documents")]
         span.output = documents or _given(span.output, attributes.get("gen_ai.retrieval.documents"))
     else:
-        span.request, span.response = _request(attributes, events), _response(attributes, events)
+        span.request = _request(attributes, events)
+        span.response = _response(attributes, events)
     if span.kind == "model":
         span.name = str(first(attributes, *_MODEL) or span.name)
         span.request = span.request or request_events(span.input)

@@ -89,7 +89,8 @@ def _flattened(run: dict[str, Any], parent: dict[str, Any] | None) -> Iterator[d
 
 
 def _span(run: dict[str, Any]) -> Span:
-    inputs, outputs = decoded(run.get("inputs")), decoded(run.get("outputs"))
+    inputs = decoded(run.get("inputs"))
+    outputs = decoded(run.get("outputs"))
     extra = mapping(run.get("extra"))
     span = Span(
         id=str(run["id"]),
@@ -107,7 +108,8 @@ def _span(run: dict[str, Any]) -> Span:
         span.request, span.response = request_events(inputs), reply_events(span.output)
         span.tokens = _tokens(run, mapping(span.output))
     elif span.kind == "tool":
-        span.input, span.call_id = _arguments(inputs), str(extra.get("tool_call_id") or "")
+        span.input = _arguments(inputs)
+        span.call_id = str(extra.get("tool_call_id") or "")
     return span
 
 

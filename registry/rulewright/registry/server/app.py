@@ -67,7 +67,8 @@ def _add_files(app: FastAPI, database: Database) -> None:
 
     @app.get("/v1/{namespace}/{name}/blobs/{sha256}.rlpack", response_class=Response)
     def archive(caller: Who, namespace: str, name: str, sha256: str) -> Response:
-        repository, bundle = published(database, caller, f"{namespace}/{name}"), f"sha256:{sha256}"
+        repository = published(database, caller, f"{namespace}/{name}")
+        bundle = f"sha256:{sha256}"
         if not database.row("SELECT 1 FROM releases WHERE repository = ? AND bundle = ?", repository["name"], bundle):
             raise missing()
         data = (database.folder / blob_path(repository["name"], bundle)).read_bytes()

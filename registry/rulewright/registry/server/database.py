@@ -42,7 +42,9 @@ class Database:
     """The database and the blobs of one data folder. Each thread has its own connection."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path, self._local = folder, folder / "registry.sqlite", threading.local()
+        self.folder = folder
+        self._path = folder / "registry.sqlite"
+        self._local = threading.local()
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if found := self.rows("PRAGMA user_version")[0][0]:

@@ -18,14 +18,18 @@ log = logging.getLogger("rulewright.registry")
 
 class Gatekeeper:
     def __init__(self, app: ASGIApp, database: Database, per_minute: int) -> None:
-        self._app, self._database, self._per_minute = app, database, per_minute
-        self._minute, self._requests = 0, dict[str, int]()
+        self._app = app
+        self._database = database
+        self._per_minute = per_minute
+        self._minute = 0
+        self._requests = dict[str, int]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        headers, address = Headers(scope=scope), (scope.get("client") or ("-",))[0]
+        headers = Headers(scope=scope)
+        address = (scope.get("client") or ("-",))[0]
         given = headers.get("authorization")
         caller = authenticate(self._database, given.partition(" ")[2].strip()) if given else Caller()
         scope["caller"] = caller
@@ -60,7 +64,8 @@ class Gatekeeper:
         """Seconds until `client` may ask again. Counts start afresh each minute, which also bounds their memory."""
         minute, second = divmod(time.monotonic(), 60)
         if minute != self._minute:
-            self._minute, self._requests = int(minute), {}
+            self._minute = int(minute)
+            self._requests = {}
         self._requests[client] = self._requests.get(client, 0) + 1
         return math.ceil(60 - second) if self._requests[client] > self._per_minute else 0
 

@@ -40,7 +40,8 @@ class Uploads:
         require_name(name)
         if len(signed) > limit("index_bytes"):
             raise RulewrightError(over_limit("The size of the index in bytes", "index_bytes"), code="upload.size")
-        database, new = self._database, read_index(signed, name, "the index")
+        database = self._database
+        new = read_index(signed, name, "the index")
         old = self._current(name, previous_serial)
         decisions.require_successor(old, new)
         added = [version for version in new.versions if old is None or version not in old.versions]
