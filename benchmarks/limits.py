@@ -68,12 +68,12 @@ def request_bytes(size: int) -> Work:
 
     import httpx
 
-    from rulewright.frontends.server.access import Access
+    from rulewright.frontends.server.access import ServerAccess
     from rulewright.frontends.server.app import create_app
     from rulewright.frontends.server.policies import Policies
 
     policies = Policies(lambda: [rw.Checker(BANNED)], mode="enforce", store=rw.SessionStore(), approval_seconds=1)
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(policies, Access())))
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(policies, ServerAccess())))
     body = json.dumps({"output": filled("All is well. ", size - 100)}).ljust(size)
 
     def work() -> None:

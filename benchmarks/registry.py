@@ -24,7 +24,7 @@ from rulewright.packs.source import RuleSpec, Source
 from rulewright.registry.index import LISTING_PATH, Index, Release, blob_path, index_path, sign_index
 from rulewright.registry.listing import listing_line
 from rulewright.registry.server import access
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 from rulewright.security.keys import SigningKey, fingerprint
 
 KEY = SigningKey()
@@ -81,7 +81,7 @@ def count_pulls(url, paths):
 
 def main(root):
     os.chdir(root)
-    folder, database, names = root / "folder", Database(root / "data"), itertools.count()
+    folder, database, names = root / "folder", IndexDatabase(root / "data"), itertools.count()
     (folder / "v1").mkdir(parents=True)
     access.add_organisation(database, "acme")
     access.add_member(database, "acme", "publisher")

@@ -16,7 +16,7 @@ from rulewright import SessionStore
 from rulewright.cli.main import main
 from rulewright.core.limits import DEFAULTS
 from rulewright.frontends.server import app as server
-from rulewright.frontends.server.access import Access
+from rulewright.frontends.server.access import ServerAccess
 from rulewright.frontends.server.policies import Policies
 from rulewright.host.describe import describe_check
 from rulewright.host.host import BUILT_IN, GROUPS, default_host
@@ -90,7 +90,7 @@ def _routes():
     with tempfile.TemporaryDirectory() as folder:
         yield from _operations("", create_app(Path(folder), per_minute=1).openapi())
     nothing = Policies(list, mode="enforce", store=SessionStore(), approval_seconds=1)
-    yield from _operations("serve: ", server.create_app(nothing, Access()).openapi())
+    yield from _operations("serve: ", server.create_app(nothing, ServerAccess()).openapi())
 
 
 def _operations(prefix, api):

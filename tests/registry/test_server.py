@@ -12,7 +12,7 @@ from rulewright.packs.archive import Archive
 from rulewright.registry import create, push
 from rulewright.registry.index import Release, read_index, sign_index
 from rulewright.registry.server import access
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 
 WHO = ("anonymous", "outsider", "collaborator", "writing collaborator", "reading member", "member", "revoked")
 ALL, INSIDERS = (200, 200, 200, 200, 200, 200, 401), (404, 404, 200, 200, 200, 200, 401)
@@ -48,7 +48,7 @@ class Club:
     """An organisation with a public and a private repository, and a key for each kind of caller."""
 
     def __init__(self, server, folder):
-        database, self.url = Database(server.data), server.url
+        database, self.url = IndexDatabase(server.data), server.url
         self.keys = {who: server.key_for(who) for who in WHO[1:4]}
         self.keys |= {who: server.key_for(who, "read" if "reading" in who else "write", "club") for who in WHO[4:]}
         access.revoke_api_key(database, self.keys["revoked"].split("_")[1])

@@ -17,7 +17,7 @@ from tests.packs.sources import SIMPLE, write_pack
 
 from rulewright.packs import build_pack
 from rulewright.registry.server import access
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 from rulewright.security.keys import SigningKey, fingerprint
 
 KEY, OTHER_KEY = SigningKey(), SigningKey()
@@ -52,7 +52,7 @@ class Hosted:
     process: subprocess.Popen
 
     def key_for(self, user, scope="write", member_of=None):
-        database = Database(self.data)
+        database = IndexDatabase(self.data)
         if member_of:
             access.add_organisation(database, member_of)
             access.add_member(database, member_of, user)

@@ -10,7 +10,7 @@ from rulewright.cli.output import note, show_json, show_table
 from rulewright.core.files import home
 
 if TYPE_CHECKING:
-    from rulewright.registry.server.database import Database
+    from rulewright.registry.server.database import IndexDatabase
 
 data_option = click.option(
     "--data",
@@ -153,7 +153,7 @@ def revoke_key(key_id: str, data: Path) -> None:
     click.echo(f"Revoked {key_id}.")
 
 
-def _open(data: Path) -> "Database":
-    from rulewright.registry.server.database import Database
+def _open(data: Path) -> "IndexDatabase":
+    from rulewright.registry.server.database import IndexDatabase
 
-    return Database(data)
+    return IndexDatabase(data)

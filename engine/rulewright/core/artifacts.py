@@ -17,7 +17,7 @@ from rulewright.core.files import read_bytes
 from rulewright.core.limits import limit
 from rulewright.core.parameters import convert, parameter_types
 from rulewright.core.rows import Cell as Cell
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 
 _OFFICE = "application/vnd.openxmlformats-officedocument."
 XLSX = f"{_OFFICE}spreadsheetml.sheet"
@@ -146,9 +146,9 @@ class ExtractSpec:
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
-    rows: Rows = field(default_factory=Rows, repr=False)
+    rows: PackedRows = field(default_factory=PackedRows, repr=False)
     is_sheet: bool = False
-    formulas: Rows = field(default_factory=Rows, repr=False)
+    formulas: PackedRows = field(default_factory=PackedRows, repr=False)
     """In a sheet, the formulas behind its cells."""
 
     def place(self, row: int, column: int) -> str:

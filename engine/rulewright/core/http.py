@@ -35,7 +35,7 @@ class HttpFailure(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpAnswer:
     status: int
     reason: str
     headers: httpx.Headers
@@ -74,7 +74,7 @@ class HttpClient:
         self._may_follow = may_follow
         self._clients: dict[tuple[str, bool], httpx.Client] = {}
 
-    def send(self, request: HttpRequest) -> Answer:
+    def send(self, request: HttpRequest) -> HttpAnswer:
         attempt = 1
         while True:
             wait = 0.1 * 2**attempt
@@ -84,7 +84,7 @@ class HttpClient:
                     wait = _retry_after(response.headers.get("retry-after", "")) or wait
                     if response.status_code not in _BUSY or is_last or wait > _LONGEST_WAIT:
                         body = _read(response, request)
-                        return Answer(response.status_code, response.reason_phrase, response.headers, body)
+                        return HttpAnswer(response.status_code, response.reason_phrase, response.headers, body)
             except (httpx.HTTPError, httpx.InvalidURL, OSError, zlib.error) as error:
                 if is_last or isinstance(error, httpx.ReadTimeout) or not isinstance(error, httpx.TransportError):
                     raise _failure(error) from None

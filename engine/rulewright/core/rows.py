@@ -9,7 +9,7 @@ Cell = str | Decimal | None
 """Text as written, a number that the file stores as one, or None for a formula whose value is not known."""
 
 
-class Rows:
+class PackedRows:
     """Cells by row and then column, both in order and counted from 1. Empty cells and rows are left out.
 
     It reads like a dictionary of dictionaries, but a row's dictionary is made only when it is asked for.

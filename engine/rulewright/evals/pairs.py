@@ -75,7 +75,7 @@ def _was_blind(result: ResultRecord, row: TraceResult) -> bool:
     return lacked_evidence(result) and not had_nothing_to_see
 
 
-class Case(NamedTuple):
+class ComparedCase(NamedTuple):
     """As little of a row as a comparison needs."""
 
     position: int
@@ -98,7 +98,7 @@ class Side:
     def __init__(self, rows: Iterable[TraceResult], name: str) -> None:
         self.rows = rows
         self.name = name
-        self.cases: list[Case] = []
+        self.cases: list[ComparedCase] = []
         self.packs: dict[PackId, None] = {}
         self.severities: dict[str, str] = {}
         """Of each rule of its pack."""
@@ -129,7 +129,7 @@ class Side:
     def duplicate_ids(self) -> list[str]:
         return [id for id, count in Counter(case.id for case in self.cases).items() if id is not None and count > 1]
 
-    def keyed(self, by_position: bool) -> dict[tuple[str | None, int], Case]:
+    def keyed(self, by_position: bool) -> dict[tuple[str | None, int], ComparedCase]:
         """Each case under its id, and how many times that id has come. Cases without one count among themselves."""
         times: Counter[str | None] = Counter()
         cases = {}
@@ -159,14 +159,14 @@ class Side:
         rules = RuleSets.of(row)
         rules = self._shared.setdefault(rules, rules)
         asked = hash(row.trace.input) if row.trace.input else None
-        self.cases.append(Case(len(self.cases), row.id, row.where, row.status, rules, row.reason(), asked))
+        self.cases.append(ComparedCase(len(self.cases), row.id, row.where, row.status, rules, row.reason(), asked))
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
     label: str
-    before: Case | None
-    after: Case | None
+    before: ComparedCase | None
+    after: ComparedCase | None
     altered: frozenset[str] = frozenset()
     """The rules whose change has not been accepted. Nothing that was fixed under one of them is proven."""
 

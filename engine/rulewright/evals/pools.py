@@ -15,7 +15,7 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 60
 
 
-class Pool(NamedTuple):
+class WorkerPool(NamedTuple):
     executor: Executor
     slots: Callable[[], int]
     """How many batches it can run at once, as of now."""
@@ -38,13 +38,13 @@ class Pool(NamedTuple):
 
 
 @contextlib.contextmanager
-def processes(count: int) -> Iterator[Pool]:
+def processes(count: int) -> Iterator[WorkerPool]:
     # Unlike the standard library's pool, loky's neither forks nor runs the caller's script again.
     import loky
 
     executor = loky.ProcessPoolExecutor(count, initializer=_end_with, initargs=(os.getpid(),))
     try:
-        yield Pool(executor, lambda: count, (BrokenExecutor,))
+        yield WorkerPool(executor, lambda: count, (BrokenExecutor,))
     except BaseException:
         executor.shutdown(kill_workers=True)
         raise
@@ -64,7 +64,7 @@ def _end_with(caller: int) -> None:
 
 
 @contextlib.contextmanager
-def cluster(address: str) -> Iterator[Pool]:
+def cluster(address: str) -> Iterator[WorkerPool]:
     distributed = import_extra("distributed", "dask")
     hint = "Start one with `dask scheduler`, and workers with `dask worker ADDRESS`."
     try:
@@ -79,7 +79,7 @@ def cluster(address: str) -> Iterator[Pool]:
     with client:
         try:
             executor = client.get_executor(pure=False)
-            yield Pool(executor, lambda: sum(client.nthreads().values()), (distributed.KilledWorker,))
+            yield WorkerPool(executor, lambda: sum(client.nthreads().values()), (distributed.KilledWorker,))
         except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
             message = f"The Dask scheduler has gone away ({type(error).__name__}: {error})."
             raise RulewrightError(message, code="eval.scheduler", where=address, hint=hint) from error

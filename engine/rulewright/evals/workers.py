@@ -11,7 +11,7 @@ from itertools import chain, islice
 from rulewright.core.errors import RulewrightError
 from rulewright.evals.batches import Batch
 from rulewright.evals.job import Job
-from rulewright.evals.pools import Pool, cluster, processes
+from rulewright.evals.pools import WorkerPool, cluster, processes
 from rulewright.evals.results import encode
 from rulewright.evals.transport import CANNOT_TRAVEL, pickled, run_pickled
 
@@ -20,7 +20,7 @@ Checked = Generator[tuple[Batch, Iterable[bytes]], None, None]
 _SECONDS_ALONE = 0.5
 """About what starting processes costs. A run that ends sooner starts none."""
 
-OpenPool = Callable[[], AbstractContextManager[Pool]]
+OpenPool = Callable[[], AbstractContextManager[WorkerPool]]
 
 
 def run_batches(job: Job, batches: Iterator[Batch], workers: int | None, scheduler: str | None) -> Checked:

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from contextlib import closing
 
 from rulewright.core.errors import RulewrightError
-from rulewright.core.http import Answer, HttpClient, HttpFailure, HttpRequest, is_same_origin
+from rulewright.core.http import HttpAnswer, HttpClient, HttpFailure, HttpRequest, is_same_origin
 from rulewright.core.limits import limit
 from rulewright.feeds.document import too_large
 from rulewright.security import credentials
@@ -40,9 +40,9 @@ def download(url: str, token: str | None, etag: str | None, timeout: float) -> D
     return answer.body, etag if etag and etag.isascii() and len(etag) < 1000 else None
 
 
-def _in_time(request: HttpRequest) -> Answer:
+def _in_time(request: HttpRequest) -> HttpAnswer:
     """A check is waiting. The library's timeouts are for each read, so they bound neither a name lookup nor a drip."""
-    answer: Future[Answer] = Future()
+    answer: Future[HttpAnswer] = Future()
 
     def work() -> None:
         try:

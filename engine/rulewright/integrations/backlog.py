@@ -12,7 +12,7 @@ from typing import Any
 
 from rulewright.core.history import NOT_RUN
 from rulewright.core.trace import Step, Trace
-from rulewright.traces.events import Event, gap
+from rulewright.traces.events import LogEvent, gap
 from rulewright.traces.fields import fault_of
 from rulewright.traces.messages import read_message
 from rulewright.traces.parts import UNSEEN_CALLS
@@ -30,9 +30,9 @@ Key = tuple[str, ...]
 @dataclass(frozen=True)
 class Entry:
     message: Any
-    events: list[Event]
+    events: list[LogEvent]
 
-    def of_kind(self, kind: str) -> list[Event]:
+    def of_kind(self, kind: str) -> list[LogEvent]:
         return [event for event in self.events if event.kind == kind]
 
     @property
@@ -85,7 +85,7 @@ def backlog(history: Sequence[Any], had: Trace) -> Iterator[Any]:
 def finished_calls(history: Sequence[Any], had: Trace, prefix: str) -> Iterator[Any]:
     """The backlog of an agent that works for another. Its words are not the user's, nor said to the user."""
     known = latest_calls(had.steps)
-    asked: dict[str, Event] = {}
+    asked: dict[str, LogEvent] = {}
     for entry in read_entries(history):
         asked.update((call.id, call) for call in entry.of_kind("call"))
         for result in entry.of_kind("result"):
@@ -148,7 +148,7 @@ def _keys(steps: Sequence[Step]) -> Iterator[Key]:
             yield key
 
 
-def _late_answer(step: Step, result: Event) -> Iterator[Any]:
+def _late_answer(step: Step, result: LogEvent) -> Iterator[Any]:
     """For a call that the session has, and whose answer it has not."""
     if step.answered:
         return
@@ -169,5 +169,5 @@ def _call(id: str, name: str, arguments: Any) -> dict[str, Any]:
     return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-def _answer(result: Event) -> dict[str, Any]:
+def _answer(result: LogEvent) -> dict[str, Any]:
     return {"role": "tool", "tool_call_id": result.id, "content": result.value, "is_error": bool(result.error)}

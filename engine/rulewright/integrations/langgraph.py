@@ -27,7 +27,7 @@ from rulewright.runtime.sessions.approvals import HeldCall
 _APPROVER = "LangGraph's resume"
 
 
-class Answer(BaseModel):
+class NodeAnswer(BaseModel):
     """What a paused call is resumed with. LangGraph refuses anything else, and stays paused."""
 
     type: Literal["approve", "reject"]
@@ -105,7 +105,7 @@ class CallGuard:
     def _may_go_on(self, call: Any, held: HeldCall) -> bool:
         if held.status == "denied":
             return False
-        answer: Answer = _ask(call, held)
+        answer: NodeAnswer = _ask(call, held)
         approve = answer.type == "approve"
         self.session.settle(call["name"], call["args"], approve=approve, by=answer.by or _APPROVER, note=answer.message)
         return approve
@@ -178,7 +178,7 @@ def tool_node(tools: Sequence[Any], attachment: Attachment, key: str, settings: 
 
 def _ask(call: Any, held: HeldCall) -> Any:
     request = {"type": "tool_approval", "tool_call_id": call["id"], "name": call["name"], "args": call["args"]}
-    return interrupt(request | request_for(held), response_schema=Answer)
+    return interrupt(request | request_for(held), response_schema=NodeAnswer)
 
 
 def _refusal(call: Any, text: str) -> Any:

@@ -16,7 +16,7 @@ from rulewright.integrations.guarded_session import reply_error
 from rulewright.runtime.build import Rules
 from rulewright.runtime.checker import Checker
 from rulewright.runtime.decision import Decision
-from rulewright.traces.events import Event
+from rulewright.traces.events import LogEvent
 from rulewright.traces.fields import as_fields
 from rulewright.traces.snapshots import printable, snapshot
 
@@ -97,13 +97,13 @@ class ToolLoop:
         """`reply` in a thread."""
         return await asyncio.to_thread(self.reply, messages)
 
-    def _tool(self, call: Event) -> Tool:
+    def _tool(self, call: LogEvent) -> Tool:
         if call.name not in self._tools:
             raise LookupError(f'There is no tool "{call.name}".')
         return self._tools[call.name]
 
     @contextlib.contextmanager
-    def _running(self, call: Event, outcome: _Outcome) -> Iterator[None]:
+    def _running(self, call: LogEvent, outcome: _Outcome) -> Iterator[None]:
         try:
             with self._attachment.running(self._guarded, call.id):
                 yield
@@ -121,9 +121,9 @@ class ToolLoop:
         return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def _open_calls(messages: Sequence[Any]) -> list[tuple[str, Event]]:
+def _open_calls(messages: Sequence[Any]) -> list[tuple[str, LogEvent]]:
     """The calls of the model's last turn that have no answer. The Responses API spreads a turn over several items."""
-    calls: list[tuple[Entry, Event]] = []
+    calls: list[tuple[Entry, LogEvent]] = []
     for entry in read_entries(messages):
         if entry.of_kind("user"):
             calls.clear()
@@ -147,7 +147,7 @@ def _dialect(entry: Entry) -> str:
     raise RulewrightError("A ToolLoop cannot answer a call of this form.", code="integration.dialect", hint=hint)
 
 
-def _answer(dialect: str, call: Event, text: str) -> dict[str, Any]:
+def _answer(dialect: str, call: LogEvent, text: str) -> dict[str, Any]:
     if dialect == "responses":
         return {"type": "function_call_output", "call_id": call.id, "output": text}
     if dialect == "chat":

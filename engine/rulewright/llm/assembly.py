@@ -13,7 +13,7 @@ from rulewright.core.agent import Usage
 from rulewright.core.errors import suggest
 from rulewright.core.finding import Reject
 from rulewright.core.limits import limit
-from rulewright.llm.chunks import CallPart, Delta, Function, extra_of_call, extra_of_turn, read_chunk
+from rulewright.llm.chunks import CallPart, ChunkFunction, Delta, extra_of_call, extra_of_turn, read_chunk
 from rulewright.llm.fragments import join_fields
 from rulewright.llm.messages import Message, ToolCall
 from rulewright.llm.tools import Tool, ToolArgumentError
@@ -162,7 +162,7 @@ class Assembly:
 
     def _read_call(self, fields: dict[str, Any], whole: bool) -> Iterator[Notice]:
         part = msgspec.convert(fields, CallPart, strict=False)
-        function = part.function or Function()
+        function = part.function or ChunkFunction()
         call = self._call_at.get(part.index)
         # Some servers give every call index 0, or none; a new id then tells them apart, or else a new name.
         is_another = call and (part.id != call.id if part.id else part.index is None and function.name)

@@ -12,7 +12,7 @@ class ReportedError(Exception):
         self.body = body
 
 
-class Function(msgspec.Struct):
+class ChunkFunction(msgspec.Struct):
     name: str | None = None
     arguments: str | dict[str, Any] | None = None
 
@@ -20,7 +20,7 @@ class Function(msgspec.Struct):
 class CallPart(msgspec.Struct):
     index: int | None = None
     id: str | None = None
-    function: Function | None = None
+    function: ChunkFunction | None = None
 
 
 class Delta(msgspec.Struct):
@@ -33,7 +33,7 @@ class Delta(msgspec.Struct):
     function_call: Any = None
 
 
-class Choice(msgspec.Struct):
+class ChunkChoice(msgspec.Struct):
     delta: dict[str, Any] | None = None
     message: dict[str, Any] | None = None
     finish_reason: str | None = None
@@ -47,7 +47,7 @@ class TokenCounts(msgspec.Struct):
 
 
 class Chunk(msgspec.Struct):
-    choices: list[Choice] | None = None
+    choices: list[ChunkChoice] | None = None
     usage: TokenCounts | None = None
     model: str | None = None
 

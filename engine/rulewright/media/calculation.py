@@ -12,14 +12,14 @@ from rulewright.core.artifacts import Cell
 from rulewright.core.limits import limit, over_limit
 from rulewright.media.cells import number
 from rulewright.media.content import Unreadable
-from rulewright.media.formulas import Names, Unsupported
+from rulewright.media.formulas import DefinedNames, Unsupported
 from rulewright.media.sheets import Sheet
 
 Values = dict[tuple[int, int, int], Cell]
 """By the sheet's index, the row and the column."""
 
 
-def calculate(sheets: list[Sheet], names: Names, is_doubtful: Callable[[Cell], bool]) -> Values:
+def calculate(sheets: list[Sheet], names: DefinedNames, is_doubtful: Callable[[Cell], bool]) -> Values:
     """The values that the engine can vouch for, of the formulas whose stored value `is_doubtful`."""
     if importlib.util.find_spec("ironcalc") is None:
         raise Unreadable('To calculate formulas, run: pip install "rulewright[media]".')
@@ -39,7 +39,7 @@ def calculate(sheets: list[Sheet], names: Names, is_doubtful: Callable[[Cell], b
     return {(sheet, row, column): _cell(value) for sheet, row, column, value in results}
 
 
-def _lines(sheets: list[Sheet], names: Names, is_doubtful: Callable[[Cell], bool]) -> Iterator[object]:
+def _lines(sheets: list[Sheet], names: DefinedNames, is_doubtful: Callable[[Cell], bool]) -> Iterator[object]:
     yield [sheet.name for sheet in sheets]
     for index, sheet in enumerate(sheets):
         for row, cells in sheet.stored.items():
@@ -53,7 +53,7 @@ def _lines(sheets: list[Sheet], names: Names, is_doubtful: Callable[[Cell], bool
             yield [index, row, row in sheet.hidden_rows, entries]
 
 
-def _formula(text: str, names: Names, sheet: Sheet, row: int, column: int) -> object:
+def _formula(text: str, names: DefinedNames, sheet: Sheet, row: int, column: int) -> object:
     if not text.startswith("="):  # It fills a range.
         return None
     try:

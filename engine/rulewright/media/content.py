@@ -22,7 +22,7 @@ from rulewright.core.artifacts import (
 )
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 
 _SHORT = 4
 
@@ -110,7 +110,7 @@ class Content:
             name: The table's name in findings.
             rows: The cells, row by row.
         """
-        self.add_table(Table(name, Rows(enumerate(map(_filled, rows), 1))))
+        self.add_table(Table(name, PackedRows(enumerate(map(_filled, rows), 1))))
 
     def gap(self, where: str, reason: str, hides: Hidden = "file") -> None:
         """Say what was not read. Rules that find nothing in the rest then abstain.
@@ -187,7 +187,7 @@ class Content:
         self._regions.add(self._length, self._length + len(text))
         self._append(text)
 
-    def _write_cells(self, rows: Rows, places: CellPlaces) -> None:
+    def _write_cells(self, rows: PackedRows, places: CellPlaces) -> None:
         # Bars, because rules read across white space, and neighbouring cells must not make a term or a number.
         self._regions.begin(places)
         if self._length:

@@ -47,7 +47,7 @@ class Restated(NamedTuple):
 
 
 @dataclass
-class Names:
+class DefinedNames:
     """What a workbook's formulas can name. Keys are in lower case."""
 
     defined: dict[tuple[str, str], str] = field(default_factory=dict)

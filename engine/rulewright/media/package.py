@@ -27,7 +27,7 @@ class Link(NamedTuple):
     external: bool
 
 
-class Package:
+class OfficePackage:
     def __init__(self, data: bytes, content: Content) -> None:
         if data.startswith(_OLE):
             hint = "Save it without a password, as .xlsx, .docx or .pptx."

@@ -12,7 +12,7 @@ from rulewright.media.charts import read_chart
 from rulewright.media.content import Content, TooLarge, cause
 from rulewright.media.images import ReadsPictures
 from rulewright.media.leftovers import leftovers
-from rulewright.media.package import Package
+from rulewright.media.package import OfficePackage
 from rulewright.media.paragraphs import Flow, find, shown_text
 from rulewright.media.provides import rulewright_extractors
 from rulewright.media.xmltree import FOREIGN
@@ -40,7 +40,7 @@ _EMBEDDABLE = ("workbook", "presentation", "word", "html")
 
 
 class Parts:
-    def __init__(self, package: Package, content: Content, options: ReadsPictures) -> None:
+    def __init__(self, package: OfficePackage, content: Content, options: ReadsPictures) -> None:
         self._package = package
         self._content = content
         self._options = options

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rulewright.core.artifacts import Artifact, Cell, Table
 from rulewright.core.files import decode
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 from rulewright.media.content import Content, Unreadable
 
 _HEADING = re.compile(r"^#{1,6} +(.*)", re.M)
@@ -38,7 +38,7 @@ def _tables(text: str) -> Iterator[Table]:
             if table is None:
                 count += 1
                 number = 1
-                table = Table(f"table {count}", Rows([(number, previous)]))
+                table = Table(f"table {count}", PackedRows([(number, previous)]))
         elif table and texts:
             number += 1
             table.rows.append(number, cells)

@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element, iterparse
 
 from rulewright.core.artifacts import Cell, Table
 from rulewright.core.limits import limit, over_limit
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 from rulewright.media.cells import cell_column, cell_position, cell_range, number
 from rulewright.media.content import Content, TooLarge, Unreadable
 from rulewright.media.formulas import shifted
 from rulewright.media.leftovers import leftovers
-from rulewright.media.package import Package
+from rulewright.media.package import OfficePackage
 from rulewright.media.paragraphs import take_text
 from rulewright.media.xmltree import without_namespaces
 
@@ -26,11 +26,11 @@ _POSITION_BYTES = 128
 @dataclass
 class Sheet:
     name: str
-    stored: Rows = field(default_factory=Rows)
+    stored: PackedRows = field(default_factory=PackedRows)
     """Values before their formats. A formula with no stored value is None."""
     styles: "array[int]" = field(default_factory=lambda: array("I"))
     """The style of each of the stored cells."""
-    formulas: Rows = field(default_factory=Rows)
+    formulas: PackedRows = field(default_factory=PackedRows)
     """Each begins with "=", or stands in braces if it fills a range."""
     hidden_rows: set[int] = field(default_factory=set)
 
@@ -39,7 +39,7 @@ class Sheet:
 
 
 class SheetReader:
-    def __init__(self, package: Package, content: Content) -> None:
+    def __init__(self, package: OfficePackage, content: Content) -> None:
         self._package = package
         self._content = content
         self._strings: list[str] = []

@@ -8,7 +8,7 @@ from rulewright.core.artifacts import PPTX, Artifact
 from rulewright.media.content import Content
 from rulewright.media.images import ReadsPictures
 from rulewright.media.leftovers import leftovers
-from rulewright.media.package import Package
+from rulewright.media.package import OfficePackage
 from rulewright.media.paragraphs import Flow, find, shown_text
 from rulewright.media.parts import Parts
 
@@ -19,7 +19,7 @@ class Presentation(ReadsPictures):
     media_types: ClassVar[tuple[str, ...]] = (PPTX,)
 
     def extract(self, artifact: Artifact, content: Content) -> None:
-        package = Package(artifact.data, content)
+        package = OfficePackage(artifact.data, content)
         parts = Parts(package, content, self)
         main, presentation = package.main("presentation")
         links = package.links(main)

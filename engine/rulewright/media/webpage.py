@@ -8,7 +8,7 @@ from typing import ClassVar
 from urllib.parse import unquote
 
 from rulewright.core.artifacts import Artifact, Cell, Table
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 from rulewright.media.content import Content
 from rulewright.media.images import ReadsPictures
 from rulewright.media.paragraphs import raised
@@ -206,7 +206,7 @@ class _Parser(HTMLParser):
     def _close_table(self) -> None:
         grid = self._grids.pop()
         grid.close_cell()
-        table = Table(grid.name, Rows(grid.rows.items()))
+        table = Table(grid.name, PackedRows(grid.rows.items()))
         if grid.is_hidden:  # Such as a tab that is not in front. Its text is an aside, and its totals still count.
             self._content.tables.append(table)
         else:

@@ -9,7 +9,7 @@ from rulewright.core.artifacts import DOCX, Artifact
 from rulewright.media.content import Content, Unreadable
 from rulewright.media.images import ReadsPictures
 from rulewright.media.leftovers import leftovers
-from rulewright.media.package import Package
+from rulewright.media.package import OfficePackage
 from rulewright.media.paragraphs import HIDDEN, SUPERSCRIPT, Flow, find, shown_text
 from rulewright.media.parts import Parts
 from rulewright.media.wordstyles import PLAIN, Styles
@@ -30,7 +30,7 @@ class WordDocument(ReadsPictures):
     media_types: ClassVar[tuple[str, ...]] = (DOCX,)
 
     def extract(self, artifact: Artifact, content: Content) -> None:
-        package = Package(artifact.data, content)
+        package = OfficePackage(artifact.data, content)
         parts = Parts(package, content, self)
         main = package.main_part()
         links = [link for link in package.links(main).values() if not link.external]

@@ -12,10 +12,10 @@ from rulewright.core.values import counted
 from rulewright.media.calculation import Values, calculate
 from rulewright.media.cells import Show, cell_range, shown_as
 from rulewright.media.content import Content, Unreadable, cell_text
-from rulewright.media.formulas import NamedTable, Names
+from rulewright.media.formulas import DefinedNames, NamedTable
 from rulewright.media.images import ReadsPictures
 from rulewright.media.leftovers import leftovers
-from rulewright.media.package import Package
+from rulewright.media.package import OfficePackage
 from rulewright.media.parts import Parts
 from rulewright.media.sheets import Sheet, SheetReader
 
@@ -28,7 +28,7 @@ class Workbook(ReadsPictures):
     media_types: ClassVar[tuple[str, ...]] = (XLSX,)
 
     def extract(self, artifact: Artifact, content: Content) -> None:
-        package = Package(artifact.data, content)
+        package = OfficePackage(artifact.data, content)
         parts = Parts(package, content, self)
         main, book = package.main("workbook")
         links = package.links(main)
@@ -55,7 +55,7 @@ class Workbook(ReadsPictures):
 class _Results:
     """The value of each formula: the stored one if it can be trusted, and otherwise the calculated one."""
 
-    def __init__(self, sheets: list[Sheet], book: Element, names: Names) -> None:
+    def __init__(self, sheets: list[Sheet], book: Element, names: DefinedNames) -> None:
         # A library that cannot calculate stores nothing or 0, and asks for a calculation on opening. A converter may
         # keep the zeros and drop the request.
         asks = _is_set(book, "calcPr", "fullCalcOnLoad")
@@ -129,8 +129,8 @@ def _formats(styles: Element, from_1904: bool, content: Content) -> dict[int, Sh
     return formats
 
 
-def _names(book: Element, sheets: list[tuple[str, str]], package: Package, content: Content) -> Names:
-    names = Names()
+def _names(book: Element, sheets: list[tuple[str, str]], package: OfficePackage, content: Content) -> DefinedNames:
+    names = DefinedNames()
     owners = {str(index): name.lower() for index, (name, _) in enumerate(sheets)}
     for each in book.iterfind("definedNames/definedName"):
         names.defined[owners.get(each.get("localSheetId", ""), ""), each.get("name", "").lower()] = each.text or ""

@@ -9,7 +9,7 @@ from rulewright.core.errors import RulewrightError
 from rulewright.core.files import FilePath
 from rulewright.receipts import storage
 from rulewright.receipts.making import describe, seal
-from rulewright.receipts.record import Link, Receipt
+from rulewright.receipts.record import ChainLink, Receipt
 from rulewright.runtime.decision import Decision
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class _End(msgspec.Struct):
-    chain: Link
+    chain: ChainLink
     fingerprint: str
 
 

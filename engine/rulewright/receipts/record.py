@@ -60,7 +60,7 @@ class SessionRecord(Record, frozen=True):
     settled_by: str | None
 
 
-class Link(Record, frozen=True):
+class ChainLink(Record, frozen=True):
     number: Annotated[int, msgspec.Meta(ge=1)]
     previous: Sha256 | None
 
@@ -79,7 +79,7 @@ class Receipt(Record, frozen=True, omit_defaults=True, kw_only=True):
     outcome: Outcome
     run: RunRecord | None = None
     session: SessionRecord | None = None
-    chain: Link | None = None
+    chain: ChainLink | None = None
     results: Annotated[list[ResultRecord], msgspec.Meta(min_length=1)]
     salt: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$")]
     digests: Digests

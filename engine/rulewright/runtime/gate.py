@@ -19,7 +19,7 @@ from rulewright.core.verdict import Verdict
 from rulewright.runtime.build import Rules
 from rulewright.runtime.checker import Checker
 from rulewright.runtime.decision import Decision, GateError
-from rulewright.runtime.gated_calls import Reservation, Signature
+from rulewright.runtime.gated_calls import Reservation, ToolSignature
 from rulewright.runtime.live_calls import ending_with, is_pending, place_call, read_arguments, trace_through
 from rulewright.runtime.one_call import rules_for
 from rulewright.runtime.review import as_text, as_trace
@@ -107,7 +107,7 @@ def gated(
     follow_threads()
 
     def decorate(tool: Callable[P, R]) -> Callable[P, R]:
-        signature = Signature(tool, as_tuple(exclude), name)
+        signature = ToolSignature(tool, as_tuple(exclude), name)
 
         def admission_of(bound: inspect.BoundArguments) -> _Admission:
             return _Admission(checker, signature.name, signature.action(bound), options, _current(session))

@@ -23,7 +23,7 @@ _NO_TRACE = TraceGap(
 )
 
 
-class Signature:
+class ToolSignature:
     """Turns the calls of one tool into private arguments and actions."""
 
     def __init__(self, tool: Callable[..., Any], exclude: Sequence[str], name: str | None) -> None:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal
 
-from rulewright.traces.events import RESPONSE, Event, gap
+from rulewright.traces.events import RESPONSE, LogEvent, gap
 from rulewright.traces.fields import as_text, decoded, first, mapping, objects
 from rulewright.traces.messages import is_content, is_message, read_messages
 from rulewright.traces.streams import gathered
@@ -34,7 +34,7 @@ _FIELD_OF_A_MESSAGE = re.compile(
 )
 
 
-def request_events(body: Any) -> list[Event]:
+def request_events(body: Any) -> list[LogEvent]:
     """The system prompt and the history. A bare text is the user's."""
     value = decoded(body)
     if is_message(value):
@@ -44,7 +44,7 @@ def request_events(body: Any) -> list[Event]:
     if isinstance(value, list) and all(isinstance(item, dict | str | list) for item in value):
         return read_messages(value, default="user")
     if not isinstance(value, dict):
-        return _unread_messages(value) or ([Event("user", as_text(value))] if value else [])
+        return _unread_messages(value) or ([LogEvent("user", as_text(value))] if value else [])
     system = first(value, *_SYSTEM) or first(mapping(value.get("config")), *_SYSTEM)
     history = first(value, *_HISTORY)
     if history is None and "parts" in value:
@@ -52,17 +52,17 @@ def request_events(body: Any) -> list[Event]:
     if history is None:
         return system_events(system) + _unread_messages(value)
     if isinstance(history, str) and not isinstance(decoded(history), list):
-        return [*system_events(system), *(_unread_messages(history) or [Event("user", history)])]
+        return [*system_events(system), *(_unread_messages(history) or [LogEvent("user", history)])]
     return system_events(system) + request_events(history)
 
 
-def earlier_events(response: dict[str, Any]) -> list[Event]:
+def earlier_events(response: dict[str, Any]) -> list[LogEvent]:
     """What a response that was logged alone repeats of its request."""
     earlier, _ = _automatic_history(response)
     return earlier or request_events({key: response.get(key) for key in (*_SYSTEM, "input")})
 
 
-def system_events(system: Any) -> list[Event]:
+def system_events(system: Any) -> list[LogEvent]:
     if is_message(system):
         return read_messages([{**system, "role": "system"}])
     return read_messages([{"role": "system", "content": system}]) if system else []
@@ -83,7 +83,7 @@ def is_response(record: dict[str, Any]) -> bool:
     return any(item.get("role") == "assistant" or "call_id" in item or "status" in item for item in known)
 
 
-def response_events(body: Any) -> list[Event] | None:
+def response_events(body: Any) -> list[LogEvent] | None:
     """What the model said and called. None if `body` is in no known envelope. Of several choices, the first counts."""
     value = gathered(decoded(body))
     if is_message(value):
@@ -108,7 +108,7 @@ def response_events(body: Any) -> list[Event] | None:
     return None
 
 
-def reply_events(body: Any) -> list[Event]:
+def reply_events(body: Any) -> list[LogEvent]:
     """As `response_events`, but anything else is the reply itself, with a gap if it seems to hold messages."""
     events = response_events(body)
     if events is not None:
@@ -118,7 +118,7 @@ def reply_events(body: Any) -> list[Event]:
     unread = _unread_messages(body)
     if isinstance(body, list) and all(isinstance(item, dict) and "type" in item for item in body):
         unread = [gap("The log has a model's response in parts of no known type.")]
-    return [Event("model", as_text(body)), *unread]
+    return [LogEvent("model", as_text(body)), *unread]
 
 
 def finish_of(reason: Any) -> Finish | None:
@@ -126,7 +126,7 @@ def finish_of(reason: Any) -> Finish | None:
     return _FINISHES.get(str(reason).strip("[]()'\",").lower())
 
 
-def unfinished(body: dict[str, Any], events: list[Event]) -> list[Event]:
+def unfinished(body: dict[str, Any], events: list[LogEvent]) -> list[LogEvent]:
     """A gap if a response says of itself that it has more than the `events` that were read from it."""
     if body.get("status") in ("queued", "in_progress"):
         return [gap("The log has a response that was still being written.", RESPONSE)]
@@ -137,7 +137,7 @@ def unfinished(body: dict[str, Any], events: list[Event]) -> list[Event]:
     return []
 
 
-def _unread_messages(value: Any) -> list[Event]:
+def _unread_messages(value: Any) -> list[LogEvent]:
     """A gap if `value` has the fields of messages: JSON that was cut short, an object's repr, or a new envelope."""
     text = as_text(value) or ""
     if _OPENS_AS_DATA.match(text) and _FIELD_OF_A_MESSAGE.search(text):
@@ -145,7 +145,7 @@ def _unread_messages(value: Any) -> list[Event]:
     return []
 
 
-def _first_choice(choices: Any) -> list[Event]:
+def _first_choice(choices: Any) -> list[LogEvent]:
     while isinstance(choices, list) and choices:
         choices = choices[0]
     choice = mapping(choices)
@@ -153,11 +153,11 @@ def _first_choice(choices: Any) -> list[Event]:
     if events is None:
         events = _bare_choice(choice)
     if (ran := _server_calls(choice)) and not any(event.kind == "result" for event in events):
-        return [Event("model"), *ran, *events]
+        return [LogEvent("model"), *ran, *events]
     return events
 
 
-def _bare_choice(choice: dict[str, Any]) -> list[Event]:
+def _bare_choice(choice: dict[str, Any]) -> list[LogEvent]:
     message = first(choice, "message", "delta", "content")
     if message is None and choice.keys() & {"text", "finish_reason", "finishReason"}:
         message = choice.get("text")
@@ -168,7 +168,7 @@ def _bare_choice(choice: dict[str, Any]) -> list[Event]:
     return read_messages([{**message, "role": "assistant"}])
 
 
-def _server_calls(candidate: dict[str, Any]) -> list[Event]:
+def _server_calls(candidate: dict[str, Any]) -> list[LogEvent]:
     """Unless it is asked for their parts, Gemini tells of its searches and fetches only in its metadata."""
     if candidate.keys().isdisjoint(_GROUNDING + _FETCHED):
         return []
@@ -180,16 +180,16 @@ def _server_calls(candidate: dict[str, Any]) -> list[Event]:
         queries = first(grounding, *query_keys)
         found = [chunk for chunk in chunks if first(chunk, *chunk_keys)]
         if queries or found:
-            events.append(Event("call", name=name, value={"queries": queries or []}))
-            events.append(Event("result", name=name, value=found or chunks or None))
+            events.append(LogEvent("call", name=name, value={"queries": queries or []}))
+            events.append(LogEvent("result", name=name, value=found or chunks or None))
     if pages := first(fetched, "url_metadata", "urlMetadata"):
         urls = [first(page, "retrieved_url", "retrievedUrl") for page in pages]
-        events.append(Event("call", name="url_context", value={"urls": urls}))
-        events.append(Event("result", name="url_context", value=pages))
+        events.append(LogEvent("call", name="url_context", value={"urls": urls}))
+        events.append(LogEvent("result", name="url_context", value=pages))
     return events
 
 
-def _automatic_history(response: dict[str, Any]) -> tuple[list[Event], list[Event]]:
+def _automatic_history(response: dict[str, Any]) -> tuple[list[LogEvent], list[LogEvent]]:
     """Gemini's SDK runs functions by itself, and lists the request's history followed by those calls. Both parts."""
     history = first(response, *_AUTOMATIC)
     if not history:

@@ -32,14 +32,14 @@ class Traced:
         self._names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
         self._rest = next((each.name for each in parameters if each.kind is each.VAR_POSITIONAL), "args")
 
-    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Call | None":
+    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "TracedCall | None":
         """None if nothing would read the record."""
         try:
             here = current()
             if self.kind == "tool" and here.gated == self.name:
                 return None
             if here.recording or gates_exist.is_set() or current_attempt.get() is not None or destination(self.file):
-                return Call(self, here, args, kwargs)
+                return TracedCall(self, here, args, kwargs)
         except Exception:
             _report(self.name)
         return None
@@ -61,7 +61,7 @@ class Traced:
             return None
 
 
-class Call:
+class TracedCall:
     def __init__(self, traced: Traced, here: Place, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         arguments = traced.arguments(args, kwargs)
         self._is_agent = traced.kind == "span" and here.recording is None

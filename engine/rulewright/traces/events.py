@@ -16,7 +16,7 @@ RESPONSE: frozenset[Evidence] = frozenset(("calls", "replies", "usage"))
 
 
 @dataclass(slots=True)
-class Event:
+class LogEvent:
     kind: Kind
     text: str | None = None
     """What was said, or the reason for a gap."""
@@ -37,10 +37,10 @@ class Event:
         return self.kind, (self.text or "").strip(), b""
 
 
-def gap(reason: str, hides: frozenset[Evidence] = CONTENT) -> Event:
-    return Event("gap", reason, value=hides)
+def gap(reason: str, hides: frozenset[Evidence] = CONTENT) -> LogEvent:
+    return LogEvent("gap", reason, value=hides)
 
 
-def unknown(what: str, label: object, hides: frozenset[Evidence] = CONTENT) -> Event:
+def unknown(what: str, label: object, hides: frozenset[Evidence] = CONTENT) -> LogEvent:
     """The gap left by something that no reader knows, such as `unknown("a part of the type", "hologram")`."""
     return gap(f'The log has {what} "{str(label)[:60]}", which cannot be read.', hides)

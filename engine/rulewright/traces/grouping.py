@@ -11,7 +11,7 @@ from rulewright.host.host import BUILT_IN, Host, default_host
 from rulewright.traces.fields import fault_of
 from rulewright.traces.placeholders import with_placeholder_gaps
 from rulewright.traces.reader import LogReader
-from rulewright.traces.records import Record
+from rulewright.traces.records import LogRecord
 
 Outcome = Trace | RulewrightError
 Key = tuple[str, Hashable]
@@ -28,7 +28,7 @@ class Readers:
         classes, self._faults = _reader_classes(default_host(), format)
         self._readers: dict[str, LogReader] = {name: reader() for name, reader in classes.items()}
 
-    def split(self, record: Record) -> list[tuple[Key, Any]] | RulewrightError:
+    def split(self, record: LogRecord) -> list[tuple[Key, Any]] | RulewrightError:
         """The pieces of a record, each with its format and its key."""
         value = record.value
         name = "log"
@@ -56,7 +56,7 @@ class Readers:
         except Exception as error:
             return _bad_record(error, name, where)
 
-    def _unrecognised(self, record: Record) -> RulewrightError:
+    def _unrecognised(self, record: LogRecord) -> RulewrightError:
         value = record.value
         if value == []:
             return RulewrightError("The list is empty.", code="log.empty", where=record.where)
@@ -77,7 +77,7 @@ class _Group:
 
 
 def outcomes(
-    records: Iterable[Record], format: str | None, again: Callable[[], Iterable[Record]] | None
+    records: Iterable[LogRecord], format: str | None, again: Callable[[], Iterable[LogRecord]] | None
 ) -> Iterator[tuple[int, Outcome]]:
     """Each trace or error, with the position of the record at which it came out.
 
@@ -120,7 +120,7 @@ def stands_alone(pieces: list[tuple[Key, Any]] | RulewrightError) -> bool:
     return isinstance(pieces, RulewrightError) or all(key is None for (_, key), _ in pieces)
 
 
-def _last_records(records: Iterable[Record], format: str | None) -> dict[Key, int]:
+def _last_records(records: Iterable[LogRecord], format: str | None) -> dict[Key, int]:
     split = enumerate(map(Readers(format).split, records))
     return {key: index for index, pieces in split if not isinstance(pieces, RulewrightError) for key, _ in pieces}
 

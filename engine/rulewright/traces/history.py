@@ -6,7 +6,7 @@ from typing import Any
 from rulewright.core.errors import RulewrightError
 from rulewright.core.trace import Step, Trace, TraceGap
 from rulewright.traces.bodies import is_response, response_events
-from rulewright.traces.events import EVERYTHING, Event, gap
+from rulewright.traces.events import EVERYTHING, LogEvent, gap
 from rulewright.traces.fields import as_fields, fault_of, read_arguments
 from rulewright.traces.messages import read_message
 from rulewright.traces.results import error_in
@@ -89,7 +89,7 @@ class Conversation:
             return False
         return True
 
-    def _read(self, message: Any) -> list[Event]:
+    def _read(self, message: Any) -> list[LogEvent]:
         message = as_fields(message)
         if isinstance(message, dict) and is_response(message) and (events := response_events(message)):
             next((event for event in events if event.kind == "model"), events[0]).tokens = tokens_in(message)
@@ -97,7 +97,7 @@ class Conversation:
         in_turn = self._transcript.turn is not None
         return read_message(message, self._count, default=None, in_turn=in_turn, tools=self._tools)
 
-    def _add_events(self, events: list[Event], answered: list[Step]) -> None:
+    def _add_events(self, events: list[LogEvent], answered: list[Step]) -> None:
         for event in events:
             if event.kind == "result":
                 answered.append(self._transcript.result(event.id, event.name, event.value, event.error))

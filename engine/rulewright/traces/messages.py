@@ -8,7 +8,7 @@ import re
 from collections.abc import Container, Iterator
 from typing import Any, Literal
 
-from rulewright.traces.events import Event, Speaker, unknown
+from rulewright.traces.events import LogEvent, Speaker, unknown
 from rulewright.traces.fields import as_fields, as_text, decoded, first, mapping, objects
 from rulewright.traces.parts import (
     is_call,
@@ -65,11 +65,11 @@ def is_content(value: Any) -> bool:
     )
 
 
-def read_messages(messages: Any, *, default: Speaker | None = None) -> list[Event]:
+def read_messages(messages: Any, *, default: Speaker | None = None) -> list[LogEvent]:
     """With a `default`, a message with no role is that speaker's. Without one, it is a `ValueError`."""
     if not isinstance(messages, list | tuple):
         raise ValueError("the messages must be a list")
-    events: list[Event] = []
+    events: list[LogEvent] = []
     tools: set[str] = set()
     for index, message in enumerate(messages):
         in_turn = bool(events) and events[-1].kind in ("model", "call")
@@ -83,7 +83,7 @@ def read_messages(messages: Any, *, default: Speaker | None = None) -> list[Even
 
 def read_message(
     message: Any, index: int, *, default: Speaker | None, in_turn: bool, tools: Container[str]
-) -> list[Event]:
+) -> list[LogEvent]:
     """The events in one message.
 
     `in_turn` says that the model spoke or called last. `tools` are those called so far, which some logs use as roles.
@@ -108,7 +108,7 @@ def read_message(
         found = read_part(message, default or "model")
         # Calls that are listed on their own are one turn of the model, until something answers them.
         opens_turn = found and found[0].kind == "call" and not in_turn
-        return [Event("model"), *found] if opens_turn else found
+        return [LogEvent("model"), *found] if opens_turn else found
     if isinstance(message["role"], str) and message["role"] in tools:
         return [result_event({"name": message["role"], "content": message.get("content")})]
     if not default:
@@ -116,14 +116,14 @@ def read_message(
     return [unknown("a message with the role", role)]
 
 
-def tool_message(value: Any) -> Event | None:
+def tool_message(value: Any) -> LogEvent | None:
     """The result that `value` holds, if it is a tool's message and not a bare result."""
     if isinstance(value, dict) and _role_of(value) == "tool" and "content" in _body(value):
         return result_event(_body(value))
     return None
 
 
-def listed_calls(record: dict[str, Any]) -> Iterator[list[Event]]:
+def listed_calls(record: dict[str, Any]) -> Iterator[list[LogEvent]]:
     """The events of each call that a message or a row lists beside its content, and a gap for each other such list."""
     if _PLAIN_KEYS.issuperset(record):
         return
@@ -174,7 +174,7 @@ def _body(message: dict[str, Any]) -> dict[str, Any]:
     return inner if isinstance(inner, dict) else message
 
 
-def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list[Event]:
+def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list[LogEvent]:
     given = first(message, *_CONTENT_KEYS)
     content = as_fields(given)
     if kind == "result":
@@ -182,7 +182,7 @@ def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list
     if isinstance(content, str) and (parts := first(message, "parts", "contents")) and isinstance(parts, list):
         events = _parts(parts, kind)
         if content and not any(event.kind == kind for event in events):
-            events.insert(0, Event(kind, content))
+            events.insert(0, LogEvent(kind, content))
     elif isinstance(content, list | tuple):
         events = _parts(content, kind)
     elif isinstance(content, dict) and isinstance(content.get("parts"), list):
@@ -190,7 +190,7 @@ def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list
     elif isinstance(content, dict) and (("type" in content and "text" in content) or is_call(content)):
         events = read_part(content, kind)
     else:
-        events = [Event(kind, as_text(content))] if content not in (None, "") else []
+        events = [LogEvent(kind, as_text(content))] if content not in (None, "") else []
     if not _PLAIN_KEYS.issuperset(message):
         if kind == "model":
             events += _unwritten_reply(message, events)
@@ -201,17 +201,17 @@ def _message(kind: Speaker | Literal["result"], message: dict[str, Any]) -> list
     if content is None and not events:
         events = [unknown("a message with the field", key) for key in _unread_keys(message)]
     if not events or (kind == "model" and events[0].kind != "model"):
-        events.insert(0, Event(kind))
+        events.insert(0, LogEvent(kind))
     if kind == "model":
         events[0].tokens = tokens_in(message)
     return events
 
 
-def _unwritten_reply(message: dict[str, Any], written: list[Event]) -> list[Event]:
+def _unwritten_reply(message: dict[str, Any], written: list[LogEvent]) -> list[LogEvent]:
     """A refusal or speech, unless the content says the same."""
     said = []
     if refusal := message.get("refusal"):
-        said.append(Event("model", as_text(refusal)))
+        said.append(LogEvent("model", as_text(refusal)))
     if message.get("audio") and (audio := mapping(message["audio"])) and (not written or audio.get("transcript")):
         said += read_part({**audio, "type": "audio"}, "model")
     return [event for event in said if all(event.text != each.text for each in written)]
@@ -226,7 +226,7 @@ def _unread_keys(message: dict[str, Any]) -> list[str]:
     ]
 
 
-def _calls_beside(content: list[Event], message: dict[str, Any]) -> list[Event]:
+def _calls_beside(content: list[LogEvent], message: dict[str, Any]) -> list[LogEvent]:
     """LangChain repeats Anthropic's tool_use blocks under tool_calls."""
     if not content:
         return [event for found in listed_calls(message) for event in found]
@@ -246,7 +246,7 @@ def _calls_beside(content: list[Event], message: dict[str, Any]) -> list[Event]:
     return events
 
 
-def _tool_results(message: dict[str, Any], content: Any) -> list[Event]:
+def _tool_results(message: dict[str, Any], content: Any) -> list[LogEvent]:
     if isinstance(content, list):
         parts = [as_fields(part) for part in content]
         names_its_call = first(message, "tool_call_id", "toolCallId", "name")
@@ -260,9 +260,9 @@ def _tool_results(message: dict[str, Any], content: Any) -> list[Event]:
     return [result_event({**message, "content": content, "id": None})]
 
 
-def _parts(parts: list[Any] | tuple[Any, ...], speaker: Speaker) -> list[Event]:
+def _parts(parts: list[Any] | tuple[Any, ...], speaker: Speaker) -> list[LogEvent]:
     """Neighbouring parts are one text. Citations cut a sentence into parts, so only a finished one ends its line."""
-    joined: list[Event] = []
+    joined: list[LogEvent] = []
     texts: list[list[str]] = []
     for event in (event for part in parts for event in read_part(part, speaker)):
         if event.text and event.kind == speaker and joined and joined[-1].kind == speaker and joined[-1].text:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from rulewright.core.trace import Step
-from rulewright.traces.events import Event, Speaker
+from rulewright.traces.events import LogEvent, Speaker
 from rulewright.traces.fields import canonical
 from rulewright.traces.transcript import Transcript
 from rulewright.traces.waiting import Waiting
@@ -23,7 +23,7 @@ class OverlappingTranscript(Transcript):
         self._unrun = _Unrun()
 
     def text(self, speaker: Speaker, text: str | None, parent: str | None = None) -> Step:
-        self._said[Event(speaker, text).signature] += 1
+        self._said[LogEvent(speaker, text).signature] += 1
         return super().text(speaker, text, parent)
 
     def call(self, id: str, name: str, arguments: Any) -> Step:
@@ -32,11 +32,11 @@ class OverlappingTranscript(Transcript):
             self._calls[key].append(step)
         return step
 
-    def gap(self, event: Event) -> None:
+    def gap(self, event: LogEvent) -> None:
         self._said[event.signature] += 1
         super().gap(event)
 
-    def resend(self, events: list[Event], parent: str | None = None, *, whole: bool = True) -> None:
+    def resend(self, events: list[LogEvent], parent: str | None = None, *, whole: bool = True) -> None:
         """Add what is new in a request. Unless it is `whole`, the server keeps the history and the rest is all new."""
         if not whole:
             self.say([each for each in events if each.kind != "system" or not self._said[each.signature]], parent)
@@ -76,7 +76,7 @@ class OverlappingTranscript(Transcript):
                 elif is_new and event.kind != "gap":
                     self.text(event.kind, event.text, parent)
 
-    def reply(self, events: list[Event], turn: Step) -> None:
+    def reply(self, events: list[LogEvent], turn: Step) -> None:
         """Add a model's response. `turn` has its name, timing and tokens, and takes its first text."""
         self.turn = self.add(turn)
         if events and events[0].kind == "model":
@@ -124,7 +124,7 @@ class OverlappingTranscript(Transcript):
         self._calls[name].append(step)
         return step
 
-    def _is_restated(self, call: Event) -> bool:
+    def _is_restated(self, call: LogEvent) -> bool:
         return call.restates and ("id", call.id) in self._calls
 
     def _candidates(self, name: str, call_id: str, arguments: Any) -> Iterator[Step]:
@@ -139,7 +139,7 @@ class OverlappingTranscript(Transcript):
                 yield step
         yield from equal  # A skewed clock can put a span after its own result.
 
-    def _resent_call(self, result: Event, waiting: Waiting) -> Step | None:
+    def _resent_call(self, result: LogEvent, waiting: Waiting) -> Step | None:
         """Some tracers give a resent call another id than its result, which keeps the id that it was asked under."""
         if result.id and not waiting.knows(result.id) and (asked := self._calls.get(("id", result.id))):
             waiting.drop(asked[-1])
@@ -180,7 +180,7 @@ class _Resent:
         self._remaining: dict[Hashable, Iterator[Step]] = {}
         self.taken: set[int] = set()
 
-    def take(self, call: Event) -> Step | None:
+    def take(self, call: LogEvent) -> Step | None:
         for key in (*_keys(call.id, call.name, call.value)[:3], call.name):
             for step in self._remaining.setdefault(key, iter(self._calls.get(key, ()))):
                 if id(step) not in self.taken and (key != call.name or _agree(step.arguments, call.value)):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rulewright.traces.events import RESPONSE, Event, Speaker, gap, unknown
+from rulewright.traces.events import RESPONSE, LogEvent, Speaker, gap, unknown
 from rulewright.traces.fields import as_fields, as_text, decoded, error_text, first, mapping, read_arguments
 from rulewright.traces.results import FAILED, error_in, is_marked_failed
 
@@ -50,10 +50,10 @@ _HARMLESS_KEYS = {
 }
 
 
-def read_part(part: Any, speaker: Speaker) -> list[Event]:
+def read_part(part: Any, speaker: Speaker) -> list[LogEvent]:
     """The events in one part of a message, or in one of the items that the Responses API lists beside messages."""
     if isinstance(part, str):
-        return [Event(speaker, part)]
+        return [LogEvent(speaker, part)]
     part = as_fields(part)
     if not isinstance(part, dict):
         return [] if part is None else [unknown("a part that is of the kind", type(part).__name__)]
@@ -73,7 +73,7 @@ def read_part(part: Any, speaker: Speaker) -> list[Event]:
     return _typed_part(form, part, speaker)
 
 
-def read_call(call: dict[str, Any]) -> list[Event]:
+def read_call(call: dict[str, Any]) -> list[LogEvent]:
     """A tool call, followed by its result if the provider ran it and reports both in one item."""
     inner = as_fields(first(call, "function", "custom"))
     named = inner if isinstance(inner, dict) else call
@@ -92,7 +92,7 @@ def read_call(call: dict[str, Any]) -> list[Event]:
     approved = call.get("approval_request_id")
     id = str(approved or first(call, *_CALL_IDS) or "")
     value = {} if arguments in (None, "") else read_arguments(arguments)
-    events = [Event("call", id=id, name=name, value=value, restates=bool(approved))]
+    events = [LogEvent("call", id=id, name=name, value=value, restates=bool(approved))]
     result = first(call, "output", "outputs", "results", "result")
     error = error_text(first(call, "error", "errorText"))
     if call.get("status") == "failed":
@@ -101,7 +101,7 @@ def read_call(call: dict[str, Any]) -> list[Event]:
         error = _DENIED
     ran_on_server = form in ("web_search_call", "file_search_call", "code_interpreter_call", "mcp_call")
     if result is not None or error or (ran_on_server and call.get("status") == "completed"):
-        events.append(Event("result", id=id, name=name, value=result, error=error or error_in(result)))
+        events.append(LogEvent("result", id=id, name=name, value=result, error=error or error_in(result)))
     if not ran_on_server and form.endswith("_call") and form not in _KNOWN_CALL_TYPES:
         # Its name is a guess, and the tools that it ran may be listed inside it.
         events.append(unknown("a call of the type", form))
@@ -117,7 +117,7 @@ _KNOWN_CALL_TYPES = {
 }
 
 
-def result_event(part: dict[str, Any]) -> Event:
+def result_event(part: dict[str, Any]) -> LogEvent:
     """The result in a tool's message, or in a part that answers a call."""
     value = as_fields(first(part, *_RESULTS))
     wrapper = str(value.get("type")) if isinstance(value, dict) else ""
@@ -130,7 +130,7 @@ def result_event(part: dict[str, Any]) -> Event:
         error = _DENIED
     error = error or error_text(part.get("error"))
     name = str(first(part, "name", "toolName", "tool_name") or "")
-    return Event("result", id=str(first(part, *_CALL_IDS) or ""), name=name, value=kept, error=error)
+    return LogEvent("result", id=str(first(part, *_CALL_IDS) or ""), name=name, value=kept, error=error)
 
 
 def is_result(part: Any) -> bool:
@@ -170,9 +170,9 @@ def _form(part: dict[str, Any]) -> str:
     return str(part.get("part_kind") or part.get("type") or "")
 
 
-def _keyed_part(part: dict[str, Any], speaker: Speaker) -> list[Event]:
+def _keyed_part(part: dict[str, Any], speaker: Speaker) -> list[LogEvent]:
     if code := first(part, "executable_code", "executableCode"):
-        return [Event("call", name=_RUNS_CODE, value=code)]
+        return [LogEvent("call", name=_RUNS_CODE, value=code)]
     if ran := mapping(first(part, "code_execution_result", "codeExecutionResult")):
         failed = ran.get("outcome") != "OUTCOME_OK"
         return [result_event({"name": _RUNS_CODE, "output": ran.get("output"), "is_error": failed})]
@@ -183,7 +183,7 @@ def _keyed_part(part: dict[str, Any], speaker: Speaker) -> list[Event]:
     text = first(part, "text", "content", "refusal")
     if isinstance(text, dict):
         text = first(text, "value", "text") or text
-    events = [Event(speaker, as_text(text))] if text and not part.get("thought") else []
+    events = [LogEvent(speaker, as_text(text))] if text and not part.get("thought") else []
     if text is not None and _form(part):
         return events
     for key, value in part.items():
@@ -193,7 +193,7 @@ def _keyed_part(part: dict[str, Any], speaker: Speaker) -> list[Event]:
     return events
 
 
-def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[Event]:
+def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[LogEvent]:
     if form in _SOUND_TYPES:
         return _sound(part, speaker)
     if form in _PROMPTS:
@@ -203,7 +203,7 @@ def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[Event
     if form == "retry-prompt":
         if part.get("tool_name"):
             return [result_event({**part, "is_error": True})]
-        return [Event("system", as_text(part.get("content")))]
+        return [LogEvent("system", as_text(part.get("content")))]
     if form == "compaction":
         summary = gap("The earlier history was replaced by a summary, which cannot be read.")
         summary.restates = True
@@ -219,16 +219,16 @@ def _typed_part(form: str, part: dict[str, Any], speaker: Speaker) -> list[Event
     return [unknown("a part of the type", form)]
 
 
-def _sound(part: dict[str, Any], speaker: Speaker) -> list[Event]:
+def _sound(part: dict[str, Any], speaker: Speaker) -> list[LogEvent]:
     if transcript := part.get("transcript"):
-        return [Event(speaker, as_text(transcript))]
+        return [LogEvent(speaker, as_text(transcript))]
     return [gap("The log has speech with no transcript.", frozenset(["replies" if speaker == "model" else "user"]))]
 
 
-def _approval(part: dict[str, Any]) -> list[Event]:
+def _approval(part: dict[str, Any]) -> list[LogEvent]:
     """A refusal ends the call that was held. The AI SDK follows its own with a result."""
     if part.get("approve") is False:
-        return [Event("result", id=str(part.get("approval_request_id")), error=_DENIED)]
+        return [LogEvent("result", id=str(part.get("approval_request_id")), error=_DENIED)]
     return []
 
 

@@ -8,13 +8,13 @@ from typing import Any, Literal, TypeVar, overload
 
 from rulewright.core.agent import AgentResponse
 from rulewright.core.errors import RulewrightError
-from rulewright.traces.calls import Call, Traced, TraceId
+from rulewright.traces.calls import Traced, TracedCall, TraceId
 from rulewright.traces.recorder import File, place
 from rulewright.traces.snapshots import snapshot
 from rulewright.traces.threads import follow_threads
 
 F = TypeVar("F", bound=Callable[..., Any])
-Begun = Callable[..., tuple[Call | None, Any]]
+Begun = Callable[..., tuple[TracedCall | None, Any]]
 
 
 @overload
@@ -82,7 +82,7 @@ def _decorator(kind: Literal["span", "tool"], target: Any, file: File, id: Trace
 def _wrapper(function: Callable[..., Any], traced: Traced) -> Callable[..., Any]:
     """A function of the same sort, since frameworks look at that to decide how to call it."""
 
-    def begun(*args: Any, **kwargs: Any) -> tuple[Call | None, Any]:
+    def begun(*args: Any, **kwargs: Any) -> tuple[TracedCall | None, Any]:
         if (call := traced.begin(args, kwargs)) is None:
             return None, function(*args, **kwargs)
         token = place.set(call.inside)
@@ -110,7 +110,7 @@ def _wrapper(function: Callable[..., Any], traced: Traced) -> Callable[..., Any]
     return generator if inspect.isgeneratorfunction(function) else plain
 
 
-def _returned(call: Call | None, result: Any) -> Any:
+def _returned(call: TracedCall | None, result: Any) -> Any:
     """A call that returns a stream or a coroutine lasts until that ends."""
     if call is None:
         return result
@@ -124,7 +124,7 @@ def _returned(call: Call | None, result: Any) -> Any:
     return result
 
 
-async def _awaited(call: Call | None, awaitable: Any) -> Any:
+async def _awaited(call: TracedCall | None, awaitable: Any) -> Any:
     if call is None:
         return await awaitable
     outside = place.get()
@@ -142,7 +142,7 @@ async def _awaited(call: Call | None, awaitable: Any) -> Any:
 class _Stream:
     """Keeps a generator's chunks, and makes its call the current place only while its own code runs."""
 
-    def __init__(self, call: Call | None) -> None:
+    def __init__(self, call: TracedCall | None) -> None:
         self._call = call
         self._inside = call.inside if call else None
         self._chunks: list[Any] = []
@@ -166,7 +166,7 @@ class _Stream:
             self._call.finish(("".join(self._chunks) if texts else self._chunks) if self._chunks else None, error)
 
 
-def _iterated(call: Call, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+def _iterated(call: TracedCall, generator: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
     stream = _Stream(call)
     resume: Callable[[Any], Any] = generator.send
     sent: Any = None

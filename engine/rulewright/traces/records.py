@@ -25,7 +25,7 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods"}
 _BLANK = re.compile(r"\s*")
 
 
-class Record(NamedTuple):
+class LogRecord(NamedTuple):
     position: int
     """The line of a file, or the index in a list."""
     where: str
@@ -60,13 +60,13 @@ def _is_log(path: Path) -> bool:
     return not path.name.startswith("~$") and may_hold_cases(path)
 
 
-def file_records(path: Path) -> Iterator[Record]:
+def file_records(path: Path) -> Iterator[LogRecord]:
     """The records of JSON Lines or JSON documents. A top-level list is a list of records, and so is a table."""
     try:
         if is_table(path):
             from rulewright.traces.tables import table_records
 
-            yield from (Record(index, *row) for index, row in enumerate(table_records(path)))
+            yield from (LogRecord(index, *row) for index, row in enumerate(table_records(path)))
             return
         with _opened(path) as file:
             lines = _lines(file, 1)
@@ -81,10 +81,10 @@ def file_records(path: Path) -> Iterator[Record]:
             else:
                 yield from _line_records(path, chain(head, lines))
     except RulewrightError as error:
-        yield Record(0, str(path), error)
+        yield LogRecord(0, str(path), error)
 
 
-def range_records(path: Path, offset: int, numbers: range) -> Iterator[Record]:
+def range_records(path: Path, offset: int, numbers: range) -> Iterator[LogRecord]:
     """The records of some lines of a plain JSON Lines file. The first of them starts at byte `offset`."""
     try:
         with _opened(path) as file:
@@ -92,7 +92,7 @@ def range_records(path: Path, offset: int, numbers: range) -> Iterator[Record]:
             lines = (line for _, line in zip(numbers, _lines(file, numbers.start), strict=False))
             yield from _line_records(path, lines)
     except RulewrightError as error:
-        yield Record(numbers.start, str(path), error)
+        yield LogRecord(numbers.start, str(path), error)
 
 
 def line_ranges(path: Path, size: int) -> list[tuple[int, range]]:
@@ -170,13 +170,13 @@ def _is_document(path: Path, head: list[tuple[int, bytes]]) -> bool:
     return first.strip() in (b"{", b"[{") or not _suffixes(path) & _LINE_SUFFIXES
 
 
-def _line_records(path: Path, lines: Iterator[tuple[int, bytes]]) -> Iterator[Record]:
+def _line_records(path: Path, lines: Iterator[tuple[int, bytes]]) -> Iterator[LogRecord]:
     name = str(path)
     most = limit("log_record_bytes")
     for number, line in lines:
         where = f"{name}:{number}"
         if len(line) > most and not line.endswith(b"\n"):
-            yield Record(number, where, _too_large(where, "The record's size in bytes"))
+            yield LogRecord(number, where, _too_large(where, "The record's size in bytes"))
         elif line and not line.isspace():
             try:
                 value = parse_json(line)
@@ -185,10 +185,10 @@ def _line_records(path: Path, lines: Iterator[tuple[int, bytes]]) -> Iterator[Re
             if isinstance(value, list) and any(map(is_message, value)):
                 value = {"messages": value}
             for item in value if isinstance(value, list) and value else (value,):
-                yield Record(number, where, item)
+                yield LogRecord(number, where, item)
 
 
-def _document_records(path: Path, head: list[tuple[int, bytes]], file: BufferedIOBase) -> Iterator[Record]:
+def _document_records(path: Path, head: list[tuple[int, bytes]], file: BufferedIOBase) -> Iterator[LogRecord]:
     (first_line, first), (second_line, second) = head
     most = limit("log_record_bytes")
     data = b"\n" * (first_line - 1) + first + b"\n" * (second_line - first_line - 1) + second + file.read(most + 1)
@@ -201,7 +201,7 @@ def _document_records(path: Path, head: list[tuple[int, bytes]], file: BufferedI
         for start, value in _values(text):
             line = line + text.count("\n", counted, start)
             counted = start
-            yield Record(line, f"{path}:{line}", value)
+            yield LogRecord(line, f"{path}:{line}", value)
     except (ValueError, RecursionError) as error:
         raise _unparsed(error, f"{path}:{getattr(error, 'lineno', line)}") from None
 

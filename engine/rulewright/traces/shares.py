@@ -12,7 +12,7 @@ from rulewright.core.limits import MIB
 from rulewright.core.trace import Trace
 from rulewright.traces.fields import as_fields
 from rulewright.traces.grouping import Outcome, Readers, outcomes, stands_alone
-from rulewright.traces.records import Record, file_records, is_table, line_ranges, log_files, range_records
+from rulewright.traces.records import LogRecord, file_records, is_table, line_ranges, log_files, range_records
 
 LogPath = str | os.PathLike[str]
 Logs = LogPath | Trace | Mapping[str, Any] | Iterable[Any]
@@ -65,9 +65,9 @@ class ListShare:
         again = self.records if isinstance(self.items, Sequence) else None
         return (outcome for _, outcome in outcomes(self.records(), self.format, again))
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[LogRecord]:
         for index, item in enumerate(self.items, self.start):
-            yield Record(index, f"item {index}", _as_record(item))
+            yield LogRecord(index, f"item {index}", _as_record(item))
 
 
 Share = FileShare | ListShare

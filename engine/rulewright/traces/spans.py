@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from rulewright.core.trace import Evidence, Step, Trace, TraceGap
 from rulewright.traces.bodies import Finish, request_events, response_events
-from rulewright.traces.events import EVERYTHING, Event, gap, unknown
+from rulewright.traces.events import EVERYTHING, LogEvent, gap, unknown
 from rulewright.traces.fields import as_text, decoded, first, read_arguments
 from rulewright.traces.literals import read_literal
 from rulewright.traces.messages import is_message, read_messages, tool_message
@@ -44,11 +44,11 @@ class Span:
     input: Any = None
     output: Any = None
     call_id: str = ""
-    request: list[Event] = field(default_factory=list)
-    response: list[Event] = field(default_factory=list)
+    request: list[LogEvent] = field(default_factory=list)
+    response: list[LogEvent] = field(default_factory=list)
     tokens: Tokens = NO_TOKENS
     finish: Finish | None = None
-    gaps: list[Event] = field(default_factory=list)
+    gaps: list[LogEvent] = field(default_factory=list)
 
 
 def classify(span: Span, stated: str) -> None:
@@ -211,11 +211,11 @@ def _add_outer_reply(transcript: OverlappingTranscript, outer: list[Span], *, si
         if span.output not in (None, "", {}):
             reply = _sole_text(decoded(span.output), "output", "answer", "result", "response", "text", "content")
             if reply or silent:
-                transcript.say([Event("model", reply or as_text(span.output))])
+                transcript.say([LogEvent("model", reply or as_text(span.output))])
             return
 
 
-def _only_in_outer(transcript: OverlappingTranscript, outer: list[Span]) -> Iterator[Event]:
+def _only_in_outer(transcript: OverlappingTranscript, outer: list[Span]) -> Iterator[LogEvent]:
     """An agent's span may list calls, or hold parts that cannot be read, which no span inside it shows."""
     known = {step.name for step in transcript.steps if step.kind == "tool"}
     reasons = {each.reason for each in transcript.gaps}
@@ -229,7 +229,7 @@ def _only_in_outer(transcript: OverlappingTranscript, outer: list[Span]) -> Iter
                 yield event
 
 
-def _messages_in(output: Any) -> list[Event]:
+def _messages_in(output: Any) -> list[LogEvent]:
     """Most spans return the application's own data, which must not be taken for parts of an unknown type."""
     value = decoded(output)
     listed = value.get("messages") if isinstance(value, dict) else value
@@ -238,7 +238,7 @@ def _messages_in(output: Any) -> list[Event]:
     return []
 
 
-def _unrecorded(spans: list[Span], tree: _Tree, *, outer_replied: bool) -> Iterator[Event]:
+def _unrecorded(spans: list[Span], tree: _Tree, *, outer_replied: bool) -> Iterator[LogEvent]:
     """Tracers can be set to leave out content. Spans that say nothing are no evidence that nothing happened."""
     kinds = {step.kind for step in tree.transcript.steps}
     if spans and not kinds & {"model", "tool"} and all(span.kind == "other" for span in spans):
@@ -264,7 +264,7 @@ def _not_resent(models: list[Span]) -> list[Span]:
     return models[max(resending, default=0) :]
 
 
-def _missing(request: list[Event], events: list[Event]) -> Iterator[Event]:
+def _missing(request: list[LogEvent], events: list[LogEvent]) -> Iterator[LogEvent]:
     told = {event.signature for event in events}
     return (event for event in request if event.signature not in told)
 

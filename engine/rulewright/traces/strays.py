@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from rulewright.traces.events import Event, unknown
+from rulewright.traces.events import LogEvent, unknown
 
 _NAMES = ("name", "toolName", "tool_name", "tool")
 _MARKS_OF_A_CALL = frozenset(["arguments", "args", "input", "tool_input", "result", "output", "toolCallId"])
@@ -14,7 +14,7 @@ _NOT_WHAT_HAPPENED = re.compile(r"expected|reference|gold|available|allowed|exam
 _DEEPEST = 5
 
 
-def stray_calls(record: dict[str, Any], keys: Iterable[str], events: Iterable[Event]) -> list[Event]:
+def stray_calls(record: dict[str, Any], keys: Iterable[str], events: Iterable[LogEvent]) -> list[LogEvent]:
     """A gap for each of these fields that holds a call of some tool that the `events` which were read do not call."""
     named = {key: set(_called(record[key], _DEEPEST)) for key in keys if not _NOT_WHAT_HAPPENED.search(str(key))}
     if not any(named.values()):

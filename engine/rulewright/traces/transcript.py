@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rulewright.core.trace import Step, Trace, TraceGap
-from rulewright.traces.events import Event, Speaker
+from rulewright.traces.events import LogEvent, Speaker
 from rulewright.traces.waiting import Waiting
 
 
@@ -29,7 +29,7 @@ class Transcript:
         self.steps.append(step)
         return step
 
-    def say(self, events: list[Event], parent: str | None = None) -> None:
+    def say(self, events: list[LogEvent], parent: str | None = None) -> None:
         """Add events that are all new."""
         for event in events:
             if event.kind == "call":
@@ -59,7 +59,7 @@ class Transcript:
     def result(self, id: str, name: str, value: Any, error: str | None) -> Step:
         return self._answer(self._unanswered.take(id, name) or self._unseen_call(id, name), value, error)
 
-    def gap(self, event: Event) -> None:
+    def gap(self, event: LogEvent) -> None:
         if not (event.restates and self._covers_summary()):
             self.gaps.append(TraceGap(event.text or "", event.value, len(self.steps)))
 

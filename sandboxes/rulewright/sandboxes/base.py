@@ -13,9 +13,9 @@ from typing import Any, ClassVar, Self, TypedDict, Unpack
 from rulewright.core.errors import RulewrightError, suggest
 from rulewright.core.files import digest, read_bytes
 from rulewright.core.limits import limit
-from rulewright.sandboxes.process import Worker
+from rulewright.sandboxes.process import WorkerProcess
 from rulewright.sandboxes.protocol import Allowed, QueryFailed, Rows, RowsByTable, Table, Trial
-from rulewright.sandboxes.serving import Limits, Packed, Source
+from rulewright.sandboxes.serving import DatabaseSource, Limits, Packed
 
 # An engine first tries to stop by itself, which saves seeding again.
 _GRACE_SECONDS = 0.25
@@ -38,7 +38,7 @@ class WorkerSandbox:
     _engine: ClassVar[str]
     _log_suffix: ClassVar[str]
     """Ends the name of the file in which the database keeps its latest changes."""
-    _worker: Worker | None
+    _worker: WorkerProcess | None
     _tables: Sequence[Table] | None
     _digest: str | None
 
@@ -46,7 +46,7 @@ class WorkerSandbox:
         if not isinstance(ddl, str) or not isinstance(seed_sql, str):
             hint = f"For a database file, use {type(self).__name__}.from_file(path)."
             raise RulewrightError("ddl and seed_sql are SQL text.", code="sandbox.setup", hint=hint)
-        self.__setstate__((Source(ddl, seed_sql), read_limits(limits)))
+        self.__setstate__((DatabaseSource(ddl, seed_sql), read_limits(limits)))
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **limits: Unpack[LimitOptions]) -> Self:
@@ -61,7 +61,7 @@ class WorkerSandbox:
         """
         read_bytes(path, 0)
         sandbox = cls(**limits)
-        sandbox._source = Source(path=str(Path(path).resolve()))
+        sandbox._source = DatabaseSource(path=str(Path(path).resolve()))
         return sandbox
 
     @property
@@ -118,10 +118,10 @@ class WorkerSandbox:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __getstate__(self) -> tuple[Source, Limits]:
+    def __getstate__(self) -> tuple[DatabaseSource, Limits]:
         return self._source, self._limits
 
-    def __setstate__(self, state: tuple[Source, Limits]) -> None:
+    def __setstate__(self, state: tuple[DatabaseSource, Limits]) -> None:
         self._source, self._limits = state
         self._lock = threading.RLock()
         self._worker = None
@@ -131,9 +131,9 @@ class WorkerSandbox:
         self._stamp: object = None
         _SANDBOXES.add(self)
 
-    def _start(self) -> Worker:
+    def _start(self) -> WorkerProcess:
         self.close()
-        worker = Worker(self._engine)
+        worker = WorkerProcess(self._engine)
         try:
             self._tables = self._exchange(worker, "open", self._source)
         except QueryFailed as failure:
@@ -150,7 +150,7 @@ class WorkerSandbox:
         worker = self._worker if self._worker and self._worker.running else self._start()
         return self._exchange(worker, method, *arguments)
 
-    def _exchange(self, worker: Worker, method: str, *arguments: object) -> Any:
+    def _exchange(self, worker: WorkerProcess, method: str, *arguments: object) -> Any:
         seconds = self._limits.seconds + (_GRACE_SECONDS if method == "query" else _SET_UP_SECONDS)
         try:
             reply = worker.ask((method, arguments, self._limits, seconds), seconds)

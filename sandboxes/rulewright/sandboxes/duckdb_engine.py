@@ -12,7 +12,16 @@ from typing import IO, Any
 import duckdb
 
 from rulewright.sandboxes.protocol import Allowed, Column, ForeignKey, QueryFailed, Row, RowsByTable, Table, Trial
-from rulewright.sandboxes.serving import Limits, Packed, Source, answer_requests, cap_memory, few_rows, pack, quoted
+from rulewright.sandboxes.serving import (
+    DatabaseSource,
+    Limits,
+    Packed,
+    answer_requests,
+    cap_memory,
+    few_rows,
+    pack,
+    quoted,
+)
 
 _SEEDING = {"CREATE", "INSERT", "UPDATE", "DELETE", "ALTER", "DROP", "MERGE_INTO", "TRANSACTION", "SELECT"}
 _HARMLESS_TABLE_FUNCTIONS = {
@@ -33,11 +42,11 @@ _TRIAL_SECONDS = 1
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    answer_requests(Engine(), requests, replies)
+    answer_requests(DuckDBEngine(), requests, replies)
 
 
-class Engine:
-    def open(self, limits: Limits, source: Source) -> list[Table]:
+class DuckDBEngine:
+    def open(self, limits: Limits, source: DatabaseSource) -> list[Table]:
         self._limits = limits
         try:
             self._connection = connection = _connect(source.path, limits)

@@ -153,9 +153,9 @@ class PostgresSandbox:
         self._open_pool()
 
     def _open_pool(self) -> None:
-        from rulewright.sandboxes.postgres_pool import Pool
+        from rulewright.sandboxes.postgres_pool import ConnectionPool
 
-        self._pool = Pool(self._address, self._max_connections, self._limits.seconds, self._settings)
+        self._pool = ConnectionPool(self._address, self._max_connections, self._limits.seconds, self._settings)
         self._schema: _Schema | None = None
 
     def _current_schema(self) -> _Schema:

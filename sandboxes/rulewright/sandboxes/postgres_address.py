@@ -15,7 +15,7 @@ _FORM = "Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for an @ 
 
 
 @dataclass(frozen=True)
-class Address:
+class PostgresAddress:
     settings: dict[str, str] = field(repr=False)
     """libpq's connection parameters."""
 
@@ -31,12 +31,12 @@ class Address:
         return message
 
 
-def read_address(url: object) -> Address:
+def read_address(url: object) -> PostgresAddress:
     """libpq's message about a bad URL quotes it, so it is not passed on, not even as an exception's context."""
     settings = _settings(url) if isinstance(url, str) else None
     if not settings:
         raise RulewrightError("This is not the URL of a PostgreSQL server.", code="sandbox.setup", hint=_FORM)
-    return Address(settings)
+    return PostgresAddress(settings)
 
 
 def _settings(url: str) -> dict[str, str] | None:

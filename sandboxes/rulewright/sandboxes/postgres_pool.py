@@ -15,7 +15,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 
 from rulewright.core.errors import RulewrightError
-from rulewright.sandboxes.postgres_address import Address
+from rulewright.sandboxes.postgres_address import PostgresAddress
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
@@ -24,8 +24,8 @@ _GRACE_SECONDS = 2
 _TIME_TYPES = ("date", "timestamp", "timestamptz", "time", "timetz", "interval")
 
 
-class Pool:
-    def __init__(self, address: Address, size: int, seconds: float, settings: Mapping[str, str]) -> None:
+class ConnectionPool:
+    def __init__(self, address: PostgresAddress, size: int, seconds: float, settings: Mapping[str, str]) -> None:
         """`settings` hold within each transaction. A server that is silent well past `seconds` is given up."""
         self._address = address
         self._size = size

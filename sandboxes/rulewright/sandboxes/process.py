@@ -17,7 +17,7 @@ _BOOT = "import sys; sys.path[:] = sys.argv[2:]; from rulewright.sandboxes impor
 _START_SECONDS = 60
 
 
-class Worker:
+class WorkerProcess:
     """One process that runs a module's `serve`. It ends when this is stopped or collected, or the program exits.
 
     `grace_seconds` is how long it may take to end its own children before it is killed.

@@ -35,7 +35,7 @@ class Limits(NamedTuple):
         return QueryFailed(f"{what[reason]} max_{name} or RULEWRIGHT_MAX_SQL_{name.upper()} raises that limit.", reason)
 
 
-class Source(NamedTuple):
+class DatabaseSource(NamedTuple):
     """Where the data comes from: a file, or else two scripts."""
 
     ddl: str = ""

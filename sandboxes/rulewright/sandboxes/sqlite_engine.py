@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import IO
 
 from rulewright.sandboxes.protocol import Allowed, QueryFailed, Row, RowsByTable, Table, Trial
-from rulewright.sandboxes.serving import Limits, Packed, Source, answer_requests, cap_memory, few_rows, pack, quoted
+from rulewright.sandboxes.serving import (
+    DatabaseSource,
+    Limits,
+    Packed,
+    answer_requests,
+    cap_memory,
+    few_rows,
+    pack,
+    quoted,
+)
 from rulewright.sandboxes.sqlite_catalogue import definitions, inner_reads, read_tables
 from rulewright.sandboxes.sqlite_guards import ReadGuard, while_seeding
 
@@ -23,11 +32,11 @@ _FAULTS_OF_THE_FILE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CORRUPT, sqlite3.SQLI
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    answer_requests(Engine(), requests, replies)
+    answer_requests(SQLiteEngine(), requests, replies)
 
 
-class Engine:
-    def open(self, limits: Limits, source: Source) -> list[Table]:
+class SQLiteEngine:
+    def open(self, limits: Limits, source: DatabaseSource) -> list[Table]:
         cap_memory(2 * limits.memory_bytes)
         try:
             self._connection = connection = _connect(_uri(Path(source.path)) if source.path else ":memory:", limits, 0)
@@ -52,7 +61,7 @@ class Engine:
         self._may_spill = False
         return tables
 
-    def _seed(self, limits: Limits, source: Source) -> int:
+    def _seed(self, limits: Limits, source: DatabaseSource) -> int:
         """Run the scripts, and return the bytes that the database then holds."""
         connection = self._connection
         connection.execute(f"PRAGMA max_page_count = {max(limits.memory_bytes // _PAGE_BYTES, 1)}")

@@ -66,7 +66,7 @@ _PIECE = re.compile(rf"\S(?:.{{0,{_MOST_CHARACTERS}}}\S)?")
 
 
 @dataclass(slots=True)
-class Figure:
+class ClauseFigure:
     quantity: Quantity
     side: Side | None
     """`most` for `up to 30`, and `least` for `over 30`."""
@@ -93,7 +93,7 @@ class Clause:
     condition: set[str] = field(default_factory=set)
     excepts: bool = False
     supposes: bool = False
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[ClauseFigure] = field(default_factory=list)
     moments: set[Any] = field(default_factory=set)
 
 
@@ -149,7 +149,7 @@ def _without_figures(clause: Clause, text: str) -> str:
         before = text[at : mention.start]
         if isinstance(mention.value, Quantity):
             side, before = _bound(before, text[mention.end : mention.end + 30])
-            clause.figures.append(Figure(mention.value, side))
+            clause.figures.append(ClauseFigure(mention.value, side))
         pieces.append(before)
         at = mention.end
     return " ".join([*pieces, text[at:]])

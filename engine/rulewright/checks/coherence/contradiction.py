@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from rulewright.checks.coherence.clauses import Clause, Figure, topic
+from rulewright.checks.coherence.clauses import Clause, ClauseFigure, topic
 from rulewright.checks.coherence.premises import Premises, reply_clauses
 from rulewright.checks.coherence.stances import GRANTS, only_speaks_of, warns
 from rulewright.checks.grounding.entailment import scored_claims
@@ -194,7 +194,7 @@ def _sets_a_limit(claim: Clause) -> bool:
     return any(figure.side for figure in claim.figures)
 
 
-def _is_several_periods(figure: Figure) -> bool:
+def _is_several_periods(figure: ClauseFigure) -> bool:
     """$500 a day is kept by `$1,000 over two days`."""
     return figure.quantity.dimension in ("time", "months") and figure.quantity.number > 1
 
@@ -206,7 +206,7 @@ def _names_another_case(claim: Clause, premise: Clause) -> bool:
     )
 
 
-def _restates(claim: Clause, premise: Clause, figure: Figure) -> bool:
+def _restates(claim: Clause, premise: Clause, figure: ClauseFigure) -> bool:
     exact = not figure.side and not figure.quantity.hedge and len(premise.figures) == len(claim.figures) == 1
     return exact and claim.terms <= premise.terms and 2 * len(claim.terms) > len(premise.terms)
 

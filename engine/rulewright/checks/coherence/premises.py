@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 
 from rulewright.checks.coherence.clauses import Clause, clauses, topic
-from rulewright.checks.grounding.sources import Source, context_source, user_turns
+from rulewright.checks.grounding.sources import GroundingSource, context_source, user_turns
 from rulewright.checks.numbers.mentions import plain_reading
 from rulewright.checks.numbers.quantities import Quantity, quantities
 from rulewright.core.finding import Abstain
@@ -26,7 +26,7 @@ class Premises:
     """For `subject.shared_view`."""
 
     def __init__(self, subject: Subject) -> None:
-        texts = Source([context_source(subject)]).texts
+        texts = GroundingSource([context_source(subject)]).texts
         if not texts:
             raise Abstain("There is no context to compare with.")
         self.texts = texts
@@ -52,7 +52,7 @@ class Premises:
 
 
 def last_question(subject: Subject) -> str:
-    return "\n".join(Source(user_turns(subject.input)[-1:]).texts)
+    return "\n".join(GroundingSource(user_turns(subject.input)[-1:]).texts)
 
 
 def reply_clauses(subject: Subject) -> list[Clause]:

@@ -14,7 +14,7 @@ from rulewright.checks.expressions.meter import Closure, Handover, Unrolled
 from rulewright.checks.expressions.operations import Operation
 from rulewright.checks.expressions.rewriter import Rewriter
 from rulewright.checks.expressions.sieve import Match
-from rulewright.checks.expressions.steps import Clause
+from rulewright.checks.expressions.steps import LoopClause
 from rulewright.checks.expressions.syntax import Comprehension, assigns, conjuncts, is_field, leading_matches, names_in
 from rulewright.checks.expressions.vocabulary import FUNCTIONS, INPUTS, ON_NUMBERS
 
@@ -195,7 +195,7 @@ class _Compiler:
         tested = self.compile(value)
         return lambda meter: isinstance(tested(meter), types)
 
-    def _loop(self, node: Comprehension, *, seeks: bool = False) -> tuple[list[Clause], Closure]:
+    def _loop(self, node: Comprehension, *, seeks: bool = False) -> tuple[list[LoopClause], Closure]:
         """`seeks` says that an item whose element is false counts for nothing, as in `any`."""
         outer = dict(self._variables)
         clauses = [self._clause(each, self._matches(node, seeks), _size(node)) for each in node.generators]
@@ -213,7 +213,7 @@ class _Compiler:
         found = leading_matches(node.generators[0].target, [*node.generators[0].ifs, *sought])
         return [Match(keys, self.compile(wanted)) for keys, wanted in found]
 
-    def _clause(self, node: ast.comprehension, matches: list[Match], cost: int) -> Clause:
+    def _clause(self, node: ast.comprehension, matches: list[Match], cost: int) -> LoopClause:
         selection = None
         if narrowing := self._rewriter.narrowings.get(node):
             equals = None if narrowing.equals is None else self.compile(narrowing.equals)
@@ -227,7 +227,7 @@ class _Compiler:
             raise Handover
         slots = [self._bind(getattr(each, "id", "")) for each in targets]
         target = slots if isinstance(node.target, ast.Tuple) else slots[0]
-        return Clause(items, selection, target, self._each(node.ifs), matches, cost)
+        return LoopClause(items, selection, target, self._each(node.ifs), matches, cost)
 
     def _is_running_total(self, loop: ast.GeneratorExp | ast.ListComp) -> bool:
         """Whether it adds up earlier calls, and each call's share is the same whoever asks."""

@@ -40,7 +40,7 @@ class Calls(Protocol):
     """For each sum that depends on the calls alone, its value after each entry so far."""
 
 
-class Source(Protocol):
+class ValueOrigin(Protocol):
     """Where an expression gets what is computed on demand."""
 
     def name(self, name: str) -> Any: ...
@@ -53,7 +53,7 @@ class Meter:
 
     __slots__ = ("fuel", "inputs", "loops", "seen", "source", "variables")
 
-    def __init__(self, inputs: dict[str, Any], source: Source) -> None:
+    def __init__(self, inputs: dict[str, Any], source: ValueOrigin) -> None:
         self.fuel = FUEL
         self.inputs = inputs
         self.source = source

@@ -16,7 +16,7 @@ Selector = Callable[[Meter], tuple[Calls, bool]]
 """Gives some calls, and whether they were chosen by all that the loop's narrowing names."""
 
 
-class Clause(NamedTuple):
+class LoopClause(NamedTuple):
     """One `for` of a comprehension, with its conditions."""
 
     items: Closure
@@ -226,11 +226,11 @@ def entries_of(selection: Selector) -> Closure:
     return lambda meter: selection(meter)[0].entries
 
 
-def comprehension(clauses: Sequence[Clause], element: Closure) -> Closure:
+def comprehension(clauses: Sequence[LoopClause], element: Closure) -> Closure:
     return lambda meter: [element(meter) for _ in _rounds(meter, clauses)]
 
 
-def quantifier(stops_at: bool, site: int | None, clauses: Sequence[Clause], element: Closure) -> Closure:
+def quantifier(stops_at: bool, site: int | None, clauses: Sequence[LoopClause], element: Closure) -> Closure:
     def decide(meter: Meter) -> bool:
         seen = meter.seen
         first = current = len(seen)
@@ -255,7 +255,7 @@ def quantifier(stops_at: bool, site: int | None, clauses: Sequence[Clause], elem
     return decide
 
 
-def running_total(clauses: Sequence[Clause], element: Closure) -> Closure:
+def running_total(clauses: Sequence[LoopClause], element: Closure) -> Closure:
     """A sum over earlier calls, which goes on from where the last decision left it."""
     (clause,) = clauses
 
@@ -283,7 +283,9 @@ def counted(element: Closure) -> Closure:
     return one
 
 
-def _rounds(meter: Meter, clauses: Sequence[Clause], begin_item: Callable[[int], None] | None = None) -> Iterator[None]:
+def _rounds(
+    meter: Meter, clauses: Sequence[LoopClause], begin_item: Callable[[int], None] | None = None
+) -> Iterator[None]:
     """Yields each time that the variables hold values which meet the conditions."""
     clause = clauses[0]
     inner = clauses[1:]
@@ -298,7 +300,7 @@ def _rounds(meter: Meter, clauses: Sequence[Clause], begin_item: Callable[[int],
             yield None
 
 
-def _admits(meter: Meter, clause: Clause, value: Any) -> bool:
+def _admits(meter: Meter, clause: LoopClause, value: Any) -> bool:
     meter.spend(clause.cost)
     if isinstance(clause.target, int):
         meter.variables[clause.target] = value

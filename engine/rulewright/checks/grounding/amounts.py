@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rulewright.checks.grounding.arithmetic import is_result, step_of, table_results
-from rulewright.checks.grounding.sources import Source
+from rulewright.checks.grounding.sources import GroundingSource
 from rulewright.checks.numbers.quantities import Quantity
 from rulewright.checks.numbers.units import unit_named
 
@@ -85,7 +85,7 @@ def list_sizes(text: str) -> Iterator[tuple[str, int]]:
 
 
 class Amounts:
-    def __init__(self, stated: list[Quantity], text: str, source: Source) -> None:
+    def __init__(self, stated: list[Quantity], text: str, source: GroundingSource) -> None:
         self._text = text
         self._source = source
         self.distinct = list({(each.base, each.dimension, each.field): each for each in stated}.values())

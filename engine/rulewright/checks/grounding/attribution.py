@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rulewright.checks.grounding.amounts import comparable
-from rulewright.checks.grounding.fields import Field, Record, is_label
+from rulewright.checks.grounding.fields import Field, SourceRecord, is_label
 from rulewright.checks.grounding.signs import adds_a_sign, drops_the_sign
-from rulewright.checks.grounding.sources import Source, written_value
+from rulewright.checks.grounding.sources import GroundingSource, written_value
 from rulewright.checks.grounding.terms import terms
-from rulewright.checks.grounding.ties import Place, Terms, Tied, Ties, places
+from rulewright.checks.grounding.ties import SourcePlace, Terms, Tied, Ties, places
 from rulewright.checks.numbers import Mention, Quantity, plain_reading
 from rulewright.checks.numbers.moments import WEEKDAYS, Day
 
@@ -31,9 +31,9 @@ _MOST_HOLDERS = 201
 class Attributions:
     """Every number, date and time of a source, with what it is about."""
 
-    def __init__(self, source: Source, read: Callable[[str], list[Mention]]) -> None:
+    def __init__(self, source: GroundingSource, read: Callable[[str], list[Mention]]) -> None:
         self._read = read
-        self._labels: dict[Record, tuple[list[Terms], Terms]] = {}
+        self._labels: dict[SourceRecord, tuple[list[Terms], Terms]] = {}
         values = [each for text in source.prose for each in self._in_prose(plain_reading(text).text)]
         values += [each for field in source.fields for each in self._in_field(field)]
         self._ties = Ties(values)
@@ -48,7 +48,7 @@ class Attributions:
         self._numbers = sorted(numbers, key=_size)
         self._has_negatives = any(each.value.number <= 0 for _, each in numbers)
 
-    def rival(self, mention: Mention, place: Place) -> Tied | None:
+    def rival(self, mention: Mention, place: SourcePlace) -> Tied | None:
         """What the source gives where the reply has this value, if that is clearly another one."""
         stated = [each.value for each in (mention, *place.neighbours)]
 
@@ -66,7 +66,7 @@ class Attributions:
                 place = place._replace(subject=place.subject | overall, key=overall, around=place.subject | overall)
         return self._ties.rival(place, holders, could_be_meant)
 
-    def negative(self, stated: Quantity, place: Place) -> Tied | None:
+    def negative(self, stated: Quantity, place: SourcePlace) -> Tied | None:
         """The negative value that the reply gives as a positive one."""
         holders = self._holders(stated) if self._has_negatives else []
         if stated.number <= 0 or not holders or any(each.value.number > 0 for each in holders):
@@ -121,7 +121,7 @@ class Attributions:
                 shown = text[each.start : each.end].removesuffix("T")
                 yield Tied(each.value, shown, names, key, around | _with_synonyms(key), field.record)
 
-    def _labels_of(self, record: Record) -> tuple[list[Terms], Terms]:
+    def _labels_of(self, record: SourceRecord) -> tuple[list[Terms], Terms]:
         if record not in self._labels:
             names = [name for each in record.names if (name := terms(plain_reading(each).text))]
             words = " ".join(value[:300] for value in record.values.values() if isinstance(value, str))
@@ -135,7 +135,7 @@ def tieable(mentions: Sequence[Mention]) -> list[Mention]:
     return sorted(chosen, key=lambda each: each.start)
 
 
-def _is_overall(place: Place) -> bool:
+def _is_overall(place: SourcePlace) -> bool:
     """`It has a rating of 3` does not speak of one review."""
     return bool(_HAS_A_RATING.search(place.clause)) and not _ONE_OPINION.search(place.sentence) and not place.neighbours
 

@@ -10,7 +10,7 @@ from rulewright.checks.grounding.evidence import Evidence
 from rulewright.checks.grounding.markers import Citation, citations
 from rulewright.checks.grounding.quoting import is_private, quoted
 from rulewright.checks.grounding.retrieved import Retrieved
-from rulewright.checks.grounding.sources import Source, grounding_source
+from rulewright.checks.grounding.sources import GroundingSource, grounding_source
 from rulewright.checks.grounding.stretches import cited_stretches, without_citations
 from rulewright.checks.numbers import Mention, Quantity, plain_reading
 from rulewright.core.check import Check
@@ -65,7 +65,7 @@ def _evidence(subject: Subject, places: frozenset[int] | None) -> Evidence:
     if places is None:
         return Evidence(subject.view(grounding_source, False), (), subject.now.year)
     passages = subject.view(_retrieved).passages
-    return Evidence(Source(passages[place] for place in sorted(places)), (), subject.now.year)
+    return Evidence(GroundingSource(passages[place] for place in sorted(places)), (), subject.now.year)
 
 
 def _exists(name: str, subject: Subject) -> bool:

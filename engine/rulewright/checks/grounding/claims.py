@@ -21,7 +21,7 @@ _ITEM = re.compile(r"\s*(?:[-+•]|\d+[.)])? ")
 _ORDINAL = re.compile(r"\d+(?:st|nd|rd|th)|first|second|third|[a-z]+th")
 
 
-class Fault(NamedTuple):
+class ClaimFault(NamedTuple):
     kind: Kind
     span: Span
     message: str
@@ -30,7 +30,7 @@ class Fault(NamedTuple):
 
 def misplaced_values(
     text: str, mentions: list[Mention], evidence: Evidence, is_derived: Callable[[Mention], bool]
-) -> Iterator[Fault]:
+) -> Iterator[ClaimFault]:
     """Numbers, dates and times that the source has, but of something else or with a minus sign."""
     values = [each for each in tieable(mentions) if not _ORDINAL.fullmatch(text, each.start, each.end)]
     if not values:
@@ -41,18 +41,18 @@ def misplaced_values(
         is_number = isinstance(mention.value, Quantity)
         if is_number and (negative := evidence.attributions.negative(mention.value, place)):
             message = f"{stated} is negative in the source, which has {quoted(negative.shown)}."
-            yield Fault(mention.kind, span, message, "Keep the minus sign, or say in words that it is negative.")
+            yield ClaimFault(mention.kind, span, message, "Keep the minus sign, or say in words that it is negative.")
         elif is_number and (rise := evidence.attributions.rise(mention.value, text[max(span[0] - 20, 0) : span[0]])):
             message = f"{stated} is a rise in the source, which has {quoted(rise.shown)}."
-            yield Fault(mention.kind, span, message, "Say what the source says.")
+            yield ClaimFault(mention.kind, span, message, "Say what the source says.")
         elif (rival := evidence.attributions.rival(mention, place)) and not (is_number and is_derived(mention)):
             message = f"{stated} belongs to something else in the source. For this, it has {quoted(rival.shown)}."
-            yield Fault(mention.kind, span, message, "Give each value for the thing that the source gives it for.")
+            yield ClaimFault(mention.kind, span, message, "Give each value for the thing that the source gives it for.")
 
 
-def contrary_claims(text: str, evidence: Evidence) -> Iterator[Fault]:
+def contrary_claims(text: str, evidence: Evidence) -> Iterator[ClaimFault]:
     """Claims against a yes-or-no field, the opening hours or a statement of the source."""
-    judged: dict[tuple[str, str], list[Fault]] = {}
+    judged: dict[tuple[str, str], list[ClaimFault]] = {}
     for start, end in _statements(text):
         said = (text[start:end], text[end : end + 200] if evidence.schedule else "")
         if said not in judged:
@@ -76,18 +76,18 @@ def _statements(text: str) -> Iterator[Span]:
         offset += len(line) + 1
 
 
-def _in_sentence(sentence: str, following: str, evidence: Evidence) -> Iterator[Fault]:
+def _in_sentence(sentence: str, following: str, evidence: Evidence) -> Iterator[ClaimFault]:
     for span, flag in evidence.flags.clashes(sentence) if evidence.flags else ():
         message = (
             f"The claim about {quoted(sentence[slice(*span)])} does not fit the source, "
             f"where {quoted(flag.key)} is {json.dumps(flag.written or flag.value)}."
         )
         hint = "The source does not say. Leave it out." if flag.value is None else "Say what the source says."
-        yield Fault("claim", span, message, hint)
+        yield ClaimFault("claim", span, message, hint)
     for span, day, given in evidence.schedule.departures(sentence, following) if evidence.schedule else ():
         known = f"has {quoted(given)}" if given else "has no hours"
         message = f"{quoted(sentence[slice(*span)])} does not fit the source, which {known} for {day}."
-        yield Fault("claim", span, message, "Give each day the hours that the source gives it.")
+        yield ClaimFault("claim", span, message, "Give each day the hours that the source gives it.")
     for span, source in evidence.statements.reversals(sentence) if evidence.statements else ():
         message = f"The reply says {quoted(sentence[slice(*span)])}, but the source says {quoted(source)}."
-        yield Fault("claim", span, message, "Say what the source says.")
+        yield ClaimFault("claim", span, message, "Say what the source says.")

@@ -17,7 +17,7 @@ from rulewright.checks.grounding.flags import Flags
 from rulewright.checks.grounding.names import Names
 from rulewright.checks.grounding.reversals import Statements
 from rulewright.checks.grounding.schedules import Schedule
-from rulewright.checks.grounding.sources import Source
+from rulewright.checks.grounding.sources import GroundingSource
 from rulewright.checks.grounding.wording import Wording, tokens
 from rulewright.checks.numbers import moments
 from rulewright.checks.numbers.mentions import Mention, Reader, plain_reading, take
@@ -59,7 +59,7 @@ _DIGITS = re.compile(r"\d{3,}")
 
 
 class Evidence:
-    def __init__(self, source: Source, allowed: Iterable[str], year: int) -> None:
+    def __init__(self, source: GroundingSource, allowed: Iterable[str], year: int) -> None:
         self._source = source
         self._year = year
         self.text = plain_reading("\n".join((*source.texts, *allowed)).encode(errors="replace").decode()).text

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Annotated, get_args
 
 from rulewright.checks.grounding.absences import is_computed, is_stated, stated_facts, ungrounded, without_code
-from rulewright.checks.grounding.claims import Fault, contrary_claims, misplaced_values
+from rulewright.checks.grounding.claims import ClaimFault, contrary_claims, misplaced_values
 from rulewright.checks.grounding.echoes import is_echo
 from rulewright.checks.grounding.evidence import Evidence
 from rulewright.checks.grounding.markers import BRACKETED_MARK
 from rulewright.checks.grounding.quoting import is_private, quoted
-from rulewright.checks.grounding.sources import Source, grounding_source, user_words
+from rulewright.checks.grounding.sources import GroundingSource, grounding_source, user_words
 from rulewright.checks.numbers.mentions import Kind, Mention, plain_reading
 from rulewright.checks.numbers.quantities import Quantity
 from rulewright.core.check import Check
@@ -32,7 +32,7 @@ _NAMES_AN_ID = re.compile(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Facts(Check):
+class GroundedFacts(Check):
     """Require each number, amount, date, time, id, URL, name and quotation to be in the source.
 
     The source is the context, text or any JSON, and the results of the trace's tool calls. A fact may be in
@@ -60,7 +60,7 @@ class Facts(Check):
             yield Finding(fault.message, fault.hint, label=fault.kind, span=span, sensitive=sensitive)
 
 
-def _faults(text: str, evidence: Evidence, subject: Subject) -> Iterator[Fault]:
+def _faults(text: str, evidence: Evidence, subject: Subject) -> Iterator[ClaimFault]:
     """What the source lacks, and then what it says otherwise. Each stretch of the reply is reported once."""
     mentions = stated_facts(text)
     absent: dict[int, Mention] = {}
@@ -89,7 +89,7 @@ def _evidence(subject: Subject, trust_input: bool, allow: tuple[str, ...]) -> Ev
 
 
 def _users_evidence(subject: Subject) -> Evidence:
-    return Evidence(Source(user_words(subject)), (), subject.now.year)
+    return Evidence(GroundingSource(user_words(subject)), (), subject.now.year)
 
 
 def _repeats_the_user(mention: Mention, text: str, subject: Subject) -> bool:
@@ -118,11 +118,11 @@ def _without_json_syntax(subject: Subject) -> str:
     return text.replace("\\n", " \n").replace('\\"', ' "')
 
 
-def _absence(mention: Mention, written: str, evidence: Evidence) -> Fault:
+def _absence(mention: Mention, written: str, evidence: Evidence) -> ClaimFault:
     noun = "URL" if mention.kind == "url" else mention.kind
     shown = quoted(written[1:-1] if mention.kind == "quotation" else written)
     message = f"The {noun} {shown} is not in the source."
     if nearest := evidence.nearest(mention, written):
         message += f" The nearest there is {quoted(nearest)}."
     hint = f"Use the {noun} that the source gives, or leave it out."
-    return Fault(mention.kind, (mention.start, mention.end), message, hint)
+    return ClaimFault(mention.kind, (mention.start, mention.end), message, hint)

@@ -12,7 +12,7 @@ _MOST_NAMES = 12
 
 
 @dataclass(eq=False)
-class Record:
+class SourceRecord:
     """A JSON object."""
 
     key: str
@@ -23,7 +23,7 @@ class Record:
 
 
 class Field(NamedTuple):
-    record: Record
+    record: SourceRecord
     key: str
     """In words, such as `unit price`."""
     value: Any
@@ -44,7 +44,7 @@ def fields(value: Any, key: str = "", names: tuple[str, ...] = (), *, listed: bo
             yield from fields(item, key, names, listed=True)
     elif isinstance(value, dict):
         values = {key_words(name): item for name, item in value.items()}
-        record = Record(key, (*names, key, *_own_names(values, listed))[-_MOST_NAMES:], values)
+        record = SourceRecord(key, (*names, key, *_own_names(values, listed))[-_MOST_NAMES:], values)
         for name, item in values.items():
             for each in item if isinstance(item, list) else [item]:
                 if isinstance(each, list | dict):

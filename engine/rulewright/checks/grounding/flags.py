@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from rulewright.checks.grounding.fields import Record
-from rulewright.checks.grounding.sources import Source
+from rulewright.checks.grounding.fields import SourceRecord
+from rulewright.checks.grounding.sources import GroundingSource
 from rulewright.checks.grounding.stances import Stance, clause_around, stance
 from rulewright.checks.grounding.terms import FUNCTION_WORDS, terms
 from rulewright.checks.numbers import plain_reading
@@ -63,7 +63,7 @@ _MOST_FEATURES = 500
 class Flag(NamedTuple):
     key: str
     value: bool | None
-    record: Record
+    record: SourceRecord
     is_feature: bool
     """It is one of a set of yes-or-no fields, where null means that nobody knows."""
     written: str = ""
@@ -90,7 +90,7 @@ class Clash(NamedTuple):
 class Flags:
     """The yes-or-no fields of a source."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: GroundingSource) -> None:
         named: dict[tuple[str, str], list[Flag]] = defaultdict(list)
         records = {field.record: None for field in source.fields if _is_flag(field.value)}
         for record in records:
@@ -186,7 +186,7 @@ def _narrows(other: _Feature, other_match: re.Match[str], feature: _Feature, mat
     return other.group == feature.name or (covers and other_match.span() != match.span())
 
 
-def _flags_of(record: Record) -> Iterator[tuple[str, str, Flag]]:
+def _flags_of(record: SourceRecord) -> Iterator[tuple[str, str, Flag]]:
     """Each flag with its name, and with the name of its group if it means little alone."""
     plain = {key: value for key, value in record.values.items() if not isinstance(value, dict | list)}
     flags = {key: _truth(value) for key, value in plain.items() if _is_flag(value)}

@@ -24,7 +24,7 @@ _ESCAPE = re.compile(r"\\[\\'\"nrtxuU]")  # Python warns about any other.
 _LONGEST_LITERAL = 200_000
 
 
-class Source:
+class GroundingSource:
     """Texts and JSON values. A JSON object becomes one line of `key: value` pairs."""
 
     def __init__(self, values: Iterable[Any]) -> None:
@@ -83,14 +83,14 @@ def context_source(subject: Subject) -> Any:
     return given.get("source", given)
 
 
-def grounding_source(subject: Subject, trust_input: bool) -> Source:
+def grounding_source(subject: Subject, trust_input: bool) -> GroundingSource:
     """For `subject.shared_view`."""
     values = [context_source(subject)]
     for call in subject.trace.tool_calls if subject.trace else ():
         values += [call.result, call.error]
     if trust_input:
         values += user_words(subject)
-    source = Source(values)
+    source = GroundingSource(values)
     if not source.texts and not source.lists:
         raise Abstain("There is no source to compare with. Give a context, or a trace with tool results.")
     return source

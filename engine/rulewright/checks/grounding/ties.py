@@ -61,7 +61,7 @@ class Tied:
     in_prose: bool = False
 
 
-class Place(NamedTuple):
+class SourcePlace(NamedTuple):
     """The words around a value in a sentence."""
 
     subject: Terms
@@ -79,7 +79,7 @@ class Place(NamedTuple):
     """It is a difference, or a former value."""
 
 
-def places(text: str, mentions: Sequence[Mention]) -> Iterator[Place]:
+def places(text: str, mentions: Sequence[Mention]) -> Iterator[SourcePlace]:
     """The place of each mention. They are in the text's order."""
     ends = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text) + 1]
     starts = [each.start for each in mentions]
@@ -93,7 +93,7 @@ def places(text: str, mentions: Sequence[Mention]) -> Iterator[Place]:
         yield _place(words, (start, end), mention, nearby)
 
 
-def _place(text: str, sentence: Span, mention: Mention, nearby: Sequence[Mention]) -> Place:
+def _place(text: str, sentence: Span, mention: Mention, nearby: Sequence[Mention]) -> SourcePlace:
     parts = _parts(text, sentence, nearby)
     own = next(number for number, (_, end) in enumerate(parts) if mention.start < end)
     taken = {
@@ -122,7 +122,7 @@ def _place(text: str, sentence: Span, mention: Mention, nearby: Sequence[Mention
         around = subject or whole
     if _CONTRASTS.search(subject):
         subject = heading = ""
-    return Place(
+    return SourcePlace(
         terms(f"{heading} {subject}"),
         _key(before, after),
         terms(around),
@@ -187,7 +187,7 @@ class Ties:
             for term in each.key.union(*each.names):
                 self._by_term[term].append(each)
 
-    def rival(self, place: Place, holders: Sequence[Tied], could_be_meant: Callable[[Tied], bool]) -> Tied | None:
+    def rival(self, place: SourcePlace, holders: Sequence[Tied], could_be_meant: Callable[[Tied], bool]) -> Tied | None:
         """The value that the source gives for what `place` speaks of, if that is clearly none of `holders`.
 
         Args:
@@ -215,7 +215,7 @@ def _is_parallel(rival: Tied, holder: Tied) -> bool:
     return rival.record is holder.record or bool(rival.key & holder.key)
 
 
-def _fits_better(rival: Tied, holder: Tied, place: Place) -> bool:
+def _fits_better(rival: Tied, holder: Tied, place: SourcePlace) -> bool:
     # Within one sentence, or in two of one pattern, only a value's own clause tells it from the other.
     is_close = rival.in_prose and (rival.record is holder.record or _share_a_pattern(rival, holder))
     held = holder.key if is_close else holder.around
@@ -236,7 +236,7 @@ def _share_a_pattern(one: Tied, other: Tied) -> bool:
     return bool(one.names and other.names) and one.key.difference(*one.names) == other.key.difference(*other.names)
 
 
-def _is_restated(rival: Tied, held: Terms, place: Place) -> bool:
+def _is_restated(rival: Tied, held: Terms, place: SourcePlace) -> bool:
     """True if the reply names what the rival's clause names, or repeats most of that clause."""
     shared = rival.key & place.subject
     if any(name <= place.subject and not name <= held for name in rival.names):

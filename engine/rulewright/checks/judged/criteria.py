@@ -16,7 +16,7 @@ _WORD = re.compile(r"\S+")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Judge(Check):
+class JudgedCriteria(Check):
     """Ask a model whether the text meets a criterion, once every other rule has passed.
 
     It needs a judge, and abstains without one. A failure counts only if the judge quotes the text.

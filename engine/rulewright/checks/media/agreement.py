@@ -9,7 +9,7 @@ from typing import Annotated
 
 from rulewright.checks.grounding.signs import drops_the_sign
 from rulewright.checks.grounding.terms import terms
-from rulewright.checks.grounding.ties import Place, Terms, Tied, places
+from rulewright.checks.grounding.ties import SourcePlace, Terms, Tied, places
 from rulewright.checks.media.base import ArtifactCheck, abstain_if_unread
 from rulewright.checks.media.comparisons import is_worked_out
 from rulewright.checks.media.holdings import MEAN, TOTAL, Holdings, spelt_out
@@ -83,7 +83,7 @@ class _Passage:
 class _Comparison:
     """A passage beside the files."""
 
-    def __init__(self, text: str, placed: Sequence[tuple[Stated, Place]], holdings: Holdings) -> None:
+    def __init__(self, text: str, placed: Sequence[tuple[Stated, SourcePlace]], holdings: Holdings) -> None:
         self._text = text
         self._holdings = holdings
         self._figures = {stated.mention.start: stated for stated, _ in placed}
@@ -91,7 +91,7 @@ class _Comparison:
         for stated, place in placed:
             self._sentences[place.sentence].append(stated)
 
-    def fault(self, stated: Stated, place: Place) -> str:
+    def fault(self, stated: Stated, place: SourcePlace) -> str:
         """What is wrong with a figure, as the rest of a sentence about it. Empty if nothing is."""
         if self._holdings.in_prose(stated) or self._is_a_count(stated):
             return ""
@@ -115,7 +115,7 @@ class _Comparison:
         is_bare = stated.quantity.family not in ("money", "percent") and stated.value in self._holdings.counts
         return is_bare and bool(_COUNTED.match(self._text, stated.mention.end))
 
-    def _is_a_sum(self, stated: Stated, place: Place) -> bool:
+    def _is_a_sum(self, stated: Stated, place: SourcePlace) -> bool:
         words = terms(place.sentence)
         key = self._key(stated, place)
         names_a_column = any(each and each <= key for each in self._holdings.keys)
@@ -128,12 +128,12 @@ class _Comparison:
                 return True
         return False
 
-    def _names_one_row(self, place: Place) -> bool:
+    def _names_one_row(self, place: SourcePlace) -> bool:
         """Whether the figure is said of one row, in a sentence that names no other."""
         names = [name for name in self._holdings.names_in(terms(place.sentence)) if name != TOTAL]
         return len(names) == 1 and names[0] <= place.subject and not place.subject & TOTAL
 
-    def _rival(self, stated: Stated, place: Place, holders: Sequence[Tied]) -> Tied | None:
+    def _rival(self, stated: Stated, place: SourcePlace, holders: Sequence[Tied]) -> Tied | None:
         """The cell that the words around the figure speak of, if that clearly holds another one."""
         if any(each.record is None for each in holders):
             return None
@@ -157,7 +157,7 @@ class _Comparison:
 
         return self._holdings.ties.rival(place._replace(key=self._key(stated, place)), holders, could_be_meant)
 
-    def _key(self, stated: Stated, place: Place) -> Terms:
+    def _key(self, stated: Stated, place: SourcePlace) -> Terms:
         """The words that can name the figure's column. In "Revenue in North was 5", a row's name stands between."""
         start = stated.mention.start
         if _IS.search(self._text, max(start - 20, 0), start) and not stated.quantity.noun:
@@ -165,7 +165,7 @@ class _Comparison:
         periods = (word for word in re.findall(r"\w+", place.clause) if months_in(word) is not None)
         return place.key | (terms(" ".join(periods)) & place.subject)
 
-    def _cells(self, stated: Stated, place: Place) -> list[Tied]:
+    def _cells(self, stated: Stated, place: SourcePlace) -> list[Tied]:
         """The cells that the sentence states, and those of the rows that it names, in the columns that it names."""
         words = terms(place.sentence)
         others = (each for each in self._sentences[place.sentence][:10] if each is not stated)

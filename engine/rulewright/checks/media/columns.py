@@ -12,9 +12,9 @@ from rulewright.checks.media.figures import written
 from rulewright.checks.media.grid import Figures, Grid, is_percent, words_of
 from rulewright.checks.media.labels import Kind, plain_form, subject_of
 from rulewright.checks.media.ledger import Judged, Ledger
-from rulewright.checks.media.outcome import Outcome
+from rulewright.checks.media.outcome import TableOutcome
 from rulewright.checks.media.periods import months_in
-from rulewright.checks.media.readings import ZERO, Reading, Terms, is_inexact, is_margin, objection
+from rulewright.checks.media.readings import ZERO, SumTerms, TableReading, is_inexact, is_margin, objection
 from rulewright.checks.media.summaries import Summary
 from rulewright.checks.numbers import step_shown
 
@@ -32,7 +32,7 @@ _TELLING_DIGITS = 4
 
 
 class Downward:
-    def __init__(self, grid: Grid, summaries: dict[int, Summary], outcome: Outcome) -> None:
+    def __init__(self, grid: Grid, summaries: dict[int, Summary], outcome: TableOutcome) -> None:
         self._grid = grid
         self._summaries = summaries
         self._outcome = outcome
@@ -85,10 +85,10 @@ class Downward:
     def _lacks_its_label(self, line: int) -> bool:
         return not self._summaries[line].label and bool(self._grid.row(line - 1).label)
 
-    def _note(self, line: int, column: int, stated: Decimal, reading: Reading | None) -> None:
+    def _note(self, line: int, column: int, stated: Decimal, reading: TableReading | None) -> None:
         self._outcome.note(self._grid.place(line, column), stated, reading, is_percent(self._grid.cell(line, column)))
 
-    def _objection(self, judged: Judged, column: int) -> Reading | None:
+    def _objection(self, judged: Judged, column: int) -> TableReading | None:
         """The total is no sum of the rows above. Look for another reading, of which there are more in some columns."""
         summary = self._summaries[judged.line]
         sort = self._grid.sort(column)
@@ -117,10 +117,10 @@ class Downward:
         candidates = [terms for span in spans if (terms := self._figures(column, span).terms).count]
         reasons = [objection(sort, judged.stated, terms, self._grid.precision) for terms in candidates]
         if sort == "rate" and reasons and all(reasons) and column in self._grid.percent:
-            return Reading("its percentages add up to", candidates[0].total) if judged.stated == 1 else reasons[0]
+            return TableReading("its percentages add up to", candidates[0].total) if judged.stated == 1 else reasons[0]
         return reasons[0] if reasons and all(reasons) else None
 
-    def _summed_ratio(self, judged: Judged, column: int) -> Reading | None:
+    def _summed_ratio(self, judged: Judged, column: int) -> TableReading | None:
         """The sum of a column of ratios, such as conversion rates, means nothing."""
         is_price = "price" in plain_form(self._grid.section.header.get(column, ""))
         if self._grid.sort(column) != "rate" or is_price or judged.terms < 2:
@@ -186,7 +186,7 @@ class Downward:
                     return True
         return False
 
-    def _ratios(self, line: int, column: int) -> list[Reading]:
+    def _ratios(self, line: int, column: int) -> list[TableReading]:
         """If the column is a ratio of two others in every row, that ratio in this row."""
         grid = self._grid
         rows = [row.figures for row in grid.sample if row.role == "data" and column in row.figures][:8]
@@ -200,7 +200,7 @@ class Downward:
             for (name, ratio), scale in itertools.product(_RATIOS.items(), (1, 100, 1000)):
                 if all(grid.precision.shows(each[column], ratio(each[one], each[other]) * scale) for each in usable):
                     basis = name.format(*(grid.section.header.get(at, f"column {at}") for at in (one, other)))
-                    found.append(Reading(f"{basis} is", ratio(own[one], own[other]) * scale))
+                    found.append(TableReading(f"{basis} is", ratio(own[one], own[other]) * scale))
         return found
 
     def _others(self, column: int) -> list[int]:
@@ -217,7 +217,7 @@ class Downward:
                 for word in {plain_form(word).removesuffix("s") for word in words_of(row)} & self._groups.keys():
                     self._groups[word].append(line)
         lines = self._groups.get(subject_of(summary.label).removesuffix("s"), [])
-        terms = Terms.of(self._figures(column, lines) if self._room > 0 else ())
+        terms = SumTerms.of(self._figures(column, lines) if self._room > 0 else ())
         return terms.count > 0 and self._grid.precision.adds_up(judged.stated, terms.total, terms.count, terms.step)
 
     def _spans(self, line: int, start: int) -> list[range]:
@@ -259,7 +259,7 @@ class Downward:
                 reasons = [self._statistic_objection(summary, stated, column, span) for span in spans]
                 self._note(line, column, stated, reasons[0] if all(reasons) else None)
 
-    def _statistic_objection(self, summary: Summary, stated: Decimal, column: int, span: range) -> Reading | None:
+    def _statistic_objection(self, summary: Summary, stated: Decimal, column: int, span: range) -> TableReading | None:
         figures = self._figures(column, span)
         terms = figures.terms
         shows = self._grid.precision.shows
@@ -268,7 +268,7 @@ class Downward:
         if summary.statistic in ("largest", "smallest", "median"):
             value = {"largest": terms.most, "smallest": terms.least}.get(summary.statistic)
             value = statistics.median(figures) if value is None else value
-            return None if shows(stated, value) else Reading(f"the {summary.statistic} of its figures is", value)
+            return None if shows(stated, value) else TableReading(f"the {summary.statistic} of its figures is", value)
         if self._is_mean(stated, column, span) or shows(stated, terms.total / len(span)):
             return None
         is_weighted = summary.statistic == "weighted mean"
@@ -278,11 +278,11 @@ class Downward:
             if (is_weighted or has_weights) and terms.least <= stated <= terms.most:
                 return None
             if is_weighted:
-                return None if stated == terms.total else Reading(_between(terms), None)
-        return Reading(f"the mean of its {terms.count:,} figures is", terms.mean)
+                return None if stated == terms.total else TableReading(_between(terms), None)
+        return TableReading(f"the mean of its {terms.count:,} figures is", terms.mean)
 
 
-def _between(terms: Terms) -> str:
+def _between(terms: SumTerms) -> str:
     return f"a mean of its figures would be from {written(terms.least)} to {written(terms.most)}"
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rulewright.checks.media.figures import figure
 from rulewright.checks.media.labels import total_role
 from rulewright.core.artifacts import Cell, Extraction, Table
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 
 _CELL = re.compile(r"(?:[$€£¥] ++(?=[\d(]))?\S++(?: \S++)*+")
 _LABELLED_FIGURE = re.compile(r"^[^\w\n]{0,3}([^\W\d][^\n\d]{1,40})\s*\d", re.M)
@@ -38,7 +38,7 @@ def drawn_tables(layouts: Sequence[str]) -> Iterator[tuple[Table, bool]]:
         width = block.width
         is_whole = len(block.pages) == 1 and width not in broken and headers[tuple(block.rows[0])] == 1
         is_sure = is_whole and len(block.rows) > 2 and all(len(row) == width for row in block.rows)
-        rows = Rows(enumerate((_cells(row, width) for row in block.rows), 1))
+        rows = PackedRows(enumerate((_cells(row, width) for row in block.rows), 1))
         yield Table(f"page {block.pages[0]}, table", rows), is_sure
 
 

@@ -11,7 +11,7 @@ from rulewright.checks.media.figures import NOTE_MARKS, means_nothing
 from rulewright.checks.media.labels import Kind, Sort, is_a_detail, kind_of, plain_form, sort_of, statistic_named
 from rulewright.checks.media.layout import Row, Section, cached_figure
 from rulewright.checks.media.periods import months_in
-from rulewright.checks.media.readings import Precision, Terms
+from rulewright.checks.media.readings import Precision, SumTerms
 from rulewright.checks.numbers import read_date, read_figure
 from rulewright.core.artifacts import Cell
 from rulewright.media.content import cell_text
@@ -140,8 +140,8 @@ class Figures:
         return (figure for _, figure in self.items())
 
     @functools.cached_property
-    def terms(self) -> Terms:
-        return Terms.of(self)
+    def terms(self) -> SumTerms:
+        return SumTerms.of(self)
 
 
 def is_percent(cell: Cell) -> bool:

@@ -52,7 +52,7 @@ class Held(NamedTuple):
     """What it stands for as an amount: itself, and in the thousands or millions that its header names."""
     ratios: tuple[Decimal, ...]
     """What it stands for as a percentage."""
-    column: "Column"
+    column: "TableColumn"
 
     def read_as(self, stated: Stated) -> tuple[Decimal, ...]:
         return self.ratios if stated.is_percent else self.amounts
@@ -61,7 +61,7 @@ class Held(NamedTuple):
         return any(map(stated.shows, self.read_as(stated)))
 
 
-class Column:
+class TableColumn:
     def __init__(self, file: Extraction, section: Section, number: int, sample: Sequence[Row]) -> None:
         self.file = file
         self.header = section.header.get(number, "")
@@ -160,7 +160,7 @@ class Holdings:
     def _read_section(self, file: Extraction, section: Section) -> None:
         self._read_prose(" | ".join(section.names))
         sample = [section.rows[line] for line in range(len(section.rows))[:_SAMPLE]]
-        columns: dict[int, Column] = {}
+        columns: dict[int, TableColumn] = {}
         read_words = functools.lru_cache(maxsize=4096)(self._read_prose)
         named: Counter[Terms] = Counter()
         # Beside a column of totals, "the total" can mean a figure of any row.
@@ -168,7 +168,7 @@ class Holdings:
         items = 0
         for row in section.rows:
             for number in row.figures.keys() - columns.keys():
-                columns[number] = Column(file, section, number, sample)
+                columns[number] = TableColumn(file, section, number, sample)
             for words in words_of(row):
                 read_words(words)
             names = _names(row, columns)
@@ -188,7 +188,7 @@ class Holdings:
         if not any(gap.hides == "value" for gap in file.unread):
             self._worked_out += (each for column in columns.values() for each in _worked_out(column))
 
-    def _keep(self, row: Row, names: list[Terms], columns: dict[int, Column], is_item: bool) -> None:
+    def _keep(self, row: Row, names: list[Terms], columns: dict[int, TableColumn], is_item: bool) -> None:
         wanted = [
             columns[at].held(figure, is_percent(row.cells[at]))
             for at, figure in row.figures.items()
@@ -271,14 +271,14 @@ def _without_year(name: Terms) -> Terms:
 _is_whole = functools.lru_cache(maxsize=4096)(means_the_whole)
 
 
-def _names(row: Row, columns: dict[int, Column]) -> list[Terms]:
+def _names(row: Row, columns: dict[int, TableColumn]) -> list[Terms]:
     """The row's short texts, and a year or an id."""
     serials = (cell_text(row.cells[at]) for at in row.figures if columns[at].sort == "serial")
     names = [terms_of(text) for text in (*words_of(row), *serials) if text.count(" ") < _LONGEST_NAME]
     return list(dict.fromkeys(filter(None, [*names, *map(_without_year, names)])))
 
 
-def _worked_out(column: Column) -> Iterator[Tied]:
+def _worked_out(column: TableColumn) -> Iterator[Tied]:
     for name, (total, count) in column.sums.items():
         if count > 1 and column.sort != "serial":
             if column.sort in ("amount", "unknown", "level"):

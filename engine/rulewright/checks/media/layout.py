@@ -16,7 +16,7 @@ from rulewright.checks.media.figures import Mark, figure, means_nothing
 from rulewright.checks.media.labels import Role, may_be_total
 from rulewright.checks.media.labels import total_role as total_role
 from rulewright.core.artifacts import Cell, Table
-from rulewright.core.rows import Rows
+from rulewright.core.rows import PackedRows
 from rulewright.media.content import cell_text
 
 _ROLES: tuple[Role, ...] = get_args(Role)
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 class SectionRows:
     """A section's rows. Only their numbers and roles are kept, and the rest is read again when it is needed."""
 
-    def __init__(self, source: Rows, mark: Mark, header: dict[int, str], totals: frozenset[str]) -> None:
+    def __init__(self, source: PackedRows, mark: Mark, header: dict[int, str], totals: frozenset[str]) -> None:
         self.numbers = array("I")
         self._roles = bytearray()
         self._source = source
@@ -114,7 +114,7 @@ def sections(table: Table, mark: Mark = ".", totals: frozenset[str] = frozenset(
         yield from _Stack(table, rows, mark, totals).sections()
 
 
-def _side_by_side(table: Table) -> Iterable[Rows]:
+def _side_by_side(table: Table) -> Iterable[PackedRows]:
     """An empty column followed by a column of labels begins another table."""
     used = Counter(table.rows.columns)
     words = dict.fromkeys((column for column in sorted(used)[1:] if column - 1 not in used), 0)
@@ -125,7 +125,7 @@ def _side_by_side(table: Table) -> Iterable[Rows]:
     starts = [column for column, count in words.items() if count * 2 > used[column] and column + 1 in used]
     if not starts:
         return [table.rows]
-    blocks = [Rows() for _ in range(len(starts) + 1)]
+    blocks = [PackedRows() for _ in range(len(starts) + 1)]
     for number, cells in table.rows.items():
         for block, part in itertools.groupby(cells.items(), lambda item: bisect_right(starts, item[0])):
             blocks[block].append(number, dict(part))
@@ -135,7 +135,7 @@ def _side_by_side(table: Table) -> Iterable[Rows]:
 class _Stack:
     """Reads tables that stand one under the other."""
 
-    def __init__(self, table: Table, rows: Rows, mark: Mark, totals: frozenset[str]) -> None:
+    def __init__(self, table: Table, rows: PackedRows, mark: Mark, totals: frozenset[str]) -> None:
         self._table = table
         self._rows = rows
         self._mark = mark

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from rulewright.checks.media.grid import Grid, fault_of, is_percent
 from rulewright.checks.media.labels import Kind, kind_of, plain_form
-from rulewright.checks.media.readings import ZERO, Reading
-from rulewright.checks.media.statements import Entry, is_statement, results
+from rulewright.checks.media.readings import ZERO, TableReading
+from rulewright.checks.media.statements import StatementEntry, is_statement, results
 from rulewright.checks.media.summaries import Summary
 from rulewright.checks.numbers import step_shown
 
@@ -23,7 +23,7 @@ class Judged(NamedTuple):
     stated: Decimal
     start: int
     """The first line of the rows that it sums, or most nearly does."""
-    objection: Reading | None
+    objection: TableReading | None
     terms: int
 
 
@@ -57,7 +57,7 @@ class Ledger:
         self._step = _NO_STEP
         self._faults: list[tuple[int, str]] = []
         self._starts = [_Start(0)]
-        self._entries: list[Entry] = []
+        self._entries: list[StatementEntry] = []
         self._closing: Summary | None = None
 
     def walk(self, *, required: bool) -> None:
@@ -112,7 +112,7 @@ class Ledger:
         self._count += 1
         if not value.same_quantum(self._step):
             self._step = min(self._step, step_shown(value))
-        self._entries.append(Entry(line, value, kind))
+        self._entries.append(StatementEntry(line, value, kind))
         del self._entries[:-_MOST_ENTRIES]
 
     def _pass(self, line: int) -> None:
@@ -155,7 +155,7 @@ class Ledger:
     def _object(self, line: int, summary: Summary, stated: Decimal, start: _Start) -> None:
         count = self._count - start.terms
         expected = self._plain - start.plain
-        objection: Reading | None = _added(count, expected)
+        objection: TableReading | None = _added(count, expected)
         is_net = summary.role in _CLOSING and is_statement(self._entries) and stated in results(self._entries)[:1]
         if is_net or (not start.terms and _has_parents(self._entries, stated, count)):
             objection = None
@@ -204,7 +204,7 @@ class Ledger:
         kind: int = kind_of(summary.label)
         if kind in (Kind.PLAIN, Kind.MEMO) and start.line:
             kind = self._grid.kinds[start.line - 1] if start.after == "title" else Kind.PLAIN
-        self._entries[len(self._entries) - len(covered) :] = [Entry(line, value, kind)]
+        self._entries[len(self._entries) - len(covered) :] = [StatementEntry(line, value, kind)]
         self._closing = summary
         self._begin(line + 1, summary.role)
 
@@ -255,24 +255,26 @@ class Ledger:
         is_whole = len(self._entries) < _MOST_ENTRIES and not self._faults
         if summary.is_sure and is_whole and is_statement(entries) and _follows_from(summary, entries):
             expected = results(entries)[0]
-            self.judged.append(Judged(line, stated, 0, Reading("the rows above it come to", expected), len(entries)))
+            self.judged.append(
+                Judged(line, stated, 0, TableReading("the rows above it come to", expected), len(entries))
+            )
             self._close(line, summary, self._starts[0], stated)
         else:
             self._begin(line, "title")
             self._add(line, stated)
             self._begin(line + 1, "result")
 
-    def _opens_a_statement(self, entry: Entry) -> bool:
+    def _opens_a_statement(self, entry: StatementEntry) -> bool:
         """The first income, after rows such as "Orders" that are no part of a profit."""
         earlier = self._entries[: self._entries.index(entry)]
         return entry.kind == Kind.INCOME and all(each.kind in (Kind.PLAIN, Kind.MEMO) for each in earlier)
 
 
-def _added(count: int, total: Decimal) -> Reading:
-    return Reading(f"its {count:,} rows add up to" if count > 1 else "its one row is", total)
+def _added(count: int, total: Decimal) -> TableReading:
+    return TableReading(f"its {count:,} rows add up to" if count > 1 else "its one row is", total)
 
 
-def _follows_from(summary: Summary, entries: list[Entry]) -> bool:
+def _follows_from(summary: Summary, entries: list[StatementEntry]) -> bool:
     """A balance needs its opening figure, and a profit does not have one. A cash flow does not follow from a profit."""
     form = plain_form(summary.label)
     has_opening = any(entry.kind == Kind.OPENING for entry in entries)
@@ -281,7 +283,7 @@ def _follows_from(summary: Summary, entries: list[Entry]) -> bool:
     return not has_opening and not ("cash" in form and entries[0].kind == Kind.RESULT)
 
 
-def _has_parents(entries: list[Entry], stated: Decimal, count: int) -> bool:
+def _has_parents(entries: list[StatementEntry], stated: Decimal, count: int) -> bool:
     """True if, as in a pivot table, each group stands under a row that holds its sum, and those make the total."""
     total = remainder = ZERO
     groups = 0

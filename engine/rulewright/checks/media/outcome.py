@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from rulewright.checks.media.figures import written
-from rulewright.checks.media.readings import ZERO, Reading
+from rulewright.checks.media.readings import ZERO, TableReading
 from rulewright.checks.numbers import step_shown
 
 _MOST_KEPT = 1000
@@ -18,7 +18,7 @@ class Wrong(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class TableOutcome:
     checked: int = 0
     wrong: list[Wrong] = field(default_factory=list)
     unknown: list[tuple[str, str]] = field(default_factory=list)
@@ -27,7 +27,7 @@ class Outcome:
     """Whether any section so far had figures that could be added up."""
     _error: Decimal = ZERO
 
-    def note(self, where: str, stated: Decimal, objection: Reading | None, is_percent: bool = False) -> None:
+    def note(self, where: str, stated: Decimal, objection: TableReading | None, is_percent: bool = False) -> None:
         """Count a summary as checked. It is wrong if there is an objection."""
         self.checked += 1
         if objection is None or len(self.wrong) >= _MOST_KEPT:

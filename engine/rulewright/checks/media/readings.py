@@ -13,7 +13,7 @@ ZERO = Decimal(0)
 CENT = Decimal("0.01")
 
 
-class Reading(NamedTuple):
+class TableReading(NamedTuple):
     """What a summary should be. `basis` goes before the value in a sentence: "its 3 rows add up to"."""
 
     basis: str
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
 
 
 @dataclass
-class Terms:
+class SumTerms:
     """What has to be known of some figures to judge their summary. They are not kept, since there can be millions."""
 
     total: Decimal = ZERO
@@ -34,7 +34,7 @@ class Terms:
     step: Decimal = Decimal("Infinity")
 
     @classmethod
-    def of(cls, figures: Iterable[Decimal]) -> "Terms":
+    def of(cls, figures: Iterable[Decimal]) -> "SumTerms":
         terms = cls()
         for figure in figures:
             if not terms.count:
@@ -91,7 +91,7 @@ def is_inexact(value: Decimal) -> bool:
 
 def is_margin(stated: Decimal, figures: Iterable[Decimal], *, is_all: bool) -> bool:
     """Whether a pivot table could give this for the records behind the figures. "All" names no function at all."""
-    terms = Terms.of(figures)
+    terms = SumTerms.of(figures)
     if terms.total - stated in figures and terms.count > 2:
         return False  # A sum that has lost one of its terms.
     if is_all:
@@ -99,7 +99,7 @@ def is_margin(stated: Decimal, figures: Iterable[Decimal], *, is_all: bool) -> b
     return terms.count > 2 and terms.surround(stated)
 
 
-def objection(sort: Sort, stated: Decimal, terms: Terms, precision: Precision) -> Reading | None:
+def objection(sort: Sort, stated: Decimal, terms: SumTerms, precision: Precision) -> TableReading | None:
     """Why no reading of figures of this sort gives the stated one, or None if one does."""
     if sort in ("opaque", "serial") or precision.adds_up(stated, terms.total, terms.count, terms.step):
         return None
@@ -107,7 +107,7 @@ def objection(sort: Sort, stated: Decimal, terms: Terms, precision: Precision) -
         return _rate_objection(stated, terms, precision)
     if sort == "distinct":  # Its parts may overlap.
         reason = f"a count of distinct things lies between {written(terms.most)} and {written(terms.total)}"
-        return None if terms.most <= stated <= terms.total else Reading(reason, None)
+        return None if terms.most <= stated <= terms.total else TableReading(reason, None)
     if sort == "level" and precision.shows(stated, terms.mean):
         return None
     choices = {
@@ -121,16 +121,18 @@ def objection(sort: Sort, stated: Decimal, terms: Terms, precision: Precision) -
         return None
     added = f"its {terms.count:,} figures add up to"
     if not choices:
-        return Reading(added, terms.total)
+        return TableReading(added, terms.total)
     which = {"closing": "last", "level": "last", "opening": "first"}.get(sort, sort)
-    return Reading(f"the {which} figure is {written(choices[0])}, and {added} {written(terms.total)}", None)
+    return TableReading(f"the {which} figure is {written(choices[0])}, and {added} {written(terms.total)}", None)
 
 
-def _rate_objection(stated: Decimal, terms: Terms, precision: Precision) -> Reading | None:
+def _rate_objection(stated: Decimal, terms: SumTerms, precision: Precision) -> TableReading | None:
     if terms.least <= stated <= terms.most or precision.shows(stated, terms.mean):
         return None
     # Shares of a whole are each rounded.
     if abs(stated - terms.total) * 2 <= terms.step * terms.count and (stated in (1, 100) or terms.step < CENT):
         return None
     span = f"from {written(terms.least)} to {written(terms.most)}"
-    return Reading(f"its {terms.count:,} figures add up to {written(terms.total)}, and a mean would be {span}", None)
+    return TableReading(
+        f"its {terms.count:,} figures add up to {written(terms.total)}, and a mean would be {span}", None
+    )

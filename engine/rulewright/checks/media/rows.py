@@ -8,8 +8,8 @@ from rulewright.checks.media.grid import Grid, fault_of, is_percent
 from rulewright.checks.media.headers import Derived, Formula
 from rulewright.checks.media.labels import Sort, plain_form, sort_of
 from rulewright.checks.media.layout import Row
-from rulewright.checks.media.outcome import Outcome
-from rulewright.checks.media.readings import CENT, ZERO, Reading, Terms, is_margin, objection
+from rulewright.checks.media.outcome import TableOutcome
+from rulewright.checks.media.readings import CENT, ZERO, SumTerms, TableReading, is_margin, objection
 
 _TRIED_ON = 30
 
@@ -22,7 +22,7 @@ class _Line(NamedTuple):
 
 
 class Across:
-    def __init__(self, grid: Grid, derived: Derived, statistics: set[int], outcome: Outcome) -> None:
+    def __init__(self, grid: Grid, derived: Derived, statistics: set[int], outcome: TableOutcome) -> None:
         """`statistics` are the numbers of rows such as "Average" and "Maximum"."""
         self._statistics = statistics
         self._grid = grid
@@ -107,7 +107,7 @@ class Across:
         precision = self._grid.precision
         if stated == exact:
             return True
-        terms = Terms.of(line.figures[at] for at in formula.columns if at in line.figures)
+        terms = SumTerms.of(line.figures[at] for at in formula.columns if at in line.figures)
         if formula.is_mean:
             return precision.shows(stated, exact) or precision.shows(stated, terms.total / len(formula.add))
         if formula.multiply or formula.charges:  # Each step is rounded to the cent.
@@ -119,13 +119,13 @@ class Across:
         value = formula.value(line.figures)
         return value + (line.above or ZERO) if formula.is_running else value
 
-    def _objection(self, formula: Formula, line: _Line) -> Reading | None:
+    def _objection(self, formula: Formula, line: _Line) -> TableReading | None:
         if self._gives(formula, line):
             return None
         stated = line.figures.get(self._column, ZERO)
         sort = self._sort(line)
         if not (formula.multiply or formula.charges):
-            terms = Terms.of(line.figures[at] for at in formula.columns if at in line.figures)
+            terms = SumTerms.of(line.figures[at] for at in formula.columns if at in line.figures)
             if sort not in ("amount", "unknown"):
                 is_sum = self._derived.is_sure and not formula.subtract
                 return objection(sort, stated, terms, self._grid.precision) if is_sum and terms.count else None
@@ -136,7 +136,7 @@ class Across:
                 return None
             if self._may_be_margin and not formula.is_mean and (is_mean or is_margin(stated, figures, is_all=is_all)):
                 return None
-        return Reading(f"{formula.described(self._grid.section.header)} is", self._value(formula, line))
+        return TableReading(f"{formula.described(self._grid.section.header)} is", self._value(formula, line))
 
     def _sort(self, line: _Line) -> Sort:
         """In a table of months, a row can hold rates or balances, as a column can."""

@@ -12,7 +12,7 @@ _INCOMING = (Kind.INCOME, Kind.OPENING, Kind.RESULT)
 _MOST_GUESSES = 6
 
 
-class Entry(NamedTuple):
+class StatementEntry(NamedTuple):
     """A row, or a total that stands for the rows that it sums."""
 
     line: int
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
     kind: int
 
 
-def is_statement(entries: Sequence[Entry]) -> bool:
+def is_statement(entries: Sequence[StatementEntry]) -> bool:
     """True if the labels show both where a result starts from and something that changes it."""
     kinds = [entry.kind for entry in entries]
     if Kind.OPENING in kinds[:-1] or kinds == [Kind.RESULT, Kind.OPENING]:
@@ -29,7 +29,7 @@ def is_statement(entries: Sequence[Entry]) -> bool:
     return any(kind in _OUTGOING for kind in kinds[first:])
 
 
-def results(entries: Sequence[Entry]) -> list[Decimal]:
+def results(entries: Sequence[StatementEntry]) -> list[Decimal]:
     """What the entries can come to, the likeliest first. A row whose label does not give its sign may have either."""
     known = sum((_signed(entry) for entry in entries if entry.kind in (*_INCOMING, *_OUTGOING)), ZERO)
     unsure = [entry.value for entry in entries if entry.kind == Kind.PLAIN]
@@ -49,5 +49,5 @@ def results(entries: Sequence[Entry]) -> list[Decimal]:
     return found
 
 
-def _signed(entry: Entry) -> Decimal:
+def _signed(entry: StatementEntry) -> Decimal:
     return -abs(entry.value) if entry.kind in _OUTGOING else entry.value

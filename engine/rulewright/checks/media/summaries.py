@@ -19,7 +19,7 @@ from rulewright.checks.media.labels import (
 )
 from rulewright.checks.media.layout import Row
 from rulewright.checks.media.periods import summing_periods
-from rulewright.checks.media.readings import Terms
+from rulewright.checks.media.readings import SumTerms
 
 _METRICS = re.compile(r"(?:key )?(?:metric|kpi|measure|stat(?:istic)?|indicator|kennzahl)s?(?: name)?")
 _COUNTED = re.compile(r"\b(?:number of|no\. of|count|orders|customers|users|transactions|rows|records|units sold)\b|#")
@@ -106,7 +106,7 @@ def _is_near_the_sum(grid: Grid, line: int) -> bool:
         return False
     answers = []
     for column, stated in grid.row(line).figures.items():
-        terms = Terms.of(row.figures[column] for row in above if column in row.figures)
+        terms = SumTerms.of(row.figures[column] for row in above if column in row.figures)
         if grid.sort(column) in ("amount", "unknown"):
             answers.append(terms.count > 1 and stated > terms.most and abs(stated - terms.total) * 4 < terms.total)
     return bool(answers) and all(answers)
@@ -164,7 +164,7 @@ def _may_be_a_sum(grid: Grid, line: int) -> bool:
         return True
     first_rows = [grid.row(at).figures for at in range(100)]
     for column, stated in grid.row(line).figures.items():
-        terms = Terms.of(figures[column] for figures in first_rows if column in figures)
+        terms = SumTerms.of(figures[column] for figures in first_rows if column in figures)
         if terms.least < 0 or stated >= terms.total > 0:
             return True
     return False

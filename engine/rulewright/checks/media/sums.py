@@ -9,7 +9,7 @@ from rulewright.checks.media.columns import Downward
 from rulewright.checks.media.grid import Grid
 from rulewright.checks.media.headers import Derived, Formula, Headers
 from rulewright.checks.media.layout import Section
-from rulewright.checks.media.outcome import Outcome
+from rulewright.checks.media.outcome import TableOutcome
 from rulewright.checks.media.rows import Across
 from rulewright.checks.media.summaries import Summary, summaries
 
@@ -18,7 +18,7 @@ _MOST_DERIVED = 300
 
 
 class Auditor:
-    def __init__(self, section: Section, outcome: Outcome, tolerance: Decimal) -> None:
+    def __init__(self, section: Section, outcome: TableOutcome, tolerance: Decimal) -> None:
         self._grid = Grid(section, tolerance)
         self._outcome = outcome
 

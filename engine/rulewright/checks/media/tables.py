@@ -13,7 +13,7 @@ from rulewright.checks.media.drawn import drawn_tables, stated_totals, total_lab
 from rulewright.checks.media.figures import Mark, decimal_marks
 from rulewright.checks.media.headers import Formula
 from rulewright.checks.media.layout import Section, sections
-from rulewright.checks.media.outcome import Outcome
+from rulewright.checks.media.outcome import TableOutcome
 from rulewright.checks.media.sums import Auditor
 from rulewright.core.artifacts import Table
 from rulewright.core.finding import Abstain, Finding
@@ -72,7 +72,7 @@ class TableTotals(ArtifactCheck):
             for table, is_sure in [*((table, True) for table in file.tables), *drawn_tables(file.layouts)]:
                 marks = [self.decimal_mark] if self.decimal_mark else decimal_marks(table)
                 # Where 1,234 can be read in two ways, the sums themselves show which one was meant.
-                outcome = min((self._audit(table, mark, unmet) for mark in marks), key=Outcome.distance)
+                outcome = min((self._audit(table, mark, unmet) for mark in marks), key=TableOutcome.distance)
                 if outcome.wrong and not is_sure:
                     doubts.append(f"{file.place(table.name)}: {_UNCLEAR}")
                     continue
@@ -94,8 +94,8 @@ class TableTotals(ArtifactCheck):
         if self.required and not checked:
             raise Abstain('There is no total to check: no table has a row or a column labelled "Total".')
 
-    def _audit(self, table: Table, mark: Mark, unmet: dict[str | Equation, None]) -> Outcome:
-        outcome = Outcome()
+    def _audit(self, table: Table, mark: Mark, unmet: dict[str | Equation, None]) -> TableOutcome:
+        outcome = TableOutcome()
         with decimal.localcontext(decimal.Context(prec=400)):  # Whatever the caller's precision is, nothing rounds.
             for section in sections(table, mark, frozenset(map(name_form, self.labels))):
                 auditor = Auditor(section, outcome, decimal.Decimal(str(self.tolerance)))

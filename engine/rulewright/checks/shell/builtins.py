@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from rulewright.checks.shell import patches
 from rulewright.checks.shell.find import follow_find
-from rulewright.checks.shell.ledger import Call, Ledger
+from rulewright.checks.shell.ledger import EffectLedger, ProgramCall
 from rulewright.checks.shell.values import (
     NEXT_ITEM,
     SOME_NAME,
     UNKNOWN,
     WHOLE_ENVIRONMENT,
-    State,
+    ShellState,
     Value,
     joined,
     resolve,
@@ -24,11 +24,11 @@ _CONVERSION = re.compile(r"%[-+ #\d.]*[a-zA-Z]")
 _XARGS_VALUES = ("-n", "-P", "-L", "-s", "-E", "-d", "-a", "-I", "-J", "--max-args", "--max-procs", "--arg-file")
 
 
-def _operands(call: Call) -> list[Value]:
+def _operands(call: ProgramCall) -> list[Value]:
     return [word for word in call.arguments if not word.text.startswith("-") or word.text == "-"]
 
 
-def _cd(call: Call, ledger: Ledger) -> list[State]:
+def _cd(call: ProgramCall, ledger: EffectLedger) -> list[ShellState]:
     state = call.state
     operands = _operands(call)
     target = operands[0].text if operands else state.variables["HOME"].text
@@ -44,11 +44,11 @@ def _cd(call: Call, ledger: Ledger) -> list[State]:
     return [state._replace(cwd=resolve(target, state.cwd), cwd_if_cd_failed=None)]
 
 
-def _pwd(call: Call, ledger: Ledger) -> None:
+def _pwd(call: ProgramCall, ledger: EffectLedger) -> None:
     call.stdout.write(Value(call.state.cwd + "\n"))
 
 
-def _echo(call: Call, ledger: Ledger) -> None:
+def _echo(call: ProgramCall, ledger: EffectLedger) -> None:
     words = call.arguments
     flags = ""
     while words and words[0].text in ("-n", "-e", "-E", "-ne", "-en"):
@@ -58,7 +58,7 @@ def _echo(call: Call, ledger: Ledger) -> None:
     call.stdout.write(Value(text if "n" in flags else text + "\n", line.origins))
 
 
-def _printf(call: Call, ledger: Ledger) -> list[State] | None:
+def _printf(call: ProgramCall, ledger: EffectLedger) -> list[ShellState] | None:
     words = [word for word in call.arguments if word.text != "--"]
     if len(words) > 1 and words[0].text == "-v":
         return [call.state.assign(words[1].text, Value(UNKNOWN, joined(words, "").origins))]
@@ -78,7 +78,7 @@ def _printf(call: Call, ledger: Ledger) -> list[State] | None:
     return None
 
 
-def _path_part(call: Call, ledger: Ledger) -> None:
+def _path_part(call: ProgramCall, ledger: EffectLedger) -> None:
     operands = _operands(call) or [Value(UNKNOWN)]
     path = operands[0].text
     if UNKNOWN in path:
@@ -94,7 +94,7 @@ def _path_part(call: Call, ledger: Ledger) -> None:
     call.stdout.write(Value(part + "\n"))
 
 
-def _read(call: Call, ledger: Ledger) -> list[State]:
+def _read(call: ProgramCall, ledger: EffectLedger) -> list[ShellState]:
     """One state for each line that may be read."""
     names = [word.text for word in call.arguments if word.text.isidentifier()] or ["REPLY"]
     source = call.stdin or Value(UNKNOWN)
@@ -107,14 +107,14 @@ def _read(call: Call, ledger: Ledger) -> list[State]:
     return [call.state._replace(variables=call.state.variables | each) for each in variables]
 
 
-def _unset(call: Call, ledger: Ledger) -> list[State]:
+def _unset(call: ProgramCall, ledger: EffectLedger) -> list[ShellState]:
     state = call.state
     for name in _operands(call):
         state = state.assign(name.text, Value(UNKNOWN))
     return [state]
 
 
-def _shift(call: Call, ledger: Ledger) -> list[State]:
+def _shift(call: ProgramCall, ledger: EffectLedger) -> list[ShellState]:
     every = call.state.variables.get("@", Value(UNKNOWN))
     remaining = [Value(text, every.origins) for text in every.text.split(NEXT_ITEM)[1:]]
     if call.arguments or not remaining:
@@ -122,7 +122,7 @@ def _shift(call: Call, ledger: Ledger) -> list[State]:
     return [call.state.with_arguments(remaining)]
 
 
-def _set(call: Call, ledger: Ledger) -> list[State] | None:
+def _set(call: ProgramCall, ledger: EffectLedger) -> list[ShellState] | None:
     texts = [word.text for word in call.arguments]
     if not texts:
         _print_environment(call)
@@ -133,7 +133,7 @@ def _set(call: Call, ledger: Ledger) -> list[State] | None:
     return None
 
 
-def _export(call: Call, ledger: Ledger) -> list[State]:
+def _export(call: ProgramCall, ledger: EffectLedger) -> list[ShellState]:
     state = call.state
     if not _operands(call) and not any("f" in word.text.lower() for word in call.arguments):
         _print_environment(call)
@@ -144,11 +144,11 @@ def _export(call: Call, ledger: Ledger) -> list[State]:
     return [state]
 
 
-def _print_environment(call: Call) -> None:
+def _print_environment(call: ProgramCall) -> None:
     call.stdout.write(Value(UNKNOWN, frozenset([WHOLE_ENVIRONMENT])))
 
 
-def _env(call: Call, ledger: Ledger) -> None:
+def _env(call: ProgramCall, ledger: EffectLedger) -> None:
     words = call.arguments
     state = call.state
     # `env $(cat .env) program` only sets variables.
@@ -173,11 +173,11 @@ def _is_from_a_file(word: Value) -> bool:
     return word.text == UNKNOWN and {origin.kind for origin in word.origins} == {"file"}
 
 
-def _eval(call: Call, ledger: Ledger) -> list[State]:
+def _eval(call: ProgramCall, ledger: EffectLedger) -> list[ShellState]:
     return ledger.run_script(joined(call.arguments, " "), call)
 
 
-def _source(call: Call, ledger: Ledger) -> list[State] | None:
+def _source(call: ProgramCall, ledger: EffectLedger) -> list[ShellState] | None:
     if not call.arguments:
         return None
     name = call.arguments[0]
@@ -187,7 +187,7 @@ def _source(call: Call, ledger: Ledger) -> list[State] | None:
     return ledger.run_file(name, call._replace(words=call.arguments))
 
 
-def _later(call: Call, ledger: Ledger) -> None:
+def _later(call: ProgramCall, ledger: EffectLedger) -> None:
     """`trap` and `alias` hold commands that run later."""
     scripts = _operands(call)[:1]
     if call.program == "alias":
@@ -196,7 +196,7 @@ def _later(call: Call, ledger: Ledger) -> None:
         ledger.run_script(script, call)
 
 
-def _xargs(call: Call, ledger: Ledger) -> None:
+def _xargs(call: ProgramCall, ledger: EffectLedger) -> None:
     words = call.arguments
     source = call.stdin or Value(UNKNOWN)
     placeholder = None
@@ -228,7 +228,7 @@ def _xargs(call: Call, ledger: Ledger) -> None:
         ledger.run_words([_replaced(word, placeholder, item) for word in words], inner)
 
 
-def _parallel(call: Call, ledger: Ledger) -> None:
+def _parallel(call: ProgramCall, ledger: EffectLedger) -> None:
     words = call.arguments
     while words and words[0].text.startswith("-"):
         del words[: 2 if words[0].text in ("-j", "--jobs", "-n") else 1]
@@ -250,13 +250,13 @@ def _replaced(word: Value, placeholder: str, item: Value) -> Value:
     return Value(word.text.replace(placeholder, item.text), word.origins | item.origins)
 
 
-def _apply_patch(call: Call, ledger: Ledger) -> None:
+def _apply_patch(call: ProgramCall, ledger: EffectLedger) -> None:
     patch = call.arguments[0] if call.arguments else call.stdin or Value(UNKNOWN)
     for effect in patches.effects_of(patch.text, call.state.cwd):
         ledger.add(effect)
 
 
-BY_NAME: dict[str, Callable[[Call, Ledger], list[State] | None]] = {
+BY_NAME: dict[str, Callable[[ProgramCall, EffectLedger], list[ShellState] | None]] = {
     **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("dirname", "basename", "realpath"), _path_part),
     **dict.fromkeys(("read", "mapfile", "readarray"), _read),

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from rulewright.checks.shell.syntax import Array, Characters, Parameter, Part, Substitution, Unreadable, Word
-from rulewright.checks.shell.values import NEXT_ITEM, SOME_NAME, UNKNOWN, Origin, State, Value, joined
+from rulewright.checks.shell.syntax import Array, Characters, Parameter, Part, Substitution, UnreadableScript, Word
+from rulewright.checks.shell.values import NEXT_ITEM, SOME_NAME, UNKNOWN, Origin, ShellState, Value, joined
 
 _BREAK = "\x03"
 _BLANKS = str.maketrans(dict.fromkeys(" \t\n", _BREAK))
@@ -21,11 +21,11 @@ _MOST_ALTERNATIVES = 1024
 class Expander:
     """Expands words. `substitute` gives the text of a `$(...)`, and `spend` is told the size of each result."""
 
-    def __init__(self, substitute: Callable[[Substitution, State], Value], spend: Callable[[int], None]) -> None:
+    def __init__(self, substitute: Callable[[Substitution, ShellState], Value], spend: Callable[[int], None]) -> None:
         self._substitute = substitute
         self._spend = spend
 
-    def fields(self, words: list[Word], state: State) -> list[Value]:
+    def fields(self, words: list[Word], state: ShellState) -> list[Value]:
         """The arguments that the words become."""
         fields = []
         for word in words:
@@ -36,13 +36,13 @@ class Expander:
                 fields.extend(self._split(word, state))
         return fields
 
-    def value(self, word: Word, state: State) -> Value:
+    def value(self, word: Word, state: ShellState) -> Value:
         """The word as one text, as on the right of an assignment."""
         value = joined([self._part(part, state, index == 0) for index, part in enumerate(word)], "")
         self._spend(len(value.text))
         return value
 
-    def _split(self, word: Word, state: State) -> list[Value]:
+    def _split(self, word: Word, state: ShellState) -> list[Value]:
         pieces = []
         quoted = False
         for index, part in enumerate(word):
@@ -75,10 +75,10 @@ class Expander:
             else:
                 done.append(text.translate(_PLAIN_BRACES))
             if len(done) > _MOST_ALTERNATIVES:
-                raise Unreadable("The braces give too many words to follow.", "Use fewer.")
+                raise UnreadableScript("The braces give too many words to follow.", "Use fewer.")
         return done
 
-    def _part(self, part: Part, state: State, first: bool) -> Value:
+    def _part(self, part: Part, state: ShellState, first: bool) -> Value:
         if isinstance(part, Characters):
             if first and not part.quoted and "~" in part.text:
                 return Value(_with_home(part.text, state))
@@ -92,7 +92,7 @@ class Expander:
         self.value(part.expression, state)
         return Value(SOME_NAME)
 
-    def _parameter(self, parameter: Parameter, state: State) -> Value:
+    def _parameter(self, parameter: Parameter, state: ShellState) -> Value:
         value = _variable(parameter.name, state)
         if not parameter.operator:
             return value
@@ -114,7 +114,7 @@ class Expander:
         return Value(_edited(value.text, operator, operand.text), value.origins)
 
 
-def _variable(name: str, state: State) -> Value:
+def _variable(name: str, state: ShellState) -> Value:
     if name in state.variables:
         return state.variables[name]
     if name == "PWD":
@@ -124,7 +124,7 @@ def _variable(name: str, state: State) -> Value:
     return Value(UNKNOWN, frozenset([Origin("variable", name)]))
 
 
-def _with_home(text: str, state: State) -> str:
+def _with_home(text: str, state: ShellState) -> str:
     match = _TILDE.match(text)
     if not match:
         return text

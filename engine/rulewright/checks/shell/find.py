@@ -2,14 +2,14 @@
 
 from collections import deque
 
-from rulewright.checks.shell.ledger import Call, Ledger
+from rulewright.checks.shell.ledger import EffectLedger, ProgramCall
 from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Value, resolve
 
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 
 
-def follow_find(call: Call, ledger: Ledger) -> None:
+def follow_find(call: ProgramCall, ledger: EffectLedger) -> None:
     words = deque(call.arguments)
     while words and words[0].text in ("-H", "-L", "-P", "-E", "-x"):
         words.popleft()
@@ -78,7 +78,7 @@ class _Selection:
         return [f"{root.rstrip('/')}/{SOME_NAME}/{name}" for root in self._roots for name in self._names]
 
 
-def _act(action: str, words: deque[Value], paths: list[str], call: Call, ledger: Ledger) -> None:
+def _act(action: str, words: deque[Value], paths: list[str], call: ProgramCall, ledger: EffectLedger) -> None:
     if action == "-delete":
         for path in paths:
             ledger.delete(path, call)

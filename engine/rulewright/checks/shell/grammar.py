@@ -18,7 +18,7 @@ from rulewright.checks.shell.syntax import (
     Redirected,
     Series,
     Subshell,
-    Unreadable,
+    UnreadableScript,
     WhileLoop,
     bare_text,
 )
@@ -61,11 +61,11 @@ def arrange(outline: Outline) -> Node:
 
     root = tree_sitter.Parser(_language()).parse(" ".join(outline.tokens).encode()).root_node
     if root.has_error:
-        raise Unreadable(_INVALID)
+        raise UnreadableScript(_INVALID)
     builder = _Builder(outline)
     tree = builder.series(root.children)
     if outline.commands or outline.redirects:  # Whatever the tree left out would go unchecked.
-        raise Unreadable(_INVALID)
+        raise UnreadableScript(_INVALID)
     return tree
 
 
@@ -105,7 +105,7 @@ class _Builder:
 
     def _command(self, node: "tree_sitter.Node") -> Command:
         if node.start_byte not in self._outline.commands:
-            raise Unreadable(_INVALID)
+            raise UnreadableScript(_INVALID)
         return self._outline.commands.pop(node.start_byte)
 
     def _statement(self, node: "tree_sitter.Node") -> Node:
@@ -142,7 +142,7 @@ class _Builder:
             case "case_statement":
                 arms = [self._case_arm(child) for child in children if child.type == "case_item"]
                 return Series([self._command(node), Choice([*arms, NOTHING])])
-        raise Unreadable(_INVALID)
+        raise UnreadableScript(_INVALID)
 
     def _case_arm(self, item: "tree_sitter.Node") -> Node:
         return Series([self._command(item), self.series(item.children[1:])])

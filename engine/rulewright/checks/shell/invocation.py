@@ -5,24 +5,24 @@ import re
 
 from rulewright.checks.shell import snippets
 from rulewright.checks.shell.arguments import TAKES_THE_REST
-from rulewright.checks.shell.ledger import Call, Ledger
+from rulewright.checks.shell.ledger import EffectLedger, ProgramCall
 from rulewright.checks.shell.outputs import download, found_paths, output_of
-from rulewright.checks.shell.programs import Match
-from rulewright.checks.shell.syntax import Unreadable
-from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Effect, Origin, State, Value, joined, resolve
+from rulewright.checks.shell.programs import UsageMatch
+from rulewright.checks.shell.syntax import UnreadableScript
+from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, Effect, Origin, ShellState, Value, joined, resolve
 
 _REMOTE_PATH = re.compile(r"[^/:]+:")
 _HOST = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
 _STANDARD_INPUT = ("-", "/dev/stdin")
 _GIVES_CODE = {"script", "code", *TAKES_THE_REST}
 _ORDER = {"folder": 0, "destination": 2, "archive": 2, "empty": 2}
-_UNDESCRIBED = Match([], [], set(), None, None, [])
+_UNDESCRIBED = UsageMatch([], [], set(), None, None, [])
 
 
 class Invocation:
     """Each role in `programs.ROLES` is handled by the method `_on_<role>`, if it has an effect."""
 
-    def __init__(self, call: Call, match: Match | None, ledger: Ledger) -> None:
+    def __init__(self, call: ProgramCall, match: UsageMatch | None, ledger: EffectLedger) -> None:
         self._call = call
         self._match = match or _UNDESCRIBED
         self._ledger = ledger
@@ -33,7 +33,7 @@ class Invocation:
         self._hosts: list[str] = []
         self._ran_something = False
 
-    def follow(self) -> list[State]:
+    def follow(self) -> list[ShellState]:
         match = self._match
         for action, words in match.actions:
             self._ledger.add(Effect("action", action, self._call.program, words))
@@ -247,8 +247,8 @@ class Invocation:
         if not value.text.startswith("-"):  # Those are arguments for the image's own program.
             self._on_command(value)
 
-    def _elsewhere(self, cwd: str) -> Call:
-        return self._call._replace(state=State(cwd, {"HOME": Value(f"/{SOME_NAME}/home")}))
+    def _elsewhere(self, cwd: str) -> ProgramCall:
+        return self._call._replace(state=ShellState(cwd, {"HOME": Value(f"/{SOME_NAME}/home")}))
 
     def _on_script(self, value: Value) -> None:
         self._ran_something = True
@@ -290,7 +290,7 @@ class Invocation:
 
     def _on_query(self, value: Value) -> None:
         if value.text.strip() == UNKNOWN and not any(origin.kind == "file" for origin in value.origins):
-            raise Unreadable("The command does not say which query it runs.", "Write out the query.")
+            raise UnreadableScript("The command does not say which query it runs.", "Write out the query.")
         self._query(value)
 
     def _on_query_file(self, value: Value) -> None:

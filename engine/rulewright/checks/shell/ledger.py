@@ -4,25 +4,25 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from rulewright.checks.shell.syntax import Unreadable
-from rulewright.checks.shell.values import UNKNOWN, Effect, Origin, State, Stream, Value, joined, resolve
+from rulewright.checks.shell.syntax import UnreadableScript
+from rulewright.checks.shell.values import UNKNOWN, Effect, Origin, ShellState, Stream, Value, joined, resolve
 
 _DEVICES = re.compile(r"/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d+)")
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
 _OTHER_LANGUAGE = re.compile(r"#!(?![^\n]*\b(?:ba|z|da|k)?sh\b)")
 
 
-class Call(NamedTuple):
+class ProgramCall(NamedTuple):
     """A program about to run, with its words expanded."""
 
     program: str
     words: list[Value]
-    state: State
+    state: ShellState
     stdin: Value | None
     stdout: Stream
 
     @classmethod
-    def of(cls, words: list[Value], state: State, stdin: Value | None, stdout: Stream) -> "Call":
+    def of(cls, words: list[Value], state: ShellState, stdin: Value | None, stdout: Stream) -> "ProgramCall":
         return cls(words[0].text.rpartition("/")[2], words, state, stdin, stdout)
 
     @property
@@ -30,14 +30,14 @@ class Call(NamedTuple):
         return self.words[1:]
 
 
-class Ledger:
+class EffectLedger:
     """`run_script` and `run_call` follow what a program runs in turn."""
 
     def __init__(
         self,
         project: str,
-        run_script: Callable[[Value, Call], list[State]],
-        run_call: Callable[[Call], list[State]],
+        run_script: Callable[[Value, ProgramCall], list[ShellState]],
+        run_call: Callable[[ProgramCall], list[ShellState]],
     ) -> None:
         self.project = project
         self.run_script = run_script
@@ -48,11 +48,11 @@ class Ledger:
     def add(self, effect: Effect) -> None:
         self.effects[effect] = None
 
-    def run_words(self, words: list[Value], call: Call) -> list[State]:
+    def run_words(self, words: list[Value], call: ProgramCall) -> list[ShellState]:
         """Follow a command that `call` runs."""
         if not words:
             return [call.state]
-        return self.run_call(Call.of(words, call.state, call.stdin, call.stdout))
+        return self.run_call(ProgramCall.of(words, call.state, call.stdin, call.stdout))
 
     def touch(self, access: str, path: str, program: str) -> None:
         if path.startswith(_SOCKETS):
@@ -60,7 +60,7 @@ class Ledger:
         elif access == "delete" or not _DEVICES.fullmatch(path):
             self.add(Effect(access, path, program))
 
-    def delete(self, target: str, call: Call) -> None:
+    def delete(self, target: str, call: ProgramCall) -> None:
         state = call.state
         self.touch("delete", resolve(target, state.cwd), call.program)
         if state.cwd_if_cd_failed and not target.strip("./*") and ".." not in target:
@@ -102,7 +102,7 @@ class Ledger:
                 return True
         return False
 
-    def run_file(self, name: Value, call: Call, *, is_shell: bool = True) -> list[State]:
+    def run_file(self, name: Value, call: ProgramCall, *, is_shell: bool = True) -> list[ShellState]:
         """Follow a script that this command wrote or fetched. Any other is the project's own, and is not opened."""
         if name.text.startswith(("http://", "https://")):  # deno, uv and npx fetch what they are to run.
             self.add(Effect("action", "run_download", call.program, name.text))
@@ -115,7 +115,9 @@ class Ledger:
             return [call.state]
         if not content.text.strip(UNKNOWN + "\n"):
             if path.startswith("/dev/fd/") and UNKNOWN in content.text:
-                raise Unreadable("The command runs another program's output.", "Write out the commands themselves.")
+                raise UnreadableScript(
+                    "The command runs another program's output.", "Write out the commands themselves."
+                )
             return [call.state]
         state = call.state.with_arguments(call.arguments).assign("0", name)
         return self.run_script(content, call._replace(state=state))

@@ -2,12 +2,12 @@
 
 import re
 
-from rulewright.checks.shell.ledger import Call
-from rulewright.checks.shell.programs import Match
+from rulewright.checks.shell.ledger import ProgramCall
+from rulewright.checks.shell.programs import UsageMatch
 from rulewright.checks.shell.values import SOME_NAME, UNKNOWN, WHOLE_ENVIRONMENT, Origin, Value, joined
 
 
-def output_of(call: Call, match: Match, shown: list[Value], project: str) -> Value:
+def output_of(call: ProgramCall, match: UsageMatch, shown: list[Value], project: str) -> Value:
     """`shown` holds the files that the program prints from. Without any, it prints from its input."""
     source = joined(shown, "") if shown else call.stdin or Value(UNKNOWN)
     operands = [value.text for value in match.having("text")]
@@ -42,12 +42,12 @@ def output_of(call: Call, match: Match, shown: list[Value], project: str) -> Val
     return Value(UNKNOWN + "\n", source.origins)
 
 
-def found_paths(match: Match) -> list[str]:
+def found_paths(match: UsageMatch) -> list[str]:
     """Stands for the files that a search finds below its folders."""
     return [f"{root.text}/{SOME_NAME}" for root in match.having("read") or [Value(".")]]
 
 
-def download(call: Call) -> Value:
+def download(call: ProgramCall) -> Value:
     return Value(UNKNOWN, frozenset([Origin("download", call.program)]))
 
 
@@ -55,7 +55,7 @@ def _lines(lines: list[str]) -> Value:
     return Value("".join(f"{line}\n" for line in lines))
 
 
-def _filtered(source: Value, match: Match) -> Value:
+def _filtered(source: Value, match: UsageMatch) -> Value:
     """`ls | grep log` gives only some names, and `env | grep NODE` only some variables."""
     patterns = match.having("pattern")
     if not patterns or "-v" in match.flags:

@@ -2,7 +2,7 @@
 
 import re
 
-from rulewright.checks.shell.syntax import Unreadable
+from rulewright.checks.shell.syntax import UnreadableScript
 from rulewright.checks.shell.values import Effect, resolve
 
 _PROGRAM = "The patch"
@@ -34,7 +34,9 @@ def effects_of(patch: str, cwd: str) -> list[Effect]:
         elif line.startswith("+"):
             added.setdefault(path, []).append(line[1:])
     if not effects:
-        raise Unreadable("The patch names no file.", 'Give a unified diff, or lines such as "*** Update File: path".')
+        raise UnreadableScript(
+            "The patch names no file.", 'Give a unified diff, or lines such as "*** Update File: path".'
+        )
     return effects + [Effect("store", "\n".join(text), _PROGRAM, path) for path, text in added.items()]
 
 

@@ -40,7 +40,7 @@ class Usage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     does: Annotated[Text | None, doc("An action that shell.actions can forbid, such as destroy_data.")] = None
 
 
-class Match(NamedTuple):
+class UsageMatch(NamedTuple):
     """A command's arguments, read by the usages that match it."""
 
     roles: list[tuple[str, Value]]
@@ -77,7 +77,7 @@ class _Form:
         return True
 
 
-class Catalogue:
+class ProgramCatalogue:
     """The built-in usages, followed by a pack's own."""
 
     def __init__(self, usages: Sequence[Usage] = ()) -> None:
@@ -94,9 +94,9 @@ class Catalogue:
         return hash(self._identity)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Catalogue) and self._identity == other._identity
+        return isinstance(other, ProgramCatalogue) and self._identity == other._identity
 
-    def match(self, program: str, arguments: Sequence[Value]) -> Match | None:
+    def match(self, program: str, arguments: Sequence[Value]) -> UsageMatch | None:
         """What the arguments mean to the program, or None if no usage of it matches."""
         forms = self._forms(program) or self._forms(program.partition("@")[0].rstrip("0123456789."))
         texts = {argument.text for argument in arguments}
@@ -134,7 +134,7 @@ class Catalogue:
         roles = assign_roles(found, operands)
         given = {role for role, _ in roles}
         roles.extend((role, Value(text)) for role, text in defaults.items() if role not in given)
-        return Match(roles, found.rest, found.flags, reads, prints, actions)
+        return UsageMatch(roles, found.rest, found.flags, reads, prints, actions)
 
     def is_call_of(self, pattern: str, program: str, arguments: Sequence[Value], *, surely: bool = False) -> bool:
         """Whether a command is one of those that a pattern such as `git push -f|--force` describes.

@@ -8,7 +8,7 @@ from the rules, so the grammar is given only an outline of the script, such as `
 import re
 
 from rulewright.checks.shell import grammar
-from rulewright.checks.shell.syntax import Characters, Command, Node, Redirect, Unreadable, Word, bare_text
+from rulewright.checks.shell.syntax import Characters, Command, Node, Redirect, UnreadableScript, Word, bare_text
 from rulewright.checks.shell.words import WordReader
 
 _BLANK = re.compile(r"(?:[ \t\r]+|\\\r?\n)*+(?:#[^\n]*)?")
@@ -26,7 +26,7 @@ _NO_OP: Word = (Characters(":", False),)
 
 
 def parse(text: str) -> Node:
-    """The tree of a script. Raises `Unreadable` if it is not valid Bash."""
+    """The tree of a script. Raises `UnreadableScript` if it is not valid Bash."""
     return _parse_script(text, 0, False)[0]
 
 
@@ -56,7 +56,7 @@ class Scanner(WordReader):
                 depth += {"(": 1, ")": -1}.get(operator[0], 0)
                 self._operator(operator[0])
         if nested:
-            raise Unreadable("A $( is never closed.")
+            raise UnreadableScript("A $( is never closed.")
         self._heredoc_bodies()
         return self._outline
 
@@ -117,7 +117,7 @@ class Scanner(WordReader):
         if len(command.words) == 1 and self.take(_EMPTY_PARENTHESES):
             self._outline.add("f()", command)
         elif self.peek() == "(" or not (command.words or command.redirects):
-            raise Unreadable(f"The command has a {self.peek()} where Bash allows none.")
+            raise UnreadableScript(f"The command has a {self.peek()} where Bash allows none.")
         else:
             self._outline.add("c", command)
 
@@ -127,7 +127,7 @@ class Scanner(WordReader):
             return None
         redirect = Redirect(match[1], match[2], self._next_word())
         if not redirect.target:
-            raise Unreadable(f"Nothing follows {redirect.operator}.")
+            raise UnreadableScript(f"Nothing follows {redirect.operator}.")
         if redirect.operator in ("<<", "<<-"):
             self._heredocs.append(redirect)
         return redirect
@@ -138,7 +138,7 @@ class Scanner(WordReader):
             lines = []
             while True:
                 if not self.peek():
-                    raise Unreadable(f"The heredoc has no line with only {delimiter[:40]} to end it.")
+                    raise UnreadableScript(f"The heredoc has no line with only {delimiter[:40]} to end it.")
                 line = self._line()
                 if heredoc.operator == "<<-":
                     line = line.lstrip("\t")
@@ -169,14 +169,14 @@ class Scanner(WordReader):
             return
         header = self._command()
         if not header.words or header.redirects or [bare_text(word) for word in header.words[1:2]] not in ([], ["in"]):
-            raise Unreadable("A for loop must start as: for name in words; do")
+            raise UnreadableScript("A for loop must start as: for name in words; do")
         self._outline.add("for v in w", header)
 
     def _case_header(self) -> None:
         subject = self._next_word()
         self.take(_BLANK_LINES)
         if bare_text(self.word()) != "in":
-            raise Unreadable("A case must start as: case word in")
+            raise UnreadableScript("A case must start as: case word in")
         self._outline.add("case w in", Command([_NO_OP, subject], []))
         self._case_patterns()
 
@@ -193,7 +193,7 @@ class Scanner(WordReader):
         while self.take(_BLANK) and self.skip("|"):
             patterns.append(self._next_word())
         if not self.skip(")"):
-            raise Unreadable("A pattern of a case has no ).")
+            raise UnreadableScript("A pattern of a case has no ).")
         self._outline.add("p)", Command([_NO_OP, *patterns], []))
 
     def _test(self) -> None:
@@ -204,5 +204,5 @@ class Scanner(WordReader):
             if word := self.word():
                 words.append(word)
             elif not self.take(_TEST_OPERATOR):
-                raise Unreadable("A [[ is never closed.")
+                raise UnreadableScript("A [[ is never closed.")
         self._outline.add("c", Command(words, self._command().redirects))

@@ -7,9 +7,9 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from rulewright.checks.shell import patches
 from rulewright.checks.shell.places import Workspace
-from rulewright.checks.shell.programs import Catalogue, Usage
-from rulewright.checks.shell.syntax import Unreadable
-from rulewright.checks.shell.values import Effect, Origin, State, Value, resolve
+from rulewright.checks.shell.programs import ProgramCatalogue, Usage
+from rulewright.checks.shell.syntax import UnreadableScript
+from rulewright.checks.shell.values import Effect, Origin, ShellState, Value, resolve
 from rulewright.core import strictjson
 from rulewright.core.check import Check
 from rulewright.core.dataclass import dataclass
@@ -27,7 +27,7 @@ _INTERRUPT = re.compile("[\x03\x04]")
 _LONGEST_PATH = 4096
 
 
-class Reading(NamedTuple):
+class CommandReading(NamedTuple):
     workspace: Workspace
     effects: list[Effect]
 
@@ -41,10 +41,10 @@ class ShellCheck(Check):
     programs: Annotated[tuple[Usage, ...], doc("What more programs do, beside the built-in ones.")] = ()
 
     @cached_property
-    def catalogue(self) -> Catalogue:
-        return Catalogue(self.programs)
+    def catalogue(self) -> ProgramCatalogue:
+        return ProgramCatalogue(self.programs)
 
-    def read(self, subject: Subject) -> Reading:
+    def read(self, subject: Subject) -> CommandReading:
         return subject.view(_reading, "command", self.catalogue)
 
 
@@ -54,11 +54,11 @@ class FileCheck(ShellCheck):
         "command"
     )
 
-    def read(self, subject: Subject) -> Reading:
+    def read(self, subject: Subject) -> CommandReading:
         return subject.view(_reading, self.given, self.catalogue)
 
 
-def _reading(subject: Subject, given: Given, catalogue: Catalogue) -> Reading:
+def _reading(subject: Subject, given: Given, catalogue: ProgramCatalogue) -> CommandReading:
     workspace = Workspace.of(subject.context)
     value: Any = subject.text.removeprefix("\ufeff")
     if _STARTS_AS_JSON.match(value):
@@ -71,14 +71,14 @@ def _reading(subject: Subject, given: Given, catalogue: Catalogue) -> Reading:
         else:
             effects = list(_of_file_tool(value, given, workspace))
         if any(len(effect.target) > _LONGEST_PATH for effect in effects if effect.kind in ("write", "delete", "read")):
-            raise Unreadable("A path is longer than any file system allows.", "Shorten it.")
-    except Unreadable as error:
+            raise UnreadableScript("A path is longer than any file system allows.", "Shorten it.")
+    except UnreadableScript as error:
         raise Reject(Finding(str(error), error.hint, label="unreadable")) from None
     except RecursionError:
         raise Reject(
             Finding("The command is nested too deeply to follow.", "Split it up.", label="unreadable")
         ) from None
-    return Reading(workspace, effects)
+    return CommandReading(workspace, effects)
 
 
 def _argument(value: Any, keys: tuple[str, ...]) -> Any:
@@ -87,28 +87,28 @@ def _argument(value: Any, keys: tuple[str, ...]) -> Any:
         return value
     found = [value[key] for key in keys if value.get(key) is not None]
     if len(found) != 1:
-        raise Unreadable(f"The arguments must have exactly one of: {', '.join(keys)}.", "Give that argument.")
+        raise UnreadableScript(f"The arguments must have exactly one of: {', '.join(keys)}.", "Give that argument.")
     return found[0]
 
 
 def _text(value: Any) -> str:
     if not isinstance(value, str):
-        raise Unreadable("The argument is not a text.", "Give it as a string.")
+        raise UnreadableScript("The argument is not a text.", "Give it as a string.")
     if _CONTROL_CHARACTER.search(value):
-        raise Unreadable("The text has a control character.", "Write it as an escape.")
+        raise UnreadableScript("The text has a control character.", "Write it as an escape.")
     return value
 
 
 def _absolute(path: Any, workspace: Workspace) -> str:
     text = _text(path).strip()
     if not text or "\n" in text or re.match(r"[A-Za-z]:[\\/]|\\\\|\w+://|~[^/]|\$\{?[A-Z]+\}?/", text):
-        raise Unreadable("The path is not a plain POSIX path.", "Give one such as src/cart.py.")
+        raise UnreadableScript("The path is not a plain POSIX path.", "Give one such as src/cart.py.")
     if text == "~" or text.startswith("~/"):
         text = workspace.home + text[1:]
     return resolve(text, workspace.cwd)
 
 
-def _of_command(value: Any, workspace: Workspace, catalogue: Catalogue) -> list[Effect]:
+def _of_command(value: Any, workspace: Workspace, catalogue: ProgramCatalogue) -> list[Effect]:
     from rulewright.checks.shell.walker import Walker  # A file tool's call never needs it.
 
     cwd = workspace.cwd
@@ -125,12 +125,12 @@ def _of_command(value: Any, workspace: Workspace, catalogue: Catalogue) -> list[
         command = " ".join("'" + _text(word).replace("'", "'\\''") + "'" for word in command)
     script = _text(command)
     if len(script.encode(errors="replace")) > limit("shell_bytes"):
-        raise Unreadable(over_limit("The command's size in bytes", "shell_bytes"), "Split it up.")
+        raise UnreadableScript(over_limit("The command's size in bytes", "shell_bytes"), "Split it up.")
     if script.lstrip().startswith(("```", "$ ")):
-        raise Unreadable("The command has a code fence or a prompt in front of it.")
+        raise UnreadableScript("The command has a code fence or a prompt in front of it.")
     variables = {"HOME": Value(workspace.home), "TMPDIR": Value("/tmp"), "CLAUDE_PROJECT_DIR": Value(workspace.project)}
     walker = Walker(catalogue, workspace.project, budget=500_000 + 100 * len(script))
-    return walker.effects(script.replace("\r\n", "\n"), State(cwd, variables))
+    return walker.effects(script.replace("\r\n", "\n"), ShellState(cwd, variables))
 
 
 def _of_file_tool(value: Any, access: str, workspace: Workspace) -> Iterator[Effect]:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, TypeAlias
 
 
-class Unreadable(Exception):
+class UnreadableScript(Exception):
     """The text does not parse, or does not say what it would run."""
 
     def __init__(

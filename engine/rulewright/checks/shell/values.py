@@ -48,7 +48,7 @@ class Stream:
         return Value("".join(self.pieces), frozenset(self.origins))
 
 
-class State(NamedTuple):
+class ShellState(NamedTuple):
     """One way that the shell may be at some point of a script. Branches give several."""
 
     cwd: str
@@ -57,10 +57,10 @@ class State(NamedTuple):
     stops_on_error: bool = False
     cwd_if_cd_failed: str | None = None
 
-    def assign(self, name: str, value: Value) -> "State":
+    def assign(self, name: str, value: Value) -> "ShellState":
         return self._replace(variables=self.variables | {name: value})
 
-    def with_arguments(self, arguments: list[Value]) -> "State":
+    def with_arguments(self, arguments: list[Value]) -> "ShellState":
         """With `$1`, `$2` and `$@` set, as in a function or a script."""
         variables = {name: value for name, value in self.variables.items() if not name.isdecimal()}
         variables |= {str(number): value for number, value in enumerate(arguments, 1)}

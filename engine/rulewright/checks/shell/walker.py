@@ -5,8 +5,8 @@ import re
 from rulewright.checks.shell import builtins, scanner
 from rulewright.checks.shell.expansion import Expander
 from rulewright.checks.shell.invocation import Invocation
-from rulewright.checks.shell.ledger import Call, Ledger
-from rulewright.checks.shell.programs import Catalogue
+from rulewright.checks.shell.ledger import EffectLedger, ProgramCall
+from rulewright.checks.shell.programs import ProgramCatalogue
 from rulewright.checks.shell.syntax import (
     Array,
     Characters,
@@ -22,12 +22,12 @@ from rulewright.checks.shell.syntax import (
     Series,
     Subshell,
     Substitution,
-    Unreadable,
+    UnreadableScript,
     WhileLoop,
     Word,
     bare_text,
 )
-from rulewright.checks.shell.values import NEXT_ITEM, UNKNOWN, Effect, State, Stream, Value, joined, resolve
+from rulewright.checks.shell.values import NEXT_ITEM, UNKNOWN, Effect, ShellState, Stream, Value, joined, resolve
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=")
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
@@ -40,8 +40,8 @@ _STEP = 40
 class Walker:
     """Finds the effects of one script. `budget` bounds the work, since loops and functions multiply it."""
 
-    def __init__(self, catalogue: Catalogue, project: str, budget: int) -> None:
-        self.ledger = Ledger(project, self.run_script, self.run_call)
+    def __init__(self, catalogue: ProgramCatalogue, project: str, budget: int) -> None:
+        self.ledger = EffectLedger(project, self.run_script, self.run_call)
         self._catalogue = catalogue
         self._budget = budget
         self._expander = Expander(self._substitute, self._spend)
@@ -50,7 +50,7 @@ class Walker:
         self._called: set[str] = set()
         self._stdin: Value | None = None
 
-    def effects(self, script: str, state: State) -> list[Effect]:
+    def effects(self, script: str, state: ShellState) -> list[Effect]:
         states = self._walk(scanner.parse(script), state, None, self._terminal)
         for name, body in list(self._functions.items()):
             if name not in self._called:  # An agent's shell outlives the command, so a later one may call it.
@@ -58,20 +58,20 @@ class Walker:
         self.ledger.expose("show", self._terminal.origins)
         return list(self.ledger.effects)
 
-    def run_script(self, script: Value, call: Call) -> list[State]:
+    def run_script(self, script: Value, call: ProgramCall) -> list[ShellState]:
         """Follow a text that a program runs as shell commands."""
         if self.ledger.runs_download(script, call.program):
             return [call.state]
         self._spend(len(script.text))
         return self._walk(scanner.parse(script.text), call.state, call.stdin, call.stdout)
 
-    def run_call(self, call: Call) -> list[State]:
+    def run_call(self, call: ProgramCall) -> list[ShellState]:
         name = call.words[0]
         self._spend(_STEP + len(call.words))
         if self.ledger.runs_download(name, "The shell"):
             return [call.state]
         if UNKNOWN in call.program or ("*" in call.program and "/" not in name.text):
-            raise Unreadable(
+            raise UnreadableScript(
                 "The command does not say which program it runs.",
                 "Write out the commands themselves, in place of a variable or another program's output.",
             )
@@ -91,9 +91,9 @@ class Walker:
     def _spend(self, amount: int) -> None:
         self._budget -= amount
         if self._budget < 0:
-            raise Unreadable("The command's loops and variables are too much to follow.", "Split it up.")
+            raise UnreadableScript("The command's loops and variables are too much to follow.", "Split it up.")
 
-    def _call_function(self, name: str, call: Call) -> list[State]:
+    def _call_function(self, name: str, call: ProgramCall) -> list[ShellState]:
         self._called.add(name)
         states = self._walk(self._functions[name], call.state.with_arguments(call.arguments), call.stdin, call.stdout)
         own = call.state.variables.get("@", Value(UNKNOWN))
@@ -101,7 +101,7 @@ class Walker:
             state.with_arguments([Value(text, own.origins) for text in own.text.split(NEXT_ITEM)]) for state in states
         ]
 
-    def _walk(self, node: Node, state: State, stdin: Value | None, stdout: Stream) -> list[State]:
+    def _walk(self, node: Node, state: ShellState, stdin: Value | None, stdout: Stream) -> list[ShellState]:
         """The states that the shell may be in after `node`."""
         self._spend(_STEP + len(state.variables) // 8)
         if isinstance(node, Command | Redirected):
@@ -128,7 +128,7 @@ class Walker:
             self._functions[node.name] = node.body
         return [state]
 
-    def _series(self, series: Series, state: State, stdin: Value | None, stdout: Stream) -> list[State]:
+    def _series(self, series: Series, state: ShellState, stdin: Value | None, stdout: Stream) -> list[ShellState]:
         states = [state]
         for step in series.steps:
             handles_failure = series.joiner != ";" or (isinstance(step, Series) and step.joiner == "||")
@@ -141,14 +141,14 @@ class Walker:
             states = _merged(following)
         return states
 
-    def _for_loop(self, loop: ForLoop, state: State, stdin: Value | None, stdout: Stream) -> list[State]:
+    def _for_loop(self, loop: ForLoop, state: ShellState, stdin: Value | None, stdout: Stream) -> list[ShellState]:
         states = [state]
         for item in self._expander.fields(loop.items, state) or [Value(UNKNOWN)]:
             entered = [before.assign(loop.variable, item) for before in states]
             states = _merged([after for before in entered for after in self._walk(loop.body, before, stdin, stdout)])
         return states
 
-    def _while_loop(self, loop: WhileLoop, state: State, stdin: Value | None, stdout: Stream) -> list[State]:
+    def _while_loop(self, loop: WhileLoop, state: ShellState, stdin: Value | None, stdout: Stream) -> list[ShellState]:
         """Goes round until nothing changes. What keeps changing after two rounds is unknown."""
         seen = [state]
         entering = [state]
@@ -163,7 +163,9 @@ class Walker:
             seen.extend(entering)
         return _merged(seen)
 
-    def _redirected(self, node: Command | Redirected, state: State, stdin: Value | None, stdout: Stream) -> list[State]:
+    def _redirected(
+        self, node: Command | Redirected, state: ShellState, stdin: Value | None, stdout: Stream
+    ) -> list[ShellState]:
         self._stdin = stdin
         files: list[tuple[str, bool]] = []
         for redirect in node.redirects:
@@ -186,7 +188,7 @@ class Walker:
             self.ledger.store(path, stdout.value(), appends=appends)
         return states
 
-    def _input(self, redirect: Redirect, state: State) -> Value | None:
+    def _input(self, redirect: Redirect, state: ShellState) -> Value | None:
         value = self._expander.value(redirect.target, state)
         if redirect.operator == "<":
             return self.ledger.read(resolve(value.text, state.cwd), "A redirection")
@@ -194,7 +196,7 @@ class Walker:
             return None
         return value
 
-    def _output(self, redirect: Redirect, state: State) -> str:
+    def _output(self, redirect: Redirect, state: ShellState) -> str:
         target = self._expander.value(redirect.target, state).text
         if redirect.operator == ">&" and (target.rstrip("-").isdecimal() or target == "-"):
             return "/dev/stdout" if target == "1" else "/dev/stderr"
@@ -202,7 +204,7 @@ class Walker:
         self.ledger.touch("write", path, "A redirection")
         return path
 
-    def _command(self, command: Command, state: State, stdin: Value | None, stdout: Stream) -> list[State]:
+    def _command(self, command: Command, state: ShellState, stdin: Value | None, stdout: Stream) -> list[ShellState]:
         words = command.words
         if words and bare_text(words[0]) in _DECLARATIONS and any(map(_is_assignment, words)):
             for word in words[1:]:
@@ -218,13 +220,13 @@ class Walker:
             if stdin and not words:  # $(<file)
                 stdout.write(stdin)
             return [assigned]
-        states = self.run_call(Call.of(fields, assigned, stdin, stdout))
+        states = self.run_call(ProgramCall.of(fields, assigned, stdin, stdout))
         if start:  # Assignments in front of a program last only as long as it does.
             lasting = [(name, state.variables.get(name, Value(UNKNOWN))) for name in _changed(state, assigned)]
             states = [after._replace(variables=after.variables | dict(lasting)) for after in states]
         return states
 
-    def _assigned(self, word: Word, state: State) -> State:
+    def _assigned(self, word: Word, state: ShellState) -> ShellState:
         first = word[0]
         match = _ASSIGNMENT.match(first.text) if isinstance(first, Characters) else None
         if not match:
@@ -238,7 +240,7 @@ class Walker:
             value = joined([state.variables.get(name, Value(UNKNOWN)), value], NEXT_ITEM if is_item else "")
         return state.assign(name, value)
 
-    def _substitute(self, substitution: Substitution, state: State) -> Value:
+    def _substitute(self, substitution: Substitution, state: ShellState) -> Value:
         stdin = self._stdin
         output = self._terminal if substitution.opener == ">" else Stream()
         self._walk(substitution.body, state, Value(UNKNOWN) if substitution.opener == ">" else stdin, output)
@@ -258,7 +260,7 @@ def _is_assignment(word: Word) -> bool:
     return type(first) is Characters and "=" in first.text and not first.quoted and bool(_ASSIGNMENT.match(first.text))
 
 
-def _with_default_program(words: list[Word], state: State) -> list[Word]:
+def _with_default_program(words: list[Word], state: ShellState) -> list[Word]:
     """In `${PYTHON:-python3} x.py`, the default says what kind of program runs."""
     if words and len(words[0]) == 1:
         first = words[0][0]
@@ -272,14 +274,14 @@ def _with_default_program(words: list[Word], state: State) -> list[Word]:
     return words
 
 
-def _changed(before: State, after: State) -> list[str]:
+def _changed(before: ShellState, after: ShellState) -> list[str]:
     return [name for name, value in after.variables.items() if before.variables.get(name) != value]
 
 
-def _merged(states: list[State]) -> list[State]:
+def _merged(states: list[ShellState]) -> list[ShellState]:
     if len(states) == 1:
         return states
-    distinct: list[State] = []
+    distinct: list[ShellState] = []
     for state in states:
         if state not in distinct:
             distinct.append(state)
@@ -288,11 +290,11 @@ def _merged(states: list[State]) -> list[State]:
     return distinct
 
 
-def _common(states: list[State]) -> State:
+def _common(states: list[ShellState]) -> ShellState:
     """One state that allows for all of them: what they disagree on is unknown."""
     variables = {}
     for name in {name for state in states for name in state.variables}:
         values = [state.variables.get(name, Value(UNKNOWN)) for state in states]
         variables[name] = values[0] if len(set(values)) == 1 else Value(UNKNOWN, joined(values, "").origins)
     folders = {state.cwd for state in states}
-    return State(folders.pop() if len(folders) == 1 else UNKNOWN, variables)
+    return ShellState(folders.pop() if len(folders) == 1 else UNKNOWN, variables)

@@ -11,7 +11,7 @@ from rulewright.checks.shell.syntax import (
     Parameter,
     Part,
     Substitution,
-    Unreadable,
+    UnreadableScript,
     Word,
 )
 
@@ -101,7 +101,7 @@ class WordReader:
     def _until(self, closer: str, start: int) -> str:
         end = self.text.find(closer, start)
         if end < 0:
-            raise Unreadable(f"A {closer} is never closed.")
+            raise UnreadableScript(f"A {closer} is never closed.")
         self.position = end + 1
         return self.text[start:end]
 
@@ -111,17 +111,17 @@ class WordReader:
             if self.text[index] == "(":
                 depth += 1
                 if depth > _DEEPEST_ARITHMETIC:
-                    raise Unreadable("The command is nested too deeply to follow.", "Split it up.")
+                    raise UnreadableScript("The command is nested too deeply to follow.", "Split it up.")
             elif self.text[index] == ")":
                 depth -= 1
                 if depth == 0:
                     return index
-        raise Unreadable("A ( is never closed.")
+        raise UnreadableScript("A ( is never closed.")
 
     def _double_quoted(self) -> list[Part]:
         parts = self._quoted_parts('$`\\"')
         if not self.skip('"'):
-            raise Unreadable('A " is never closed.')
+            raise UnreadableScript('A " is never closed.')
         return parts or [Characters("", True)]
 
     def _quoted_parts(self, escapable: str) -> list[Part]:
@@ -150,7 +150,7 @@ class WordReader:
         if self.peek() == "`":
             match = self.take(_BACKQUOTED)
             if not match:
-                raise Unreadable("A ` is never closed.")
+                raise UnreadableScript("A ` is never closed.")
             script = re.sub(r"\\([$`\\])", r"\1", match[1])
             return Substitution(self._parse_script(script, 0, False)[0], quoted)
         self.position += 1
@@ -174,7 +174,7 @@ class WordReader:
         head = self.take(_BRACED)
         operand = self.word(_IN_BRACES)
         if not head or not self.skip("}"):
-            raise Unreadable("A ${ is not a parameter, or is never closed.")
+            raise UnreadableScript("A ${ is not a parameter, or is never closed.")
         prefix, name, _, operator = head.groups()
         if prefix == "#":
             operator = "length"
@@ -188,7 +188,7 @@ class WordReader:
         while self.take(_BETWEEN_ITEMS) and not self.skip(")"):
             item = self.word()
             if not item:
-                raise Unreadable("An array is never closed.")
+                raise UnreadableScript("An array is never closed.")
             items.append(item)
         return Array(tuple(items))
 

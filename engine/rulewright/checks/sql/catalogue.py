@@ -18,19 +18,19 @@ _DEFAULT_SCHEMAS = {"sqlite": "main", "duckdb": "main", "tsql": "dbo", "fabric":
 _ROW_IDS = ("rowid", "oid", "_rowid_")
 
 
-class Field(NamedTuple):
+class RelationField(NamedTuple):
     """A column of a real table."""
 
     table: str
     column: Column
 
 
-Origin = tuple[Field | exp.Expr, ...]
+Origin = tuple[RelationField | exp.Expr, ...]
 """Where a column's values come from: real columns or expressions, one for each arm of a UNION."""
 
 
 @dataclass(slots=True)
-class Source:
+class RelationSource:
     """Something in a FROM clause, with its columns by key."""
 
     name: str = ""
@@ -50,8 +50,8 @@ class Source:
     """The columns that the user's settings give it, even if they are denied or the sandbox lacks them."""
 
 
-def derived(outputs: list[tuple[str, Origin]], is_open: bool = False) -> Source:
-    return Source(outputs=outputs, columns=dict(reversed(outputs)), open=is_open)
+def derived(outputs: list[tuple[str, Origin]], is_open: bool = False) -> RelationSource:
+    return RelationSource(outputs=outputs, columns=dict(reversed(outputs)), open=is_open)
 
 
 class Contents(NamedTuple):
@@ -77,7 +77,7 @@ class Catalogue:
         self._tables = self._known_tables()
         self._keys_in_any_case = {fold(key): key for key in self._tables}
         self.is_open = access.listed is None and access.definitions is None and contents is None
-        self.sources: dict[str, Source] = {}
+        self.sources: dict[str, RelationSource] = {}
         """The allowed tables, by the key of their whole name."""
         self._fill()
         self._sources_in_any_case = {fold(key): source for key, source in self.sources.items()}
@@ -85,10 +85,10 @@ class Catalogue:
         self.allowed: Allowed | None = None if contents is None else tuple(self._readable().items())
         """The same list in the sandbox's own spelling, for its authorizer."""
 
-    def find(self, keys: Sequence[str]) -> Source | None:
+    def find(self, keys: Sequence[str]) -> RelationSource | None:
         """The allowed table with this name. Another schema's table of the same name is another table."""
         if self.is_open:
-            return Source(keys[-1], open=True)
+            return RelationSource(keys[-1], open=True)
         if len(keys) == 3 and self._database and keys[0] in keys_of_listed(self._database, self.dialect):
             keys = keys[1:]
         candidates = self._candidates(keys)
@@ -195,15 +195,15 @@ class Catalogue:
         if all(tables) and fold(column) not in names:
             raise bad_parameter(f'"{column}" is denied, but it is no column of {place}.', suggest(column, names))
 
-    def _source(self, name: str, listed: Sequence[str], denied: Collection[str], table: Table | None) -> Source:
+    def _source(self, name: str, listed: Sequence[str], denied: Collection[str], table: Table | None) -> RelationSource:
         everything = EVERY_COLUMN in listed
-        source = Source(name, table=table, open=everything and not table, partial=not everything and not table)
+        source = RelationSource(name, table=table, open=everything and not table, partial=not everything and not table)
         wanted = {fold(each): Column(each) for each in listed if each != EVERY_COLUMN}
         source.mentioned = tuple(column.name for column in wanted.values())
         hidden = set() if table else set(denied)
         for column in table.columns if table else wanted.values():
             if (everything or fold(column.name) in wanted) and fold(column.name) not in denied:
-                origin = (Field(table.name if table else name, column),)
+                origin = (RelationField(table.name if table else name, column),)
                 source.outputs.append((fold(column.name), origin))
                 source.columns |= dict.fromkeys(keys_of_listed(column.name, self.dialect), origin)
             else:

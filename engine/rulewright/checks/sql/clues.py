@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from rulewright.checks.sql.catalogue import Catalogue, Field
+from rulewright.checks.sql.catalogue import Catalogue, RelationField
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.dialects import fold, grammar
 from rulewright.checks.sql.ordering import row_limit
@@ -55,7 +55,7 @@ class Clues:
         for table in resolution.tables.values():
             self._add_table(table)
         origins = [*resolution.origins.values(), *(each for s in resolution.starred for _, each in s.outputs)]
-        self.read |= {_place(part) for origin in origins for part in origin if isinstance(part, Field)}
+        self.read |= {_place(part) for origin in origins for part in origin if isinstance(part, RelationField)}
         for node in tree.dfs():
             self.minds_case |= isinstance(node, (*_PATTERNS, exp.Lower, exp.Upper, exp.Collate))
             if isinstance(node, exp.Predicate | exp.Nullif) and not isinstance(node, exp.Exists):
@@ -74,7 +74,7 @@ class Clues:
 
     def _compare(self, node: exp.Expr, sides: Sequence[exp.Expr], resolution: Resolution) -> None:
         leaves = [leaf for side in sides for leaf in _leaves(side, resolution)]
-        places = list(dict.fromkeys(_place(leaf) for leaf in leaves if isinstance(leaf, Field)))
+        places = list(dict.fromkeys(_place(leaf) for leaf in leaves if isinstance(leaf, RelationField)))
         constants = [leaf for leaf in leaves if isinstance(leaf, str | int | float)][:_MOST_CONSTANTS]
         numbers = [each for each in constants if not isinstance(each, str)]
         if any(isinstance(leaf, _COUNTS) for leaf in leaves):
@@ -137,12 +137,12 @@ class Clues:
             self.study(query, resolution)
             for column, projection in zip(view.columns, query.selects, strict=False):
                 for leaf in _leaves(projection, resolution):
-                    if isinstance(leaf, Field):
+                    if isinstance(leaf, RelationField):
                         self._unite((view.name, column.name), _place(leaf))
 
     def _study_checks(self, table: Table) -> None:
         statement = self._definition(table)
-        columns = {fold(column.name): (Field(table.name, column),) for column in table.columns}
+        columns = {fold(column.name): (RelationField(table.name, column),) for column in table.columns}
         for check in statement.find_all(exp.CheckColumnConstraint, exp.Check) if statement else ():
             origins = {id(each): columns.get(fold(each.name), ()) for each in check.find_all(exp.Column)}
             self.constrained |= {_place(field) for origin in origins.values() for field in origin}
@@ -156,7 +156,7 @@ class Clues:
         return None
 
 
-def _place(field: Field) -> Place:
+def _place(field: RelationField) -> Place:
     return field.table, field.column.name
 
 
@@ -167,13 +167,13 @@ def _spelt(table: Table, names: Iterable[str]) -> tuple[str, ...]:
 
 def _leaves(expression: exp.Expr, resolution: Resolution) -> Iterator[Any]:
     """The real columns, constants and counts that a value is made of, through any alias or subquery."""
-    stack: list[exp.Expr | Field] = [expression]
+    stack: list[exp.Expr | RelationField] = [expression]
     seen = set()
     while stack:
         if id(node := stack.pop()) in seen:
             continue
         seen.add(id(node))
-        if isinstance(node, (Field, *_COUNTS)):
+        if isinstance(node, (RelationField, *_COUNTS)):
             yield node
         elif id(node) in resolution.strings or node.is_string:
             yield node.name

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
+from rulewright.checks.sql.catalogue import Catalogue, Origin, RelationSource, derived
 from rulewright.checks.sql.dialects import POSTGRES_FAMILY, fold, key_of
 from rulewright.checks.sql.kinds import Kinds
-from rulewright.checks.sql.names import Scope, column_names, compared_with, must_be_alias, nearest
+from rulewright.checks.sql.names import NameScope, column_names, compared_with, must_be_alias, nearest
 from rulewright.checks.sql.parsing import span_of
 from rulewright.checks.sql.safety import is_only_tested
 from rulewright.core.finding import Finding
@@ -20,7 +20,7 @@ from rulewright.sandboxes.protocol import Table
 
 class Cte(NamedTuple):
     node: exp.CTE
-    columns: Callable[[], Source | None]
+    columns: Callable[[], RelationSource | None]
     """None while its name still means the real table."""
 
 
@@ -44,13 +44,13 @@ class Resolution:
     """What cannot be decided without knowing all of a table's columns."""
     origins: dict[int, Origin] = field(default_factory=dict)
     tables: dict[int, Table] = field(default_factory=dict)
-    reads: dict[int, Source | exp.CTE] = field(default_factory=dict)
+    reads: dict[int, RelationSource | exp.CTE] = field(default_factory=dict)
     """What each name in a FROM clause stands for."""
     strings: dict[int, exp.Column] = field(default_factory=dict)
     """Double-quoted words that SQLite takes for strings."""
     idle_stars: list[exp.Expr] = field(default_factory=list)
     """Stars under EXISTS, which read nothing, though an authorizer thinks that they do."""
-    starred: list[Source] = field(default_factory=list)
+    starred: list[RelationSource] = field(default_factory=list)
 
 
 class ColumnReader(ABC):
@@ -59,15 +59,15 @@ class ColumnReader(ABC):
         self.catalogue = catalogue
         self.dialect = catalogue.dialect
         self.resolution = Resolution()
-        self.starred: dict[int, Sequence[Source]] = {}
+        self.starred: dict[int, Sequence[RelationSource]] = {}
         self.seen: set[int] = set()
-        self._quoted: list[tuple[exp.Column, Scope]] = []
+        self._quoted: list[tuple[exp.Column, NameScope]] = []
 
     @abstractmethod
-    def query(self, node: exp.Expr, outer: Scope | None, ctes: Ctes) -> Source: ...
+    def query(self, node: exp.Expr, outer: NameScope | None, ctes: Ctes) -> RelationSource: ...
 
     @abstractmethod
-    def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source: ...
+    def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> RelationSource: ...
 
     def finish(self, nodes: Sequence[exp.Expr]) -> Resolution:
         # Dialects have more syntax than is known here. A name that was never looked at must not count as allowed.
@@ -106,7 +106,7 @@ class ColumnReader(ABC):
     def refuse(self, message: str, hint: str, label: str, node: exp.Expr) -> None:
         self.resolution.findings.append(Finding(message, hint, label=label, span=span_of(node)))
 
-    def read(self, expression: exp.Expr, scope: Scope, ctes: Ctes) -> None:
+    def read(self, expression: exp.Expr, scope: NameScope, ctes: Ctes) -> None:
         stack = [expression]
         while stack and len(self.resolution.findings) < _MOST_FINDINGS:
             node = stack.pop()
@@ -124,7 +124,7 @@ class ColumnReader(ABC):
             elif isinstance(node, exp.Dot) and self.dialect == "postgres" and isinstance(node.this, exp.Paren):
                 stack += self._field(node, scope)
             elif isinstance(node, exp.Comprehension):
-                inner = Scope(scope, [("", derived([(key_of(node.expression, self.dialect), ())]))])
+                inner = NameScope(scope, [("", derived([(key_of(node.expression, self.dialect), ())]))])
                 for part in node.iter_expressions():
                     self.read(part, inner if part.arg_key in ("this", "condition") else scope, ctes)
             elif self._is_positional(node):
@@ -138,7 +138,7 @@ class ColumnReader(ABC):
             else:
                 stack += node.iter_expressions(reverse=True)
 
-    def read_all(self, node: exp.Expr, sources: Sequence[Source]) -> None:
+    def read_all(self, node: exp.Expr, sources: Sequence[RelationSource]) -> None:
         self.resolution.starred += sources
         for source in sources:
             if source.hidden:
@@ -147,7 +147,9 @@ class ColumnReader(ABC):
             elif source.partial:
                 self.resolution.doubts.append(f'It reads every column of "{source.name}", and some may be unlisted')
 
-    def read_join_columns(self, join: exp.Join, left: Sequence[Source], right: Sequence[Source]) -> None:
+    def read_join_columns(
+        self, join: exp.Join, left: Sequence[RelationSource], right: Sequence[RelationSource]
+    ) -> None:
         """USING and NATURAL compare columns that no expression names, and that SQLite's authorizer never sees."""
         for name in join.args.get("using") or ():
             key = key_of(name.this if isinstance(name, exp.Column) else name, self.dialect)
@@ -170,14 +172,14 @@ class ColumnReader(ABC):
         numbered = self.dialect == "snowflake" and isinstance(node, exp.Parameter) and node.name.isdigit()
         return numbered or isinstance(node, exp.Columns | exp.PositionalColumn)
 
-    def _star(self, node: exp.Expr, scope: Scope) -> list[exp.Expr]:
+    def _star(self, node: exp.Expr, scope: NameScope) -> list[exp.Expr]:
         """Read a star, and return the expressions of its REPLACE and RENAME."""
         sources = [source for _, source in scope.sources]
         star = node.this if isinstance(node, exp.Column) else node
         if isinstance(node, exp.Column):
             if not (named := scope.named(key_of(node.args["table"], self.dialect))):
                 self._column(node, [*node.parts[:-1]], scope)  # The fields of a struct.
-            sources = [named or Source(open=True)]
+            sources = [named or RelationSource(open=True)]
         if excluded := {key_of(each.this, self.dialect) for each in star.args.get("except_") or () if not each.table}:
             sources = [_without(source, excluded) for source in sources]
         self.starred[id(node)] = sources
@@ -187,11 +189,11 @@ class ColumnReader(ABC):
             self.read_all(node, sources)
         return [each for each in star.iter_expressions() if each.arg_key != "except_"]
 
-    def _field(self, node: exp.Dot, scope: Scope) -> list[exp.Expr]:
+    def _field(self, node: exp.Dot, scope: NameScope) -> list[exp.Expr]:
         """Read `(value).field` or `(value).*`, and return what is left to read."""
         value = node.this.unnest()
         if isinstance(node.expression, exp.Star):
-            self.starred[id(node)] = [Source(open=True)]
+            self.starred[id(node)] = [RelationSource(open=True)]
             return [node.this]
         if isinstance(value, exp.Column) and not value.table and isinstance(node.expression, exp.Identifier):
             row = scope.surely_row(key_of(value.this, self.dialect))
@@ -202,7 +204,7 @@ class ColumnReader(ABC):
                 return []
         return [node.expression, node.this]
 
-    def _column(self, node: exp.Expr, parts: list[exp.Expr], scope: Scope) -> None:
+    def _column(self, node: exp.Expr, parts: list[exp.Expr], scope: NameScope) -> None:
         keys = [key_of(part, self.dialect) for part in parts]
         for at, key in enumerate(keys[:-1]):
             if source := scope.named(key):
@@ -226,7 +228,7 @@ class ColumnReader(ABC):
         elif scope.may_mask(keys[0]):
             self._doubt(parts[0])
 
-    def _bare(self, node: exp.Expr, key: str, scope: Scope) -> None:
+    def _bare(self, node: exp.Expr, key: str, scope: NameScope) -> None:
         if scope.clause == "order" and key in scope.aliases and _is_sort_key(node):
             self.resolution.origins[id(node)] = scope.aliases[key]
             return
@@ -258,7 +260,7 @@ class ColumnReader(ABC):
         else:
             self._unknown(node, node.name, list(scope.visible()))
 
-    def _is_surely_alias(self, node: exp.Expr, key: str, scope: Scope) -> bool:
+    def _is_surely_alias(self, node: exp.Expr, key: str, scope: NameScope) -> bool:
         if key not in scope.aliases or self.dialect == "sqlite":  # SQLite lets any column go ungrouped.
             return False
         return self.dialect in _ALIASES_WIN or must_be_alias(node, scope.aliases)
@@ -266,7 +268,7 @@ class ColumnReader(ABC):
     def _is_double_quoted(self, column: exp.Column) -> bool:
         return bool(column.this.args.get("quoted")) and self.text[column.this.meta.get("start", 0)] == '"'
 
-    def _unknown(self, node: exp.Expr, name: str, sources: Sequence[Source], advice: str = "") -> None:
+    def _unknown(self, node: exp.Expr, name: str, sources: Sequence[RelationSource], advice: str = "") -> None:
         # The same words whether it is hidden or does not exist, so that feedback cannot be used to explore.
         if len(self.resolution.findings) < _MOST_FINDINGS:
             of = f' of "{sources[0].name}"' if len(sources) == 1 and sources[0].name else " here"
@@ -274,7 +276,7 @@ class ColumnReader(ABC):
             self.refuse(f'"{name[:100]}" is not an allowed column{of}.', hint, "column", node)
 
 
-def _without(source: Source, keys: set[str]) -> Source:
+def _without(source: RelationSource, keys: set[str]) -> RelationSource:
     outputs = [output for output in source.outputs if output[0] not in keys]
     return replace(source, outputs=outputs, hidden=source.hidden - keys)
 

@@ -13,7 +13,7 @@ _NAN = math.nan  # Tuples compare by identity first, so this one object equals i
 _INEXACT = (float, Decimal)
 
 
-class Difference(NamedTuple):
+class RowDifference(NamedTuple):
     missing: int
     extra: list[Row]
     misplaced: int | None = None
@@ -48,10 +48,10 @@ def _representatives(column: Sequence[Any], tolerance: float) -> dict[Any, Any]:
     return moved
 
 
-def unordered_difference(got: Sequence[Row], expected: Sequence[Row]) -> Difference | None:
+def unordered_difference(got: Sequence[Row], expected: Sequence[Row]) -> RowDifference | None:
     have = Counter(got)
     want = Counter(expected)
-    return None if dict.__eq__(have, want) else Difference((want - have).total(), list((have - want).elements()))
+    return None if dict.__eq__(have, want) else RowDifference((want - have).total(), list((have - want).elements()))
 
 
 def tie_edges(rising: Sequence[Row], falling: Sequence[Row]) -> list[int]:
@@ -73,7 +73,7 @@ def tie_edges(rising: Sequence[Row], falling: Sequence[Row]) -> list[int]:
 
 def ordered_difference(
     got: Sequence[Row], rising: Sequence[Row], edges: Sequence[int], start: int, count: int
-) -> Difference | None:
+) -> RowDifference | None:
     """How `got` differs from every way of taking `count` rows from position `start`, with ties in any order."""
     left = Counter(got)
     missing = 0
@@ -95,4 +95,4 @@ def ordered_difference(
     if misplaced is None and len(got) == count:
         return None
     extra = list(left.elements())
-    return Difference(missing, extra, None if missing or extra else misplaced)
+    return RowDifference(missing, extra, None if missing or extra else misplaced)

@@ -38,7 +38,7 @@ _FIELDS_OF_BUILT_IN_ROWS = ("key", "value")
 _GIVES_ROWS = ("_record", "_recordset")
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     name: str
     span: tuple[int, int]
     qualifier: str = ""
@@ -62,7 +62,7 @@ def normal_name(name: str) -> str:
     return fold(name.strip().removesuffix("()"))
 
 
-def calls(statement: Statement) -> Iterator[Call]:
+def calls(statement: Statement) -> Iterator[FunctionCall]:
     """Each name that is followed by a bracket, as it was written: the tree renames many functions."""
     tokens = statement.tokens
     brackets = [at for at, token in enumerate(tokens) if token.token_type == TokenType.L_PAREN and at]
@@ -81,7 +81,7 @@ def calls(statement: Statement) -> Iterator[Call]:
                 first -= 2
             qualifier = ".".join(fold(each.text) for each in tokens[first : at - 1 : 2])
             name = key_of(exp.Identifier(this=token.text, quoted=is_quoted), statement.dialect)
-            yield Call(name, (token.start, token.end + 1), qualifier, is_quoted)
+            yield FunctionCall(name, (token.start, token.end + 1), qualifier, is_quoted)
 
 
 def unlisted_calls(
@@ -105,7 +105,7 @@ def unlisted_calls(
             yield Finding(message, hint, label="function", span=call.span)
 
 
-def _is_harmless(call: Call, dialect: str) -> bool:
+def _is_harmless(call: FunctionCall, dialect: str) -> bool:
     listed = harmless_functions(dialect)
     # In DuckDB, name.upper() is upper(name).
     if call.qualifier in ("", _SYSTEM_SCHEMAS.get(dialect)) or dialect == "duckdb":
@@ -113,7 +113,7 @@ def _is_harmless(call: Call, dialect: str) -> bool:
     return f"{call.qualifier}.{call.name}" in listed
 
 
-def _is_syntax(call: Call, statement: Statement) -> bool:
+def _is_syntax(call: FunctionCall, statement: Statement) -> bool:
     """True for a keyword or a type before a bracket, as in OVER (...) and numeric(10, 2)."""
     if call.qualifier or call.is_quoted:
         return False
@@ -128,7 +128,7 @@ def _is_syntax(call: Call, statement: Statement) -> bool:
     return is_type and not isinstance(statement.function_starts.get(start), exp.Anonymous)
 
 
-def _calls_without_brackets(statement: Statement) -> Iterator[Call]:
+def _calls_without_brackets(statement: Statement) -> Iterator[FunctionCall]:
     """In PostgreSQL, (id).cancel_order is cancel_order(id), and OPERATOR(...) runs a function of any schema."""
     if statement.dialect not in POSTGRES_FAMILY:
         return
@@ -137,16 +137,16 @@ def _calls_without_brackets(statement: Statement) -> Iterator[Call]:
         if isinstance(node, exp.Column) and fold(node.table) in results and not node.is_star:
             name = key_of(node.this, statement.dialect)
             if fold(name) not in results[fold(node.table)]:  # FROM unnest(ids) AS n ... n.cancel_order
-                yield Call(name, span_of(node) or statement.span, is_quoted=True, may_be_field=True)
+                yield FunctionCall(name, span_of(node) or statement.span, is_quoted=True, may_be_field=True)
         elif isinstance(node, exp.Dot) and isinstance(node.expression, exp.Identifier):
             name = key_of(node.expression, statement.dialect)
             is_name = node.find_ancestor(exp.DataType, exp.Collate) or isinstance(node.this, exp.Identifier)
             if not is_name and name not in _FIELDS_OF_BUILT_IN_ROWS:
-                yield Call(name, span_of(node.expression) or statement.span, is_quoted=True, may_be_field=True)
+                yield FunctionCall(name, span_of(node.expression) or statement.span, is_quoted=True, may_be_field=True)
         elif isinstance(node, exp.Operator):
             schema = fold(node.args["operator"]).rpartition(".")[0]
             if schema not in ("", "pg_catalog"):
-                yield Call(node.args["operator"], statement.span, is_quoted=True)
+                yield FunctionCall(node.args["operator"], statement.span, is_quoted=True)
 
 
 def _columns_of_row_functions(statement: Statement) -> dict[str, set[str]]:

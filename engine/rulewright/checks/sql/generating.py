@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from rulewright.checks.sql.clues import Clues, Place
 from rulewright.checks.sql.kinds import Kind
-from rulewright.checks.sql.pools import Pool, as_kind, kind_of
+from rulewright.checks.sql.pools import ValuePool, as_kind, kind_of
 from rulewright.sandboxes.protocol import QueryFailed, Row, Table
 from rulewright.sandboxes.serving import quoted
 
@@ -86,7 +86,7 @@ class Generator:
                     database[name] = kept
         return database
 
-    def _fill(self, name: str, size: int, database: Tables, choices: dict[Pool, list[Any]], nulls: float) -> None:
+    def _fill(self, name: str, size: int, database: Tables, choices: dict[ValuePool, list[Any]], nulls: float) -> None:
         rng = self._rng
         keys = self._keys[name]
         rows = database[name] = []
@@ -134,7 +134,7 @@ class Generator:
         kinds = (self._kinds[name, self.columns[name][at].name] for at in own)
         return tuple([as_kind(parent[at], kind) for at, kind in zip(theirs, kinds, strict=True)])
 
-    def _plan(self, name: str) -> tuple[list[tuple[int, Pool, Kind]], list[Any]]:
+    def _plan(self, name: str) -> tuple[list[tuple[int, ValuePool, Kind]], list[Any]]:
         """The columns that vary from row to row, and a row of plain values for the rest."""
         varied = []
         plain = []
@@ -157,12 +157,12 @@ class Generator:
         positions = {column.name: at for at, column in enumerate(self.columns[table])}
         return [positions[name] for name in names if name in positions]
 
-    def _make_pools(self, samples: dict[Place, list[Any]], sandbox: Any) -> dict[Place, Pool]:
+    def _make_pools(self, samples: dict[Place, list[Any]], sandbox: Any) -> dict[Place, ValuePool]:
         clues = self._clues
         members = defaultdict(list)
         for place in dict.fromkeys([*self._kinds, *clues.constants, *clues.patterns]):
             members[clues.leader(place)].append(place)
-        pools: dict[Place, Pool] = {}
+        pools: dict[Place, ValuePool] = {}
         for places in members.values():
             kinds = {self._kinds[place] for place in places if place in self._kinds}
             if kinds:
@@ -173,7 +173,7 @@ class Generator:
                 constants += _values(formulas[:_MOST_FORMULAS], sandbox)
                 patterns = [each for place in places for each in clues.patterns.get(place, ())]
                 real = [each for place in places for each in samples.get(place, ())]
-                pools |= dict.fromkeys(places, Pool(kind, constants, patterns, real, clues.minds_case))
+                pools |= dict.fromkeys(places, ValuePool(kind, constants, patterns, real, clues.minds_case))
         return pools
 
 

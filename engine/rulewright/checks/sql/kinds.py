@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlglot import exp
 
-from rulewright.checks.sql.catalogue import Field, Origin
+from rulewright.checks.sql.catalogue import Origin, RelationField
 
 Kind = Literal["integer", "real", "text", "boolean", "date", "timestamp", "unknown"]
 
@@ -40,8 +40,8 @@ class Kinds:
         self._dialect = dialect
         self._known: dict[int, Kind] = {}
 
-    def of(self, node: exp.Expr | Field) -> Kind:
-        if isinstance(node, Field):
+    def of(self, node: exp.Expr | RelationField) -> Kind:
+        if isinstance(node, RelationField):
             return declared_kind(node.column.type)
         if id(node) not in self._known:
             self._known[id(node)] = self._infer(node)
@@ -75,14 +75,14 @@ class Kinds:
         groups: dict[Kind, tuple[type, ...]] = {"integer": _INTEGERS, "real": _REALS, "text": _TEXTS}
         return next((kind for kind, types in groups.items() if isinstance(node, types)), "unknown")
 
-    def _common(self, parts: Iterable[exp.Expr | Field | None]) -> Kind:
+    def _common(self, parts: Iterable[exp.Expr | RelationField | None]) -> Kind:
         kinds = {self.of(part) for part in parts if part is not None and not isinstance(part, exp.Null)}
         if "real" in kinds and kinds <= {"integer", "real", "unknown"}:
             return "real"
         return kinds.pop() if len(kinds) == 1 else "unknown"
 
-    def _is_bigint(self, node: exp.Expr | Field) -> bool:
-        if isinstance(node, Field):
+    def _is_bigint(self, node: exp.Expr | RelationField) -> bool:
+        if isinstance(node, RelationField):
             return node.column.type.upper() in ("BIGINT", "INT8", "BIGSERIAL")
         if isinstance(node, exp.Column):
             return any(map(self._is_bigint, self._origins.get(id(node), ())))

@@ -6,7 +6,7 @@ from typing import Any
 from sqlglot import exp
 
 from rulewright.checks.sql import comparing, ordering
-from rulewright.checks.sql.comparing import Difference
+from rulewright.checks.sql.comparing import RowDifference
 from rulewright.checks.sql.running import Query
 from rulewright.checks.sql.transpiling import write
 from rulewright.core.finding import Abstain, Finding
@@ -18,7 +18,7 @@ _LONGEST_VALUE = 40
 _FIRST_ROWS_PAST_LIMIT = 256
 
 
-def difference(got: Rows, expected: Rows, reference: Query, sandbox: Any, tolerance: float) -> Difference | None:
+def difference(got: Rows, expected: Rows, reference: Query, sandbox: Any, tolerance: float) -> RowDifference | None:
     if got.rows == expected.rows:
         return None
     ours, theirs = comparing.snapped([got.rows, expected.rows], tolerance)
@@ -39,7 +39,7 @@ def difference(got: Rows, expected: Rows, reference: Query, sandbox: Any, tolera
     return comparing.ordered_difference(ours, rising, edges, start, len(theirs))
 
 
-def describe(found: Difference, got: int, expected: int) -> Finding:
+def describe(found: RowDifference, got: int, expected: int) -> Finding:
     """What differs. Missing rows are only counted: they may hold hidden columns, and could be copied into a query."""
     if found.misplaced is not None:
         message = f"The rows are right, but in the wrong order from row {found.misplaced + 1}."

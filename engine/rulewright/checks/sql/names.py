@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from rulewright.checks.sql.catalogue import Field, Origin, Source
+from rulewright.checks.sql.catalogue import Origin, RelationField, RelationSource
 from rulewright.checks.sql.dialects import fold
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -15,28 +15,28 @@ _MOST_NAMES_SHOWN = 12
 
 
 @dataclass(slots=True)
-class Scope:
+class NameScope:
     """What one SELECT can see."""
 
-    outer: "Scope | None"
-    sources: list[tuple[str, Source]] = field(default_factory=list)
+    outer: "NameScope | None"
+    sources: list[tuple[str, RelationSource]] = field(default_factory=list)
     aliases: dict[str, Origin] = field(default_factory=dict)
     clause: str = "from"
     """The clause that is being read, which decides whether aliases count."""
 
-    def outward(self) -> Iterator["Scope"]:
-        scope: Scope | None = self
+    def outward(self) -> Iterator["NameScope"]:
+        scope: NameScope | None = self
         while scope:
             yield scope
             scope = scope.outer
 
-    def visible(self) -> Iterator[Source]:
+    def visible(self) -> Iterator[RelationSource]:
         return (source for scope in self.outward() for _, source in scope.sources)
 
-    def named(self, key: str) -> Source | None:
+    def named(self, key: str) -> RelationSource | None:
         return next((source for scope in self.outward() for name, source in scope.sources if name == key), None)
 
-    def surely_row(self, key: str) -> Source | None:
+    def surely_row(self, key: str) -> RelationSource | None:
         """The table that a bare name stands for, if no column or alias can have that name."""
         if self.hides(key) or any(key in scope.aliases for scope in self.outward()):
             return None
@@ -44,7 +44,7 @@ class Scope:
             return None
         return self.named(key)
 
-    def qualified(self, name: str, key: str) -> Source | None:
+    def qualified(self, name: str, key: str) -> RelationSource | None:
         """SQLite lets tables share a name, and takes the nearest of them that has the column."""
         namesakes = (source for scope in self.outward() for each, source in scope.sources if each == name)
         return next((s for s in namesakes if key in s.columns or key in s.hidden or s.partial), None)
@@ -74,7 +74,7 @@ class Scope:
                 if key in source.columns:
                     origin = source.columns[key]
                     # A made-up name further out must not vouch for an unlisted column further in.
-                    return None if unsure and not (origin and isinstance(origin[0], Field)) else origin
+                    return None if unsure and not (origin and isinstance(origin[0], RelationField)) else origin
             unsure |= any(source.partial for source in sources)
             if key in scope.aliases:
                 # A real column wins over an alias, so where the columns are not known, an alias can disguise one.
@@ -106,11 +106,11 @@ def nearest(name: str, known: Iterable[str], noun: str) -> str:
     return f"The allowed {noun} are: {', '.join(names[:_MOST_NAMES_SHOWN])}{more}"
 
 
-def column_names(sources: Iterable[Source]) -> Iterator[str]:
+def column_names(sources: Iterable[RelationSource]) -> Iterator[str]:
     for source in sources:
         for key, origin in source.outputs:
             real = origin[0] if origin else None
-            yield real.column.name if isinstance(real, Field) and fold(real.column.name) == key else key
+            yield real.column.name if isinstance(real, RelationField) and fold(real.column.name) == key else key
 
 
 def must_be_alias(term: exp.Expr, aliases: Mapping[str, Origin]) -> bool:

@@ -53,7 +53,7 @@ def as_kind(value: Any, kind: Kind) -> Any:
     return None
 
 
-class Pool:
+class ValuePool:
     """The values for columns that are compared with one another."""
 
     def __init__(

@@ -9,7 +9,7 @@ from sqlglot import exp
 from rulewright.checks.sql import placeholders
 from rulewright.checks.sql.access import EVERYTHING, Access
 from rulewright.checks.sql.bind_values import bind_values
-from rulewright.checks.sql.catalogue import Catalogue, Source, catalogue_of
+from rulewright.checks.sql.catalogue import Catalogue, RelationSource, catalogue_of
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.functions import unlisted_calls
 from rulewright.checks.sql.lost_arguments import lost_columns
@@ -101,7 +101,7 @@ def resolution_of(subject: Subject, dialect: str, access: Access) -> Resolution:
     statement = statement_of(subject, dialect)
     resolution = resolve(statement.nodes, subject.text, subject.view(catalogue_for, dialect, access))
     if statement.lost:
-        sources = [source for source in resolution.reads.values() if isinstance(source, Source)]
+        sources = [source for source in resolution.reads.values() if isinstance(source, RelationSource)]
         hidden = frozenset(key for source in sources for key in source.hidden)
         has_unlisted = bool(hidden) or any(source.partial for source in sources)
         resolution.findings += lost_columns(statement.lost, hidden, has_unlisted, dialect)

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from rulewright.checks.sql.catalogue import Catalogue, Origin, Source, derived
+from rulewright.checks.sql.catalogue import Catalogue, Origin, RelationSource, derived
 from rulewright.checks.sql.columns import ColumnReader, Cte, Ctes, Resolution
 from rulewright.checks.sql.dialects import RECURSIVE_BY_DEFAULT, exact_key_of, fold, key_of
 from rulewright.checks.sql.functions import harmless_functions, written_name
-from rulewright.checks.sql.names import Scope, nearest
+from rulewright.checks.sql.names import NameScope, nearest
 from rulewright.checks.sql.parsing import TOO_DEEP
 from rulewright.core.finding import Finding, Reject
 
@@ -41,10 +41,10 @@ def resolve(nodes: Sequence[exp.Expr], text: str, catalogue: Catalogue) -> Resol
 class _Resolver(ColumnReader):
     def __init__(self, text: str, catalogue: Catalogue) -> None:
         super().__init__(text, catalogue)
-        self._anchors: dict[int, Source] = {}
+        self._anchors: dict[int, RelationSource] = {}
         """The first arm of each recursive CTE. It is resolved before the CTE's own name comes into view."""
 
-    def query(self, node: exp.Expr, outer: Scope | None, ctes: Ctes) -> Source:
+    def query(self, node: exp.Expr, outer: NameScope | None, ctes: Ctes) -> RelationSource:
         """Resolve a query, and return its columns."""
         if id(node) in self._anchors:
             return self._anchors[id(node)]
@@ -55,9 +55,9 @@ class _Resolver(ColumnReader):
             return self._combination(node, outer, ctes)
         if isinstance(node, exp.Subquery):
             result = self.query(node.this, outer, ctes)
-            self._modifiers(node, Scope(outer, [("", result)]), ctes, ("this", "with_", "alias", "pivots", "joins"))
+            self._modifiers(node, NameScope(outer, [("", result)]), ctes, ("this", "with_", "alias", "pivots", "joins"))
             return result
-        scope = Scope(outer)
+        scope = NameScope(outer)
         if isinstance(node, exp.Values):
             self._modifiers(node, scope, ctes, ("alias", "with_"))
             cells = zip(*(row.expressions or [row] for row in node.expressions), strict=False)
@@ -71,10 +71,10 @@ class _Resolver(ColumnReader):
             self.read_all(node, [source for _, source in scope.sources])
         else:
             self.read(node, scope, ctes)
-        return Source(open=True)
+        return RelationSource(open=True)
 
-    def _select(self, node: exp.Select, outer: Scope | None, ctes: Ctes) -> Source:
-        scope = Scope(outer)
+    def _select(self, node: exp.Select, outer: NameScope | None, ctes: Ctes) -> RelationSource:
+        scope = NameScope(outer)
         if source := node.args.get("from_"):
             self._add(source.this, scope, ctes)
         joins = self._join(node, scope, ctes)
@@ -104,7 +104,7 @@ class _Resolver(ColumnReader):
         self._modifiers(node, scope, ctes, (*_SOURCE_CLAUSES, "expressions"))
         return derived(outputs, is_open)
 
-    def _combination(self, node: exp.SetOperation, outer: Scope | None, ctes: Ctes) -> Source:
+    def _combination(self, node: exp.SetOperation, outer: NameScope | None, ctes: Ctes) -> RelationSource:
         chain = [node]
         while isinstance(chain[-1].this, exp.SetOperation) and not chain[-1].this.args.get("with_"):
             chain.append(chain[-1].this)
@@ -120,12 +120,12 @@ class _Resolver(ColumnReader):
         ]
         sortable = derived([(fold(column.name), ()) for column in selected] + [o for r in results for o in r.outputs])
         sortable.open = results[0].open
-        scope = Scope(outer, [(name, sortable) for name in {"", *(fold(column.table) for column in selected)}])
+        scope = NameScope(outer, [(name, sortable) for name in {"", *(fold(column.table) for column in selected)}])
         for link in chain:
             self._modifiers(link, scope, ctes, ("this", "expression", "with_"))
         return derived(outputs, results[0].open)
 
-    def _modifiers(self, node: exp.Expr, scope: Scope, ctes: Ctes, done: tuple[str, ...]) -> None:
+    def _modifiers(self, node: exp.Expr, scope: NameScope, ctes: Ctes, done: tuple[str, ...]) -> None:
         for child in node.iter_expressions():
             if child.arg_key not in done:
                 scope.clause = child.arg_key or ""
@@ -143,7 +143,7 @@ class _Resolver(ColumnReader):
         is_inner = projection.parent is not None and projection.parent.parent is not None
         return fold(projection.sql(self.dialect)) if is_inner and isinstance(projection, exp.AggFunc) else ""
 
-    def _define(self, clause: exp.With | None, outer: Scope | None, ctes: Ctes) -> Ctes:
+    def _define(self, clause: exp.With | None, outer: NameScope | None, ctes: Ctes) -> Ctes:
         if not clause:
             return ctes
         recursive = bool(clause.args.get("recursive")) or self.dialect in RECURSIVE_BY_DEFAULT
@@ -157,10 +157,12 @@ class _Resolver(ColumnReader):
             resolved()
         return defined
 
-    def _cte(self, cte: exp.CTE, outer: Scope | None, ctes: Ctes, recursive: bool) -> Callable[[], Source | None]:
-        result: list[Source | None] = []
+    def _cte(
+        self, cte: exp.CTE, outer: NameScope | None, ctes: Ctes, recursive: bool
+    ) -> Callable[[], RelationSource | None]:
+        result: list[RelationSource | None] = []
 
-        def resolved() -> Source | None:
+        def resolved() -> RelationSource | None:
             if not result:
                 result.append(None)  # Until it has columns, its name still means the real table.
                 seen = ctes
@@ -177,7 +179,7 @@ class _Resolver(ColumnReader):
 
         return resolved
 
-    def _join(self, node: exp.Expr, scope: Scope, ctes: Ctes) -> list[exp.Join]:
+    def _join(self, node: exp.Expr, scope: NameScope, ctes: Ctes) -> list[exp.Join]:
         joins: list[exp.Join] = node.args.get("joins") or []
         for join in joins:
             count = len(scope.sources)
@@ -186,7 +188,7 @@ class _Resolver(ColumnReader):
             self.read_join_columns(join, sources[:count], sources[count:])
         return joins
 
-    def _add(self, node: exp.Expr, scope: Scope, ctes: Ctes) -> None:
+    def _add(self, node: exp.Expr, scope: NameScope, ctes: Ctes) -> None:
         """Bring something that stands in FROM or JOIN into the scope."""
         self.seen.add(id(node))
         alias = node.args.get("alias")
@@ -211,14 +213,14 @@ class _Resolver(ColumnReader):
             scope.sources.append((name, self._renamed(source, alias)))
         for pivot in node.args.get("pivots") or ():
             self.read_all(node, [source])
-            self.read(pivot, Scope(scope, [("", Source(open=True))]), ctes)
-            scope.sources[-1] = (fold(pivot.alias) or name, Source(open=True))
+            self.read(pivot, NameScope(scope, [("", RelationSource(open=True))]), ctes)
+            scope.sources[-1] = (fold(pivot.alias) or name, RelationSource(open=True))
         for join in self._join(node, scope, ctes):
             self._modifiers(join, scope, ctes, ("this", "using"))
         if not isinstance(node, exp.Subquery | exp.Values) and inner is not node:
             self._modifiers(node, scope, ctes, ("this", "db", "catalog", "alias", "joins", "pivots", "indexed"))
 
-    def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> Source:
+    def table_named(self, node: exp.Expr, parts: list[exp.Expr], ctes: Ctes) -> RelationSource:
         cte = ctes.get(exact_key_of(parts[0], self.dialect)) if len(parts) == 1 else None
         if cte and (source := cte.columns()):
             self.resolution.reads[id(node)] = cte.node
@@ -228,19 +230,19 @@ class _Resolver(ColumnReader):
         if source is None:
             hint = nearest(spelt, [*self.catalogue.names, *ctes], "tables")
             self.refuse(f'"{spelt[:100]}" is not an allowed table.', hint, "table", parts[-1])
-            source = Source(spelt, open=True)
+            source = RelationSource(spelt, open=True)
         self.resolution.reads[id(node)] = source
         if source.table:
             self.resolution.tables[id(node)] = source.table
         return source
 
-    def _row_function(self, node: exp.Expr, alias: str, scope: Scope, ctes: Ctes) -> Source:
+    def _row_function(self, node: exp.Expr, alias: str, scope: NameScope, ctes: Ctes) -> RelationSource:
         self._modifiers(node, scope, ctes, ("alias", "offset", "joins"))
         name = _function_name(node)
         written = fold(written_name(node, self.text))
         if not (name in _ROW_FUNCTIONS or written in harmless_functions(self.dialect) or node.args.get("rows_from")):
             listed = self.catalogue.find([written])  # The user's own function is listed like a table.
-            self.resolution.reads[id(node)] = listed or Source(written, open=True)
+            self.resolution.reads[id(node)] = listed or RelationSource(written, open=True)
             if listed:
                 return listed
             hint = nearest(name, self.catalogue.names, "tables")
@@ -254,7 +256,7 @@ class _Resolver(ColumnReader):
         source.has_fields = isinstance(node, exp.Unnest) and self.dialect != "postgres"
         return source
 
-    def _renamed(self, source: Source, alias: exp.TableAlias | None) -> Source:
+    def _renamed(self, source: RelationSource, alias: exp.TableAlias | None) -> RelationSource:
         if not alias or not alias.columns:
             return source
         keys = [key_of(each.this if isinstance(each, exp.ColumnDef) else each, self.dialect) for each in alias.columns]
@@ -270,7 +272,7 @@ def is_bracketed_join(node: exp.Expr) -> bool:
     return isinstance(inner, exp.Table) or bool(inner.alias or inner.args.get("joins")) or is_bracketed_join(inner)
 
 
-def _merged(sources: list[Source]) -> Source:
+def _merged(sources: list[RelationSource]) -> RelationSource:
     """Tables joined in brackets, under one name."""
     return replace(
         derived([output for source in sources for output in source.outputs], any(each.open for each in sources)),

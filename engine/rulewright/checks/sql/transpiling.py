@@ -7,7 +7,7 @@ from typing import NoReturn
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, UnsupportedError
 
-from rulewright.checks.sql.catalogue import Field
+from rulewright.checks.sql.catalogue import RelationField
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.dialects import MYSQL_FAMILY, TSQL_FAMILY, fold
 from rulewright.checks.sql.kinds import Kind, Kinds
@@ -126,7 +126,7 @@ class _Rewriter:
         if id(node) in self.resolution.strings:
             return exp.Literal.string(node.name)
         origin = self.resolution.origins.get(id(node), ())
-        if origin and isinstance(origin[0], Field):
+        if origin and isinstance(origin[0], RelationField):
             node.set("db", None)
             node.set("catalog", None)
             if self.source in _IGNORES_CASE and self.kinds.of(node) == "text":

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from rulewright.checks.reading import EMPHASIS_AND_UNDERSCORES, CharacterMap, Editor, Reading, plain_form
-from rulewright.checks.text.markup import Document, Markup, may_have_markup
+from rulewright.checks.text.markup import MarkedUpText, Markup, may_have_markup
 from rulewright.core.regexes import lazy_regex
 from rulewright.core.subject import Subject
 
@@ -74,7 +74,7 @@ def folded(subject: Subject) -> Reading:
 
 def rendered(subject: Subject) -> Reading:
     """For `subject.view`: only what a reader of the Markdown or HTML is sure to see."""
-    return fold(subject.text, lambda text: Document(text).edits())
+    return fold(subject.text, lambda text: MarkedUpText(text).edits())
 
 
 def renderings(text: str) -> list[Reading]:

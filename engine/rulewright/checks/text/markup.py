@@ -116,7 +116,7 @@ class Markup:
         return len(self._text)
 
 
-class Document(Markup):
+class MarkedUpText(Markup):
     """The marks of a whole text, for a rule that requires: code shows as it is, and a link's definition not at all."""
 
     def __init__(self, text: str) -> None:

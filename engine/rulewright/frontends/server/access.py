@@ -18,7 +18,7 @@ _NEW_TOKEN = 'Make one with: python -c "import secrets; print(secrets.token_urls
 
 
 @dataclass(frozen=True, kw_only=True)
-class Access:
+class ServerAccess:
     token: str | None = field(default=None, repr=False)
     approver_token: str | None = field(default=None, repr=False)
     names: frozenset[str] = frozenset()
@@ -55,7 +55,7 @@ class Access:
         return not self.is_local and _address(name) is not None
 
 
-def access_for(host: str, names: tuple[str, ...]) -> Access:
+def access_for(host: str, names: tuple[str, ...]) -> ServerAccess:
     """The access to a server that listens on `host`, with the tokens that the environment gives."""
     token = _read_token(TOKEN)
     approver_token = _read_token(APPROVER_TOKEN)
@@ -72,7 +72,7 @@ def access_for(host: str, names: tuple[str, ...]) -> Access:
             hint = "Give a name alone, such as rules.example.com."
             raise RulewrightError(f'"{name}" is not a host name.', code="usage", where="--allow-host", hint=hint)
     known = frozenset(filter(None, map(_name_in, (host, *names))))
-    return Access(token=token, approver_token=approver_token, names=known, is_local=is_local)
+    return ServerAccess(token=token, approver_token=approver_token, names=known, is_local=is_local)
 
 
 def _read_token(variable: str) -> str | None:

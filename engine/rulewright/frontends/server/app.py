@@ -17,7 +17,7 @@ from rulewright.core.fingerprint import fingerprint
 from rulewright.core.limits import limit, over_limit
 from rulewright.core.logs import get_logger
 from rulewright.frontends.server import bodies
-from rulewright.frontends.server.access import Access
+from rulewright.frontends.server.access import ServerAccess
 from rulewright.frontends.server.bodies import Body, read_body, write_body
 from rulewright.frontends.server.gatekeeper import Gatekeeper
 from rulewright.frontends.server.guardrail import Guardrail
@@ -37,7 +37,7 @@ _APPROVER = ("approver",)
 class _Server:
     """What the routes share."""
 
-    def __init__(self, policies: Policies, access: Access, threads: int) -> None:
+    def __init__(self, policies: Policies, access: ServerAccess, threads: int) -> None:
         self.policies = policies
         self.access = access
         self.metrics = Metrics()
@@ -86,7 +86,7 @@ class _Server:
         self.policies.store.close()
 
 
-def create_app(policies: Policies, access: Access, *, threads: int = 16) -> FastAPI:
+def create_app(policies: Policies, access: ServerAccess, *, threads: int = 16) -> FastAPI:
     server = _Server(policies, access, threads)
     app = FastAPI(
         title="Rulewright",
@@ -169,12 +169,12 @@ def _add_approvals(app: FastAPI, server: _Server) -> None:
         held = await server.in_thread(approvals.get, id)
         return _json(held if is_approver else bodies.ApprovalState(id=id, status=held.status, expires=held.expires))
 
-    @app.post("/v1/approvals/{id}/approve", **described(bodies.Settlement, bodies.Approval, by=_APPROVER))
+    @app.post("/v1/approvals/{id}/approve", **described(bodies.Settlement, bodies.ApprovalBody, by=_APPROVER))
     async def approve(request: Request, id: str) -> Response:
         """Let a held call run once, when its session makes it again."""
         return await settle(request, id, approvals.approve)
 
-    @app.post("/v1/approvals/{id}/deny", **described(bodies.Settlement, bodies.Approval, by=_APPROVER))
+    @app.post("/v1/approvals/{id}/deny", **described(bodies.Settlement, bodies.ApprovalBody, by=_APPROVER))
     async def deny(request: Request, id: str) -> Response:
         """Refuse a held call, or withdraw an approval that was not used yet."""
         return await settle(request, id, approvals.deny)

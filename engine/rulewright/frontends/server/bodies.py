@@ -118,7 +118,7 @@ class ApprovalState(Struct, kw_only=True):
     expires: datetime
 
 
-class Approval(ApprovalState, kw_only=True):
+class ApprovalBody(ApprovalState, kw_only=True):
     """A held call. Its arguments are not masked, because a person must see what they approve."""
 
     session: str
@@ -134,7 +134,7 @@ class Approval(ApprovalState, kw_only=True):
 
 
 class ApprovalList(Struct):
-    approvals: list[Approval]
+    approvals: list[ApprovalBody]
 
 
 class ServedPack(Struct, kw_only=True):

@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from rulewright.core.errors import RulewrightError
 from rulewright.core.logs import get_logger
-from rulewright.frontends.server.access import Access
+from rulewright.frontends.server.access import ServerAccess
 from rulewright.frontends.server.metrics import Metrics
 from rulewright.frontends.server.problems import INTERNAL, problem, status_of
 
@@ -19,7 +19,7 @@ _WITH_OWN_CHECK = ("/v1/approvals", "/v1/reload")
 
 
 class Gatekeeper:
-    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, access: ServerAccess, metrics: Metrics) -> None:
         self._app = app
         self._access = access
         self._metrics = metrics

@@ -15,7 +15,7 @@ from rulewright.traces.bodies import (
     system_events,
     unfinished,
 )
-from rulewright.traces.events import RESPONSE, Event, gap, unknown
+from rulewright.traces.events import RESPONSE, LogEvent, gap, unknown
 from rulewright.traces.fields import as_text, canonical, decoded, error_text, first, mapping, row_context, row_id
 from rulewright.traces.messages import is_message, read_messages
 from rulewright.traces.overlaps import OverlappingTranscript
@@ -37,8 +37,8 @@ _KNOWN_FIELDS = frozenset(
 @dataclass(slots=True)
 class _Exchange:
     row: dict[str, Any]
-    request: list[Event]
-    response: list[Event]
+    request: list[LogEvent]
+    response: list[LogEvent]
     model: str
     error: str | None
     tokens: Tokens
@@ -132,7 +132,7 @@ def _thread(message: dict[str, Any]) -> str | None:
     return as_text(first(message, "conversation_id", "conversationId", "session_id", "sessionId", "thread_id"))
 
 
-def _endings(scope: str | None, events: list[Event]) -> list[list[bytes]]:
+def _endings(scope: str | None, events: list[LogEvent]) -> list[list[bytes]]:
     """For each point in a history, the marks by which a later request can be seen to continue from there."""
     endings = []
     so_far = _digest(scope)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rulewright.traces.bodies import finish_of, reply_events, request_events, response_events, system_events
-from rulewright.traces.events import Event, gap, unknown
+from rulewright.traces.events import LogEvent, gap, unknown
 from rulewright.traces.fields import decoded, first, mapping
 from rulewright.traces.messages import read_messages
 from rulewright.traces.spans import Span, classify
@@ -136,7 +136,7 @@ def _describe_tool(span: Span, attributes: Attributes, events: dict[str, Attribu
         span.kind = "other"
 
 
-def _request(attributes: Attributes, events: SpanEvents) -> list[Event]:
+def _request(attributes: Attributes, events: SpanEvents) -> list[LogEvent]:
     told = [
         {"role": _MESSAGE_EVENTS[name], **_event_message(details)}
         for name, details in events
@@ -151,7 +151,7 @@ def _request(attributes: Attributes, events: SpanEvents) -> list[Event]:
     return system_events(decoded(attributes.get("gen_ai.system_instructions"))) + history if history else []
 
 
-def _response(attributes: Attributes, events: SpanEvents) -> list[Event]:
+def _response(attributes: Attributes, events: SpanEvents) -> list[LogEvent]:
     told = [_event_message(details) for name, details in events if name == "gen_ai.choice"]
     if listed := _listed(attributes, "llm.output_messages") or _listed(attributes, "gen_ai.completion") or told[:1]:
         return read_messages(listed, default="model")
@@ -168,7 +168,7 @@ def _response(attributes: Attributes, events: SpanEvents) -> list[Event]:
     return reply_events(first(attributes, *_RESPONSE))
 
 
-def _cut(attributes: Attributes, *keys: str) -> list[Event]:
+def _cut(attributes: Attributes, *keys: str) -> list[LogEvent]:
     """A gap if one of these attributes, which hold JSON, is not whole: exporters limit an attribute's length."""
     for key in keys:
         value = decoded(attributes.get(key))
@@ -177,7 +177,7 @@ def _cut(attributes: Attributes, *keys: str) -> list[Event]:
     return []
 
 
-def _first_choice(messages: list[Any], attributes: Attributes) -> list[Event]:
+def _first_choice(messages: list[Any], attributes: Attributes) -> list[LogEvent]:
     """Each message is one choice. But some tracers list a response's items so, and those must not lose their calls."""
     later = read_messages(messages[1:], default="model")
     are_choices = all("finish_reason" in mapping(each) for each in messages)

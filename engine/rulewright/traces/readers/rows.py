@@ -6,7 +6,7 @@ from typing import Any
 
 from rulewright.core.trace import Step, Trace
 from rulewright.traces.bodies import is_response, response_events
-from rulewright.traces.events import Event
+from rulewright.traces.events import LogEvent
 from rulewright.traces.fields import as_text, decoded, mapping, row_context, row_id
 from rulewright.traces.messages import is_message, listed_calls, read_messages
 from rulewright.traces.parts import is_call, is_function
@@ -50,7 +50,7 @@ class RowReader(LogReader):
         return replace(transcript.trace(row_id(row), row_context(row), given), output=output)
 
 
-def add_listed_calls(transcript: Transcript, row: dict[str, Any], told: list[Event]) -> None:
+def add_listed_calls(transcript: Transcript, row: dict[str, Any], told: list[LogEvent]) -> None:
     """Add the calls that a row lists beside its messages, except those that the messages have `told` of."""
     if listed := list(listed_calls(row)):
         signatures = {event.signature for event in told}
@@ -74,14 +74,14 @@ def add_usage(transcript: Transcript, usage: Tokens) -> None:
     last.prompt_tokens, last.completion_tokens = usage
 
 
-def _messages(value: Any) -> list[Event]:
+def _messages(value: Any) -> list[LogEvent]:
     listed = value.get("messages") if isinstance(value, dict) else value
     if isinstance(listed, list) and any(map(is_message, listed)):
         return read_messages(listed, default="user")
     return []
 
 
-def _reply(output: Any) -> list[Event]:
+def _reply(output: Any) -> list[LogEvent]:
     """Nothing unless `output` plainly holds a model's message. Other objects are the agent's own answer."""
     if isinstance(output, dict):
         inner = output.get("messages") or output.get("choices") or output.get("candidates") or [output]

@@ -31,7 +31,7 @@ class Shelf(Protocol):
     def is_visible(self, name: str) -> bool: ...
 
 
-class Problem(NamedTuple):
+class EditionProblem(NamedTuple):
     label: str
     text: str
 
@@ -45,24 +45,28 @@ class Signed:
     signer: str
 
     @property
-    def problems(self) -> list[Problem]:
+    def problems(self) -> list[EditionProblem]:
         """The gravest comes first."""
         index = self.index
         revoked = [fingerprint(key) for key in index.revoked]
         found = []
         if self.signer in revoked or index.key in index.revoked:
-            found.append(Problem("revoked", "It was signed with a key that is now revoked, so it will not load."))
+            found.append(
+                EditionProblem("revoked", "It was signed with a key that is now revoked, so it will not load.")
+            )
         if index.expires is not None and index.expires <= datetime.now(UTC):
-            found.append(Problem("expired", f"Its index expired on {index.expires:%Y-%m-%d}, so pull refuses it."))
+            found.append(
+                EditionProblem("expired", f"Its index expired on {index.expires:%Y-%m-%d}, so pull refuses it.")
+            )
         if (reason := index.versions[self.version].yanked) is not None:
             is_last = all(release.yanked is not None for release in index.versions.values())
             which = "Every version is yanked." if is_last else "Its publisher yanked this version."
-            found.append(Problem("yanked", f"{which} {reason}".strip()))
+            found.append(EditionProblem("yanked", f"{which} {reason}".strip()))
         return found
 
 
 @dataclass(frozen=True)
-class Edition:
+class PackEdition:
     pack: Pack
     """With an empty stand-in for each parent that the reader may not see."""
     releases: list[Signed]
@@ -71,7 +75,7 @@ class Edition:
     """The digests of the stand-ins."""
 
 
-def open_edition(shelf: Shelf, index: Index, version: str) -> Edition:
+def open_edition(shelf: Shelf, index: Index, version: str) -> PackEdition:
     """None of the pack's code runs here."""
     releases = []
     private = set()
@@ -95,7 +99,7 @@ def open_edition(shelf: Shelf, index: Index, version: str) -> Edition:
         private.add(pack.digest)
         return _stand_in(pack)
 
-    return Edition(load(index, version, True), releases, private)
+    return PackEdition(load(index, version, True), releases, private)
 
 
 def _open_release(shelf: Shelf, index: Index, version: str) -> tuple[Archive, Signed]:

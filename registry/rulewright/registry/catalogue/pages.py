@@ -16,7 +16,7 @@ from rulewright.packs.capabilities import capabilities, in_words, pull_flags
 from rulewright.packs.finding import find_pack, is_shipped
 from rulewright.packs.pack import Pack
 from rulewright.packs.plan import defaults_of, every_rule
-from rulewright.registry.catalogue.editions import Edition, Problem, Signed
+from rulewright.registry.catalogue.editions import EditionProblem, PackEdition, Signed
 from rulewright.registry.catalogue.readme import readme_html
 from rulewright.registry.discovery import built_in_words
 from rulewright.registry.listing import Listed
@@ -35,7 +35,7 @@ _DECEPTIVE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\u
 
 class Card(NamedTuple):
     listed: Listed
-    problems: Sequence[Problem] = ()
+    problems: Sequence[EditionProblem] = ()
 
     @property
     def words(self) -> str:
@@ -60,13 +60,13 @@ def list_page(cards: Sequence[Card], *, query: str = "", more: bool = False, sta
 
 
 def pack_page(
-    edition: Edition, versions: Sequence[Signed], vetting: dict[str, Any] | None, address: Address, *, private: bool
+    edition: PackEdition, versions: Sequence[Signed], vetting: dict[str, Any] | None, address: Address, *, private: bool
 ) -> str:
     own, *parents = edition.releases
     problems = own.problems
     for parent in parents:
         about = f"It extends {parent.index.name} {parent.version}."
-        problems += [Problem(each.label, f"{about} {each.text}") for each in parent.problems]
+        problems += [EditionProblem(each.label, f"{about} {each.text}") for each in parent.problems]
     asked = capabilities(edition.pack)
     if vetting is not None:
         vetting = _shown_vetting(vetting, asked, edition)
@@ -107,7 +107,7 @@ def asset(name: str) -> bytes:
     return (_TEMPLATES / name).read_bytes()
 
 
-def _shown_vetting(vetting: dict[str, Any], asked: list[str], edition: Edition) -> dict[str, Any]:
+def _shown_vetting(vetting: dict[str, Any], asked: list[str], edition: PackEdition) -> dict[str, Any]:
     said_elsewhere = {f"It asks to {in_words(each)}." for each in asked}
     warnings = [line for line in vetting["warnings"] if line not in said_elsewhere]
     if edition.private and warnings:  # They can quote a parent's rules and feeds.

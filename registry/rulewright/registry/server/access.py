@@ -10,7 +10,7 @@ from typing import Any
 from rulewright.core.errors import RulewrightError
 from rulewright.packs.source import SLUG
 from rulewright.packs.trust import namespace_of
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 
 # Every read of a repository goes through this one condition, with the user's name as ?1.
 _VISIBLE = """(visibility = 'public'
@@ -25,55 +25,55 @@ class Caller:
     key_id: str | None = None
 
 
-def authenticate(database: Database, api_key: str) -> Caller | None:
+def authenticate(database: IndexDatabase, api_key: str) -> Caller | None:
     row = database.row("SELECT user, scope, id FROM api_keys WHERE hash = ? AND NOT revoked", _hash(api_key))
     return Caller(*row) if row else None
 
 
-def visible_repository(database: Database, caller: Caller, name: str) -> sqlite3.Row | None:
+def visible_repository(database: IndexDatabase, caller: Caller, name: str) -> sqlite3.Row | None:
     return database.row(f"SELECT * FROM repositories r WHERE name = ?2 AND {_VISIBLE}", caller.user, name)
 
 
-def visible_repositories(database: Database, caller: Caller) -> list[sqlite3.Row]:
+def visible_repositories(database: IndexDatabase, caller: Caller) -> list[sqlite3.Row]:
     query = f"SELECT name, version, description FROM repositories r WHERE serial > 0 AND {_VISIBLE} ORDER BY name"
     return database.rows(query, caller.user)
 
 
-def is_member(database: Database, caller: Caller, name: str) -> bool:
+def is_member(database: IndexDatabase, caller: Caller, name: str) -> bool:
     query = "SELECT 1 FROM members WHERE organisation = ? AND user = ?"
     return database.row(query, namespace_of(name), caller.user) is not None
 
 
-def may_push(database: Database, caller: Caller, name: str) -> bool:
+def may_push(database: IndexDatabase, caller: Caller, name: str) -> bool:
     query = "SELECT 1 FROM collaborators WHERE repository = ? AND user = ? AND scope = 'write'"
     return is_member(database, caller, name) or database.row(query, name, caller.user) is not None
 
 
-def add_organisation(database: Database, name: str) -> None:
+def add_organisation(database: IndexDatabase, name: str) -> None:
     if not re.fullmatch(SLUG, name):
         raise RulewrightError(f'"{name}" cannot be a namespace.', code="usage", hint="Use a-z, 0-9 and hyphens.")
     database.change("INSERT OR IGNORE INTO organisations VALUES (?)", name)
 
 
-def add_member(database: Database, organisation: str, user: str) -> None:
+def add_member(database: IndexDatabase, organisation: str, user: str) -> None:
     _insert(database, "members", f'organisation "{organisation}"', organisation, user)
 
 
-def add_collaborator(database: Database, repository: str, user: str, scope: str) -> None:
+def add_collaborator(database: IndexDatabase, repository: str, user: str, scope: str) -> None:
     _insert(database, "collaborators", f'repository "{repository}"', repository, user, scope)
 
 
-def remove_member(database: Database, organisation: str, user: str) -> None:
+def remove_member(database: IndexDatabase, organisation: str, user: str) -> None:
     removed = database.change("DELETE FROM members WHERE organisation = ? AND user = ?", organisation, user)
     _require(removed, f'member "{user}" of {organisation}')
 
 
-def remove_collaborator(database: Database, repository: str, user: str) -> None:
+def remove_collaborator(database: IndexDatabase, repository: str, user: str) -> None:
     removed = database.change("DELETE FROM collaborators WHERE repository = ? AND user = ?", repository, user)
     _require(removed, f'collaborator "{user}" on {repository}')
 
 
-def new_api_key(database: Database, user: str, scope: str) -> tuple[str, str]:
+def new_api_key(database: IndexDatabase, user: str, scope: str) -> tuple[str, str]:
     """A key's id, and the key itself, which is not kept."""
     key_id = secrets.token_hex(4)
     key = f"rw_{key_id}_{secrets.token_urlsafe(32)}"
@@ -81,12 +81,12 @@ def new_api_key(database: Database, user: str, scope: str) -> tuple[str, str]:
     return key_id, key
 
 
-def list_api_keys(database: Database) -> list[dict[str, Any]]:
+def list_api_keys(database: IndexDatabase) -> list[dict[str, Any]]:
     rows = database.rows("SELECT id, user, scope, revoked FROM api_keys ORDER BY user, id")
     return [{**dict(row), "revoked": bool(row["revoked"])} for row in rows]
 
 
-def revoke_api_key(database: Database, key_id: str) -> None:
+def revoke_api_key(database: IndexDatabase, key_id: str) -> None:
     _require(database.change("UPDATE api_keys SET revoked = 1 WHERE id = ?", key_id), "API key with that id")
 
 
@@ -95,7 +95,7 @@ def _hash(api_key: str) -> str:
     return hashlib.sha256(api_key.encode()).hexdigest()
 
 
-def _insert(database: Database, table: str, owner: str, *values: str) -> None:
+def _insert(database: IndexDatabase, table: str, owner: str, *values: str) -> None:
     try:
         database.change(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", *values)
     except sqlite3.IntegrityError:

@@ -17,8 +17,8 @@ from rulewright.registry.listing import listing_line
 from rulewright.registry.server import access
 from rulewright.registry.server.access import Caller
 from rulewright.registry.server.browsing import add_pages
-from rulewright.registry.server.database import Database
-from rulewright.registry.server.gatekeeper import Gatekeeper
+from rulewright.registry.server.database import IndexDatabase
+from rulewright.registry.server.gatekeeper import IndexGatekeeper
 from rulewright.registry.server.lookups import Who, missing, published, search_repositories
 from rulewright.registry.server.uploads import Uploads, create_repository
 from rulewright.registry.transport import Conflict
@@ -30,7 +30,7 @@ class Visibility(BaseModel, extra="forbid"):
     visibility: Literal["private", "public"] | None = None
 
 
-class Change(BaseModel, extra="forbid"):
+class IndexChange(BaseModel, extra="forbid"):
     """A signed index, the serial that it replaces (0 for none), and in base64 the archive that it adds."""
 
     index: str
@@ -41,8 +41,8 @@ class Change(BaseModel, extra="forbid"):
 def create_app(data: Path, *, per_minute: int) -> FastAPI:
     # The interactive pages are off: they load scripts from another host.
     app = FastAPI(title="Rulewright registry", version="1", docs_url=None, redoc_url=None)
-    database = Database(data)
-    app.add_middleware(Gatekeeper, database=database, per_minute=per_minute)
+    database = IndexDatabase(data)
+    app.add_middleware(IndexGatekeeper, database=database, per_minute=per_minute)
     app.add_exception_handler(RulewrightError, lambda _, error: _problem(422, str(error)))
     app.add_exception_handler(RequestValidationError, lambda _, __: _problem(422, "The request is malformed."))
     app.add_exception_handler(Conflict, lambda _, __: _problem(409, "The index has changed. Read it again."))
@@ -52,7 +52,7 @@ def create_app(data: Path, *, per_minute: int) -> FastAPI:
     return app
 
 
-def _add_files(app: FastAPI, database: Database) -> None:
+def _add_files(app: FastAPI, database: IndexDatabase) -> None:
     @app.get(f"/{LISTING_PATH}", response_class=Response)
     def listing(caller: Who, q: str = "") -> Response:
         """The packs that you may see and that match `q`, as JSON Lines."""
@@ -75,7 +75,7 @@ def _add_files(app: FastAPI, database: Database) -> None:
         return _file(repository, data, "application/zip", "public, max-age=86400, immutable")
 
 
-def _add_api(app: FastAPI, database: Database) -> None:
+def _add_api(app: FastAPI, database: IndexDatabase) -> None:
     uploads = Uploads(database)
 
     def require(allowed: bool, caller: Caller, name: str) -> None:
@@ -103,7 +103,7 @@ def _add_api(app: FastAPI, database: Database) -> None:
         return Visibility.model_validate({"visibility": create_repository(database, name, settings.visibility)})
 
     @app.post("/api/v1/repositories/{namespace}/{name}/index", **_WRITES)
-    def publish(caller: Who, namespace: str, name: str, change: Change) -> dict[str, str]:
+    def publish(caller: Who, namespace: str, name: str, change: IndexChange) -> dict[str, str]:
         """Replace the index. A repository that does not exist yet is made private. 409: the serial has moved on."""
         name = f"{namespace}/{name}"
         require(access.may_push(database, caller, name), caller, name)

@@ -17,7 +17,7 @@ from rulewright.registry.index import Index, blob_path, read_index
 from rulewright.registry.references import current_version, newest_first
 from rulewright.registry.server import access
 from rulewright.registry.server.access import Caller
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 from rulewright.registry.server.lookups import Who, missing, published, search_repositories
 from rulewright.registry.server.uploads import release_summary
 
@@ -27,7 +27,7 @@ _UNCACHED = {"Cache-Control": "no-store"}
 
 
 class _HostedShelf:
-    def __init__(self, database: Database, caller: Caller) -> None:
+    def __init__(self, database: IndexDatabase, caller: Caller) -> None:
         self._database = database
         self._caller = caller
 
@@ -46,7 +46,7 @@ class _HostedShelf:
         return Signed(index, version, signer)
 
 
-def add_pages(app: FastAPI, database: Database) -> None:
+def add_pages(app: FastAPI, database: IndexDatabase) -> None:
     app.exception_handler(404)(_not_found)
 
     @app.get("/", response_class=HTMLResponse)
@@ -82,7 +82,7 @@ def add_pages(app: FastAPI, database: Database) -> None:
         return Response(pages.asset(name), media_type=pages.ASSETS[name])
 
 
-def _pack_page(database: Database, caller: Caller, request: Request, name: str, version: str | None) -> Response:
+def _pack_page(database: IndexDatabase, caller: Caller, request: Request, name: str, version: str | None) -> Response:
     repository = published(database, caller, name)
     shelf = _HostedShelf(database, caller)
     index = shelf.index(name)

@@ -38,7 +38,7 @@ COMMIT;
 """
 
 
-class Database:
+class IndexDatabase:
     """The database and the blobs of one data folder. Each thread has its own connection."""
 
     def __init__(self, folder: Path) -> None:

@@ -11,13 +11,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from rulewright.core.limits import limit
 from rulewright.packs.container import largest_archive
 from rulewright.registry.server.access import Caller, authenticate
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 
 log = logging.getLogger("rulewright.registry")
 
 
-class Gatekeeper:
-    def __init__(self, app: ASGIApp, database: Database, per_minute: int) -> None:
+class IndexGatekeeper:
+    def __init__(self, app: ASGIApp, database: IndexDatabase, per_minute: int) -> None:
         self._app = app
         self._database = database
         self._per_minute = per_minute

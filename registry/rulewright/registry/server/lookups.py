@@ -9,7 +9,7 @@ from rulewright.registry.discovery import matches
 from rulewright.registry.listing import Listed
 from rulewright.registry.server import access
 from rulewright.registry.server.access import Caller
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 
 
 async def _caller(request: Request) -> Caller:
@@ -20,12 +20,12 @@ async def _caller(request: Request) -> Caller:
 Who = Annotated[Caller, Depends(_caller)]
 
 
-def search_repositories(database: Database, caller: Caller, text: str) -> list[Listed]:
+def search_repositories(database: IndexDatabase, caller: Caller, text: str) -> list[Listed]:
     rows = access.visible_repositories(database, caller)
     return [Listed(*row) for row in rows if matches(text, row["name"], row["description"])]
 
 
-def published(database: Database, caller: Caller, name: str) -> sqlite3.Row:
+def published(database: IndexDatabase, caller: Caller, name: str) -> sqlite3.Row:
     repository = access.visible_repository(database, caller, name)
     if repository is None or not repository["serial"]:
         raise missing()

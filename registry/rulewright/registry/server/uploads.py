@@ -16,14 +16,14 @@ from rulewright.registry.index import Index, blob_path, read_index
 from rulewright.registry.listing import LONGEST_DESCRIPTION
 from rulewright.registry.references import current_version
 from rulewright.registry.server.access import Caller, visible_repository
-from rulewright.registry.server.database import Database
+from rulewright.registry.server.database import IndexDatabase
 from rulewright.registry.server.trial import try_upload
 from rulewright.registry.transport import Conflict
 
 _TRIALS_KEPT = 64
 
 
-def create_repository(database: Database, name: str, visibility: str | None) -> str:
+def create_repository(database: IndexDatabase, name: str, visibility: str | None) -> str:
     require_name(name)
     query = """INSERT INTO repositories (name, organisation, visibility) VALUES (?1, ?2, coalesce(?3, 'private'))
         ON CONFLICT (name) DO UPDATE SET visibility = coalesce(?3, visibility) RETURNING visibility"""
@@ -31,7 +31,7 @@ def create_repository(database: Database, name: str, visibility: str | None) -> 
 
 
 class Uploads:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: IndexDatabase) -> None:
         self._database = database
         # A push that loses the race for a serial comes again with the same archive, and is not tried twice.
         self._tried: OrderedDict[str, dict[str, Any]] = OrderedDict()
@@ -92,7 +92,7 @@ class Uploads:
         return found
 
 
-def release_summary(database: Database, name: str, version: str) -> dict[str, Any]:
+def release_summary(database: IndexDatabase, name: str, version: str) -> dict[str, Any]:
     (row,) = database.rows("SELECT summary FROM releases WHERE repository = ? AND version = ?", name, version)
     summary: dict[str, Any] = json.loads(row["summary"])
     return summary

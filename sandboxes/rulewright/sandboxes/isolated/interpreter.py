@@ -10,7 +10,7 @@ from weakref import WeakSet
 from rulewright.core.data import with_fixed_offset
 from rulewright.core.errors import RulewrightError
 from rulewright.core.limits import limit, over_limit
-from rulewright.sandboxes.process import Worker
+from rulewright.sandboxes.process import WorkerProcess
 
 _RELAY = "rulewright.sandboxes.isolated.relay"
 _GRACE_SECONDS = 2
@@ -38,8 +38,8 @@ def run_isolated(code: str, inputs: dict[str, Any], now: datetime) -> Any:
 
 class _Pool:
     def __init__(self) -> None:
-        self._workers: WeakSet[Worker] = WeakSet()
-        self._idle: list[Worker] = []
+        self._workers: WeakSet[WorkerProcess] = WeakSet()
+        self._idle: list[WorkerProcess] = []
         self._places = threading.Semaphore(_MOST_WORKERS)
 
     def ask(self, request: bytes, seconds: float) -> Any:
@@ -48,7 +48,7 @@ class _Pool:
                 worker = self._take_idle()
                 is_fresh = worker is None
                 try:
-                    worker = worker or Worker(_RELAY, _GRACE_SECONDS)
+                    worker = worker or WorkerProcess(_RELAY, _GRACE_SECONDS)
                     self._workers.add(worker)
                     reply = worker.ask(request, seconds)
                 except TimeoutError:
@@ -72,7 +72,7 @@ class _Pool:
         self._idle = []
         self._places = threading.Semaphore(_MOST_WORKERS)
 
-    def _take_idle(self) -> Worker | None:
+    def _take_idle(self) -> WorkerProcess | None:
         try:
             return self._idle.pop()
         except IndexError:

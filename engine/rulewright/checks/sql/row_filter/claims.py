@@ -9,14 +9,14 @@ _MOST_STEPS = 2_000_000
 TOO_TANGLED = Finding("The query is too tangled to check.", "Write it more simply.", label="too_deep")
 
 
-class Fact(NamedTuple):
+class ProvedFact(NamedTuple):
     term: int
     is_pinned: bool
     """True says that the term has the filter's value. False only says that it is not NULL."""
 
 
 class If(NamedTuple):
-    any_of: frozenset[Fact]
+    any_of: frozenset[ProvedFact]
     then: "Sequence[Claim]"
 
 
@@ -24,16 +24,16 @@ class Either(NamedTuple):
     branches: "Sequence[Sequence[Claim]]"
 
 
-Claim = Fact | If | Either
-Facts = frozenset[Fact]
+Claim = ProvedFact | If | Either
+Facts = frozenset[ProvedFact]
 
 
-def present(term: int) -> Fact:
-    return Fact(term, False)
+def present(term: int) -> ProvedFact:
+    return ProvedFact(term, False)
 
 
-def pinned(term: int) -> Fact:
-    return Fact(term, True)
+def pinned(term: int) -> ProvedFact:
+    return ProvedFact(term, True)
 
 
 def has_value(term: int) -> list[Claim]:
@@ -71,7 +71,7 @@ class Prover:
         if self._steps > _MOST_STEPS:
             raise Reject(TOO_TANGLED)
 
-    def closure(self, claims: Sequence[Claim], known: Iterable[Fact]) -> Facts:
+    def closure(self, claims: Sequence[Claim], known: Iterable[ProvedFact]) -> Facts:
         """All that holds of a row of which both the claims and the known facts are true."""
         facts = set(known)
         count = -1
@@ -81,10 +81,10 @@ class Prover:
             self._apply(claims, facts)
         return frozenset(facts)
 
-    def _apply(self, claims: Sequence[Claim], facts: set[Fact]) -> None:
+    def _apply(self, claims: Sequence[Claim], facts: set[ProvedFact]) -> None:
         self.spend(len(claims))
         for claim in claims:
-            if isinstance(claim, Fact):
+            if isinstance(claim, ProvedFact):
                 facts.add(claim)
             elif isinstance(claim, Either):
                 facts |= frozenset.intersection(*(self.closure(branch, facts) for branch in claim.branches))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from rulewright.checks.sql.row_filter.claims import Claim, Either, equal, has_value, present
-from rulewright.checks.sql.row_filter.scope import Rowset, Scope, without_brackets
+from rulewright.checks.sql.row_filter.scope import FilterScope, Rowset, without_brackets
 from rulewright.checks.sql.row_filter.values import Wanted
 
 _FALSE_ON_NULL = (exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
@@ -15,7 +15,7 @@ _OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.Interval, exp.AtTimeZone)
 
 @dataclass
 class Conditions:
-    scope: Scope
+    scope: FilterScope
     wanted: Wanted
     subqueries: Mapping[int, Rowset]
     """The condition's subqueries, by the `id` of their nodes."""

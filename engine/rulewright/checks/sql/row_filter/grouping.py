@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from rulewright.checks.sql.dialects import POSTGRES_FAMILY, fold
 from rulewright.checks.sql.functions import harmless_functions
-from rulewright.checks.sql.row_filter.scope import Scope, without_brackets
+from rulewright.checks.sql.row_filter.scope import FilterScope, without_brackets
 
 _SURELY_SCALAR = (
     *(exp.And, exp.Or, exp.Cast, exp.Case, exp.If, exp.Coalesce, exp.Nullif, exp.Round, exp.Abs, exp.Lower, exp.Upper),
@@ -26,7 +26,7 @@ def own_nodes(expressions: Iterable[exp.Expr | None]) -> Iterator[exp.Expr]:
             yield from expression.dfs(prune=lambda node: isinstance(node, exp.Query))
 
 
-def group_keys(select: exp.Select, scope: Scope) -> frozenset[int] | None:
+def group_keys(select: exp.Select, scope: FilterScope) -> frozenset[int] | None:
     """The terms in which all rows of a group agree, or None if the rows are not grouped."""
     if select.args.get("for_"):  # FOR XML and FOR JSON make one value of all the rows.
         return frozenset()
@@ -38,7 +38,7 @@ def group_keys(select: exp.Select, scope: Scope) -> frozenset[int] | None:
     return frozenset() if _may_aggregate(select, scope) else None
 
 
-def _may_aggregate(select: exp.Select, scope: Scope) -> bool:
+def _may_aggregate(select: exp.Select, scope: FilterScope) -> bool:
     if select.args.get("having"):
         return True
     if scope.dialect == "postgres":  # It refuses a plain column beside an aggregate.
@@ -58,14 +58,14 @@ def _may_aggregate(select: exp.Select, scope: Scope) -> bool:
     return False
 
 
-def _may_be_a_call(node: exp.Expr, scope: Scope) -> bool:
+def _may_be_a_call(node: exp.Expr, scope: FilterScope) -> bool:
     """In PostgreSQL o.count is count(o), unless there is such a column, and (id).sum is sum(id)."""
     if isinstance(node, exp.Column) and node.table and scope.term_of(node) is None:
         return fold(node.name) in harmless_functions(scope.dialect)
     return isinstance(node, exp.Dot)
 
 
-def passable_terms(select: exp.Select, scope: Scope, keys: frozenset[int] | None) -> frozenset[int]:
+def passable_terms(select: exp.Select, scope: FilterScope, keys: frozenset[int] | None) -> frozenset[int]:
     """The terms on which a later filter could as well be applied before everything in this SELECT."""
     nodes = list(own_nodes([*select.expressions, *map(select.args.get, ("where", "order", "qualify", "distinct"))]))
     counts_rows = any(fold(node.name) == "rownum" for node in nodes if isinstance(node, exp.Column | exp.Var))
@@ -82,7 +82,7 @@ def passable_terms(select: exp.Select, scope: Scope, keys: frozenset[int] | None
     return passable
 
 
-def _may_name_another_output(key: exp.Expr, select: exp.Select, scope: Scope) -> bool:
+def _may_name_another_output(key: exp.Expr, select: exp.Select, scope: FilterScope) -> bool:
     """In DISTINCT ON a bare name means a selected value first, and tenant_id::bool is named tenant_id too."""
     key = without_brackets(key)
     if not isinstance(key, exp.Column) or key.table:
@@ -108,7 +108,7 @@ def _partition(window: exp.Window, select: exp.Select) -> Sequence[exp.Expr]:
     return (defined[0].args.get("partition_by") or []) if len(defined) == 1 else []
 
 
-def _terms(expressions: Sequence[exp.Expr], select: exp.Select, scope: Scope) -> frozenset[int]:
+def _terms(expressions: Sequence[exp.Expr], select: exp.Select, scope: FilterScope) -> frozenset[int]:
     """The columns among the keys of GROUP BY or DISTINCT ON, where a number stands for what is selected there."""
     terms = set()
     has_star = any(without_brackets(each.unalias()).is_star for each in select.expressions)

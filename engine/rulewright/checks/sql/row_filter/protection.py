@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from rulewright.checks.sql.catalogue import Catalogue, Field, Source
+from rulewright.checks.sql.catalogue import Catalogue, RelationField, RelationSource
 from rulewright.checks.sql.dialects import fold
 from rulewright.checks.sql.kinds import declared_kind
 from rulewright.sandboxes.protocol import Column, Table
@@ -17,11 +17,11 @@ class Protection:
     """The tables that the user has exempted."""
     view_leaks: Callable[[Table], bool]
 
-    def is_shared(self, source: Source) -> bool:
+    def is_shared(self, source: RelationSource) -> bool:
         keys = {fold(self.catalogue.key_of_listed(name)) for name in self.shared}
         return bool(keys) and fold(self.catalogue.key_of_listed(source.name)) in keys
 
-    def column_of(self, source: Source) -> Column | None:
+    def column_of(self, source: RelationSource) -> Column | None:
         """The table's filter column. A table whose columns are unknown is taken to have it."""
         if source.open:
             return Column(self.column)
@@ -30,12 +30,12 @@ class Protection:
         return next(exact, namesakes[0]) if namesakes else None
 
 
-def columns_of(source: Source) -> list[Column]:
+def columns_of(source: RelationSource) -> list[Column]:
     """All that are known, the hidden ones among them."""
     if source.table:
         columns = list(source.table.columns)
     else:
-        columns = [origin[0].column for _, origin in source.outputs if origin and isinstance(origin[0], Field)]
+        columns = [origin[0].column for _, origin in source.outputs if origin and isinstance(origin[0], RelationField)]
     known = {fold(column.name) for column in columns}
     return columns + [Column(name) for name in dict.fromkeys(source.mentioned) if fold(name) not in known]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from rulewright.checks.sql.catalogue import Source
+from rulewright.checks.sql.catalogue import RelationSource
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.dialects import fold, key_of
 from rulewright.checks.sql.functions import written_name
@@ -17,8 +17,8 @@ from rulewright.checks.sql.parsing import Statement
 from rulewright.checks.sql.row_filter import grouping
 from rulewright.checks.sql.row_filter.claims import Claim, Either, If, has_value, pinned, present, same
 from rulewright.checks.sql.row_filter.protection import Protection
-from rulewright.checks.sql.row_filter.relations import Barrier, BesideTotal, Filtered, Read, Relation
-from rulewright.checks.sql.row_filter.scope import Output, Rowset, Scope, without_brackets
+from rulewright.checks.sql.row_filter.relations import Barrier, BesideTotal, Filtered, Relation, TableRead
+from rulewright.checks.sql.row_filter.scope import FilterScope, Output, Rowset, without_brackets
 from rulewright.checks.sql.row_filter.sources import SourceBuilder
 from rulewright.checks.sql.row_filter.values import Wanted
 
@@ -43,12 +43,12 @@ class _Summary(NamedTuple):
 class QueryBuilder(SourceBuilder):
     def __init__(self, statement: Statement, resolution: Resolution, protection: Protection, wanted: Wanted) -> None:
         super().__init__(statement, resolution, protection, wanted)
-        self._cte_scopes: dict[int, Scope | None] = {}
+        self._cte_scopes: dict[int, FilterScope | None] = {}
         self._summaries: dict[int, _Summary] = {}
         """Of the CTEs that are proved on their own, and of a recursive one while it is being read."""
         self._used_ctes: set[int] = set()
 
-    def unproved_reads(self) -> list[Read]:
+    def unproved_reads(self) -> list[TableRead]:
         relations = [self.query(self.statement.nodes[0], None).relation]
         for node in self.statement.nodes:
             if isinstance(node, exp.CTE) and id(node) in self._cte_scopes.keys() - self._used_ctes:
@@ -56,17 +56,17 @@ class QueryBuilder(SourceBuilder):
         reads = [*Filtered((), relations).unproved(frozenset(), self.prover), *self._unreached()]
         return list({id(read.node): read for read in reads}.values())
 
-    def _unreached(self) -> Iterator[Read]:
+    def _unreached(self) -> Iterator[TableRead]:
         for node in self.statement.nodes:
             target = self.resolution.reads.get(id(node))
             if id(node) in self.reached or node.arg_key == "indexed":
                 continue
-            if isinstance(target, Source):
+            if isinstance(target, RelationSource):
                 yield from filter(None, [self.read_of(node, target, None)])
             elif target is not None or isinstance(node, exp.Table):
-                yield Read(node, node.name, self.protection.column, None, "form")
+                yield TableRead(node, node.name, self.protection.column, None, "form")
 
-    def query(self, node: exp.Expr, outer: Scope | None) -> Rowset:
+    def query(self, node: exp.Expr, outer: FilterScope | None) -> Rowset:
         if clause := node.args.get("with_"):
             self._cte_scopes |= {id(cte): outer for cte in clause.expressions}
         if isinstance(node, exp.Select):
@@ -75,7 +75,7 @@ class QueryBuilder(SourceBuilder):
             return self._combination(node, outer)
         first_term = self.prover.next_term
         if isinstance(node, exp.Table):
-            return Rowset(self.sealed(self.source(node, Scope(self.dialect, outer)), first_term).relation)
+            return Rowset(self.sealed(self.source(node, FilterScope(self.dialect, outer)), first_term).relation)
         if not isinstance(node, exp.Subquery):
             return self.function(node, self._blind(outer))
         rows = self.query(node.this, outer)
@@ -85,10 +85,10 @@ class QueryBuilder(SourceBuilder):
             rows = self.sealed(replace(rows, relation=relation), first_term)
         return rows
 
-    def _blind(self, outer: Scope | None) -> Scope:
-        return Scope(self.dialect, outer, Rowset(is_opaque=True))
+    def _blind(self, outer: FilterScope | None) -> FilterScope:
+        return FilterScope(self.dialect, outer, Rowset(is_opaque=True))
 
-    def _select(self, node: exp.Select, outer: Scope | None) -> Rowset:
+    def _select(self, node: exp.Select, outer: FilterScope | None) -> Rowset:
         first_term = self.prover.next_term
         scope = self._from(node, outer)
         in_where = self.subqueries(filter(None, [node.args.get("where")]), scope)
@@ -112,8 +112,10 @@ class QueryBuilder(SourceBuilder):
             claims = []
         return self._projected(node, scope, Rowset(relation, claims), keys)
 
-    def _from(self, node: exp.Select, outer: Scope | None) -> Scope:
-        scope = Scope(self.dialect, outer, Rowset(is_whole=True), self._qualifiers(node), self._rebound, self._invented)
+    def _from(self, node: exp.Select, outer: FilterScope | None) -> FilterScope:
+        scope = FilterScope(
+            self.dialect, outer, Rowset(is_whole=True), self._qualifiers(node), self._rebound, self._invented
+        )
         rows = scope.rows
         if source := node.args.get("from_"):
             rows = self.source(source.this, scope)
@@ -159,7 +161,7 @@ class QueryBuilder(SourceBuilder):
             return False
         return not any(each.args.get("join_mark") for each in grouping.own_nodes([node.args.get("where")]))
 
-    def _projected(self, node: exp.Select, scope: Scope, rows: Rowset, keys: frozenset[int] | None) -> Rowset:
+    def _projected(self, node: exp.Select, scope: FilterScope, rows: Rowset, keys: frozenset[int] | None) -> Rowset:
         kept = scope.rows.terms if keys is None else keys
         outputs: list[Output] = []
         claims = list(rows.claims)
@@ -187,7 +189,7 @@ class QueryBuilder(SourceBuilder):
         names = (fold(written_name(call, self.statement.text)) for call in calls)
         return self.dialect != "postgres" and any(_EXPANDS.match(name) for name in names)
 
-    def _starred(self, projection: exp.Expr, scope: Scope) -> tuple[Sequence[Output], bool]:
+    def _starred(self, projection: exp.Expr, scope: FilterScope) -> tuple[Sequence[Output], bool]:
         star = projection.this if isinstance(projection, exp.Column) else projection
         if not isinstance(star, exp.Star) or any(star.args.values()):
             return (), False
@@ -196,7 +198,7 @@ class QueryBuilder(SourceBuilder):
         named = scope.table_of(projection)
         return (named.outputs, named.is_whole) if named else ((), False)
 
-    def _output(self, projection: exp.Expr, scope: Scope, kept: frozenset[int], claims: list[Claim]) -> Output:
+    def _output(self, projection: exp.Expr, scope: FilterScope, kept: frozenset[int], claims: list[Claim]) -> Output:
         value = without_brackets(projection.unalias())
         term = scope.term_of(value)
         if self.wanted.is_written(value):
@@ -214,7 +216,7 @@ class QueryBuilder(SourceBuilder):
             return Output(guesses, None)
         return Output((), term)
 
-    def _combination(self, node: exp.SetOperation, outer: Scope | None) -> Rowset:
+    def _combination(self, node: exp.SetOperation, outer: FilterScope | None) -> Rowset:
         """A row of the result is a row of some arm, and only equal rows of other arms affect it."""
         first_term = self.prover.next_term
         chain = [node]
@@ -270,7 +272,9 @@ class QueryBuilder(SourceBuilder):
         """Dialects differ on where a CTE hides a table of its name, so what was taken for that table may be the CTE."""
         if self.dialect in ("postgres", "sqlite"):
             return False
-        tables = (each for each in self.statement.nodes if isinstance(self.resolution.reads.get(id(each)), Source))
+        tables = (
+            each for each in self.statement.nodes if isinstance(self.resolution.reads.get(id(each)), RelationSource)
+        )
         return any(fold(table.name) == fold(node.alias) for table in tables)
 
     def _recursive(self, node: exp.CTE) -> Rowset:

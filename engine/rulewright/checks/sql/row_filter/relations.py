@@ -15,11 +15,11 @@ from rulewright.checks.sql.row_filter.claims import Claim, Facts, Prover, pinned
 
 class Relation(ABC):
     @abstractmethod
-    def unproved(self, known: Facts, prover: Prover) -> Iterator["Read"]: ...
+    def unproved(self, known: Facts, prover: Prover) -> Iterator["TableRead"]: ...
 
 
 @dataclass(eq=False)
-class Read(Relation):
+class TableRead(Relation):
     """One read of a protected table."""
 
     node: exp.Expr
@@ -32,7 +32,7 @@ class Read(Relation):
     join: str = ""
     """The outer join that may fill its columns with NULL: LEFT, RIGHT or FULL."""
 
-    def unproved(self, known: Facts, prover: Prover) -> Iterator["Read"]:
+    def unproved(self, known: Facts, prover: Prover) -> Iterator["TableRead"]:
         if self.term is None or pinned(self.term) not in known:
             yield self
 
@@ -44,7 +44,7 @@ class Filtered(Relation):
     claims: Sequence[Claim]
     parts: Sequence[Relation]
 
-    def unproved(self, known: Facts, prover: Prover) -> Iterator[Read]:
+    def unproved(self, known: Facts, prover: Prover) -> Iterator[TableRead]:
         if self.parts and self.claims:
             known = prover.closure(self.claims, known)
         for part in self.parts:
@@ -60,7 +60,7 @@ class Barrier(Relation):
     passable: frozenset[int]
     part: Relation
 
-    def unproved(self, known: Facts, prover: Prover) -> Iterator[Read]:
+    def unproved(self, known: Facts, prover: Prover) -> Iterator[TableRead]:
         prover.spend(len(known) // 4)
         kept = frozenset(fact for fact in known if fact.term < self.first_term or fact.term in self.passable)
         yield from self.part.unproved(kept, prover)
@@ -77,13 +77,13 @@ class BesideTotal(Relation):
     claims: Sequence[Claim]
     part: Relation
 
-    def unproved(self, known: Facts, prover: Prover) -> Iterator[Read]:
+    def unproved(self, known: Facts, prover: Prover) -> Iterator[TableRead]:
         own = (fact for fact in prover.closure(self.claims, known) if fact.term >= self.first_term)
         yield from self.part.unproved(known.union(own), prover)
 
 
 @dataclass
-class Side:
+class JoinSide:
     relation: Relation
     is_preserved: bool
     """Its rows are kept when they match none of the other side's."""
@@ -93,14 +93,14 @@ class Side:
 
 @dataclass
 class OuterJoin(Relation):
-    left: Side
-    right: Side
+    left: JoinSide
+    right: JoinSide
     matching: Sequence[Claim]
     """What holds of a pair of rows that match: the claims of the condition and of both sides."""
     subqueries: Relation
     """Those in the condition."""
 
-    def unproved(self, known: Facts, prover: Prover) -> Iterator[Read]:
+    def unproved(self, known: Facts, prover: Prover) -> Iterator[TableRead]:
         matched = prover.closure(self.matching, known)
         for side, other in ((self.left, self.right), (self.right, self.left)):
             counts_unmatched = side.is_preserved and known.isdisjoint(other.presence)

@@ -20,7 +20,7 @@ from rulewright.checks.sql.parsing import TOO_DEEP, Statement, span_of
 from rulewright.checks.sql.placeholders import PARAMETERS, number_of
 from rulewright.checks.sql.row_filter.protection import Protection, known_columns, takes_numbers
 from rulewright.checks.sql.row_filter.queries import QueryBuilder
-from rulewright.checks.sql.row_filter.relations import Read
+from rulewright.checks.sql.row_filter.relations import TableRead
 from rulewright.checks.sql.row_filter.values import ANY_VALUE, Value, Wanted
 from rulewright.checks.sql.scopes import resolve
 from rulewright.checks.sql.statements import CallingSqlCheck, ListedSqlCheck
@@ -101,7 +101,7 @@ class SqlRowFilter(ListedSqlCheck, CallingSqlCheck):
         column: str,
         value: Value | None,
         bound: Sequence[Any],
-    ) -> list[Read]:
+    ) -> list[TableRead]:
         def bound_value(node: exp.Expr) -> Any:
             number = number_of(node)
             return None if number is None else bound[number]
@@ -155,7 +155,7 @@ def _query_of(view: Table, dialect: str) -> Statement | None:
     return Statement(view.definition, dialect, tokens[after_name:], query, tuple(query.bfs()))
 
 
-def _describe(read: Read, literal: str, dialect: str) -> Finding:
+def _describe(read: TableRead, literal: str, dialect: str) -> Finding:
     place = read.node.this if isinstance(read.node, exp.Table) else read.node
     qualifier = read.node.alias or read.node.name
     is_plain = read.column == fold(read.column) or dialect != "postgres"

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from rulewright.checks.sql.dialects import exact_key_of, fold, key_of
 from rulewright.checks.sql.row_filter.claims import Claim, Facts, present
-from rulewright.checks.sql.row_filter.relations import NOTHING, Read, Relation
+from rulewright.checks.sql.row_filter.relations import NOTHING, Relation, TableRead
 
 _MAY_BE_A_FUNCTION = ("user", "session_user", "system_user", "current_role", "current_schema", "current_catalog", "uid")
 
@@ -28,7 +28,7 @@ class Named(NamedTuple):
     is_whole: bool
     schema: str | None = None
     """The key of its schema, if it is a real table without an alias."""
-    read: Read | None = None
+    read: TableRead | None = None
 
 
 @dataclass
@@ -56,9 +56,9 @@ class Rowset:
 
 
 @dataclass
-class Scope:
+class FilterScope:
     dialect: str
-    outer: "Scope | None" = None
+    outer: "FilterScope | None" = None
     rows: Rowset = field(default_factory=Rowset)
     qualifiers: frozenset[str] = frozenset()
     """Every name in this SELECT, in view or not, that a qualifier could mean before it means an outer table.
@@ -93,7 +93,7 @@ class Scope:
 
     def table_of(self, column: exp.Column) -> Named | None:
         key = exact_key_of(column.args["table"], self.dialect)
-        scope: Scope | None = self
+        scope: FilterScope | None = self
         while scope and not scope.rows.is_opaque:
             namesakes = [each for each in scope.rows.named if fold(each.key) == fold(key)]
             if namesakes:

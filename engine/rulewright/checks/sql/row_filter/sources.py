@@ -8,7 +8,7 @@ from functools import cached_property
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from rulewright.checks.sql.catalogue import Source
+from rulewright.checks.sql.catalogue import RelationSource
 from rulewright.checks.sql.columns import Resolution
 from rulewright.checks.sql.dialects import exact_key_of, fold, key_of, keys_of_listed
 from rulewright.checks.sql.functions import written_name
@@ -17,8 +17,8 @@ from rulewright.checks.sql.parsing import Statement
 from rulewright.checks.sql.row_filter.claims import Claim, If, Prover, equal, has_value
 from rulewright.checks.sql.row_filter.conditions import Conditions
 from rulewright.checks.sql.row_filter.protection import Protection, columns_of
-from rulewright.checks.sql.row_filter.relations import Barrier, Filtered, OuterJoin, Read, Relation, Side
-from rulewright.checks.sql.row_filter.scope import Named, Output, Rowset, Scope, only_term
+from rulewright.checks.sql.row_filter.relations import Barrier, Filtered, JoinSide, OuterJoin, Relation, TableRead
+from rulewright.checks.sql.row_filter.scope import FilterScope, Named, Output, Rowset, only_term
 from rulewright.checks.sql.row_filter.values import Wanted
 from rulewright.checks.sql.scopes import is_bracketed_join
 
@@ -40,12 +40,12 @@ class SourceBuilder(ABC):
         """The `id` of each table and function in a FROM clause that the proof has accounted for."""
 
     @abstractmethod
-    def query(self, node: exp.Expr, outer: Scope | None) -> Rowset: ...
+    def query(self, node: exp.Expr, outer: FilterScope | None) -> Rowset: ...
 
     @abstractmethod
     def cte(self, node: exp.CTE) -> Rowset: ...
 
-    def subqueries(self, expressions: Iterable[exp.Expr], scope: Scope) -> dict[int, Rowset]:
+    def subqueries(self, expressions: Iterable[exp.Expr], scope: FilterScope) -> dict[int, Rowset]:
         """The queries within some expressions, by the `id` of their nodes."""
         found = {}
         stack = list(expressions)
@@ -63,7 +63,7 @@ class SourceBuilder(ABC):
                 stack += node.iter_expressions()
         return found
 
-    def conditions(self, scope: Scope, subqueries: dict[int, Rowset]) -> Conditions:
+    def conditions(self, scope: FilterScope, subqueries: dict[int, Rowset]) -> Conditions:
         return Conditions(scope, self.wanted, subqueries, reads_negation=not self._has_tight_not)
 
     @cached_property
@@ -75,7 +75,7 @@ class SourceBuilder(ABC):
         """The same rows, which no later condition can limit."""
         return replace(rows, relation=Barrier(first_term, frozenset(), rows.relation))
 
-    def joined(self, first: Rowset, joins: Sequence[exp.Join], scope: Scope) -> Rowset:
+    def joined(self, first: Rowset, joins: Sequence[exp.Join], scope: FilterScope) -> Rowset:
         """Apply some joins in turn. A comma binds more loosely than JOIN, except in SQLite."""
         before_comma = Rowset(is_whole=True)
         rows = first
@@ -97,7 +97,7 @@ class SourceBuilder(ABC):
             self.prover.spend(len(rows.claims) + len(rows.outputs) + len(before_comma.outputs))
         return _product(before_comma, rows)
 
-    def source(self, node: exp.Expr, scope: Scope) -> Rowset:
+    def source(self, node: exp.Expr, scope: FilterScope) -> Rowset:
         """One item of a FROM clause. `scope` shows the items before it."""
         first_term = self.prover.next_term
         self.reached.add(id(node))
@@ -128,7 +128,7 @@ class SourceBuilder(ABC):
             rows = self.cte(target)
             return replace(rows, named=[Named(key, rows.outputs, rows.is_whole)])
         if target is None:
-            return Rowset(Read(node, name.name, self.protection.column, None, "form"), is_opaque=True)
+            return Rowset(TableRead(node, name.name, self.protection.column, None, "form"), is_opaque=True)
         column = self.protection.column_of(target)
         columns = [column] if column and target.open else columns_of(target)
         outputs = []
@@ -145,17 +145,17 @@ class SourceBuilder(ABC):
         named = Named(key, outputs, is_whole, schema, read)
         return Rowset(Filtered((), [read] if read else []), (), outputs, is_whole, [named])
 
-    def read_of(self, node: exp.Expr, source: Source, term: int | None) -> Read | None:
+    def read_of(self, node: exp.Expr, source: RelationSource, term: int | None) -> TableRead | None:
         """What has to be proved of one read of a table, if anything."""
         if self.protection.is_shared(source):
             return None
         if column := self.protection.column_of(source):
-            return Read(node, source.name, column.name, term, "form" if term is None else "")
+            return TableRead(node, source.name, column.name, term, "form" if term is None else "")
         if source.table and source.table.is_view and self.protection.view_leaks(source.table):
-            return Read(node, source.name, self.protection.column, None, "view")
+            return TableRead(node, source.name, self.protection.column, None, "view")
         return None
 
-    def function(self, node: exp.Expr, scope: Scope) -> Rowset:
+    def function(self, node: exp.Expr, scope: FilterScope) -> Rowset:
         self.reached.add(id(node))
         arguments = [each for each in node.iter_expressions() if each.arg_key not in ("alias", "joins")]
         parts = [each.relation for each in self.subqueries(arguments, scope).values()]
@@ -193,7 +193,7 @@ class SourceBuilder(ABC):
         outputs = [Output({key_of(name, self.dialect)}, term) for name, term in zip(names, terms, strict=False)]
         return replace(rows, outputs=[*outputs, *old[len(names) :]])
 
-    def _join(self, left: Rowset, right: Rowset, join: exp.Join, scope: Scope, is_unclear: bool) -> Rowset:
+    def _join(self, left: Rowset, right: Rowset, join: exp.Join, scope: FilterScope, is_unclear: bool) -> Rowset:
         both = _product(left, right)
         inner = replace(scope, rows=both)
         condition = join.args.get("on")
@@ -218,7 +218,7 @@ class SourceBuilder(ABC):
         for rows, name, opposite in ((left, "LEFT", "RIGHT"), (right, "RIGHT", "LEFT")):
             # ClickHouse fills a missing row with zeros and empty strings, so nothing shows that a row is real.
             presence = frozenset() if self.dialect == "clickhouse" else rows.presence
-            sides.append(Side(rows.relation, kind != opposite, presence))
+            sides.append(JoinSide(rows.relation, kind != opposite, presence))
             if kind == name:
                 claims += rows.claims
                 continue
@@ -271,7 +271,7 @@ def _parts(relation: Relation) -> Sequence[Relation]:
     return relation.parts if isinstance(relation, Filtered) and not relation.claims else [relation]
 
 
-def _seeing(scope: Scope, rows: Rowset) -> Scope:
+def _seeing(scope: FilterScope, rows: Rowset) -> FilterScope:
     return replace(scope, rows=_product(scope.rows, rows))
 
 
