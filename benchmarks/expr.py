@@ -9,7 +9,7 @@ from timing import median_seconds
 
 from rulewright import check, rubric, rule
 from rulewright.checks import expr
-from rulewright.checks.expressions.isolated import IsolatedCheck
+from rulewright.checks._expressions.isolated import IsolatedCheck
 from rulewright.packs import RefundOrder, RefundPolicy, check_refund
 
 TARGET_SECONDS = 0.001

@@ -20,7 +20,7 @@ from pathlib import Path
 from ifeval import read_rows, rules_for
 
 from rulewright import Budget, check, verify
-from rulewright.evals.significance import mcnemar
+from rulewright.evals._significance import mcnemar
 from rulewright.llm import LLM
 
 SYSTEM = "Follow every instruction exactly. Keep your reply short: under 60 words if you can."

@@ -29,18 +29,18 @@ from tests.traces.test_spans import LOGS
 
 import rulewright as rw
 from rulewright import receipts, registry
-from rulewright.core.files import digest
+from rulewright._core.files import digest
 from rulewright.packs import build_pack
-from rulewright.packs.archive import Archive
-from rulewright.packs.cases import run_cases
-from rulewright.packs.container import canonical, write_zip
-from rulewright.packs.inspecting import examine
-from rulewright.packs.loading import permitted_host
-from rulewright.packs.safeyaml import load_yaml
-from rulewright.receipts.sealing import salted
-from rulewright.registry.index import Index, read_index, sign_index
-from rulewright.registry.transport import locate
-from rulewright.security.keys import SigningKey, fingerprint
+from rulewright.packs._archive import Archive
+from rulewright.packs._cases import run_cases
+from rulewright.packs._container import canonical, write_zip
+from rulewright.packs._inspection import examine
+from rulewright.packs._loader import permitted_host
+from rulewright.packs._safeyaml import load_yaml
+from rulewright.receipts._seal import salted
+from rulewright.registry._index import Index, read_index, sign_index
+from rulewright.registry._transport import locate
+from rulewright.security._keys import SigningKey, fingerprint
 
 ROOT = Path(__file__).parents[1]
 KEY = SigningKey()
@@ -149,7 +149,7 @@ def _use(path: Path) -> None:
 
 
 class Sources(Reader):
-    code = "packs/rulewright/packs/source.py"
+    code = "packs/rulewright/packs/_source.py"
 
     def valid(self) -> list[Any]:
         library = [ROOT / "packs/rulewright/packs/library" / name for name in ("profiles/standard", "support/reply")]
@@ -195,7 +195,7 @@ class Archives(Reader):
 
 
 class Indexes(Reader):
-    code = "registry/rulewright/registry/index.py"
+    code = "registry/rulewright/registry/_index.py"
 
     def valid(self) -> list[Any]:
         old = SigningKey()
@@ -223,7 +223,7 @@ class Indexes(Reader):
 
 
 class Lockfiles(Reader):
-    code = "packs/rulewright/packs/lockfile.py"
+    code = "packs/rulewright/packs/_lockfile.py"
 
     def valid(self) -> list[Any]:
         child = _written("child/pack.yaml", b"{name: acme/child, version: 1.0.0, extends: [acme/desk]}")
@@ -294,7 +294,7 @@ class Logs(Reader):
 
 
 class Unwrapping(Reader):
-    code = "engine/rulewright/runtime/unwrap.py"
+    code = "engine/rulewright/_runtime/unwrap.py"
 
     def valid(self) -> list[Any]:
         self.rules = [rw.rubric("json", rw.rule("r", "json.valid")), rw.rubric("sql", rw.rule("r", "sql.read_only"))]

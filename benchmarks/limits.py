@@ -21,13 +21,13 @@ from msgspec.structs import replace
 
 import rulewright as rw
 from rulewright import registry
-from rulewright.core.limits import DEFAULTS, MIB
+from rulewright._core.limits import DEFAULTS, MIB
 from rulewright.feeds import sign_feed
 from rulewright.packs import build_pack
-from rulewright.packs.archive import Archive
-from rulewright.registry.index import read_index, sign_index
+from rulewright.packs._archive import Archive
+from rulewright.registry._index import read_index, sign_index
 from rulewright.sandboxes import SQLiteSandbox
-from rulewright.security.keys import SigningKey, fingerprint
+from rulewright.security._keys import SigningKey, fingerprint
 
 MOST_SECONDS, MOST_BYTES, MOST_GROWTH, SECONDS_TO_REFUSE = 120, 4 << 30, 10, 2
 KEY = SigningKey()
@@ -68,9 +68,9 @@ def request_bytes(size: int) -> Work:
 
     import httpx
 
-    from rulewright.frontends.server.access import ServerAccess
-    from rulewright.frontends.server.app import create_app
-    from rulewright.frontends.server.policies import Policies
+    from rulewright._frontends.server.access import ServerAccess
+    from rulewright._frontends.server.app import create_app
+    from rulewright._frontends.server.policies import Policies
 
     policies = Policies(lambda: [rw.Checker(BANNED)], mode="enforce", store=rw.SessionStore(), approval_seconds=1)
     client = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(policies, ServerAccess())))

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from rulewright import load_traces
-from rulewright.traces.history import read_history
+from rulewright.traces._history import read_history
 
 
 def show_samples(folder: Path, replies: bool) -> None:

@@ -9,8 +9,8 @@ from timing import median_seconds
 
 from rulewright import check, load_pack
 from rulewright.receipts import make_receipt, replay_receipt, verify_receipt
-from rulewright.receipts.sealing import canonical
-from rulewright.security.keys import new_key
+from rulewright.receipts._seal import canonical
+from rulewright.security._keys import new_key
 
 REPLY = "Your refund is a guaranteed refund, so write to dana@example.com about the kettle that arrived broken. " * 4
 

@@ -16,16 +16,16 @@ from pathlib import Path
 from timing import median_seconds
 
 from rulewright import registry
-from rulewright.core.files import digest
+from rulewright._core.files import digest
 from rulewright.packs import build_pack
-from rulewright.packs.archive import Archive
-from rulewright.packs.pack import Pack
-from rulewright.packs.source import RuleSpec, Source
-from rulewright.registry.index import LISTING_PATH, Index, Release, blob_path, index_path, sign_index
-from rulewright.registry.listing import listing_line
-from rulewright.registry.server import access
-from rulewright.registry.server.database import IndexDatabase
-from rulewright.security.keys import SigningKey, fingerprint
+from rulewright.packs._archive import Archive
+from rulewright.packs._pack import Pack
+from rulewright.packs._source import RuleSpec, Source
+from rulewright.registry._index import LISTING_PATH, Index, Release, blob_path, index_path, sign_index
+from rulewright.registry._listing import listing_line
+from rulewright.registry._server import access
+from rulewright.registry._server.database import IndexDatabase
+from rulewright.security._keys import SigningKey, fingerprint
 
 KEY = SigningKey()
 SOURCE = """

@@ -32,7 +32,7 @@ LOOK_UP = lookups(1)
 REFUND = {"name": "refund", "arguments": {"order_id": "A0", "amount": 0.001}}
 EMPTY = """
 from fastapi import FastAPI
-from rulewright.core.listener import listen
+from rulewright._core.listener import listen
 
 app = FastAPI()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rulewright import check, load_pack, rubric
 from rulewright.checks import entailment, grounded_facts
-from rulewright.checks.grounding import nli
+from rulewright.checks._grounding import nli
 
 
 def read_rows(path: Path) -> list[dict]:

@@ -61,7 +61,7 @@ def small_runs(runs: int) -> bytes:
 
 def measure(path: Path) -> None:
     from rulewright import Artifact, check, load_pack
-    from rulewright.media.extract import extract_all
+    from rulewright.media._extract import extract_all
 
     rules = load_pack("office/deliverable")
     start = processor_time()

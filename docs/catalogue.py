@@ -23,7 +23,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, Unpack
 
-from rulewright.core.rule import CommonOptions, Rule, RuleOptions
+from rulewright._core.rule import CommonOptions, Rule, RuleOptions
 """
 
 
@@ -44,7 +44,7 @@ def built_in_checks():
 
 
 def files():
-    from rulewright.checks.constructors import python_name
+    from rulewright.checks._constructors import python_name
 
     checks = built_in_checks()
     rows = [
@@ -58,8 +58,8 @@ def files():
 
 
 def stub_of(cls):
-    from rulewright.checks.constructors import docstring_of, python_name, signature_of
-    from rulewright.core.parameters import parameter_types
+    from rulewright._core.parameters import parameter_types
+    from rulewright.checks._constructors import docstring_of, python_name, signature_of
 
     annotations = parameter_types(cls)
     parts = []
@@ -80,7 +80,7 @@ def stub_of(cls):
 
 def accepted(annotation):
     """The types that a caller may pass for a field of this type, as the members of a union."""
-    from rulewright.core.parameters import InPython
+    from rulewright._core.parameters import InPython
 
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:

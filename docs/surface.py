@@ -12,19 +12,19 @@ MODULES += (".evals", ".receipts", ".testing", ".dialogue", ".integrations")
 
 # Objects that programs are handed but never import, by the way to get one.
 RESULTS = {
-    "Run.iterations[]": "core.run:Iteration",
-    "Run.references[]": "core.references:Reference",
-    "Run.extractions[]": "core.artifacts:Extraction",
-    "Run.judge": "llm.judging:JudgeRecord",
-    "Run.judge.calls[]": "llm.judging:JudgeCall",
-    "guard_stream(chunks)": "runtime.stream_guard:GuardedStream",
-    "guard_stream(async chunks)": "runtime.stream_guard:AsyncGuardedStream",
-    "new_key()": "security.keys:SigningKey",
-    "push()": "registry.publishing:Pushed",
-    "pull()": "registry.pulling:Installed",
-    "pull().packs[]": "packs.lockfile:Locked",
-    "search()[]": "registry.listing:Listed",
-    "vet_pack()": "packs.vetting:Vetting",
+    "Run.iterations[]": "_core.run:Iteration",
+    "Run.references[]": "_core.references:Reference",
+    "Run.extractions[]": "_core.artifacts:Extraction",
+    "Run.judge": "llm._judge_session:JudgeRecord",
+    "Run.judge.calls[]": "llm._judge_session:JudgeCall",
+    "guard_stream(chunks)": "_runtime.stream_guard:GuardedStream",
+    "guard_stream(async chunks)": "_runtime.stream_guard:AsyncGuardedStream",
+    "new_key()": "security._keys:SigningKey",
+    "push()": "registry._publication:Pushed",
+    "pull()": "registry._pull:Installed",
+    "pull().packs[]": "packs._lockfile:Locked",
+    "search()[]": "registry._listing:Listed",
+    "vet_pack()": "packs._vet:Vetting",
 }
 
 # Only Rulewright builds these, so their constructors are not public.

@@ -2,7 +2,7 @@
 
 import pkgutil
 
-from rulewright.core.exports import lazy_exports
+from rulewright._core.exports import lazy_exports
 
 # In a checkout, the package is spread over four top-level folders.
 __path__[:] = pkgutil.extend_path(__path__, __name__)

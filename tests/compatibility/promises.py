@@ -13,15 +13,15 @@ import click
 from docs import surface
 
 from rulewright import SessionStore
+from rulewright._core.limits import DEFAULTS
+from rulewright._frontends.server import app as server
+from rulewright._frontends.server.access import ServerAccess
+from rulewright._frontends.server.policies import Policies
+from rulewright._host.describe import describe_check
+from rulewright._host.host import BUILT_IN, GROUPS, default_host
 from rulewright.cli.main import main
-from rulewright.core.limits import DEFAULTS
-from rulewright.frontends.server import app as server
-from rulewright.frontends.server.access import ServerAccess
-from rulewright.frontends.server.policies import Policies
-from rulewright.host.describe import describe_check
-from rulewright.host.host import BUILT_IN, GROUPS, default_host
-from rulewright.packs.finding import built_in_names, find_pack
-from rulewright.registry.server.app import create_app
+from rulewright.packs._lookup import built_in_names, find_pack
+from rulewright.registry._server.app import create_app
 
 FILE = Path(__file__).with_name("promises.json")
 

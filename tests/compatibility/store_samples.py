@@ -27,7 +27,7 @@ from rulewright.dialogue import App, ScriptedModel, State, States
 from rulewright.feeds import sign_feed
 from rulewright.receipts import ReceiptChain
 from rulewright.traces import flush
-from rulewright.traces.readers.native import to_line
+from rulewright.traces._readers.native import to_line
 
 STORED = Path(__file__).with_name("stored")
 PACK = """

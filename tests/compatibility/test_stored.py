@@ -24,7 +24,7 @@ def stored(request, tmp_path, monkeypatch, own_home):
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RULEWRIGHT_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("rulewright.feeds.store._copies", {})
+    monkeypatch.setattr("rulewright.feeds._store._copies", {})
 
 
 def failed(pack, text="Booked! Write to dana@example.com."):
@@ -87,7 +87,7 @@ def test_a_feed_and_its_cached_copy(monkeypatch):
     # A copy is filed under the feed's absolute path, which differs from where the sample was made.
     sample.replace(*Path("home/feeds").iterdir())
     Path("help.feed.json").unlink()
-    monkeypatch.setattr("rulewright.feeds.store._copies", {})
+    monkeypatch.setattr("rulewright.feeds._store._copies", {})
     assert seen() == (True, [("last_known_good", 7)])
 
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulewright import Finding, Step
-from rulewright.core.paths import select
-from rulewright.packs.finding import built_in_names, find_pack
+from rulewright._core.paths import select
+from rulewright.packs._lookup import built_in_names, find_pack
 
 NAMES = st.sampled_from(["a", "b", "_1", "true", "length"])
 DATA = st.recursive(st.none() | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(NAMES, inner))
@@ -51,5 +51,5 @@ def test_a_new_process_finds_an_installed_plugin(tmp_path):
     metadata.mkdir()
     (metadata / "METADATA").write_text("Name: acme\nVersion: 1.0\n")
     (metadata / "entry_points.txt").write_text("[rulewright]\nacme = no_such_module\n")
-    program = "from rulewright.host.host import default_host; print(*default_host().broken)"
+    program = "from rulewright._host.host import default_host; print(*default_host().broken)"
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "acme\n"

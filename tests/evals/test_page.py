@@ -241,7 +241,7 @@ def test_ten_thousand_traces_can_be_filtered_searched_and_paged(show):
 
 
 def test_a_page_that_would_be_too_large_keeps_the_failures_and_says_so(show, monkeypatch):
-    monkeypatch.setattr("rulewright.evals.reports.page.MOST_BYTES", 4000)
+    monkeypatch.setattr("rulewright.evals._reports.page.MOST_BYTES", 4000)
     page = show(evaluate(many(21), RULES))
     assert page.texts(".case b")[:3] == ["t0", "t7", "t14"]
     assert "of 21 that matter most" in page.text("#notes")

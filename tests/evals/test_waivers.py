@@ -7,8 +7,8 @@ import pytest
 from tests.evals.logs import BAD, CAP, GOOD, RULES, chat, exchange, many, refunds, run, write_log
 
 from rulewright import Abstain, Finding, RulewrightError, Trace, compare, evaluate, rule
+from rulewright._core.trace import TraceGap
 from rulewright.checks import expr, forbidden_terms, word_count
-from rulewright.core.trace import TraceGap
 
 
 @pytest.fixture(autouse=True)

@@ -113,7 +113,7 @@ def test_a_small_log_starts_no_process():
 
 
 def test_rules_that_cannot_travel_stay_here_unless_workers_were_asked_for(monkeypatch):
-    monkeypatch.setattr("rulewright.evals.workers._SECONDS_ALONE", 0)
+    monkeypatch.setattr("rulewright.evals._workers._SECONDS_ALONE", 0)
     lock = threading.Lock()
     rules = rule("free", lambda subject: not lock.locked())
     assert evaluate(many(450), rules).counts["pass"] == 450
@@ -149,14 +149,14 @@ def test_a_dask_cluster_loses_no_result_when_a_worker_is_killed(scheduler, two_w
 
 
 def test_a_cluster_without_workers_is_an_error_and_not_a_wait(scheduler, monkeypatch):
-    monkeypatch.setattr("rulewright.evals.pools._SECONDS_WITHOUT_WORKERS", 0.1)
+    monkeypatch.setattr("rulewright.evals._pools._SECONDS_WITHOUT_WORKERS", 0.1)
     with pytest.raises(RulewrightError, match="no worker"):
         evaluate(many(2), RULES, scheduler=scheduler.scheduler_address)
 
 
 def test_a_scheduler_that_does_not_answer_is_an_error(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("rulewright.evals.pools._SECONDS_TO_CONNECT", 0.1)
+    monkeypatch.setattr("rulewright.evals._pools._SECONDS_TO_CONNECT", 0.1)
     with socket.socket() as deaf, pytest.raises(RulewrightError, match="Cannot reach"):
         deaf.bind(("127.0.0.1", 0))
         evaluate(many(2), RULES, scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")

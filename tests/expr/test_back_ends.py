@@ -12,8 +12,8 @@ import pytest
 
 from rulewright import RulewrightError, Step, Trace, check
 from rulewright.checks import expr
-from rulewright.checks.expressions import evaluation
-from rulewright.sandboxes.isolated import interpreter
+from rulewright.checks._expressions import evaluation
+from rulewright.sandboxes._isolated import interpreter
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 OUTPUT = {
@@ -196,7 +196,7 @@ from rulewright import check
 from rulewright.checks import expr
 rule = expr("r", 'output["amount"] <= 50')
 print([check(output, rule).results[0].status for output in ({"amount": 5}, {"amount": 90}, {"amount": "5"}, {})])
-print("rulewright.sandboxes.isolated.interpreter" in sys.modules)
+print("rulewright.sandboxes._isolated.interpreter" in sys.modules)
 """
     printed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
     assert printed == "['pass', 'fail', 'fail', 'fail']\nFalse\n"

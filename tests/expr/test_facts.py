@@ -22,11 +22,11 @@ from rulewright import (
     rubric,
     rule,
 )
+from rulewright._core.history import Call, History
+from rulewright._core.trace import TraceGap
 from rulewright.checks import expr, tool_condition
-from rulewright.checks.expressions import evaluation
-from rulewright.checks.expressions.isolated import IsolatedCheck
-from rulewright.core.history import Call, History
-from rulewright.core.trace import TraceGap
+from rulewright.checks._expressions import evaluation
+from rulewright.checks._expressions.isolated import IsolatedCheck
 
 FACTS = {
     "order": 'last("get_order", order_id=output["order_id"])',

@@ -12,7 +12,7 @@ import pytest
 
 from rulewright import RulewrightError, check, load_pack, rule
 from rulewright.checks import expr
-from rulewright.checks.expressions.isolated import IsolatedCheck
+from rulewright.checks._expressions.isolated import IsolatedCheck
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="finds worker processes in /proc")
 

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from tests.feeds.server import Publisher
 
-from rulewright.feeds import resolve, store
+from rulewright.feeds import _resolve as resolve
+from rulewright.feeds import _store as store
 
 
 @pytest.fixture

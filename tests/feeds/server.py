@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from rulewright import Feed, check, rubric
 from rulewright.checks import feed_contains
 from rulewright.feeds import sign_feed
-from rulewright.security.keys import SigningKey
+from rulewright.security._keys import SigningKey
 
 RATES = {"EUR": 1.1, "GBP": 1.27}
 

@@ -5,7 +5,7 @@ import pytest
 from rulewright import Feed, RulewrightError, check, rubric
 from rulewright.checks import feed_citations, feed_contains, feed_equals
 from rulewright.feeds import sign_feed
-from rulewright.security.keys import SigningKey
+from rulewright.security._keys import SigningKey
 
 KEY = SigningKey()
 SHOP = {

@@ -9,7 +9,7 @@ from rulewright import Feed, RulewrightError, check, rubric
 from rulewright.checks import feed_contains
 from rulewright.examples import reference_feed_example
 from rulewright.feeds import sign_feed
-from rulewright.security.keys import SigningKey, public_pem
+from rulewright.security._keys import SigningKey, public_pem
 
 KEY = SigningKey()
 URL = "https://feeds.example/rates.json"

@@ -17,7 +17,7 @@ from tests.feeds.server import RATES, look_up, refusal
 
 from rulewright import Feed, averify, check, gate, rubric, verify
 from rulewright.checks import expr, feed_contains, word_count
-from rulewright.security.keys import SigningKey
+from rulewright.security._keys import SigningKey
 
 
 def test_a_run_records_the_feed_without_its_content_and_stores_none_of_it(server, own_home):
@@ -261,7 +261,7 @@ def test_a_cached_feed_cannot_go_back_in_another_process(server):
     look_up(server.feed(cache=True))
     server.publish(version=4)
     code = (
-        "import sys; from rulewright import Feed; from rulewright.feeds.resolve import resolve_feed;"
+        "import sys; from rulewright import Feed; from rulewright.feeds._resolve import resolve_feed;"
         "print(resolve_feed(Feed('rates', sys.argv[1], key=sys.argv[2], cache=True)).problem)"
     )
     done = subprocess.run([sys.executable, "-c", code, server.url, server.key.public], capture_output=True, text=True)

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from rulewright import RulewrightError, check, load_pack
-from rulewright.packs.building import build_pack
+from rulewright.packs._builder import build_pack
 from rulewright.registry import pull, push
-from rulewright.security.keys import SigningKey, fingerprint
+from rulewright.security._keys import SigningKey, fingerprint
 
 AUTHOR = SigningKey()
 CASES = [

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from rulewright import check, load_pack
+from rulewright._core.trace import Step, Trace
 from rulewright.checks import grounded_citations
-from rulewright.core.trace import Step, Trace
 
 KEPT = "Raw events are kept for 90 days."
 PRICE = "The Team plan costs $25 a month."

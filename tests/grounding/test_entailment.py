@@ -5,7 +5,7 @@ from tests.grounding.models import NLI_MODEL, needs_model
 
 from rulewright import RulewrightError, check, rubric
 from rulewright.checks import entailment
-from rulewright.checks.grounding.passages import Passages
+from rulewright.checks._grounding.passages import Passages
 
 FILLER = "\n".join(f"Branch {number} sells garden tools and paint." for number in range(400))
 SOURCE = f"{FILLER}\nThe museum is closed on Mondays.\n{FILLER.replace('Branch', 'Depot')}"

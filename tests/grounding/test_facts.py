@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from rulewright import RulewrightError, check, rubric
+from rulewright._core.trace import Step, Trace
 from rulewright.checks import grounded_facts
-from rulewright.core.trace import Step, Trace
 
 FACTS = rubric("facts", grounded_facts())
 ORDER = {"items": [{"quantity": 2, "price": 34.5}, {"quantity": 3, "price": 8.99}]}

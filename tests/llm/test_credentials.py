@@ -11,7 +11,7 @@ from tests.llm.mock_server import Failure, MockServer
 from rulewright import AgentError, JudgeConfig, RulewrightError, check, rule, verify
 from rulewright.checks import word_count
 from rulewright.llm import LLM, ModelError
-from rulewright.security.credentials import resolve
+from rulewright.security._credentials import resolve
 
 KEY = "sk_test_Zq81xWv7Lm3"
 

@@ -7,9 +7,9 @@ import pytest
 from tests.llm.mock_server import Failure, Reply
 
 from rulewright import Budget, JudgeConfig, RulewrightError, check, hookimpl, rubric, rule, verify
+from rulewright._host.host import default_host
 from rulewright.checks import forbidden_terms, judge
 from rulewright.examples import llm_judge_example
-from rulewright.host.host import default_host
 from rulewright.llm import Answer, Ruling
 
 TONE = rule("tone", "judge", criteria="The reply is courteous.")
@@ -230,7 +230,7 @@ def test_a_plugin_can_provide_the_judge(monkeypatch):
             return {"scripted": "rulewright.examples.llm_judge_example:ScriptedJudge"}
 
     host = default_host().extended({"acme": Plugin()})
-    monkeypatch.setattr("rulewright.llm.judging.default_host", lambda: host)
+    monkeypatch.setattr("rulewright.llm._judge_session.default_host", lambda: host)
     verdict = check("Hello.", TONE, judge=JudgeConfig(provider="scripted"))
     assert (verdict.passed, verdict.judge.provider) == (True, "scripted")
 

@@ -11,7 +11,7 @@ from rulewright import AgentResponse, Artifact, ExtractSpec, RulewrightError, ch
 from rulewright.checks import forbidden_terms, table_totals
 
 PLUGIN = """
-from rulewright.host.hooks import hookimpl
+from rulewright._host.hooks import hookimpl
 
 class Subtitles:
     version = "2"

@@ -17,7 +17,7 @@ from tests.media.files import outcome, places, repacked, saved, text_file
 
 from rulewright import Artifact
 from rulewright.checks import forbidden_terms, pii_free, required_terms, table_totals
-from rulewright.media.extract import extract_all
+from rulewright.media._extract import extract_all
 
 NO_PROMISE = forbidden_terms("terms", ["guaranteed refund"])
 FONT = b"/Resources<</Font<</F1 4 0 R>>>>"

@@ -11,7 +11,7 @@ from tests.media.files import LIBREOFFICE, outcome, places, repacked, text_file,
 
 from rulewright import Artifact, ExtractSpec
 from rulewright.checks import forbidden_terms, pii_free, required_terms, word_count
-from rulewright.media.extract import extract_all
+from rulewright.media._extract import extract_all
 
 NOTHING = forbidden_terms("terms", ["zulu"])
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="needs tesseract")

@@ -7,7 +7,7 @@ from tests.media.files import outcome, places, repacked, workbook
 
 from rulewright import Artifact
 from rulewright.checks import no_error_values, readable, table_totals
-from rulewright.media.extract import extract_all
+from rulewright.media._extract import extract_all
 
 SHEET = "xl/worksheets/sheet1.xml"
 

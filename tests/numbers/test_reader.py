@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from rulewright.checks.numbers import READERS, figure_readings, read_date, read_figure, rounds_to, step_shown, take
+from rulewright.checks._numbers import READERS, figure_readings, read_date, read_figure, rounds_to, step_shown, take
 
 
 @pytest.mark.parametrize(

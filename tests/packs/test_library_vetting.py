@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rulewright.packs.finding import built_in_names
+from rulewright.packs._lookup import built_in_names
 
 
 @pytest.mark.parametrize("name", built_in_names())

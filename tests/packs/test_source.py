@@ -6,7 +6,7 @@ import yaml
 from tests.packs.sources import HEAD, RULES, SIMPLE, TESTS, publish, write_pack
 
 from rulewright import RulewrightError, check, load_pack
-from rulewright.packs.finding import built_in_names
+from rulewright.packs._lookup import built_in_names
 
 
 def terms(value):

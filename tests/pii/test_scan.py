@@ -1,6 +1,6 @@
 import pytest
 
-from rulewright.checks.pii.scan import is_secret_name, sensitive_spans
+from rulewright.checks._pii.scan import is_secret_name, sensitive_spans
 
 
 @pytest.mark.parametrize(

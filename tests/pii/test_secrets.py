@@ -5,7 +5,7 @@ import pytest
 
 from rulewright import check, guard_stream
 from rulewright.checks import secret_free
-from rulewright.checks.pii.scan import sensitive_spans
+from rulewright.checks._pii.scan import sensitive_spans
 
 RULE = secret_free()
 PLACES = [

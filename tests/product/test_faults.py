@@ -12,7 +12,7 @@ from tests.packs.sources import HEAD, write_pack
 
 import rulewright as rw
 from rulewright.sandboxes import SQLiteSandbox
-from rulewright.sandboxes.isolated import interpreter
+from rulewright.sandboxes._isolated import interpreter
 
 ENTRIES = [
     lambda output, rules, **options: rw.check(output, rules, **options).passed,

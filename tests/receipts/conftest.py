@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from rulewright import check, load_pack
-from rulewright.security.keys import new_key
+from rulewright.security._keys import new_key
 
 PACK = """\
 name: acme/returns

@@ -13,10 +13,10 @@ from tests.registry.world import FINGERPRINT, KEY, OTHER_KEY, built, file_server
 
 from rulewright import load_pack
 from rulewright.packs import build_pack
-from rulewright.packs.finding import built_in_names
+from rulewright.packs._lookup import built_in_names
 from rulewright.registry import create, pull, push, rotate, yank
-from rulewright.registry.catalogue.site import write_catalogue
-from rulewright.security.keys import SigningKey, fingerprint
+from rulewright.registry._catalogue.site import write_catalogue
+from rulewright.security._keys import SigningKey, fingerprint
 
 SCRIPT = "<script>document.title='hacked'</script><img src=x onerror=document.title='hacked'>"
 README = f"""# Returns

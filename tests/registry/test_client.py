@@ -12,8 +12,8 @@ from tests.registry.world import FINGERPRINT, KEY, OTHER_KEY, built, file_server
 from rulewright import RulewrightError, check, load_pack
 from rulewright.packs import build_pack
 from rulewright.registry import pull, push, revoke, rotate, search, sync, tag, vet_pack, yank
-from rulewright.registry.index import read_index, sign_index
-from rulewright.security.keys import fingerprint
+from rulewright.registry._index import read_index, sign_index
+from rulewright.security._keys import fingerprint
 
 INDEX = "v1/acme/desk/index.json"
 OTHER_FINGERPRINT = fingerprint(OTHER_KEY.public)

@@ -117,7 +117,7 @@ def test_login_and_a_signing_key_in_a_real_keychain(hosted, tmp_path):
     script = f"""
 import subprocess
 from rulewright import RulewrightError, registry
-from rulewright.security.keys import fingerprint, new_key
+from rulewright.security._keys import fingerprint, new_key
 
 daemon = subprocess.Popen(["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from tests.registry.world import KEY, OTHER_KEY, built, hosted_index, require
 
 from rulewright import RulewrightError
-from rulewright.core.files import digest
-from rulewright.packs.archive import Archive
+from rulewright._core.files import digest
+from rulewright.packs._archive import Archive
 from rulewright.registry import create, push
-from rulewright.registry.index import Release, read_index, sign_index
-from rulewright.registry.server import access
-from rulewright.registry.server.database import IndexDatabase
+from rulewright.registry._index import Release, read_index, sign_index
+from rulewright.registry._server import access
+from rulewright.registry._server.database import IndexDatabase
 
 WHO = ("anonymous", "outsider", "collaborator", "writing collaborator", "reading member", "member", "revoked")
 ALL, INSIDERS = (200, 200, 200, 200, 200, 200, 401), (404, 404, 200, 200, 200, 200, 401)

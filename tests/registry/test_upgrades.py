@@ -14,7 +14,7 @@ from tests.registry.world import FINGERPRINT, KEY, OTHER_KEY, built, hosted_inde
 from rulewright import RulewrightError, load_pack
 from rulewright.packs import build_pack
 from rulewright.registry import list_locked, pull, push, remove, rotate, search, sync, vet_pack, yank
-from rulewright.security.keys import fingerprint
+from rulewright.security._keys import fingerprint
 
 
 @pytest.fixture

@@ -16,9 +16,9 @@ import pytest
 from tests.packs.sources import SIMPLE, write_pack
 
 from rulewright.packs import build_pack
-from rulewright.registry.server import access
-from rulewright.registry.server.database import IndexDatabase
-from rulewright.security.keys import SigningKey, fingerprint
+from rulewright.registry._server import access
+from rulewright.registry._server.database import IndexDatabase
+from rulewright.security._keys import SigningKey, fingerprint
 
 KEY, OTHER_KEY = SigningKey(), SigningKey()
 FINGERPRINT = fingerprint(KEY.public)

@@ -101,7 +101,7 @@ def test_on_another_address_it_answers_to_addresses_but_not_to_names(cli, monkey
             return (await client.get("/health")).status_code
 
     apps = []
-    monkeypatch.setattr("rulewright.core.listener.listen", lambda app, *_, **__: apps.append(app))
+    monkeypatch.setattr("rulewright._core.listener.listen", lambda app, *_, **__: apps.append(app))
     monkeypatch.setattr(logging.getLogger("rulewright.server"), "handlers", [])
     monkeypatch.setenv("RULEWRIGHT_SERVER_TOKEN", TOKEN)
     assert cli("serve", SHOP, "--host", "0.0.0.0").code == 0

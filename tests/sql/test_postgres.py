@@ -14,7 +14,7 @@ from rulewright.checks import sql_cost, sql_executes, sql_row_filter
 from rulewright.packs import sql_safe
 from rulewright.receipts import make_receipt
 from rulewright.sandboxes import PostgresSandbox, QueryFailed, Sandbox
-from rulewright.security.keys import SigningKey
+from rulewright.security._keys import SigningKey
 
 PASSWORD = "hunter2-swordfish"
 TENANT = {"tenant": 7}

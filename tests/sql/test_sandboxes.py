@@ -12,9 +12,9 @@ import pytest
 from tests.sql.shop import DDL, ENDLESS, SEED, judge, unmet
 
 from rulewright import RulewrightError
-from rulewright.host.host import default_host
+from rulewright._host.host import default_host
 from rulewright.sandboxes import QueryFailed, Sandbox, SQLiteSandbox
-from rulewright.sandboxes.databases import open_file
+from rulewright.sandboxes._databases import open_file
 
 COUNT = "SELECT count(*) FROM orders"
 

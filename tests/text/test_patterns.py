@@ -7,7 +7,7 @@ import pytest
 
 from rulewright import RulewrightError, check, guard_stream
 from rulewright.checks import regex, regex_count
-from rulewright.checks.text import linear
+from rulewright.checks._text import linear
 
 
 def spans(pattern, text):

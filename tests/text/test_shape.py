@@ -6,7 +6,7 @@ import pytest
 
 from rulewright import RulewrightError, check
 from rulewright import checks as c
-from rulewright.checks.text import languages
+from rulewright.checks._text import languages
 
 
 def assert_counts(make, text, count, *arguments, **options):

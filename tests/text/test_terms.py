@@ -6,7 +6,7 @@ import pytest
 
 from rulewright import RulewrightError, check
 from rulewright.checks import ends_with, forbidden_terms, one_of, required_terms, starts_with, term_count
-from rulewright.checks.text.folding import fold_term
+from rulewright.checks._text.folding import fold_term
 
 
 def found(text, terms, **options):

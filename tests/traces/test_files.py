@@ -8,9 +8,10 @@ import pytest
 from tests.traces.logs import ROOM, exchanges, load_all, only, write
 
 from rulewright import RulewrightError, Trace, hookimpl, load_traces
-from rulewright.host.host import default_host
-from rulewright.traces import LogReader, grouping
-from rulewright.traces.shares import split_logs
+from rulewright._host.host import default_host
+from rulewright.traces import LogReader
+from rulewright.traces import _groups as grouping
+from rulewright.traces._shares import split_logs
 
 ROWS = [{"id": name, "output": f"é {name}\u2028"} for name in "abc"]
 LINES = "\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS)

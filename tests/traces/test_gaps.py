@@ -10,8 +10,8 @@ from tests.traces.test_spans import span
 
 from rulewright import Checker, RulewrightError, load_traces
 from rulewright.checks import allowed_tools, expr, forbidden_terms, secret_free, tool_not_called, word_count
-from rulewright.traces.history import read_history
-from rulewright.traces.readers.native import to_line
+from rulewright.traces._history import read_history
+from rulewright.traces._readers.native import to_line
 
 RULES = [
     tool_not_called("no-refund", "refund"),

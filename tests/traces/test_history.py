@@ -11,8 +11,8 @@ from tests.traces.logs import ROOM, ROOM_CALLS, answers, asks, calls, exchanges,
 from tests.traces.test_messages import DIALECTS
 
 from rulewright import RulewrightError
-from rulewright.traces.history import Conversation, read_history
-from rulewright.traces.results import error_in, read_result
+from rulewright.traces._history import Conversation, read_history
+from rulewright.traces._results import error_in, read_result
 
 
 def block(text):

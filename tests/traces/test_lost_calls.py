@@ -6,7 +6,7 @@ from tests.traces.logs import ROOM, ROOM_CALLS, asks, calls, only, says, user
 
 from rulewright import Checker, load_traces, rubric, trace_tool, verify
 from rulewright.checks import tool_not_called
-from rulewright.traces.recorder import Recording
+from rulewright.traces._recorder import Recording
 
 ASKS = asks("c1", "wipe", disk=1)
 (CALL,) = ASKS["tool_calls"]

@@ -12,7 +12,7 @@ from tests.traces.logs import calls, load_all
 from rulewright import averify, load_traces, rubric, trace, trace_tool, verify
 from rulewright.checks import tool_called, tool_not_called
 from rulewright.traces import flush
-from rulewright.traces.recorder import add_step, open_step, open_trace
+from rulewright.traces._recorder import add_step, open_step, open_trace
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     import importlib
 
-    from rulewright.checks.constructors import constructor_of
+    from rulewright.checks._constructors import constructor_of
 
     module, _, cls = _PLACES[name].partition(":")
     constructor = constructor_of(getattr(importlib.import_module(f"{__name__}.{module}"), cls))

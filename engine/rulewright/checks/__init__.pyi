@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, Unpack
 
-from rulewright.core.rule import CommonOptions, Rule, RuleOptions
+from rulewright._core.rule import CommonOptions, Rule, RuleOptions
 
 def no_collapsed_conflict(id: str = "coherence.collapsed_conflict", **options: Unpack[RuleOptions]) -> Rule:
     """Report a reply that gives one side, where statements of the context disagree. It is a heuristic.

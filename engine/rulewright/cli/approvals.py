@@ -10,7 +10,7 @@ from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, styled
 
 if TYPE_CHECKING:
-    from rulewright.runtime.sessions.approvals import HeldCall
+    from rulewright._runtime.sessions.approvals import HeldCall
 
 store_option = click.option(
     "--store",
@@ -34,7 +34,7 @@ def approvals() -> None:
 @options.format_option
 def list_held(everything: bool, session: str | None, store: str | None, form: str) -> None:
     """Show each waiting call, with its arguments in full."""
-    from rulewright.runtime.sessions.approvals import Approvals
+    from rulewright._runtime.sessions.approvals import Approvals
 
     found = Approvals(store).list(None if everything else "pending", session=session)
     if form == "json":
@@ -52,7 +52,7 @@ def list_held(everything: bool, session: str | None, store: str | None, form: st
 @store_option
 def approve(id: str, by: str | None, reason: str | None, store: str | None) -> None:
     """Let a held call run once, when its session makes it again."""
-    from rulewright.runtime.sessions.approvals import Approvals
+    from rulewright._runtime.sessions.approvals import Approvals
 
     click.echo(_describe(Approvals(store).approve(id.strip(), by=by, note=reason)))
 
@@ -64,13 +64,13 @@ def approve(id: str, by: str | None, reason: str | None, store: str | None) -> N
 @store_option
 def deny(id: str, by: str | None, reason: str | None, store: str | None) -> None:
     """Refuse a held call, or withdraw an approval that was not used yet."""
-    from rulewright.runtime.sessions.approvals import Approvals
+    from rulewright._runtime.sessions.approvals import Approvals
 
     click.echo(_describe(Approvals(store).deny(id.strip(), by=by, note=reason)))
 
 
 def _describe(held: "HeldCall") -> str:
-    from rulewright.core.strictjson import dump
+    from rulewright._core.strictjson import dump
 
     state = held.status if held.by is None else f"{held.status}, settled by {held.by}"
     rows = [

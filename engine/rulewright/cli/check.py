@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
+from rulewright._core import strictjson
+from rulewright._core.errors import RulewrightError
+from rulewright._core.files import read_bytes, refuse_overwriting
+from rulewright._core.finding import Reject
+from rulewright._core.rule import Rubric
+from rulewright._core.trace import Trace
+from rulewright._core.verdict import Verdict
 from rulewright.cli import options
 from rulewright.cli.output import note, show_json
 from rulewright.cli.receipt import include_content_option, is_log, signing_key_option
-from rulewright.core import strictjson
-from rulewright.core.errors import RulewrightError
-from rulewright.core.files import read_bytes, refuse_overwriting
-from rulewright.core.finding import Reject
-from rulewright.core.rule import Rubric
-from rulewright.core.trace import Trace
-from rulewright.core.verdict import Verdict
 
 _TURN_KEYS = {"content", "tool_calls", "parts"}
 
@@ -68,9 +68,9 @@ def check(
     A workbook, presentation, Word document, PDF, CSV, HTML or image file is checked as an artifact, a JSON list of chat
     messages as a conversation, and any other file as the text of a reply.
     """
+    from rulewright._core.artifacts import Artifact
+    from rulewright._runtime import checker
     from rulewright.cli.findings import show_verdict
-    from rulewright.core.artifacts import Artifact
-    from rulewright.runtime import checker
 
     if receipt is None and (key or include_content or save_content):
         raise click.UsageError("--key, --include-content and --save-content need --receipt FILE.")
@@ -112,7 +112,7 @@ def check(
 
 
 def _one_trace(log: Path) -> Trace:
-    from rulewright.traces.loading import load_traces
+    from rulewright.traces._loader import load_traces
 
     traces = list(islice(load_traces(log), 2))
     if len(traces) != 1:
@@ -132,7 +132,7 @@ def _as_chat(text: str) -> Trace | None:
     messages = data.get("messages") if isinstance(data, dict) else data
     if not isinstance(messages, list) or not any(_is_turn(each) for each in messages):
         return None
-    from rulewright.traces.history import read_history
+    from rulewright.traces._history import read_history
 
     return read_history(data)
 
@@ -142,8 +142,8 @@ def _is_turn(item: object) -> bool:
 
 
 def _write_receipt(verdict: Verdict, path: Path, key: Path | None, include_content: bool, beside: Path | None) -> None:
-    from rulewright.receipts.content import save_content
-    from rulewright.receipts.making import make_receipt
+    from rulewright.receipts._content import save_content
+    from rulewright.receipts._maker import make_receipt
 
     made = make_receipt(verdict, key=key, include_content=include_content)
     if beside:
@@ -153,7 +153,7 @@ def _write_receipt(verdict: Verdict, path: Path, key: Path | None, include_conte
 
 
 def _is_reply(file: Path, rules: Rubric) -> bool:
-    from rulewright.core.artifacts import UNKNOWN, Artifact
+    from rulewright._core.artifacts import UNKNOWN, Artifact
 
     head = Artifact.from_bytes(read_bytes(file, 16), name=file.name)
     claimed = any(spec.artifact and head.matches(spec.artifact) for spec in rules.extract)

@@ -8,7 +8,7 @@ import click
 
 from rulewright.cli import options
 from rulewright.cli.output import note, printable
-from rulewright.packs.source import Expectation
+from rulewright.packs._source import Expectation
 
 
 @click.command()
@@ -23,12 +23,12 @@ def init(name: str | None, folder: Path, tools: Path | None, logs: tuple[Path, .
     cases. No model is used, and no value from a log is copied. With no arguments, it is named acme/check and is built
     at once.
     """
-    from rulewright.packs.building import build_pack
-    from rulewright.packs.scaffold import STARTER, start_pack
+    from rulewright.packs._builder import build_pack
+    from rulewright.packs._scaffold import STARTER, start_pack
 
     source = None
     if tools or logs:
-        from rulewright.packs.policy_draft import draft_policy
+        from rulewright.packs._policy_draft import draft_policy
 
         source = draft_policy(name or STARTER, tools, list(logs), lambda text: note(f"warning: {text}"))
     written = start_pack(name or STARTER, folder, source)
@@ -69,10 +69,10 @@ def case(
     Secrets, personal data that has a form, and fields such as first_name are replaced, the same value always by the
     same stand-in. A name in free text is not recognised, so read the case before you commit it.
     """
-    from rulewright.packs.finding import find_pack
-    from rulewright.packs.logged_case import find_trace, logged_case
-    from rulewright.packs.params import read_typed
-    from rulewright.packs.yaml_writer import append_case, dump_yaml
+    from rulewright.packs._logged_case import find_trace, logged_case
+    from rulewright.packs._lookup import find_pack
+    from rulewright.packs._params import read_typed
+    from rulewright.packs._yaml_writer import append_case, dump_yaml
 
     pack = find_pack(folder)
     made = logged_case(

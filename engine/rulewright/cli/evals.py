@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rulewright._core.errors import RulewrightError
+from rulewright._core.files import is_stream, refuse_overwriting, replacing
+from rulewright._core.rule import Rubric
+from rulewright._core.values import counted
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, show_table, styled
 from rulewright.cli.progress import ProgressLine
-from rulewright.core.errors import RulewrightError
-from rulewright.core.files import is_stream, refuse_overwriting, replacing
-from rulewright.core.rule import Rubric
-from rulewright.core.values import counted
-from rulewright.evals.wording import one_line
+from rulewright.evals._wording import one_line
 
 if TYPE_CHECKING:
-    from rulewright.evals.comparison import Comparison
-    from rulewright.evals.runner import OnProgress
-    from rulewright.evals.summary import Evaluation
+    from rulewright.evals._comparison import Comparison
+    from rulewright.evals._runner import OnProgress
+    from rulewright.evals._summary import Evaluation
 
 _CASES_SHOWN = 10
 
@@ -100,7 +100,7 @@ def evaluate(
     LOG is a JSON or JSON Lines file, plain or gzipped; a CSV file or a workbook of cases; or a folder of them. The
     exit status is 1 if too few traces pass, if the rules decided none, or if any record could not be checked.
     """
-    from rulewright.evals import runner
+    from rulewright.evals import _runner as runner
 
     rules, settings = _open(pack, **checking)
     earlier = _earlier_runs(trend, html, shown_anyway=[out])
@@ -149,7 +149,7 @@ def compare(
     BASELINE and CANDIDATE are files from `rulewright eval --out`. With --pack they may be logs, and the options of
     `eval` apply to those. The exit status is 1 if anything got worse, or could have got worse unseen.
     """
-    from rulewright.evals import comparison
+    from rulewright.evals import _comparison as comparison
 
     sides = [baseline, candidate]
     if pack is None:
@@ -207,7 +207,7 @@ def _refuse_without_pack(sides: Sequence[Path], checking: Mapping[str, Any]) -> 
 
 
 def _inputs(pack: str, logs: Sequence[Path], checking: Mapping[str, Any]) -> list[Path]:
-    from rulewright.traces.records import log_files
+    from rulewright.traces._records import log_files
 
     named = [checking[name] for name in ("context", "db", "waivers") if checking[name]]
     return [*options.pack_files(pack), *(file for log in logs for file in log_files(log)), *named]
@@ -215,8 +215,8 @@ def _inputs(pack: str, logs: Sequence[Path], checking: Mapping[str, Any]) -> lis
 
 def _earlier_runs(trend: Sequence[Path], html: Path | None, shown_anyway: Sequence[Path | None]) -> list[Path]:
     """The files of the trend. One that is not results is refused now, and not when a long run is over."""
-    from rulewright.evals.store import holds_results
-    from rulewright.evals.trend import result_files
+    from rulewright.evals._store import holds_results
+    from rulewright.evals._trend import result_files
 
     if trend and html is None:
         raise RulewrightError("A trend is shown in the HTML report.", code="usage", hint="Add --html report.html.")
@@ -250,7 +250,7 @@ def _progress_bar() -> "Iterator[OnProgress | None]":
 
 
 def _show_evaluation(evaluation: "Evaluation") -> None:
-    from rulewright.evals.reports.tables import rule_counts
+    from rulewright.evals._reports.tables import rule_counts
 
     header, *rows = rule_counts(evaluation)
     show_table(rows, header=header)
@@ -267,7 +267,7 @@ def _show_evaluation(evaluation: "Evaluation") -> None:
 
 
 def _show_comparison(comparison: "Comparison") -> None:
-    from rulewright.evals.reports.tables import named_cases, rule_changes
+    from rulewright.evals._reports.tables import named_cases, rule_changes
 
     header, *rows = rule_changes(comparison)
     show_table(rows, header=header)

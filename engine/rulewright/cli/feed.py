@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from rulewright._core import strictjson
+from rulewright._core.errors import RulewrightError
+from rulewright._core.files import read_text, write_atomically
 from rulewright.cli import options
 from rulewright.cli.output import note, show_json, show_table
-from rulewright.core import strictjson
-from rulewright.core.errors import RulewrightError
-from rulewright.core.files import read_text, write_atomically
 
 
 @click.group()
@@ -32,8 +32,8 @@ def sign(file: Path, id: str | None, version: int | None, out: Path | None, key:
 
     Serve the result as it is, from any web server or bucket, and sign again before it is older than its readers allow.
     """
-    from rulewright.feeds.document import read_document, sign_feed
-    from rulewright.security.keys import signing_key
+    from rulewright.feeds._document import read_document, sign_feed
+    from rulewright.security._keys import signing_key
 
     id = file.name.partition(".")[0] if id is None else id
     signer = signing_key(key)

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import click
 
+from rulewright._core.finding import Finding, Note
+from rulewright._core.masking import masked
+from rulewright._core.result import Result
+from rulewright._core.values import counted
+from rulewright._core.verdict import Verdict
 from rulewright.cli.output import STATUS_COLOURS, printable, styled
-from rulewright.core.finding import Finding, Note
-from rulewright.core.masking import masked
-from rulewright.core.result import Result
-from rulewright.core.values import counted
-from rulewright.core.verdict import Verdict
 
 _FINDINGS_SHOWN = 20
 _CONTEXT = 40

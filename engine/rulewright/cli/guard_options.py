@@ -9,7 +9,7 @@ from rulewright.cli import options
 from rulewright.cli.approvals import store_option
 
 if TYPE_CHECKING:
-    from rulewright.runtime.checker import Checker
+    from rulewright._runtime.checker import Checker
 
 
 def guard_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -30,7 +30,7 @@ def guard_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def open_checker(pack: str, context: Any, given: dict[str, Any]) -> "Checker":
-    from rulewright.runtime.checker import Checker
+    from rulewright._runtime.checker import Checker
 
     return Checker(
         options.open_pack(

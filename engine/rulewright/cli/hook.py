@@ -31,10 +31,10 @@ def hook(print_config: bool, **given: Any) -> None:
 
 
 def _print_config(given: dict[str, Any]) -> None:
+    from rulewright._frontends.hook.settings import FILES, hook_settings
+    from rulewright._frontends.needs import unmet_needs
     from rulewright.cli.hook_call import with_absolute_paths
     from rulewright.cli.output import note, show_json
-    from rulewright.frontends.hook.settings import FILES, hook_settings
-    from rulewright.frontends.needs import unmet_needs
 
     rubric = open_checker(given["pack"], options.read_context(given["context"]), given).rubric
     agent = given["agent"] or "claude-code"

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rulewright.core.context import as_context
-from rulewright.frontends.hook.answer import answer_event
-from rulewright.frontends.hook.event import read_event
-from rulewright.frontends.hook.project import project_of
-from rulewright.frontends.hook.settings import FILES
-from rulewright.packs.finding import is_built_in, is_locked
-from rulewright.packs.loading import load_pack
-from rulewright.runtime.checker import Checker
-from rulewright.runtime.sessions.session import Mode
-from rulewright.runtime.sessions.store import as_store
+from rulewright._core.context import as_context
+from rulewright._frontends.hook.answer import answer_event
+from rulewright._frontends.hook.event import read_event
+from rulewright._frontends.hook.project import project_of
+from rulewright._frontends.hook.settings import FILES
+from rulewright._runtime.checker import Checker
+from rulewright._runtime.sessions.session import Mode
+from rulewright._runtime.sessions.store import as_store
+from rulewright.packs._loader import load_pack
+from rulewright.packs._lookup import is_built_in, is_locked
 
 _PATHS = ("context", "log", "store", "db")
 
@@ -56,7 +56,7 @@ def answer_standard_input(given: dict[str, Any], *, is_usual: bool = False) -> N
     mode: Mode = "shadow" if given.get("shadow") else "enforce"
     with contextlib.ExitStack() as stack:
         if given.get("log") or mode == "shadow":
-            from rulewright.frontends.decision_lines import logging_decisions
+            from rulewright._frontends.decision_lines import logging_decisions
 
             stack.enter_context(logging_decisions(given["log"], only_warnings=True))
         # The agent starts the hook wherever it has gone, and another folder may have other settings or another pack.

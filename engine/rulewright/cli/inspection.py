@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from rulewright._core import strictjson
+from rulewright._core.values import counted
 from rulewright.cli import options
-from rulewright.cli.authoring import identity
 from rulewright.cli.output import note, printable, show_json, show_table, styled
-from rulewright.core import strictjson
-from rulewright.core.values import counted
+from rulewright.cli.pack_commands import identity
 
 _OPTIONS = ("tool", "at", "scope", "when", "after", "on_fail", "message", "hint")
 
@@ -25,10 +25,10 @@ def inspect(pack: str, params: tuple[str, ...], registry: str | None, form: str)
     The rules are shown as they apply in this project: inherited ones too, adapted, and with the parameters filled in.
     A reference such as acme/returns@1.2.0 is fetched, but nothing is trusted or installed.
     """
-    from rulewright.packs.capabilities import reach_in_words
-    from rulewright.packs.loading import project_params
-    from rulewright.packs.params import check_given, read_typed
-    from rulewright.registry.remote import open_anywhere
+    from rulewright.packs._capabilities import reach_in_words
+    from rulewright.packs._loader import project_params
+    from rulewright.packs._params import check_given, read_typed
+    from rulewright.registry._remote import open_anywhere
 
     found, warnings = open_anywhere(pack, registry)
     for warning in warnings:

@@ -26,7 +26,7 @@ def _run_hook() -> None:
         gc.disable()  # The process is short, and nearly all that it allocates is modules.
         signal.signal(signal.SIGTERM, lambda *_: _block("Rulewright was stopped before it had checked this call."))
 
-        from rulewright.core.limits import limit, over_limit
+        from rulewright._core.limits import limit, over_limit
 
         if hasattr(signal, "alarm"):
             slow = over_limit("The time in seconds to check this call", "hook_seconds")
@@ -42,8 +42,8 @@ def _run_hook() -> None:
 
 
 def _status_of_hook() -> int:
+    from rulewright._core.errors import RulewrightError
     from rulewright.cli.hook_call import answer_standard_input, read_usual_arguments
-    from rulewright.core.errors import RulewrightError
 
     try:
         if given := read_usual_arguments(sys.argv[2:]):
@@ -64,7 +64,7 @@ def _status_of_hook() -> int:
 
 def _described(error: BaseException) -> str:
     try:
-        from rulewright.core.masking import masked_text
+        from rulewright._core.masking import masked_text
 
         return masked_text(f"{type(error).__name__}: {error}")
     except BaseException:

@@ -10,7 +10,7 @@ from rulewright.cli import options
 from rulewright.cli.output import note, show_json, show_table
 
 if TYPE_CHECKING:
-    from rulewright.registry.locks import LockStatus
+    from rulewright.registry._locks import LockStatus
 
 
 @click.command("list")

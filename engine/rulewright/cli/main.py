@@ -9,24 +9,24 @@ from typing import Any, NoReturn
 
 import click
 
-from rulewright.core.errors import RulewrightError, suggest
-from rulewright.core.termination import unwinding_on_sigterm
+from rulewright._core.errors import RulewrightError, suggest
+from rulewright._core.termination import unwinding_on_sigterm
 
 _SECTIONS = {
     "Apply rules": {"check": "check:check", "run": "run:run", "checks": "plugins:checks", "plugins": "plugins:plugins"},
     "Write packs": {
         **{name: f"drafts:{name}" for name in ("init", "case")},
-        **{name: f"authoring:{name}" for name in ("test", "build", "validate")},
+        **{name: f"pack_commands:{name}" for name in ("test", "build", "validate")},
         "inspect": "inspection:inspect",
         "vet": "vet:vet",
-        **{name: f"signing:{name}" for name in ("key", "sign", "trust")},
+        **{name: f"key_commands:{name}" for name in ("key", "sign", "trust")},
         "feed": "feed:feed",
     },
     "Share packs": {
-        **{name: f"sharing:{name}" for name in ("search", "pull", "sync")},
+        **{name: f"share_commands:{name}" for name in ("search", "pull", "sync")},
         "list": "locks:list_locked",
         "remove": "locks:remove",
-        **{name: f"sharing:{name}" for name in ("create", "push", "tag", "yank", "recover", "login", "logout")},
+        **{name: f"share_commands:{name}" for name in ("create", "push", "tag", "yank", "recover", "login", "logout")},
         "registry": "registry:registry",
     },
     "Guard a live agent": {name: f"{name}:{name}" for name in ("serve", "mcp", "hook", "approvals")},

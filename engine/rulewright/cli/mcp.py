@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from rulewright._core.errors import RulewrightError, import_extra
 from rulewright.cli import options
 from rulewright.cli.guard_options import guard_options, open_checker
 from rulewright.cli.output import note
-from rulewright.core.errors import RulewrightError, import_extra
 
 _HEADER = r"([\w!#$%&'*+.^`|~-]+):\s*([ -~]*?)\s*"
 
@@ -49,11 +49,11 @@ def mcp(
         hint = "Write `rulewright mcp PACK -- COMMAND`, or `rulewright mcp PACK --url URL [--header ...]`."
         raise RulewrightError("Name one server, by its command or by its URL.", code="usage", hint=hint)
     import_extra("mcp.client.streamable_http", "mcp")
-    from rulewright.frontends.decision_lines import logging_decisions
-    from rulewright.frontends.mcp.proxy import run_proxy
-    from rulewright.frontends.mcp.upstreams import ChildServer, HttpServer
-    from rulewright.frontends.needs import unmet_needs
-    from rulewright.runtime.sessions.store import as_store
+    from rulewright._frontends.decision_lines import logging_decisions
+    from rulewright._frontends.mcp.proxy import run_proxy
+    from rulewright._frontends.mcp.upstreams import ChildServer, HttpServer
+    from rulewright._frontends.needs import unmet_needs
+    from rulewright._runtime.sessions.store import as_store
 
     upstream = ChildServer(command) if url is None else HttpServer(url, _read_headers(headers))
     checker = open_checker(pack, options.read_context(context), given)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rulewright._core import strictjson
+from rulewright._core.errors import RulewrightError
+from rulewright._core.files import decode, read_bytes
+from rulewright._core.limits import limit
+from rulewright._core.rule import Rubric
 from rulewright.cli.output import note
-from rulewright.core import strictjson
-from rulewright.core.errors import RulewrightError
-from rulewright.core.files import decode, read_bytes
-from rulewright.core.limits import limit
-from rulewright.core.rule import Rubric
 
 if TYPE_CHECKING:
-    from rulewright.llm.judging import JudgeConfig
+    from rulewright.llm._judge_session import JudgeConfig
 
 _OPENS_AN_OBJECT = re.compile(r"\s*\{(?![{%#])")  # Not a template's {{ or {%.
 
@@ -92,7 +92,7 @@ def open_judge(model: str | None, base_url: str | None, api_key_ref: str | None,
             hint = "Name one with --judge-model."
             raise RulewrightError("The other --judge options need a judge.", code="usage", hint=hint)
         return None
-    from rulewright.llm.judging import JudgeConfig
+    from rulewright.llm._judge_session import JudgeConfig
 
     return JudgeConfig(model, base_url=base_url, api_key_ref=api_key_ref, **more)
 
@@ -100,7 +100,7 @@ def open_judge(model: str | None, base_url: str | None, api_key_ref: str | None,
 def open_pack(
     pack: str, params: Sequence[str] = (), *, allow_code: bool = False, allow_unsigned: bool = False
 ) -> Rubric:
-    from rulewright.packs.loading import load_with_typed_params
+    from rulewright.packs._loader import load_with_typed_params
 
     return load_with_typed_params(pack, typed_params(params), allow_code=allow_code, allow_unsigned=allow_unsigned)
 
@@ -120,7 +120,7 @@ def pack_files(pack: str) -> list[Path]:
 def read_context(path: Path | None) -> Mapping[str, Any] | str | None:
     if path is None:
         return None
-    from rulewright.core.artifacts import DOCX, PPTX, XLSX, media_type_of
+    from rulewright._core.artifacts import DOCX, PPTX, XLSX, media_type_of
 
     data = read_bytes(path)
     suffix = path.suffix.lower()
@@ -128,7 +128,7 @@ def read_context(path: Path | None) -> Mapping[str, Any] | str | None:
         return _document_text(data, path)
     text = decode(data, str(path))
     if suffix in (".yaml", ".yml"):
-        from rulewright.packs.safeyaml import load_yaml
+        from rulewright.packs._safeyaml import load_yaml
 
         value = load_yaml(text, str(path))
     elif suffix == ".json" or (suffix not in (".jsonl", ".ndjson") and _OPENS_AN_OBJECT.match(text)):
@@ -139,8 +139,8 @@ def read_context(path: Path | None) -> Mapping[str, Any] | str | None:
 
 
 def _document_text(data: bytes, path: Path) -> str:
-    from rulewright.core.artifacts import Artifact
-    from rulewright.media.extract import extract_all
+    from rulewright._core.artifacts import Artifact
+    from rulewright.media._extract import extract_all
 
     (read,) = extract_all([Artifact.from_bytes(data, name=path.name)])
     if read.gaps:  # What was not read could contradict the reply.
@@ -153,7 +153,7 @@ def _document_text(data: bytes, path: Path) -> str:
 def open_database(place: str | None) -> Any:
     if place is None:
         return None
-    from rulewright.sandboxes import databases
+    from rulewright.sandboxes import _databases as databases
 
     return databases.open_database(place)
 

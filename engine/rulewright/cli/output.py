@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from rulewright.core.errors import RulewrightError
-from rulewright.core.regexes import lazy_regex
-from rulewright.core.values import plain
+from rulewright._core.errors import RulewrightError
+from rulewright._core.regexes import lazy_regex
+from rulewright._core.values import plain
 
 _CONTROL = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from rulewright._core.errors import RulewrightError
+from rulewright._host.describe import describe_check, describe_plugins, parameter_rows
+from rulewright._host.host import default_host
 from rulewright.cli.options import format_option
 from rulewright.cli.output import note, printable, show_json, show_table, styled
-from rulewright.core.errors import RulewrightError
-from rulewright.host.describe import describe_check, describe_plugins, parameter_rows
-from rulewright.host.host import default_host
 
 
 @click.command()

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rulewright._core.errors import RulewrightError
+from rulewright._core.files import refuse_overwriting
+from rulewright._core.values import counted
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json, styled
-from rulewright.core.errors import RulewrightError
-from rulewright.core.files import refuse_overwriting
-from rulewright.core.values import counted
 
 if TYPE_CHECKING:
-    from rulewright.core.trace import Trace
-    from rulewright.receipts.replaying import Replay
-    from rulewright.receipts.verifying import Verification
+    from rulewright._core.trace import Trace
+    from rulewright.receipts._replay import Replay
+    from rulewright.receipts._verification import Verification
 
 # The gravest first: it gives a log its exit status.
 _EXIT = {"tampered": 3, "inconsistent": 4, "malformed": 2, "differs": 1, "incomplete": 1}
@@ -51,7 +51,7 @@ def verify(file: Path, keys: tuple[Path, ...], last: str | None, form: str) -> N
 
     Exit status: 0 valid, 2 malformed, 3 tampered or not signed by a --key, 4 inconsistent.
     """
-    from rulewright.receipts.verifying import verify_log
+    from rulewright.receipts._verification import verify_log
 
     counts: Counter[str] = Counter()
     reports = []
@@ -101,11 +101,11 @@ def replay(
     Content that the receipt includes need not be given. For a log, every receipt is replayed.
     Exit status: 0 confirmed, 1 it differs or is incomplete, and otherwise as for verify.
     """
-    from rulewright.core.artifacts import Artifact
-    from rulewright.receipts.content import read_content
-    from rulewright.receipts.replaying import Replay, pack_named_by, replay_receipt, turn_to_trace
-    from rulewright.receipts.verifying import verify_log
-    from rulewright.traces.loading import load_traces
+    from rulewright._core.artifacts import Artifact
+    from rulewright.receipts._content import read_content
+    from rulewright.receipts._replay import Replay, pack_named_by, replay_receipt, turn_to_trace
+    from rulewright.receipts._verification import verify_log
+    from rulewright.traces._loader import load_traces
 
     given: dict[str, Any] = {
         "content": content and read_content(content),
@@ -173,12 +173,12 @@ def from_trace(
     Each trace is checked against PACK.
     Exit status: 0 every trace passed, 1 some did not, 2 bad set-up or a record that could not be read.
     """
+    from rulewright._core import strictjson
     from rulewright.cli.output import show_error
-    from rulewright.core import strictjson
-    from rulewright.receipts.making import make_receipt
-    from rulewright.security.keys import given_key
-    from rulewright.traces.loading import load_traces
-    from rulewright.traces.records import log_files
+    from rulewright.receipts._maker import make_receipt
+    from rulewright.security._keys import given_key
+    from rulewright.traces._loader import load_traces
+    from rulewright.traces._records import log_files
 
     if bool(logs) == (langfuse is not None):
         raise click.UsageError("Give either a LOG or --langfuse TRACE_ID.")
@@ -191,7 +191,7 @@ def from_trace(
     if langfuse is None:
         traces = load_traces(list(logs), format=log_format, on_error=unread.append)
     else:
-        from rulewright.receipts.langfuse import fetch_langfuse_trace
+        from rulewright.receipts._langfuse import fetch_langfuse_trace
 
         traces = [fetch_langfuse_trace(langfuse, **server)]
     traces = (each for each in traces if trace_id in (None, each.id))
@@ -220,7 +220,7 @@ def from_trace(
 @receipt.command()
 def schema() -> None:
     """Print the JSON Schema of a receipt."""
-    from rulewright.receipts.record import schema_text
+    from rulewright.receipts._record import schema_text
 
     click.echo(schema_text())
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rulewright._core.files import home
 from rulewright.cli import options
 from rulewright.cli.output import note, show_json, show_table
-from rulewright.core.files import home
 
 if TYPE_CHECKING:
-    from rulewright.registry.server.database import IndexDatabase
+    from rulewright.registry._server.database import IndexDatabase
 
 data_option = click.option(
     "--data",
@@ -52,7 +52,7 @@ def registry() -> None:
 )
 def serve(data: Path, host: str, port: int, rate_limit: int) -> None:
     """Serve the hosted index. It needs the extra `server`."""
-    from rulewright.registry.server import serving
+    from rulewright.registry._server import launch as serving
 
     serving.serve(data, host, port, rate_limit, lambda url: click.echo(f"Serving {data} at {url}"))
 
@@ -62,7 +62,7 @@ def serve(data: Path, host: str, port: int, rate_limit: int) -> None:
 @click.option("--url", metavar="URL", help="Where people will reach the folder, for the pull command on each page.")
 def catalogue(registry: str | None, url: str | None) -> None:
     """Write pages to browse into a folder registry."""
-    from rulewright.registry.catalogue.site import write_catalogue
+    from rulewright.registry._catalogue.site import write_catalogue
 
     click.echo(write_catalogue(registry, url, note))
 
@@ -72,7 +72,7 @@ def catalogue(registry: str | None, url: str | None) -> None:
 @data_option
 def org(name: str, data: Path) -> None:
     """Create an organisation, which owns the namespace NAME."""
-    from rulewright.registry.server import access
+    from rulewright.registry._server import access
 
     access.add_organisation(_open(data), name)
     click.echo(f"The organisation {name} owns the namespace {name}/.")
@@ -85,7 +85,7 @@ def org(name: str, data: Path) -> None:
 @data_option
 def member(organisation: str, user: str, remove: bool, data: Path) -> None:
     """Let a user see and change all of an organisation's repositories."""
-    from rulewright.registry.server import access
+    from rulewright.registry._server import access
 
     (access.remove_member if remove else access.add_member)(_open(data), organisation, user)
     click.echo(f"{user} is {'no longer ' if remove else ''}a member of {organisation}.")
@@ -99,7 +99,7 @@ def member(organisation: str, user: str, remove: bool, data: Path) -> None:
 @data_option
 def collaborator(repository: str, user: str, scope: str, remove: bool, data: Path) -> None:
     """Let a user see, or also push to, one repository."""
-    from rulewright.registry.server import access
+    from rulewright.registry._server import access
 
     if remove:
         access.remove_collaborator(_open(data), repository, user)
@@ -119,7 +119,7 @@ def key() -> None:
 @data_option
 def new_key(user: str, scope: str, data: Path) -> None:
     """Print a new API key for a user. Only its hash is kept."""
-    from rulewright.registry.server import access
+    from rulewright.registry._server import access
 
     key_id, secret = access.new_api_key(_open(data), user, scope)
     click.echo(secret)
@@ -131,7 +131,7 @@ def new_key(user: str, scope: str, data: Path) -> None:
 @options.format_option
 def list_keys(data: Path, form: str) -> None:
     """List the API keys by id."""
-    from rulewright.registry.server import access
+    from rulewright.registry._server import access
 
     keys = access.list_api_keys(_open(data))
     if form == "json":
@@ -147,13 +147,13 @@ def list_keys(data: Path, form: str) -> None:
 @data_option
 def revoke_key(key_id: str, data: Path) -> None:
     """Revoke an API key, at once."""
-    from rulewright.registry.server import access
+    from rulewright.registry._server import access
 
     access.revoke_api_key(_open(data), key_id)
     click.echo(f"Revoked {key_id}.")
 
 
 def _open(data: Path) -> "IndexDatabase":
-    from rulewright.registry.server.database import IndexDatabase
+    from rulewright.registry._server.database import IndexDatabase
 
     return IndexDatabase(data)

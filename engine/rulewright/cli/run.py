@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rulewright._core.errors import AgentError, RulewrightError
+from rulewright._core.files import decode
 from rulewright.cli import options
 from rulewright.cli.output import note, printable, show_json
-from rulewright.core.errors import AgentError, RulewrightError
-from rulewright.core.files import decode
 
 if TYPE_CHECKING:
-    from rulewright.core.run import Event
-    from rulewright.llm.judging import JudgeConfig
+    from rulewright._core.run import Event
+    from rulewright.llm._judge_session import JudgeConfig
 
 _POSITIVE = click.IntRange(min=1)
 
@@ -55,9 +55,9 @@ def run(pack: str, prompt: str, model: str, form: str, **given: Any) -> None:
     findings go to standard error, and --format json has every attempt. Without --judge-base-url, the judge is on the
     model's server and uses its key.
     """
-    from rulewright.core.agent import Budget
-    from rulewright.llm.client import LLM
-    from rulewright.runtime.verify import verify
+    from rulewright._core.agent import Budget
+    from rulewright._runtime.verify import verify
+    from rulewright.llm._client import LLM
 
     rules = options.open_pack(
         pack, given["params"], allow_code=given["allow_code"], allow_unsigned=given["allow_unsigned"]

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rulewright._core.errors import import_extra
 from rulewright.cli import options
 from rulewright.cli.guard_options import guard_options
-from rulewright.core.errors import import_extra
 
 if TYPE_CHECKING:
-    from rulewright.runtime.checker import Checker
-    from rulewright.runtime.sessions.session import Mode
+    from rulewright._runtime.checker import Checker
+    from rulewright._runtime.sessions.session import Mode
 
 _UVICORN: dict[str, Any] = {
     # Longer than clients and load balancers keep an idle connection, or a request could meet one that is closing.
@@ -72,14 +72,14 @@ def serve(
     """
     for module in ("fastapi", "uvicorn", "cachetools", "prometheus_client"):
         import_extra(module, "server")
-    from rulewright.core.listener import listen
-    from rulewright.frontends.decision_lines import logging_decisions
-    from rulewright.frontends.server.access import access_for
-    from rulewright.frontends.server.app import create_app
-    from rulewright.frontends.server.policies import Policies
-    from rulewright.packs.loading import load_sharing_params
-    from rulewright.runtime.checker import Checker
-    from rulewright.runtime.sessions.store import SessionStore
+    from rulewright._core.listener import listen
+    from rulewright._frontends.decision_lines import logging_decisions
+    from rulewright._frontends.server.access import access_for
+    from rulewright._frontends.server.app import create_app
+    from rulewright._frontends.server.policies import Policies
+    from rulewright._runtime.checker import Checker
+    from rulewright._runtime.sessions.store import SessionStore
+    from rulewright.packs._loader import load_sharing_params
 
     access = access_for(host, names)
     judge = options.open_judge(judge_model, judge_base_url, judge_api_key_ref)

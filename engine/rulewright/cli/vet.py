@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rulewright._core.values import counted
 from rulewright.cli import options
-from rulewright.cli.authoring import show_case, tally
 from rulewright.cli.output import printable, show_json, show_table, styled
-from rulewright.core.values import counted
+from rulewright.cli.pack_commands import show_case, tally
 
 if TYPE_CHECKING:
-    from rulewright.packs.rehearsal import ChangedVerdict
-    from rulewright.packs.vetting import Vetting
+    from rulewright.packs._rehearsal import ChangedVerdict
+    from rulewright.packs._vet import Vetting
 
 _MOST_SHOWN = 50
 
@@ -48,8 +48,8 @@ def vet(
     a locked name means what `pull` would fetch. With --logs, it lists the conversations whose verdict would change.
     Exits 1 for a failing case or a bad signature.
     """
-    from rulewright.packs.tool_definitions import read_definitions
-    from rulewright.registry.remote import vet_pack
+    from rulewright.packs._tool_definitions import read_definitions
+    from rulewright.registry._remote import vet_pack
 
     report = vet_pack(
         pack,
@@ -69,8 +69,8 @@ def vet(
 
 
 def _show(report: "Vetting") -> None:
-    from rulewright.packs.capabilities import reach_in_words
-    from rulewright.packs.vetting import LARGE_INPUT
+    from rulewright.packs._capabilities import reach_in_words
+    from rulewright.packs._vet import LARGE_INPUT
 
     click.echo(styled(f"{report.name} {report.version}", bold=True))
     noticed = report.mutants - len(report.unnoticed)

@@ -1,4 +1,4 @@
-from .comparison import Comparison as Comparison
-from .comparison import RegressionError as RegressionError
-from .results import TraceResult as TraceResult
-from .summary import Evaluation as Evaluation
+from ._comparison import Comparison as Comparison
+from ._comparison import RegressionError as RegressionError
+from ._results import TraceResult as TraceResult
+from ._summary import Evaluation as Evaluation

@@ -1,1 +1,1 @@
-from .document import sign_feed as sign_feed
+from ._document import sign_feed as sign_feed

@@ -1,5 +1,5 @@
 """A client for any OpenAI-compatible server, tools, and the judge. The public names are listed in `__init__.pyi`."""
 
-from rulewright.core.exports import lazy_exports
+from rulewright._core.exports import lazy_exports
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__)

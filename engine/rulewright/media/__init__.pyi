@@ -1,2 +1,2 @@
-from .content import Content as Content
-from .content import Extractor as Extractor
+from ._content import Content as Content
+from ._content import Extractor as Extractor

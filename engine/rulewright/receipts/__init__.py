@@ -1,5 +1,5 @@
 """Proof of what was checked, to verify and replay offline. The public names are listed in `__init__.pyi`."""
 
-from rulewright.core.exports import lazy_exports
+from rulewright._core.exports import lazy_exports
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__)

@@ -1,1 +1,1 @@
-from .keys import new_key as new_key
+from ._keys import new_key as new_key

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from rulewright.testing.rates import PassRate
-    from rulewright.testing.toolkit import MockToolkit
+    from rulewright.testing._rates import PassRate
+    from rulewright.testing._toolkit import MockToolkit
 
 _SUMMARY = "pass_rate_summary"
 
@@ -23,7 +23,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture
 def toolkit() -> "MockToolkit":
     """A new, empty MockToolkit."""
-    from rulewright.testing.toolkit import MockToolkit
+    from rulewright.testing._toolkit import MockToolkit
 
     return MockToolkit()
 
@@ -31,7 +31,7 @@ def toolkit() -> "MockToolkit":
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.name != "pack.yaml":
         return None
-    from rulewright.testing.collecting import PackFile, is_tested_pack
+    from rulewright.testing._collector import PackFile, is_tested_pack
 
     return PackFile.from_parent(parent, path=file_path) if is_tested_pack(file_path) else None
 
@@ -42,7 +42,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     test = pyfuncitem.obj
     if _pass_rates(pyfuncitem) is None or not inspect.iscoroutinefunction(test):
         return None
-    from rulewright.testing.waiting import wait_for
+    from rulewright.testing._waiting import wait_for
 
     wanted = inspect.signature(test).parameters
     wait_for(test(**{name: value for name, value in pyfuncitem.funcargs.items() if name in wanted}), "")

@@ -1,5 +1,5 @@
-from .loading import load_traces as load_traces
-from .reader import LogReader as LogReader
-from .recording import trace as trace
-from .recording import trace_tool as trace_tool
-from .writer import flush as flush
+from ._decorators import trace as trace
+from ._decorators import trace_tool as trace_tool
+from ._loader import load_traces as load_traces
+from ._reader import LogReader as LogReader
+from ._writer import flush as flush

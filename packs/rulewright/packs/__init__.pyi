@@ -1,6 +1,6 @@
-from .building import build_pack as build_pack
-from .loading import load_pack as load_pack
-from .refund import RefundOrder as RefundOrder
-from .refund import RefundPolicy as RefundPolicy
-from .refund import check_refund as check_refund
-from .sql import sql_safe as sql_safe
+from ._builder import build_pack as build_pack
+from ._loader import load_pack as load_pack
+from ._refund import RefundOrder as RefundOrder
+from ._refund import RefundPolicy as RefundPolicy
+from ._refund import check_refund as check_refund
+from ._sql import sql_safe as sql_safe

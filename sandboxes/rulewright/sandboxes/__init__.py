@@ -1,5 +1,5 @@
 """Places where a stranger's SQL or Python can run and do no harm. The public names are listed in `__init__.pyi`."""
 
-from rulewright.core.exports import lazy_exports
+from rulewright._core.exports import lazy_exports
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__)

@@ -1,9 +1,0 @@
-"""The built-in checks, offered through the same hook as anyone's."""
-
-from rulewright.checks._index import INDEX
-from rulewright.host.hooks import hookimpl
-
-
-@hookimpl
-def rulewright_checks() -> dict[str, str]:
-    return {kind: f"rulewright.checks.{target}" for kind, _, target in INDEX}
