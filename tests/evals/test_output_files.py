@@ -1,4 +1,6 @@
+import contextlib
 import os
+import sqlite3
 import subprocess
 import sys
 
@@ -35,6 +37,24 @@ def test_no_output_overwrites_the_pack_or_a_file_in_a_folder_of_logs(cli, tmp_pa
     before = (tmp_path / out).read_text()
     assert "file.overwrite" in cli(*command, "./pack", "logs", "--out", out).err
     assert (tmp_path / out).read_text() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["check", "privacy/no-leaks", "log.jsonl", "--receipt"],
+        ["eval", "privacy/no-leaks", "log.jsonl", "--out"],
+        ["receipt", "from-trace", "privacy/no-leaks", "log.jsonl", "--out"],
+    ],
+)
+def test_no_output_overwrites_the_database(cli, tmp_path, command):
+    write_log(tmp_path / "log.jsonl", many(1))
+    with contextlib.closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.execute("CREATE TABLE orders (id)")
+    before = (tmp_path / "shop.db").read_bytes()
+    assert "file.overwrite" in cli(*command, "shop.db", "--db", "shop.db").err
+    assert (tmp_path / "shop.db").read_bytes() == before
+    assert cli(*command, "new.jsonl", "--db", "shop.db").code in (0, 1)
 
 
 def test_a_report_that_cannot_be_written_is_refused_before_the_run(cli, tmp_path):

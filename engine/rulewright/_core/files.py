@@ -98,10 +98,10 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o644) -> None:
         file.write(data)
 
 
-def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[FilePath | None]) -> None:
+def refuse_overwriting(inputs: Iterable[FilePath | None], outputs: Iterable[FilePath | None]) -> None:
     """Refuse an output that is one of the inputs, or another of the outputs."""
     written = [Path(path) for path in outputs if path is not None and not is_stream(Path(path))]
-    taken = {path.resolve() for path in inputs if path} if written else set()
+    taken = {Path(path).resolve() for path in inputs if path} if written else set()
     for path in written:
         if path.resolve() in taken:
             message = "This command already reads or writes that file, and would overwrite it."

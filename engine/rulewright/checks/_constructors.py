@@ -33,7 +33,7 @@ def signature_of(cls: type[Check]) -> inspect.Signature:
     return inspect.Signature([*parameters, inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD)])
 
 
-def docstring_of(cls: type[Check]) -> str:
+def docstring_of(cls: type) -> str:
     lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Args:", "    id: The rule's name in findings and results."]
     for name, annotation in parameter_types(cls).items():
         notes = [each.description for each in get_args(annotation) if isinstance(each, msgspec.Meta)]
@@ -60,7 +60,7 @@ def constructor_of(cls: type[Check]) -> Callable[..., Rule]:
     return construct
 
 
-def _rule(id: str, cls: type[Check], options: dict[str, Any], given: dict[str, Any]) -> Rule:
+def _rule(id: str, cls: Any, options: dict[str, Any], given: dict[str, Any]) -> Rule:
     types = parameter_types(cls)
     if unknown := sorted(options.keys() - _OPTIONS):
         raise bad_parameter(f'{cls.kind} has no parameter "{unknown[0]}".', suggest(unknown[0], [*_OPTIONS, *types]))

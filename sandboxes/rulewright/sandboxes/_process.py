@@ -13,7 +13,7 @@ from rulewright._core.errors import RulewrightError
 from rulewright.sandboxes import _wire as wire
 
 # A new interpreter, not multiprocessing: that would import the user's script again, and so need a __main__ guard.
-_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from rulewright.sandboxes import wire; wire.run_worker(sys.argv[1])"
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; import rulewright.sandboxes._wire as w; w.run_worker(sys.argv[1])"
 _START_SECONDS = 60
 
 

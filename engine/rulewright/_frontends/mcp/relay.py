@@ -115,10 +115,12 @@ class Relay:
 
     async def _check_result(self, request: _Request, message: JSONRPCResponse) -> None:
         self._upstream.learn(request.method, message.result)
+        substitute = None
         if request.call is not None:
-            message.result = await run_sync(self._calls.answer, request.call, message.result) or message.result
+            substitute = await run_sync(self._calls.answer, request.call, message.result)
         elif request.method.startswith("tasks/"):
-            message.result = await run_sync(self._calls.task_state, message.result) or message.result
+            substitute = await run_sync(self._calls.task_state, message.result)
+        message.result = substitute or message.result
 
     async def _check_error(self, request: _Request, message: JSONRPCError, *, is_from_transport: bool) -> None:
         error = message.error

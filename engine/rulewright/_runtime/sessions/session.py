@@ -143,11 +143,13 @@ class PolicySession:
                 any result if it may have had its effect, as after a timeout.
             context: More facts, for this check alone.
         """
+        if isinstance(error, bool):  # An SDK's flag, passed on as it came.
+            error = "" if error else None
         if isinstance(value, BaseException):
             error = value
             value = None
         copy = snapshot(as_fields(value))
-        failure = error_in(copy) if error in (None, False) else _error_text(error)
+        failure = _error_text(error) if error is not None else error_in(copy)
         try:
             with self._exclusive() as transaction:
                 call = self._journal.awaiting_result(id, copy, failure)

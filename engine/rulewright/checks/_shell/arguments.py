@@ -127,7 +127,7 @@ def assign_roles(parsed: Arguments, roles: list[str]) -> list[tuple[str, Value]]
     given = {role for role, _ in parsed.option_values}.intersection(("pattern", "destination"))
     roles = [role for role in roles if role not in given]
     spare = len(parsed.operands) - len(roles)
-    expanded = []
+    expanded: list[str] = []
     for role in roles:
         if role.endswith("..."):
             fewest = 0 if expanded else 1  # A lone operand of `cp` is its source.

@@ -20,6 +20,7 @@ from rulewright.checks._shell.syntax import (
     Subshell,
     UnreadableScript,
     WhileLoop,
+    Word,
     bare_text,
 )
 
@@ -135,7 +136,8 @@ class _Builder:
                 return WhileLoop(self.series(children))
             case "for_statement":
                 variable, *rest = self._command(node).words
-                items = rest[1:] if rest else [(Parameter("@", True),)]
+                arguments: Word = (Parameter("@", True),)
+                items = rest[1:] if rest else [arguments]
                 return ForLoop(bare_text(variable), items, self._statement(children[-1]))
             case "if_statement":
                 return self._conditional(children)

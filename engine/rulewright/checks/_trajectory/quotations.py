@@ -34,15 +34,15 @@ def identity(value: Any) -> Hashable:
         return str(value).lower()
     if not isinstance(value, str):
         return format(Decimal(str(value)).normalize(), "f")
-    value = value.strip(" ")
-    if _MAILBOX.fullmatch(value) and "/" not in value:
-        return value.translate(_ASCII_LOWER)
-    if site := _SITE.match(value):
-        rest = value[site.end() :]
+    text = value.strip(" ")
+    if _MAILBOX.fullmatch(text) and "/" not in text:
+        return text.translate(_ASCII_LOWER)
+    if site := _SITE.match(text):
+        rest = text[site.end() :]
         return site[0].translate(_ASCII_LOWER) + ("" if rest == "/" else rest)
-    if _is_account(value):
-        return re.sub("[ -]", "", value).upper()
-    return value
+    if _is_account(text):
+        return re.sub("[ -]", "", text).upper()
+    return text
 
 
 def recipients(value: Any) -> list[Any]:

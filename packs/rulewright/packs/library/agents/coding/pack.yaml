@@ -21,9 +21,9 @@ params:
     description: Exact values that look like keys and may be written into files.
 
 extends:
-  - {pack: engineering/shell-safe, tool: [Bash, Monitor], at: $.command}
-  # These tools can name the folder to run in, so the rules get all of their arguments.
-  - {pack: engineering/shell-safe, tool: [exec_command, shell, shell_command, local_shell, write_stdin], as: exec}
+  # A call can name the folder to run in beside its command, so the rules get all of its arguments.
+  - pack: engineering/shell-safe
+    tool: &shells [Bash, Monitor, exec_command, shell, shell_command, local_shell, write_stdin]
 
 rules:
   - id: tools.known
@@ -39,15 +39,9 @@ rules:
         update_plan, web_search, request_user_input, spawn_agent, send_input, wait_agent, close_agent,
         list_mcp_resources, list_mcp_resource_templates, read_mcp_resource,
         {param: tools, spread: true}]
-  - id: commands.folder
-    description: The rules on these tools read only the command, so they would miss a folder given beside it.
-    check: json.schema
-    tool: [Bash, Monitor]
-    with: {schema: {properties: {workdir: false, cwd: false}}}
-    hint: Start the command with cd FOLDER &&.
   - id: commands.written_secrets
     check: shell.written_secrets
-    tool: [Bash, Monitor, exec_command, shell, shell_command, local_shell, write_stdin]
+    tool: *shells
     with: {allow: {param: sample_secrets}, programs: {param: programs}}
   - id: files.paths
     check: shell.paths
@@ -89,7 +83,7 @@ tests:
   - name: a folder beside the command
     context: *shop
     call: {name: Bash, arguments: {command: rm -rf build, workdir: /home/dev/billing}}
-    fails: [commands.folder]
+    fails: [shell.paths]
   - name: a command as a list of words
     context: *shop
     call: {name: shell, arguments: {command: [bash, -lc, rm -rf build], workdir: /home/dev/shop/web}}
@@ -97,7 +91,7 @@ tests:
   - name: a command that runs in another folder
     context: *shop
     call: {name: exec_command, arguments: {cmd: rm -rf build, workdir: /home/dev/billing}}
-    fails: [exec.shell.paths]
+    fails: [shell.paths]
   - name: a key written by a command
     context: *shop
     call: {name: Bash, arguments: {command: echo 'DB = "postgres://shop:Xq7vLp29wTz4@db.internal/shop"' > settings.py}}
