@@ -13,7 +13,7 @@ from pathlib import Path
 DOCS = Path(__file__).parents[2] / "docs"
 INSTALL = os.environ.get("RULEWRIGHT_TEST_INSTALL")
 BLOCK = re.compile(r"((?:<!-- [^\n]* -->\n)*)^```(\w*)\n(.*?)^```", re.M | re.S)
-COMMAND = re.compile(r"^\$ (rulewright|python) (.*)\n((?:[^$\n].*\n)*)", re.M)
+COMMAND = re.compile(r"^\$ (rulewright|python) (.*)\n((?:(?!\$ ).*\n)*)", re.M)
 
 
 def is_shown(line, output):
@@ -55,7 +55,7 @@ def walk(page, cli, folder, monkeypatch):
             assert code == int(marks.get("exit", 2 if shown.startswith("error") else 0)), f"{command}\n{out}{err}"
             if command.startswith("key new"):
                 fingerprint = out.strip()
-            for line in shown.replace("FINGERPRINT", fingerprint).splitlines():
+            for line in filter(None, shown.replace("FINGERPRINT", fingerprint).splitlines()):
                 assert is_shown(line, out + err), f"{command}\n{line}\n{out}{err}"
             typed.add(command.split()[0])
     return typed
