@@ -1,5 +1,6 @@
 """The facts that a reply states, and those of them that a source lacks."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from rulewright.checks._grounding.amounts import list_sizes
 from rulewright.checks._grounding.evidence import LIST_MARKER, READERS, Evidence
 from rulewright.checks._grounding.markers import NUMBERED_CITATION
 from rulewright.checks._grounding.names import names, quotations
+from rulewright.checks._grounding.voices import is_reported
 from rulewright.checks._numbers.mentions import Mention, blanked, take
 from rulewright.checks._numbers.quantities import Quantity, single_periods
 from rulewright.checks._reading import Span
@@ -23,6 +25,7 @@ _NUMBERED_LABEL = re.compile(
 _CODE_BLOCK = re.compile(r"```(?s:.*?)(?:```|\Z)")
 _IDIOM = re.compile(
     r"(?i)third[ -]part|(?:two|three)[ -](?:way|factor)|(?:third|fourth|fifth),|(?<=the )two(?! \w+s\b)"
+    r"|(?:(?<=\ba )|(?<=\bone[ -]))(?:third|fourth|fifth|sixth|eighth|tenth) of\b"
 )
 _OPENS_A_LIST = re.compile(r"[^.:(\n]{0,60}?(?::| -+ |\(|, namely)")
 _CLOSED = re.compile(r"(?i)\b(?:closed|except\w*|exclud\w+|day but|not?|unavailable)\b(?!, | it\b)[^.;\n\d]*\Z")
@@ -33,6 +36,7 @@ _CLOSED_AFTER = re.compile(
 _OPENING = re.compile(r"(?i)\b(?:opens?|closes|closing|operat\w+|hours (?:are|run))\b")
 _SUMMARY = re.compile(r"(?i)\b(?:summary|overview|description|response|answer|reply)\b")
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
+_JOINS_UNITS = re.compile(r",? (?:and )?")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
 
@@ -63,6 +67,9 @@ def _own_numbering(text: str) -> Iterator[Span]:
 def ungrounded(text: str, mentions: list[Mention], evidence: Evidence) -> Iterator[Mention]:
     numbers = [each for each in mentions if isinstance(each.value, Quantity)]
     grounded = [evidence.amounts.has(each.value) for each in numbers]
+    for at, whole in _compounds(text, numbers):
+        if evidence.amounts.has(whole) or evidence.has_interval(whole):
+            grounded[at] = grounded[at + 1] = True
     places = {each.start: at for at, each in enumerate(numbers)}
     for mention in mentions:
         if not isinstance(mention.value, Quantity):
@@ -76,12 +83,22 @@ def ungrounded(text: str, mentions: list[Mention], evidence: Evidence) -> Iterat
                 yield mention
 
 
+def _compounds(text: str, numbers: list[Mention]) -> Iterator[tuple[int, Quantity]]:
+    """`5 hours and 25 minutes` or `6 feet 2 inches` as one quantity, with the index of its first part."""
+    for at, (first, second) in enumerate(itertools.pairwise(numbers)):
+        large = first.value
+        small = second.value
+        is_one_measure = large.dimension == small.dimension and small.base < large.size
+        if is_one_measure and _JOINS_UNITS.fullmatch(text, first.end, second.start):
+            yield at, Quantity((large.base + small.base) / small.size, small.dimension, small.size)
+
+
 def is_stated(mention: Mention, text: str, evidence: Evidence) -> bool:
     match mention.kind, mention.value:
         case "name", words:
             return evidence.names.has(words)
         case "quotation", parts:
-            return all(map(evidence.wording.has, parts))
+            return all(map(evidence.wording.has_quoted, parts))
         case "url", url:
             return evidence.has_url(url)
         case "time", readings:
@@ -104,11 +121,12 @@ def _sentence_around(mention: Mention, text: str) -> str:
 
 
 def _is_scheduled(mention: Mention, text: str, evidence: Evidence) -> bool:
-    return bool(_OPENING.search(_sentence_around(mention, text))) and evidence.has_opening_hours
+    sentence = _sentence_around(mention, text)
+    return bool(_OPENING.search(sentence)) and evidence.has_opening_hours and not is_reported(sentence)
 
 
 def _is_figure_of_speech(mention: Mention, text: str) -> bool:
-    """`one of our plans`, `first, sign in`, `third-party`, and the 5 of `4 out of 5`."""
+    """`one of our plans`, `first, sign in`, `third-party`, `a fifth of`, and the 5 of `4 out of 5`."""
     if not isinstance(mention.value, Quantity):
         return False
     if mention.value.dimension not in ("", "count"):

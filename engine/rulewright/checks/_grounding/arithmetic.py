@@ -10,11 +10,12 @@ from rulewright.checks._numbers.quantities import Quantity
 MOST_OPERANDS = 30
 _MOST_LUCK = 0.125
 _FEW_RESULTS = 12
+_IN_A_YEAR = {"week": 52, "month": 12, "year": 1}
 
 _SAYS_SO = re.compile(
     r"(?i)[=+×]|\b(?:total\w*|sum|altogether|in all|combined|together|overall|subtotal|comes? to|mak(?:es|ing)|adds? up"
     r"|plus|minus|differen\w+|remain\w*|left|leav\w+|more(?! than)|less(?! than)|fewer|extra|another|short|over the"
-    r"|cheaper|longer|shorter|higher|lower|earlier|later|ago|past|sav\w+|average|mean|each|apiece|up from|down from"
+    r"|off|cheaper|longer|shorter|higher|lower|earlier|later|ago|past|sav\w+|average|mean|each|apiece|up from|down from"
     r"|rose|fell|grew|dropped|increase of|decrease of|stay|lasts?|takes?)\b"
 )
 # Without one of these, an amount is stated as a list price, which is never the sum or difference of two others.
@@ -33,6 +34,8 @@ def announces_a_result(sentence: str) -> bool:
 
 def follows(target: Quantity, operands: Sequence[Quantity], sentence: str, *, shown: bool) -> bool:
     """`shown` means that the reply itself states the operands, beside the result."""
+    if shown and any(_is_the_same_rate(target, each) for each in operands):
+        return True
     announced = announces_a_result(sentence)
     if len(operands) > MOST_OPERANDS or not (announced or (target.family == "money" and _IS_DUE.search(sentence))):
         return False
@@ -40,6 +43,17 @@ def follows(target: Quantity, operands: Sequence[Quantity], sentence: str, *, sh
     if not any(is_result(target, result) for result in results):
         return False
     return (shown and announced and len(operands) <= 4) or _luck(target, results) <= _MOST_LUCK
+
+
+def _is_the_same_rate(target: Quantity, known: Quantity) -> bool:
+    """$10 a month is $120 a year."""
+    if (
+        target.dimension != known.dimension
+        or target.per == known.per
+        or not {target.per, known.per} <= _IN_A_YEAR.keys()
+    ):
+        return False
+    return is_result(target, known.base * _IN_A_YEAR[known.per] / _IN_A_YEAR[target.per])
 
 
 def is_result(target: Quantity, result: float) -> bool:

@@ -7,21 +7,23 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from rulewright.checks._grounding.amounts import comparable
-from rulewright.checks._grounding.fields import Field, SourceRecord, is_label
+from rulewright.checks._grounding.fields import Field, SourceRecord, is_label, names_days
 from rulewright.checks._grounding.signs import adds_a_sign, drops_the_sign
 from rulewright.checks._grounding.sources import GroundingSource, written_value
 from rulewright.checks._grounding.terms import terms
 from rulewright.checks._grounding.ties import SourcePlace, Terms, Tied, Ties, places
 from rulewright.checks._numbers import Mention, Quantity, plain_reading
-from rulewright.checks._numbers.moments import WEEKDAYS, Day
+from rulewright.checks._numbers.moments import Day
 
 _NAME = re.compile(r"\b[A-Z][\w+-]*(?: [A-Z][\w+-]*)*")
 _PRICE = terms("price cost")
 _RATING = terms("stars rating rated")
 _RATES = terms("rate percent percentage pct share growth margin")
 _SUMMARY = terms("overall average")
-_HAS_A_RATING = re.compile(r"(?i)\b(?:has|holds|boasts|maintains) an? (?:\S+ ){0,2}rating\b|\bis rated\b")
-_ONE_OPINION = re.compile(r"(?i)\b(?:review(?:er)?|customer|user|guest|one|another|some)\b")
+_HAS_A_RATING = re.compile(r"(?i)\b(?:has|holds|boasts|maintains|with|is rated)\b")
+_ONE_OPINION = re.compile(
+    r"(?i)\b(?:review(?:ers?)?|customer|user|guest|one|another|some|ratings|(?:stars?|rating) for)\b"
+)
 _HAS_A_VALUE = re.compile(r"[^\W\d].*\d")
 _WIDEST_RATIO = 50
 _REACH = 400
@@ -117,7 +119,7 @@ class Attributions:
             key = (key & _RATING) | _SUMMARY
         for each in tieable(self._read(text)):
             # Opening hours have a check of their own.
-            if each.start >= len(prefix) and field.key.lower() not in WEEKDAYS:
+            if each.start >= len(prefix) and not names_days(field.key):
                 shown = text[each.start : each.end].removesuffix("T")
                 yield Tied(each.value, shown, names, key, around | _with_synonyms(key), field.record)
 

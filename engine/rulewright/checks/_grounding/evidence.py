@@ -51,9 +51,8 @@ _IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
 _FIELD_OR_PRICE = re.compile(
     r"(?i)[:|=\t] ?[\d., -]*\Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
 )
-_BARE_HOUR = re.compile(
-    r"\b(?:at|until|till|around) (1[0-2]|[1-9])(?=[.,!?;]?(?:\n|\Z)|[.,!?;] | (?:and|but|on|for)\b)"
-)
+_BEFORE_AN_HOUR = re.compile(r"(?i)\b(?:at|until|till?|around|by|before|after) \Z")
+_RANGE = re.compile(r" ?- ?| to ")
 _IN_ONE_SENTENCE = re.compile(r"[A-Za-z', ]{4,80}")
 _DIGITS = re.compile(r"\d{3,}")
 
@@ -252,8 +251,13 @@ class Evidence:
 
     @cached_property
     def _bare_hours(self) -> set[int]:
-        """The 7 of `trivia at 7`, in minutes. It may be in the morning or in the evening."""
-        return {int(hour) % 12 * 60 for hour in _BARE_HOUR.findall(self.text)}
+        """The 7 of `trivia at 7`, and both ends of `happy hour 4-6`, in minutes. They may be AM or PM."""
+        bare = [each for each in self._values("number", Quantity) if _may_be_an_hour(each.value)]
+        hours = [each for each in bare if _BEFORE_AN_HOUR.search(self.text, max(each.start - 8, 0), each.start)]
+        for first, last in itertools.pairwise(bare):
+            if _RANGE.fullmatch(self.text, first.end, last.start):
+                hours += [first, last]
+        return {int(each.value.number) % 12 * 60 for each in hours}
 
     @cached_property
     def _ends(self) -> set[float]:
@@ -328,6 +332,10 @@ class Evidence:
 
 def _size(mention: Mention) -> float:
     return float(mention.value.number)
+
+
+def _may_be_an_hour(number: Quantity) -> bool:
+    return number.number in range(1, 13) and number.dimension in ("", "count") and not number.noun
 
 
 def _read(text: str) -> list[Mention]:

@@ -72,7 +72,7 @@ def _faults(text: str, evidence: Evidence, subject: Subject) -> Iterator[ClaimFa
     def is_derived(mention: Mention) -> bool:
         at = bisect_left(mentions, mention.start, key=lambda each: each.start)
         nearby = (each for each in mentions[max(at - 4, 0) : at + 3] if each is not mention)
-        shown = [each for each in nearby if isinstance(each.value, Quantity) and each.start not in absent]
+        shown = [each for each in nearby if isinstance(each.value, Quantity) and evidence.amounts.has(each.value)]
         return is_computed(mention, text, shown, evidence) or _repeats_the_user(mention, text, subject)
 
     starts = sorted(absent)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 _KEY_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
 _NAMING_KEY = re.compile(r"(?i)\b(?:name|title|label|id|sku|code|number|symbol|ticker)$")
+_DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
+_DAYS = re.compile(rf"(?i){_DAY}(?:[-_]{_DAY})?|week(?:day|end)s?")
 _MOST_LABEL_WORDS = 6
 _MOST_NAMES = 12
 
@@ -30,7 +32,14 @@ class Field(NamedTuple):
 
 
 def key_words(key: str) -> str:
+    """`unit_price` gives `unit price`, and `mon_fri` gives `Mon-Fri`."""
+    if _DAYS.fullmatch(key):
+        return key.title().replace("_", "-")
     return key if any(map(str.isdigit, key)) else _KEY_BREAK.sub(" ", key)
+
+
+def names_days(key: str) -> bool:
+    return bool(_DAYS.fullmatch(key))
 
 
 def is_label(value: Any) -> bool:

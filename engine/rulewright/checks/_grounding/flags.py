@@ -10,6 +10,7 @@ from rulewright.checks._grounding.fields import SourceRecord
 from rulewright.checks._grounding.sources import GroundingSource
 from rulewright.checks._grounding.stances import Stance, clause_around, stance
 from rulewright.checks._grounding.terms import FUNCTION_WORDS, terms
+from rulewright.checks._grounding.voices import Voices, is_reported
 from rulewright.checks._numbers import plain_reading
 from rulewright.checks._reading import Span
 from rulewright.checks._word_lists import word_set
@@ -43,10 +44,6 @@ _HINTS = {
     "music": "band|dj|jazz|song",
     "take out": "to.go|pick.?up",
 }
-_REPORTS = re.compile(
-    r"(?i)\b(?:review\w*|(?:customer|guest|patron|visitor|diner|user|buyer)s? (?:\w+ ){0,2}\w+ed|some|one|another"
-    r"|others|said|says|prais\w+|complain\w+|mention\w+|not(?:ed|ing)|appreciat\w+|enjoyed|loved?)\b"
-)
 _WRONG_PRICE = {"free": re.compile(r"(?i)\bpaid \Z"), "paid": re.compile(r"(?i)\b(?:free|complimentary) \Z")}
 _OTHER_SENSE = re.compile(r"(?i)(?<=a )lot (?:of|to|more|less|about)\b|lots of|street (?:food|taco|corn)")
 _AFTER_A_NAME = re.compile(r"(?:\b[A-Z][a-z]+|\d\w*) \Z")
@@ -57,6 +54,7 @@ _PREDICATE = re.compile(
 _SUITS = re.compile(r"(?i)\b(?:for|accommodat\w+|welcom\w+|cater\w*|suit\w*|host\w*|friendly)\b")
 _SAID_OF_IT = re.compile(r" (?:is|are|was|were)(?: not|n't| also)? (\w+)")
 _COPULA = re.compile(r" (?:is|are|was|were|has|have)(?: not|n't)?(?: been)?(?= )")
+_LISTED = re.compile(r",? (?:and|or|yet) |, ")
 _MOST_FEATURES = 500
 
 
@@ -99,6 +97,7 @@ class Flags:
         others = [field for field in source.fields if isinstance(field.value, str) and not _is_flag(field.value)]
         prose = "\n".join([*source.prose, *(field.value for field in others)]) if named else ""
         self._names = [field.value for field in others if field.key.lower().endswith("name")][:50]
+        self._voices = Voices(source)
         self._features = [
             _Feature(
                 _pattern(name),
@@ -118,14 +117,15 @@ class Flags:
         masked = sentence
         for name in self._names:  # The Music Box need not have music.
             masked = masked.replace(name, "X" * len(name))
-        found = [(each, match) for each in self._features for match in _named(each, masked)]
+        named = [(each, match) for each in self._features for match in _named(each, masked)]
+        found = [(each, match) for each, match in named if _is_in_its_group(each, match, named)]
         for feature, match in found:
             if any(_narrows(other, other_match, feature, match) for other, other_match in found):
                 continue
             clause = sentence[slice(*clause_around(masked, match.span()))]
             flags = _meant(feature, clause) or _meant(feature, sentence) or feature.flags
             said = stance(masked, match.span())
-            if all(_goes_against(flag, said, feature, match) for flag in flags):
+            if all(_goes_against(flag, said, feature, match) for flag in flags) and not self._voices.retells(clause):
                 yield Clash(match.span(), flags[0])
 
 
@@ -147,7 +147,7 @@ def _meant(feature: _Feature, words: str) -> list[Flag]:
 
 def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[str]) -> bool:
     sentence = match.string
-    if said == "unclear" or (feature.in_prose and (flag.value is None or _REPORTS.search(sentence))):
+    if said == "unclear" or (feature.in_prose and (flag.value is None or is_reported(sentence))):
         return False
     if not flag.is_feature and not _is_predicated(flag, match):
         return False
@@ -170,12 +170,22 @@ def _is_predicated(flag: Flag, match: re.Match[str]) -> bool:
 
 
 def _named(feature: _Feature, sentence: str) -> Iterator[re.Match[str]]:
-    if feature.group and not feature.group.search(sentence):
-        return
     for match in itertools.islice(feature.name.finditer(sentence), 3):
         in_an_address = feature.group and match[0].istitle() and _AFTER_A_NAME.search(sentence, 0, match.start())
         if not in_an_address and not _OTHER_SENSE.match(sentence, match.start()):
             yield match
+
+
+def _is_in_its_group(feature: _Feature, match: re.Match[str], named: list[tuple[_Feature, re.Match[str]]]) -> bool:
+    """`street` is about parking if the sentence says so, or lists it with another of the group: `street or valet`."""
+    sentence = match.string
+    if not feature.group or feature.group.search(sentence):
+        return True
+    return any(
+        _LISTED.fullmatch(sentence, min(match.end(), other_match.end()), max(match.start(), other_match.start()))
+        for other, other_match in named
+        if other.group == feature.group and other is not feature
+    )
 
 
 def _narrows(other: _Feature, other_match: re.Match[str], feature: _Feature, match: re.Match[str]) -> bool:

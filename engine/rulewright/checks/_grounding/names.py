@@ -24,6 +24,7 @@ _TITLE = re.compile(r"\b(?:Mrs?|Ms|Miss)(?=\.? \Z)")
 _COMMON_ENDING = re.compile(r"\w{3}(?:ed|ing|tions?|sions?|able|ible|ly|ments?|ness|ful|ive|ous|ity|ities|ual)$")
 _CAPITALISED_SMALL_WORD = re.compile(r"\w (?:With|And|For|Of|To|From|In|On|At) [A-Z]")
 _TITLED = re.compile(r": An? |^(?:Title|Headline|Heading): ")
+_PART_OF_A_PLACE = re.compile(r"(?:North|South|East|West)\w*ern|Central|Downtown|Greater")
 _COINED = re.compile(r"[a-z][A-Z]")
 _ENDINGS = re.compile(r"(?:ies|es|s|ian|ean|an|ese|ing|ed|i|a|o|e|y)$")
 _QUOTATION = re.compile(
@@ -111,6 +112,8 @@ class Names:
             given = {each for each in self._first_names.get(words[0], ()) if each.lower() in TITLES - {"dr", "prof"}}
             if given and (title == "Mr") != ("Mr" in given):
                 return False
+        if len(words) > 1 and _PART_OF_A_PLACE.fullmatch(words[0]) and self.has(words[1:]):
+            return True
         initials = "".join(filter(str.isupper, "".join(words))).lower()
         spelt_out = initials in self._wording.words if len(initials) > 2 else initials.upper() in self._first_names
         if len(words) > 1 and spelt_out and initials not in NOT_NAMES:
@@ -137,7 +140,7 @@ class Names:
 
     @cached_property
     def _stems(self) -> set[str]:
-        return {_stem(word) for word in self._wording.words}
+        return {_stem(word) for word in (*self._wording.words, *self._respelt)}
 
     @cached_property
     def _respelt(self) -> set[str]:

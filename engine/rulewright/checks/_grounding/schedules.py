@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rulewright.checks._grounding.stances import clause_around, is_wished
+from rulewright.checks._grounding.voices import is_reported
 from rulewright.checks._numbers import Mention
 from rulewright.checks._numbers.moments import WEEKDAYS, times, weekdays
 from rulewright.checks._reading import Span
@@ -24,9 +26,14 @@ _ABOUT_HOURS = re.compile(r"(?i)\b(?:open\w*|clos(?:e[ds]?|ing)|operat\w+|hours)
 _OTHER_HOURS = re.compile(
     r"(?i)\b(?:happy hour|kitchen|review\w*|visit(?:ed)|holidays?|next|this (?:\w+day|week)|today|tomorrow)\b"
 )
-_ROUGHLY = re.compile(r"(?i)\b(?:most|general\w*|typical\w*|usual\w*|var(?:y|ies|ying)|rang\w+|as (?:early|late))\b")
+_ROUGHLY = re.compile(
+    r"(?i)\b(?:most|general\w*|typical\w*|usual\w*|var(?:y|ies|ying)|rang\w+|as (?:early|late)|or (?:earli|lat)er)\b"
+)
 _SHUT_BEFORE = re.compile(r"(?i)\b(?:closed|not open)(?: only| all day)?(?: on| for| every|:)?(?: the)? \Z")
 _SHUT_AFTER = re.compile(r"(?i)(?::| -|,? when (?:it is|they are|it's)| is| are)? closed\b(?! on| at| for| [A-Z])")
+_OPEN_BEFORE = re.compile(
+    r"(?i)\b(?:open(?:s|ing)?|operat\w+)(?:(?! (?:with|later|longer|earlier|\w+day)s?\b) [a-z]+){0,6} \Z"
+)
 _EXCEPTS = re.compile(r"(?i)\b(?:except\w*|exclud\w+|but|not?|closed|apart|other than|unavailable|unlisted)\b|n't")
 _ONE_END = re.compile(r"(?i)\b(?:(?P<opens>open(?:s|ing)? at)|clos(?:es?|ing) at|until|till) \Z")
 
@@ -34,6 +41,8 @@ _ONE_END = re.compile(r"(?i)\b(?:(?P<opens>open(?:s|ing)? at)|clos(?:es?|ing) at
 class _Days(NamedTuple):
     span: Span
     days: frozenset[int]
+    is_loose: bool = False
+    """`weekdays` and `weekends` may stand for only those of them on which a place is open."""
 
 
 class _Hours(NamedTuple):
@@ -41,6 +50,9 @@ class _Hours(NamedTuple):
     opens: tuple[int, ...]
     """Each reading, in minutes after midnight. Empty if it is not given."""
     closes: tuple[int, ...]
+
+
+_Pair = tuple[frozenset[int], _Hours]
 
 
 class Departure(NamedTuple):
@@ -69,23 +81,48 @@ class Schedule:
         if not _ABOUT_HOURS.search(sentence) or _OTHER_HOURS.search(sentence) or sentence.rstrip().endswith("?"):
             return
         groups = _day_groups(sentence)
+        later = _day_groups(following)
         shut = [group for group in groups if _is_shut(sentence, group.span)]
+        opened = _within_the_week([group for group in groups if group not in shut])
+        pairs = list(_pairs(sentence, opened))
+        found = [
+            *self._wrongly_shut(shut),
+            *self._wrongly_open(sentence, opened, pairs, later),
+            *self._wrong_hours(sentence, pairs, shut, later),
+        ]
+        yield from (each for each in found if _is_own_claim(sentence, each.span))
+
+    def _wrongly_shut(self, shut: list[_Days]) -> Iterator[Departure]:
         for group in shut:
             if open_days := [day for day in sorted(group.days) if self._is_surely_open(day)]:
                 yield self._departure(group.span, open_days[0])
-        later = _day_groups(following)
+
+    def _wrongly_open(
+        self, sentence: str, groups: list[_Days], pairs: list[_Pair], later: list[_Days]
+    ) -> Iterator[Departure]:
+        """The first day without hours that is given some, or is said to be open."""
+        if _EXCEPTS.search(sentence):
+            return
+        with_hours = frozenset().union(*(days for days, _ in pairs))
         for group in groups:
-            if group not in shut and not _EXCEPTS.search(sentence) and re.search(r"(?i)\bopen|\boperat", sentence):
-                missing = sorted(_without_exceptions(group, later) - self._hours.keys())
-                if missing and not _ROUGHLY.search(sentence[max(group.span[0] - 12, 0) : group.span[0]]):
-                    yield self._departure(group.span, missing[0])
-                    return
-        if _ROUGHLY.search(sentence) or "respectively" in sentence:
+            days = _without_exceptions(group, later)
+            if not _OPEN_BEFORE.search(sentence, max(group.span[0] - 80, 0), group.span[0]):
+                days &= with_hours
+            missing = sorted(days - self._hours.keys())
+            if missing and not _ROUGHLY.search(sentence[max(group.span[0] - 12, 0) : group.span[0]]):
+                yield self._departure(group.span, missing[0])
+                return
+
+    def _wrong_hours(
+        self, sentence: str, pairs: list[_Pair], shut: list[_Days], later: list[_Days]
+    ) -> Iterator[Departure]:
+        if "respectively" in sentence:
             return
         excepted = frozenset().union(*(group.days for group in shut))
-        for days, hours in _pairs(sentence, [group for group in groups if group not in shut]):
-            days = _without_exceptions(_Days(hours.span, days), later) - excepted
-            if wrong := [day for day in sorted(days) if day in self._hours and not self._has(day, hours)]:
+        for days, hours in pairs:
+            listed = (_without_exceptions(_Days(hours.span, days), later) - excepted) & self._hours.keys()
+            wrong = [day for day in sorted(listed) if not self._has(day, hours)]
+            if wrong and not _ROUGHLY.search(sentence):
                 yield self._departure(hours.span, wrong[0])
 
     def _is_surely_open(self, day: int) -> bool:
@@ -102,6 +139,21 @@ class Schedule:
         return Departure(span, WEEKDAYS[day].title(), ", ".join(list(given)[:3]))
 
 
+def _is_own_claim(sentence: str, span: Span) -> bool:
+    """False for hours that somebody reports or wishes for."""
+    before = sentence[: span[0]]
+    start, _ = clause_around(sentence, span)
+    return not is_reported(before) and not is_wished(before[start:])
+
+
+def _within_the_week(groups: list[_Days]) -> list[_Days]:
+    """After `Tuesday to Sunday`, the weekdays do not include Monday."""
+    if not groups or groups[0].is_loose or len(groups[0].days) < 5:
+        return groups
+    week = groups[0].days
+    return [each._replace(days=each.days & week or each.days) if each.is_loose else each for each in groups]
+
+
 def _is_shut(sentence: str, span: Span) -> bool:
     return bool(_SHUT_BEFORE.search(sentence, 0, span[0]) or _SHUT_AFTER.match(sentence, span[1]))
 
@@ -116,7 +168,7 @@ def _day_groups(text: str) -> list[_Days]:
     single = [_Days((each.start, each.end), frozenset([each.value])) for each in weekdays(text)]
     for match in _GROUP.finditer(text):
         days = range(5) if match["work"] else range(5, 7) if match["end"] else _WEEK
-        single.append(_Days(match.span(), frozenset(days)))
+        single.append(_Days(match.span(), frozenset(days), is_loose=len(days) < len(_WEEK)))
     groups: list[_Days] = []
     previous = 0
     for each in sorted(single):
@@ -151,7 +203,7 @@ def _time_ranges(text: str) -> list[_Hours]:
     return ranges
 
 
-def _pairs(text: str, groups: list[_Days]) -> Iterator[tuple[frozenset[int], _Hours]]:
+def _pairs(text: str, groups: list[_Days]) -> Iterator[_Pair]:
     """Days with their hours, where the two take turns. Otherwise it is unclear which go together."""
     items: list[_Days | _Hours] = sorted([*groups, *_time_ranges(text)], key=lambda each: each.span)
     runs = [list(run) for _, run in itertools.groupby(items, key=type)]

@@ -13,7 +13,7 @@ _VERB = (
 )
 _CLAUSE_BREAK = re.compile(
     rf"(?i)[;|]| -+ |\b(?:but|however|although|though|while|whereas|yet(?= it| they)|despite|so|because|making|which"
-    rf"|except|apart from|aside from|other than)\b|(?:,|\band|\bnor(?= ))(?= (?:also |instead )?{_VERB}\b)"
+    rf"|who|where|except|apart from|aside from|other than)\b|(?:,|\band|\bnor(?= ))(?= (?:also |instead )?{_VERB}\b)"
     r"|(?:,|\band) (?=(?:it|they|there|we|you|i|he|she)\b)|, (?=(?:with|just|only)\b)"
     rf"|, (?:and )?(?=(?:the|its|their|this|customers|guests) (?:[\w'-]+ ){{0,3}}{_VERB}\b)"
 )
@@ -44,7 +44,7 @@ _JOIN = re.compile(r"(?i),? and |, ")
 _HAS_VERB = re.compile(rf"(?i)\b{_VERB}\b")
 _NEGATION = re.compile(
     r"(?i)\b(?:not(?! only| just)|no|never|neither|nor|without|lack(?:s|ing)?(?: of)?|absence of|cannot|non"
-    r"|rather than|instead of|out of)\b|n't\b"
+    r"|rather than|instead of|as opposed to|out of)\b|n't\b"
 )
 _GOVERNS = re.compile(
     r"(?i)(?:[ -]+(?:offer|provid|hav|has|accept|tak|allow|featur|includ|support|com|serv|permit|consider|seem|appear"
@@ -60,14 +60,18 @@ _DENIED_AFTER = re.compile(
     r"|permitted|possible|taken|enabled|present|an option|applied)| (?:unavailable|absent|lacking|disabled|prohibited))"
     r"|(?: \w+){0,2}(?:\??:| -+| \|| \() ?(?:no|none|false|not|unavailable)| (?:not available|unavailable))\b"
 )
-# The sentence says that it does not know, or speaks of what may be, must be or is to come.
+_WISHES = re.compile(r"(?i)\b(?:wish\w*|want\w*|hop(?:e[ds]?|ing)|would|should|if|whether)\b")
+# The clause speaks of the data and not of the thing, says that it does not know, or
+# speaks of what may be, must be or is to come.
 _NOT_ASSERTED = re.compile(
     r"(?i)\b(?:unknown|unclear|unspecified|uncertain|unconfirmed|unlisted|undisclosed|n/a|null|whether|if|unless|once"
-    r"|being|when|until|will|would|could|should|might|may|must|need\w*|requir\w+|necessary|wish\w*|want\w*|hope\w*|ask\w*"
-    r"|check|to (?:be|get|make|add|enable|request))\b|'ll\b"
-    r"|(?:\bno|\bnot|n't|\blacks?|\bwithout)\b.{0,40}?\b(?:information|data|details?|mention\w*|specif\w+|indicat\w+"
+    r"|being|when|until|will(?! (?:find|enjoy|appreciate))|would|could|should|might|may|must|need\w*"
+    r"|requir\w+|necessary|wish\w*|want\w*|hope\w*|ask\w*"
+    r"|check|to (?:be|get|make|add|enable|request|confirm))\b|'ll\b"
+    r"|(?:\bno|\bnot|n't|\blacks?|\bwithout)\b.{0,40}?\b(?:mention\w*|specif\w+|indicat\w+"
     r"|known|list\w*|stated?|say|record\w*|clear|sure|confirm\w*|disclos\w+)\b"
-    r"|\b(?:information|data|details?|status|availability)\b.{0,100}?(?:\bnot|n't|\bunavailable|\bmissing)\b"
+    r"|\b(?:information|data|details?|listing|fields?)\b"
+    r"|\b(?:status|availability)\b.{0,100}?(?:\bnot|n't|\bunavailable|\bmissing)\b"
 )
 
 
@@ -104,6 +108,11 @@ def stance(sentence: str, span: Span) -> Stance:
     return "unclear" if denial and ", and " not in denial[0] else "affirms"
 
 
+def is_wished(words: str) -> bool:
+    """True if the words lead to something that is not so, as `I wish it were open on` does."""
+    return bool(_WISHES.search(words))
+
+
 def doubts_its_items(heading: str) -> bool:
     """True for `Not offered:`, under which a list names what is not there."""
     return any(pattern.search(heading) for pattern in (_NEGATION, _HINTS_AT_ABSENCE, _NOT_ASSERTED))
@@ -129,6 +138,8 @@ def _under_negation(negation: str, between: str, after: str) -> Stance:
         return "denies" if _GOVERNS.match(first) else "unclear"
     if any(len(item.split()) > 4 for item in others) or _HAS_VERB.search(" ".join(others)):
         return "unclear"
+    if negation in ("not", "n't") and not _GOVERNS.match(" ".join(["", *first.split()[:1]])):
+        return "unclear"  # `does not advertise A or B`
     is_alternative = re.search(r"\bn?or\b", between + after)
     names_a_verb = negation in ("not", "n't", "lacks") and (_HAS_VERB.search(first) or negation == "lacks")
     return "denies" if is_alternative or names_a_verb else "unclear"

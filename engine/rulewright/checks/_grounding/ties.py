@@ -32,7 +32,6 @@ _CARRIES_ON = re.compile(r"(?i)[\s,(]*(?:(?:is|was|has|costs?|priced|at|for|only
 _INTRODUCES = re.compile(r"(?i)\W*(?:for|in|on|at|under|as for) ")
 _CONTRASTS = re.compile(r"(?i)\b(?:other|another|rest|next|previous|former|latter|else|alternative|upgrad\w+)\b")
 _RELATIVE_BEFORE = re.compile(r"(?i)\b(?:from|than|by|between|extra|additional|another|sav\w+|of the|of its) \Z")
-_SETS_A_MOMENT = re.compile(r"(?i)\b(?:is|are|starts|begins) (?:from|by) \Z")
 _RELATIVE_AFTER = re.compile(r"(?i)(?: \w+)? (?:more|less|fewer|extra|above|below|ahead|behind|ago|apart|\w+er than)\b")
 _LINK = re.compile(
     r"(?i)(?:[\s:=|]|\b(?:is|are|was|were|of|at|on|by|from|comes|came|to|stands|stood|now|be|will|about|an?|only"
@@ -122,19 +121,22 @@ def _place(text: str, sentence: Span, mention: Mention, nearby: Sequence[Mention
         around = subject or whole
     if _CONTRASTS.search(subject):
         subject = heading = ""
+    neighbours = [each for each in nearby if start <= each.start < end and each is not mention]
     return SourcePlace(
         terms(f"{heading} {subject}"),
         _key(before, after),
         terms(around),
-        [each for each in nearby if start <= each.start < end and each is not mention],
+        neighbours,
         around,
         whole,
-        _is_relative(mention, text[max(mention.start - 20, 0) : mention.start], after),
+        _is_relative(mention, text[max(mention.start - 20, 0) : mention.start], after, neighbours),
     )
 
 
-def _is_relative(mention: Mention, before: str, after: str) -> bool:
-    if mention.kind in ("date", "time") and _SETS_A_MOMENT.search(before):
+def _is_relative(mention: Mention, before: str, after: str, neighbours: list[Mention]) -> bool:
+    # `from 3 PM` and `by 11 AM` set a moment, unless another stands beside it: `moved from 3 PM to 4 PM`.
+    is_alone = not any(_rivals_it(each, mention) for each in neighbours)
+    if mention.kind in ("date", "time") and is_alone and before.endswith((" from ", " by ")):
         return False
     return bool(_RELATIVE_BEFORE.search(before) or _RELATIVE_AFTER.match(after))
 

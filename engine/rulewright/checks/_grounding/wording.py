@@ -50,6 +50,10 @@ class Wording:
             return False
         return not phrase or any(self._tokens[start : start + len(phrase)] == phrase for start in self._starts(phrase))
 
+    def has_quoted(self, phrase: list[str]) -> bool:
+        """The source may write `&` for the `and` of a quotation."""
+        return self.has(phrase) or ("&" in self._text and self.has([word for word in phrase if word != "and"]))
+
     def nearest(self, phrase: list[str]) -> str | None:
         """The stretch of the same length that shares most words with `phrase`, if it shares half."""
         wanted = set(phrase)
