@@ -16,7 +16,6 @@ import time
 from pathlib import Path
 
 ROUNDS = 21
-TARGET = 15
 
 
 def event(tool, arguments, **more):
@@ -45,7 +44,7 @@ def timed(command, given, environment):
 
 def main(pack="agents/coding"):
     hook = [str(Path(sys.executable).with_name("rulewright")), "hook", pack]
-    print("| Event | `python -c pass` | The hook | Times as long | In processor time | Target |\n" + "| --- " * 6 + "|")
+    print("| Event | `python -c pass` | The hook | Times as long | In processor time |\n" + "| --- " * 5 + "|")
     with tempfile.TemporaryDirectory() as home:
         environment = {**os.environ, "RULEWRIGHT_HOME": home, "CLAUDE_PROJECT_DIR": "/home/dev/shop"}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -58,7 +57,7 @@ def main(pack="agents/coding"):
                 rounds.append((*bare[:2], *ours[:2]))
             bare, bare_processor, ours, processor = map(statistics.median, zip(*rounds[1:], strict=True))
             ratios = f"{ours / bare:.1f} | {processor / bare_processor:.1f}"
-            print(f"| {title} | {bare * 1e3:.0f} ms | {ours * 1e3:.0f} ms | {ratios} | {TARGET} |", flush=True)
+            print(f"| {title} | {bare * 1e3:.0f} ms | {ours * 1e3:.0f} ms | {ratios} |", flush=True)
 
 
 if __name__ == "__main__":

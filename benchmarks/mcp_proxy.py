@@ -17,7 +17,6 @@ from mcp import Client, StdioServerParameters
 from mcp.server.mcpserver import MCPServer
 
 CALLS = 300
-TARGET = 3
 POLICY = Path(__file__).with_name("refunds")
 
 
@@ -54,8 +53,8 @@ async def main(folder):
         rounds = [[await time_refund(client, f"A{n}") for client in (plain, guarded)] for n in range(CALLS)]
         assert (await guarded.call_tool("refund", {"order_id": "A1", "amount": 51})).is_error
     without, through = map(statistics.median, zip(*rounds, strict=True))
-    print("| Direct | Through the proxy | Times as long | Target |\n| --- | --- | --- | --- |")
-    print(f"| {without * 1e3:.2f} ms | {through * 1e3:.2f} ms | {through / without:.1f} | {TARGET} |")
+    print("| Direct | Through the proxy | Times as long |\n| --- | --- | --- |")
+    print(f"| {without * 1e3:.2f} ms | {through * 1e3:.2f} ms | {through / without:.1f} |")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ rubricloop is installed into a temporary environment with uv. It is used only th
 
 import argparse
 import importlib
+import os
 import statistics
 import subprocess
 import sys
@@ -61,11 +62,11 @@ def medians(one_round):
 
 def measure(name, pythons):
     if name == "start":
-        return "New process: import and a first verify", 4, medians(lambda tool: cold_round(pythons[tool], tool))
+        return "New process: import and a first verify", medians(lambda tool: cold_round(pythons[tool], tool))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     servers = {tool: subprocess.Popen([pythons[tool], __file__, name, "--serve", tool], **pipes) for tool in TOOLS}
     try:
-        return WORKLOADS[name].title, WORKLOADS[name].target, medians(lambda tool: warm_round(servers[tool]))
+        return WORKLOADS[name].title, medians(lambda tool: warm_round(servers[tool]))
     finally:
         for server in servers.values():
             server.communicate()
@@ -90,15 +91,14 @@ def main():
     if args.serve:
         serve(args.serve, args.names[0])
         return
+    # An installed package has its bytecode, and a checkout gets it in the round that warms up.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryDirectory() as folder:
         pythons = {"rubricloop": args.rival or install_rival(folder), "rulewright": sys.executable}
-        print("| Work | rubricloop | Rulewright | Times faster | Target |\n| --- | --- | --- | --- | --- |")
+        print("| Work | rubricloop | Rulewright | Times faster |\n| --- | --- | --- | --- |")
         for name in args.names:
-            title, target, (theirs, ours) = measure(name, pythons)
-            print(
-                f"| {title} | {milliseconds(theirs)} | {milliseconds(ours)} | {theirs / ours:.1f} | {target} |",
-                flush=True,
-            )
+            title, (theirs, ours) = measure(name, pythons)
+            print(f"| {title} | {milliseconds(theirs)} | {milliseconds(ours)} | {theirs / ours:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

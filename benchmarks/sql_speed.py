@@ -48,9 +48,9 @@ def scan(n):
 
 WORKLOADS = {
     "sql-lookup": Workload(
-        "SQL, 3 attempts on 100,000 rows: key lookup", 20, lambda tool: three_attempts(tool, lookup, 5)
+        "SQL, 3 attempts on 100,000 rows: key lookup", lambda tool: three_attempts(tool, lookup, 5)
     ),
     "sql-scan": Workload(
-        "SQL, 3 attempts on 100,000 rows: GROUP BY scan", 3, lambda tool: three_attempts(tool, scan, 2)
+        "SQL, 3 attempts on 100,000 rows: GROUP BY scan", lambda tool: three_attempts(tool, scan, 2)
     ),
 }

@@ -47,7 +47,7 @@ def thousand_chunks(tool):
     return [partial(guard, tool, rules, prose(seed, 1000)) for seed in range(2)]
 
 
-WORKLOADS = {"stream": Workload("1,000 chunks of 4 characters: 50 terms, PII, word limit", 50, thousand_chunks)}
+WORKLOADS = {"stream": Workload("1,000 chunks of 4 characters: 50 terms, PII, word limit", thousand_chunks)}
 
 
 def growth(tool, make_chunks):

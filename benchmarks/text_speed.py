@@ -100,7 +100,7 @@ def json_schema(tool):
 
 
 WORKLOADS = {
-    "reply": Workload("1 KB reply: word count, 2 required and 52 forbidden terms, PII", 4, support_reply),
-    "terms": Workload("1,000 forbidden terms, 10 KB", 150, many_terms),
-    "json": Workload("JSON Schema, 2 KB", 15, json_schema),
+    "reply": Workload("1 KB reply: word count, 2 required and 52 forbidden terms, PII", support_reply),
+    "terms": Workload("1,000 forbidden terms, 10 KB", many_terms),
+    "json": Workload("JSON Schema, 2 KB", json_schema),
 }

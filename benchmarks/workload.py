@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 class Workload(NamedTuple):
     title: str
-    target: float
-    """How many times faster than rubricloop it should be."""
     prepare: Callable
     """Takes the tool's top-level module and returns the calls of one round. Their mean time is what counts."""
 
