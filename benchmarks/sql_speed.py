@@ -47,10 +47,6 @@ def scan(n):
 
 
 WORKLOADS = {
-    "sql-lookup": Workload(
-        "SQL, 3 attempts on 100,000 rows: key lookup", lambda tool: three_attempts(tool, lookup, 5)
-    ),
-    "sql-scan": Workload(
-        "SQL, 3 attempts on 100,000 rows: GROUP BY scan", lambda tool: three_attempts(tool, scan, 2)
-    ),
+    "sql-lookup": Workload("SQL, 3 attempts on 100,000 rows: key lookup", lambda tool: three_attempts(tool, lookup, 5)),
+    "sql-scan": Workload("SQL, 3 attempts on 100,000 rows: GROUP BY scan", lambda tool: three_attempts(tool, scan, 2)),
 }

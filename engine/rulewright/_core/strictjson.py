@@ -12,12 +12,14 @@ import msgspec
 from rulewright._core.errors import RulewrightError
 from rulewright._core.finding import Finding, Reject
 from rulewright._core.limits import limit, over_limit
+from rulewright._core.regexes import lazy_regex
 
 _NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LONG_NUMBER = b"0" * 16
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_CUT_TOKEN = re.compile(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}")
+_EXPONENT = re.compile(b"0e")  # Found faster than by `in`.
+_SURROGATE_ESCAPE = lazy_regex(r"\\u[dD][89a-fA-F]")
+_CUT_TOKEN = lazy_regex(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}")
 
 
 def parse(text: str) -> Any:
@@ -37,7 +39,7 @@ def _parse_quickly(text: str) -> Any:
         data = text.encode()
         shape = data.translate(_NUMBER_SHAPE)
         # A long number or an exponent might be rounded, and an escaped colon would upset the count below.
-        if _LONG_NUMBER in shape or b"0e" in shape or (b"\\" in data and b"\\u003" in data):
+        if _LONG_NUMBER in shape or _EXPONENT.search(shape) or (b"\\" in data and b"\\u003" in data):
             return None
         value = msgspec.json.decode(data)
         # A repeated key is dropped with its colon.

@@ -22,6 +22,9 @@ T = TypeVar("T")
 
 About = Literal["reply", "action", "call", "result"]
 
+_NOT_DERIVED: Any = object()
+_STOPS = (Reject, Abstain)
+
 
 @dataclass(eq=False, slots=True)
 class Subject:
@@ -95,13 +98,14 @@ class Subject:
             arguments: Its other arguments, which must be hashable.
         """
         key = (derive, *arguments) if arguments else derive
-        if key not in self._views:
+        value: T = self._views.get(key, _NOT_DERIVED)
+        if value is _NOT_DERIVED:
             try:
-                self._views[key] = derive(self, *arguments)
-            except (Reject, Abstain) as stop:
+                value = self._views[key] = derive(self, *arguments)
+            except _STOPS as stop:
                 self._views[key] = stop
-        value: T = self._views[key]
-        if isinstance(value, (Reject, Abstain)):
+                raise
+        elif isinstance(value, _STOPS):
             raise value.with_traceback(None)
         return value
 

@@ -31,9 +31,9 @@ class Draft:
         self.usage: Usage = "reported"
         self.streamed = self.truncated = False
         self.constraints: Mapping[str, Any] | None = None
-        self._room = limit("output_bytes")
+        self._room: int | None = None
         self.overflowed = False
-        """The reply is past the size limit, so there is no point in reading an endless stream further."""
+        """The stream is past the size limit, so there is no point in reading further: it may be endless."""
 
     def open(self, reply: Any) -> Iterator[Any] | AsyncIterator[Any] | None:
         """The reply's chunks if it is a stream. A whole reply is left for `add`."""
@@ -47,8 +47,9 @@ class Draft:
         """Take in the whole reply or one chunk of it, and return its text."""
         text = piece if isinstance(piece, str) else self._text_of(piece, whole)
         self.chunks.append(text)
-        self._room -= len(text)
-        self.overflowed = self._room < 0
+        if not whole:
+            self._room = (limit("output_bytes") if self._room is None else self._room) - len(text)
+            self.overflowed = self._room < 0
         return text
 
     def _text_of(self, piece: object, whole: bool) -> str:

@@ -24,10 +24,13 @@ _DEEPEST = 20
 
 
 def mask_results(results: Sequence[Result], rubric: Rubric, subject: Subject) -> tuple[Result, ...]:
-    if not any(result.findings and result.status != "skip" for result in results):
-        return tuple(results)
-    mask = _Mask(results, rubric, subject)
-    return tuple([mask.result(each) if each.findings and each.status != "skip" else each for each in results])
+    shown = list(results)
+    mask = None
+    for place, result in enumerate(results):
+        if result.findings and result.status != "skip":
+            mask = mask or _Mask(results, rubric, subject)
+            shown[place] = mask.result(result)
+    return tuple(shown)
 
 
 def mask_facts(results: Sequence[Result], rubric: Rubric, subject: Subject) -> tuple[FactUsed, ...]:

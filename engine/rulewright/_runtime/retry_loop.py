@@ -85,7 +85,7 @@ class Loop:
         self.review = review
         self.budget = budget or _DEFAULT_BUDGET
         self.unwrap = unwrap
-        self.decide = decide or self._check
+        self.decide = decide  # Not `_check`, which would leave every run to the cycle collector.
         self.recorded: list[Attempt] = []
         self.outer = current_attempt.get()
         self.attempts: list[Iteration] = []
@@ -108,9 +108,7 @@ class Loop:
                 if events:
                     yield Event("attempt", len(self.attempts) + 1)
                 attempt = yield from self._attempt(feedback, events)
-                reason = retry_policy.stop_reason(
-                    self.attempts, self.budget, self._tokens(), escalated=self._escalated(attempt.verdict)
-                )
+                reason = retry_policy.stop_reason(self.attempts, self.budget, self._tokens, self._escalated)
                 if events:
                     yield Event("verdict", attempt.index, verdict=attempt.verdict)
                 if reason is None:
@@ -131,7 +129,7 @@ class Loop:
         index = len(self.attempts) + 1
         draft = Draft(self._request(index, feedback))
         self.drafts.append(draft)
-        earlier = tuple(step for recorded in self.recorded for step in recorded.steps)
+        earlier = tuple([step for recorded in self.recorded for step in recorded.steps])
         self.recorded.append(Attempt(earlier=earlier, outer=self.outer))
         guard = self._guard() if self.streaming else None
         yield from self._receive(draft, guard, events)
@@ -139,7 +137,7 @@ class Loop:
             draft.estimate_usage()  # Or an agent that counts nothing would never reach the budget.
         verdict = cut = guard.cut if guard else None
         if verdict is None:
-            verdict = yield Work(partial(self.decide, draft))
+            verdict = yield Work(partial(self.decide or self._check, draft))
         attempt = Iteration(
             index=index,
             raw=draft.text,
@@ -208,7 +206,7 @@ class Loop:
             previous=self.attempts[-1].output if self.attempts else None,
             context=detach(self.review.context),
             constraints=detach(self.constraints),
-            messages=[{key: detach(value) for key, value in message.items()} for message in self.messages],
+            messages=list(map(detach, self.messages)),
             references=self.review.references,
             streaming=bool(self.streaming),
         )
@@ -230,13 +228,14 @@ class Loop:
         return any(rule.id in failed and rule.check.judged and judge.escalates(rule) for rule in verdict.rubric.rules)
 
     def _tokens(self) -> int:
-        judged = self.review.judge.total_tokens if self.review.judge else 0
-        return judged + sum(draft.prompt_tokens + draft.completion_tokens for draft in self.drafts)
+        spent = self.review.judge.total_tokens if self.review.judge else 0
+        for draft in self.drafts:
+            spent += draft.prompt_tokens + draft.completion_tokens
+        return spent
 
     def _run(self, reason: StopReason) -> Run:
         kept = retry_policy.best(self.attempts, reason) if self.attempts else None
         review = self.review
-        reports = [draft.constraints for draft in self.drafts if draft.constraints]
         return Run(
             verdict=kept.verdict if kept else review.nothing("No attempt was finished."),
             stop_reason=reason,
@@ -244,8 +243,11 @@ class Loop:
             shipped_iteration=kept.index if kept else None,
             total_tokens=self._tokens(),
             judge=review.judge.record() if review.judge else None,
-            constraints=self.constraints and {**self.constraints, **(reports[-1] if reports else {})},
+            constraints=self.constraints and {**self.constraints, **self._constraints_reported()},
         )
+
+    def _constraints_reported(self) -> Mapping[str, Any]:
+        return next((draft.constraints for draft in reversed(self.drafts) if draft.constraints), {})
 
 
 _DEFAULT_BUDGET = Budget()

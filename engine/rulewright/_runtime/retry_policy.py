@@ -1,24 +1,27 @@
 """When to try again and which attempt to keep. Pure functions of the attempts so far."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rulewright._core.agent import Budget
 from rulewright._core.run import Iteration, StopReason
+from rulewright._core.verdict import Verdict
 
 
-def stop_reason(attempts: Sequence[Iteration], budget: Budget, tokens: int, *, escalated: bool) -> StopReason | None:
+def stop_reason(
+    attempts: Sequence[Iteration], budget: Budget, tokens: Callable[[], int], escalates: Callable[[Verdict], bool]
+) -> StopReason | None:
     last = attempts[-1]
     if last.passed:
         return "passed"
     if _cannot_be_undone(last):
         return "irreversible"
-    if escalated:
+    if escalates(last.verdict):
         return "judge_escalation"
     if not any(result.blocks for result in last.failures):
         return "undecided"
     if _is_cycle(last, attempts[:-1]):
         return "cycle_rollback"
-    if budget.max_tokens is not None and tokens >= budget.max_tokens:
+    if budget.max_tokens is not None and tokens() >= budget.max_tokens:
         return "token_budget"
     return "max_iterations" if len(attempts) >= budget.max_iterations else None
 

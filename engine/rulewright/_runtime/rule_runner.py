@@ -39,8 +39,10 @@ def decide_all(
     for rule in rules:
         if rule.check.judged:
             judged.append(rule)
+        elif rule.id in rubric.needs and (held := _held_back(rule, rubric, results)):
+            results[rule.id] = held
         else:
-            results[rule.id] = _held_back(rule, rubric, results) or _decide(rule, _applicable(rule, subject, select))
+            results[rule.id] = _decide(rule, _applicable(rule, subject, select))
     if judged:
         _judge(judged, rubric, subject, results, faults, select)
 
@@ -101,8 +103,8 @@ def _plain(
 
 
 def _held_back(rule: Rule, rubric: Rubric, results: Mapping[str, Result]) -> Result | None:
-    needed = rubric.needs.get(rule.id)
-    return _behind(rule, [results[id] for id in needed if id in results]) if needed else None
+    unmet = [results[id] for id in rubric.needs.get(rule.id, ()) if id in results and results[id].status != "pass"]
+    return _behind(rule, unmet) if unmet else None
 
 
 def _behind(rule: Rule, earlier: Sequence[Result]) -> Result | None:

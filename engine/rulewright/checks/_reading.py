@@ -25,7 +25,7 @@ _OPENS_JSON = lazy_regex(r'```|[\[{]"')
 _JSON_ESCAPE = lazy_regex(r'\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u(?![dD][89a-fA-F])\w{4}|["\\/bfnrt])', re.A)
 _ENTITY = lazy_regex(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
 _CONTROLS = "".join(map(chr, [*range(9), *range(14, 28), 127]))
-_CONTROL_BYTES = _CONTROLS.encode()
+_BEGINS_MARKUP = f"*`~<_{_CONTROLS}".encode()
 _EMPHASIS = rf"[*`{_CONTROLS}]+|~~+|</?(?i:[bisu]|em|strong|mark|code|span)>"
 EMPHASIS = lazy_regex(_EMPHASIS)
 # As in Markdown, an underscore inside a word is no emphasis.
@@ -141,7 +141,7 @@ class Reading(Unescaped):
         if not self.text.isascii():
             self.replace(_NON_ASCII, characters.at, characters.apply(self.text))
         data = self.text.encode()
-        if len(data.translate(None, b"*`~<_" + _CONTROL_BYTES)) < len(data):
+        if len(data.translate(None, _BEGINS_MARKUP)) < len(data):
             self.replace(markup, _nothing, markup.sub("", self.text))
 
 

@@ -55,9 +55,8 @@ def fold(text: str, editor: Editor | None = None) -> Reading:
     reading = Reading(text, _CHARACTERS, EMPHASIS_AND_UNDERSCORES, editor)
     if ">" in reading.text:
         reading.replace(_LINE_MARKUP, _one_space)
-    reading.text = squeezed = reading.text.encode().translate(_LOWER_CASE).decode()
-    while len(shorter := squeezed.replace("  ", " ")) < len(squeezed):
-        squeezed = shorter
+    reading.text = reading.text.encode().translate(_LOWER_CASE).decode()
+    squeezed = _SPACES.sub(" ", reading.text)
     if len(squeezed) < len(reading.text):
         reading.replace(_SPACES, _one_space, squeezed)
     if not squeezed.isascii() and len(ordered := _ACCENTS.sub(_in_order, squeezed)) == len(squeezed):

@@ -21,6 +21,8 @@ from rulewright.checks._text.folding import (
 )
 
 Match = Literal["word", "exact", "substring"]
+Occurrence = tuple[int, int, int]
+"""The index of a form, its start and its end."""
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[ -](?=[^\W\d])")
 _JOINTS = (" ", "-")
@@ -57,12 +59,12 @@ class Terms:
     def _sketch_automaton(self) -> AhoCorasick:
         return _automaton([sketch(form) for form in self.forms])
 
-    def find(self, text: str) -> Iterator[tuple[str, int, int]]:
+    def find(self, text: str) -> Iterable[tuple[str, int, int]]:
         """Each term in a folded text, with its start and end there. Overlapping terms are all found."""
         if text.isascii() or not self.may_be_disguised(text):
             return self._spelt(text)
         found = {(term, start): (term, start, end) for term, start, end in (*self._disguised(text), *self._spelt(text))}
-        return iter(found.values())
+        return found.values()
 
     def find_in_any(self, readings: list[Reading]) -> Iterator[tuple[str, Span]]:
         """Each term that one of a text's readings has, once, with its span in the text."""
@@ -86,8 +88,14 @@ class Terms:
             return bool(self._sketch_automaton.find_matches_as_indexes(sketch(text)))
         return len(text) > _WINDOW or bool(self._automaton.find_matches_as_indexes(text))
 
-    def _spelt(self, text: str) -> Iterator[tuple[str, int, int]]:
-        for index, start, end in self._occurrences(text):
+    def _spelt(self, text: str) -> Iterable[tuple[str, int, int]]:
+        if len(self.forms) == 1:
+            return self._standing_alone(text, _occurrences_of_one(self.forms[0], text))
+        occurrences = self._search(self._automaton, text)
+        return self._standing_alone(text, occurrences) if occurrences else ()
+
+    def _standing_alone(self, text: str, occurrences: Iterable[Occurrence]) -> Iterator[tuple[str, int, int]]:
+        for index, start, end in occurrences:
             form, term = self._forms[index]
             if self.may_begin(text, start) and (stop := self._end(text, form, end)):
                 yield term, start, stop
@@ -103,12 +111,12 @@ class Terms:
             if stop and not is_one_script(text[start:stop]):
                 yield term, start, stop
 
-    def _occurrences(self, text: str) -> Iterable[tuple[int, int, int]]:
-        if len(self.forms) == 1:
-            return _occurrences_of_one(self.forms[0], text)
-        return self._search(self._automaton, text)
+    def _search(self, automaton: AhoCorasick, text: str) -> Iterable[Occurrence]:
+        if len(text) > _WINDOW:
+            return self._search_in_windows(automaton, text)
+        return automaton.find_matches_as_indexes(text, overlapping=True)
 
-    def _search(self, automaton: AhoCorasick, text: str) -> Iterator[tuple[int, int, int]]:
+    def _search_in_windows(self, automaton: AhoCorasick, text: str) -> Iterator[Occurrence]:
         # The automaton needs eight bytes for each byte that it searches at once.
         for edge in range(0, len(text), _WINDOW):
             at = max(edge - self._longest, 0)
@@ -117,9 +125,10 @@ class Terms:
                     yield index, at + start, at + end
 
     def _end(self, text: str, form: str, end: int) -> int | None:
-        if is_attached(text[end : end + 1]):
+        following = text[end : end + 1]
+        if is_attached(following):
             return None
-        if self.match == "substring":
+        if self.match == "substring" or not (following == "'" or needs_space(following or " ")):
             return end
         if self.match == "word" and form[-1].isalnum():
             plural = "es" if form.endswith(("s", "x", "z", "ch", "sh", "o")) and text.startswith("es", end) else "s"
@@ -136,7 +145,7 @@ class Terms:
         return end if is_word_edge(text, end) else None
 
 
-def _occurrences_of_one(form: str, text: str) -> Iterator[tuple[int, int, int]]:
+def _occurrences_of_one(form: str, text: str) -> Iterator[Occurrence]:
     """Lazy, so that the search for a required word stops at its first use."""
     start = -1
     while (start := text.find(form, start + 1)) >= 0:
