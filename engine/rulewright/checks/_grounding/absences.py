@@ -9,6 +9,7 @@ from rulewright.checks._grounding.amounts import list_sizes
 from rulewright.checks._grounding.evidence import LIST_MARKER, READERS, Evidence
 from rulewright.checks._grounding.markers import NUMBERED_CITATION
 from rulewright.checks._grounding.names import names, quotations
+from rulewright.checks._grounding.stances import is_wished
 from rulewright.checks._grounding.voices import is_reported
 from rulewright.checks._numbers.mentions import Mention, blanked, take
 from rulewright.checks._numbers.quantities import Quantity, single_periods
@@ -122,7 +123,10 @@ def _sentence_around(mention: Mention, text: str) -> str:
 
 def _is_scheduled(mention: Mention, text: str, evidence: Evidence) -> bool:
     sentence = _sentence_around(mention, text)
-    return bool(_OPENING.search(sentence)) and evidence.has_opening_hours and not is_reported(sentence)
+    opening = _OPENING.search(sentence)
+    if not opening or is_reported(sentence) or is_wished(sentence[: opening.start()]):
+        return False
+    return evidence.has_opening_hours
 
 
 def _is_figure_of_speech(mention: Mention, text: str) -> bool:
