@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 from rulewright._core.errors import RulewrightError, import_extra
 from rulewright._core.files import FilePath, home, require_version
 from rulewright._core.limits import limit
+from rulewright._runtime.sessions.shared_commits import SharedCommits, Unavailable
 
 VERSION = 1
 
@@ -64,6 +64,7 @@ class SessionStore:
         else:
             self._database = _Sqlite(Path(given).expanduser().absolute() if given else home() / "sessions.db")
         self._idle: list[Any] = []
+        self._commits = SharedCommits()
         self._process = os.getpid()
         self._is_prepared = False
         weakref.finalize(self, _close_all, self._idle, self._process)
@@ -82,19 +83,11 @@ class SessionStore:
     def transaction(self, name: str) -> Iterator[Transaction]:
         """All of the block's writes or none, while no other transaction of this name runs in any process."""
         database = self._database
+        self._leave_parents_connections()
+        whole = self._whole_transaction(name)
         try:
-            with database.turn():
-                connection = self._connection()
-                try:
-                    if not self._is_prepared:
-                        self._prepare(connection)
-                    database.begin(connection, name)
-                    yield Transaction(connection, database.marker)
-                    connection.execute("COMMIT")
-                except BaseException:
-                    connection.close()  # That rolls back, and a broken connection is not used again.
-                    raise
-                self._release(connection)
+            with self._commits.join(whole) if isinstance(database, _Sqlite) else whole as connection:
+                yield Transaction(connection, database.marker)
         except database.errors as error:
             reason = str(error).strip().partition("\n")[0].rstrip(".")
             message = f"The store of sessions and approvals cannot be used: {database.hide_password(reason)}."
@@ -107,11 +100,28 @@ class SessionStore:
     def __repr__(self) -> str:
         return f"SessionStore({self._database.name!r})"
 
-    def _connection(self) -> Any:
+    @contextlib.contextmanager
+    def _whole_transaction(self, name: str) -> Iterator[Any]:
+        connection = self._connection()
+        try:
+            if not self._is_prepared:
+                self._prepare(connection)
+            self._database.begin(connection, name)
+            yield connection
+            connection.execute("COMMIT")
+        except BaseException:
+            connection.close()  # That rolls back, and a broken connection is not used again.
+            raise
+        self._release(connection)
+
+    def _leave_parents_connections(self) -> None:
         if self._process != os.getpid():
-            _inherited.extend(self._idle)
+            _inherited.extend([*self._idle, self._commits])
             self._idle = []
+            self._commits = SharedCommits()
             self._process = os.getpid()
+
+    def _connection(self) -> Any:
         while True:
             try:
                 connection = self._idle.pop()
@@ -156,18 +166,7 @@ class _Sqlite:
 
         self.path = path
         self.name = str(path)
-        self.errors: tuple[type[Exception], ...] = (sqlite3.Error, _Unavailable)
-        self._writing = threading.Lock()
-
-    @contextlib.contextmanager
-    def turn(self) -> Iterator[None]:
-        """SQLite has one writer, and makes the others poll. Within a process, a lock hands over at once."""
-        if not self._writing.acquire(timeout=limit("store_seconds")):
-            raise _Unavailable("database is locked")
-        try:
-            yield
-        finally:
-            self._writing.release()
+        self.errors: tuple[type[Exception], ...] = (sqlite3.Error, Unavailable)
 
     def connect(self) -> Any:
         import sqlite3
@@ -178,7 +177,7 @@ class _Sqlite:
             with contextlib.suppress(FileExistsError):
                 self.path.touch(0o600, exist_ok=False)
         except OSError as error:
-            raise _Unavailable(error.strerror) from None
+            raise Unavailable(error.strerror) from None
         seconds = limit("store_seconds")
         connection = sqlite3.connect(self.path, timeout=seconds, isolation_level=None, check_same_thread=False)
         deadline = time.monotonic() + seconds
@@ -216,9 +215,6 @@ class _Postgres:
             raise RulewrightError("The store's PostgreSQL URL cannot be read.", code="store.location") from None
         self.name = f"postgresql://{self._settings.get('host', '')}/{self._settings.get('dbname', '')}"
 
-    def turn(self) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext()
-
     def connect(self) -> Any:
         seconds = limit("store_seconds")
         connection = self._psycopg.connect(autocommit=True, **{"connect_timeout": seconds, **self._settings})
@@ -241,10 +237,6 @@ class _Postgres:
     def hide_password(self, text: str) -> str:
         password = self._settings.get("password")
         return text.replace(password, "***") if password else text
-
-
-class _Unavailable(Exception):
-    """The file cannot be opened, or another thread holds it for too long."""
 
 
 def as_store(given: "SessionStore | FilePath | None") -> SessionStore:
