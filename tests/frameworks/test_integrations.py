@@ -37,22 +37,37 @@ from rulewright.integrations import (
 )
 
 # isort: split
+from agents.extensions.handoff_filters import remove_all_tools
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationMiddleware, ToolRetryMiddleware
+from langchain.agents.middleware import (
+    AgentMiddleware,
+    HumanInTheLoopMiddleware,
+    SummarizationMiddleware,
+    ToolRetryMiddleware,
+    wrap_model_call,
+)
+from langchain.agents.structured_output import ToolStrategy
 from langchain.tools import ToolRuntime, tool
 from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 from pydantic_ai.mcp import MCPToolset
 
 REFUNDS = load_pack(PACK)
 ANY_TOOL = rule("tools.known", "trajectory.allowed_tools", tools=["*"])
 NO_PROMISES = rule("reply.promise", "text.forbidden_terms", terms=["guaranteed"])
+NO_SECRET = rule("no.secret", "text.forbidden_terms", terms=["hunter2"], scope="results")
 READ_A1 = ("get_order", {"order_id": "A1"})
 
 
 def refund(amount):
     return ("refund", {"order_id": "A1", "amount": amount})
+
+
+@dataclass
+class Answer:
+    text: str
 
 
 def each(kinds):
@@ -356,6 +371,104 @@ def test_two_held_calls_are_settled_each_by_itself(shop, kind):
     assert sorted(shop.refunded) == [60, 71]
 
 
+@each(WHOLE)
+def test_a_fact_of_one_run_is_gone_in_the_next(shop, kind):
+    facts = [{"admin": True}]
+    rules = [ANY_TOOL, rule("admin", "expr", tool="refund", expr='"admin" in context')]
+    shop.model(refund(1), "Done.", refund(2), "No.")
+    agent = shop.agent(kind, rules, session="ticket-7", context=lambda runtime: facts[-1])
+    agent.say("Refund it.")
+    facts.append({"guest": True})
+    agent.say("More.")
+    assert shop.refunded == [1]
+
+
+@each(WHOLE)
+def test_a_resumed_call_is_decided_on_the_facts_as_they_are_then(shop, kind):
+    limits = [100]
+    rules = [
+        rule("limit", "expr", tool="refund", expr='output["amount"] <= context["limit"]'),
+        rule("large", "expr", tool="refund", expr='output["amount"] <= 50', on_fail="approval"),
+    ]
+    shop.model(refund(60), "No.")
+    agent = shop.agent(kind, rules, context=lambda runtime: {"limit": limits[-1]})
+    assert agent.say("Refund it.") is PAUSED
+    limits.append(10)
+    assert (agent.resume(), shop.refunded) == ("No.", [])
+
+
+@each(WHOLE)
+def test_a_timeout_that_a_tool_returns_goes_on_counting(shop, kind):
+    def pay(order_id: str, amount: int) -> str:
+        """Pay money back."""
+        shop.tools["refund"](order_id, amount)
+        return "Error: the bank timed out"
+
+    pay.__name__ = "refund"
+    shop.model(READ_A1, refund(50), refund(50), "Done.", refund(50), "Done.")
+    agent = shop.agent(kind, tools=[shop.tools["get_order"], pay])
+    agent.say("Refund it.")
+    agent.restarted().say("Again.")
+    assert (shop.refunded, shop.told["c2"]) == ([50], "Error: the bank timed out")
+
+
+@each(WHOLE)
+def test_a_denial_that_speaks_of_a_timeout_spends_nothing(shop, kind):
+    rules = [
+        rule("small", "expr", tool="refund", expr='output["amount"] < 10', message="It would time out."),
+        rule("once", "expr", tool="refund", expr="len(calls) == 0"),
+    ]
+    shop.model(refund(50), "No.", refund(5), "Done.")
+    agent = shop.agent(kind, rules)
+    agent.say("Refund it.")
+    agent.restarted().say("Less.")
+    assert shop.refunded == [5]
+
+
+@each(WHOLE)
+def test_an_argument_is_not_converted_after_its_decision(shop, kind):
+    wiped = []
+
+    @dataclass
+    class Disk:
+        number: int
+
+    def wipe(force: bool, disks: list[Disk] | None) -> str:
+        """Wipe disks."""
+        wiped.append((force, disks))
+        return "Wiped."
+
+    careful = rule(
+        "careful", "expr", tool="wipe", expr='output["force"] != True and {"number": 0} not in output["disks"]'
+    )
+    attempts = [("yes", 1), (1, 1), (False, "0"), (False, 1)]
+    shop.model(*[("wipe", {"force": force, "disks": [{"number": number}]}) for force, number in attempts], "Done.")
+    shop.agent(kind, careful, tools=[wipe]).say("Wipe it.")
+    assert wiped == [(False, [Disk(1)])]
+    assert "disks[0].number" in shop.told["c3"]
+
+
+@each(WHOLE)
+def test_a_key_that_is_given_twice_cannot_hide_an_amount(shop, kind):
+    shop.model(READ_A1, ("refund", '{"order_id": "A1", "amount": 5, "amount": 300}'), refund(5), "Done.")
+    assert (shop.agent(kind).say("Refund it."), shop.refunded) == ("Done.", [5])
+
+
+@each([OpenAIAgents, PydanticAI])
+def test_a_tool_that_always_asks_is_approved_once_for_itself_and_the_rules(shop, kind):
+    if kind is OpenAIAgents:
+        pay = agents.function_tool(shop.tools["refund"], needs_approval=True)
+    else:
+        pay = pydantic_ai.Tool(shop.tools["refund"], requires_approval=True)
+    shop.model(READ_A1, refund(60), "Done.")
+    agent = shop.agent(kind, tools=[shop.tools["get_order"], pay])
+    answer = agent.say("Refund it.")
+    assert shop.refunded == []
+    while answer is PAUSED:
+        answer = agent.resume()
+    assert (shop.refunded, [held.status for held in Approvals().list(None)]) == ([60], ["used"])
+
+
 class TestOpenAIAgents:
     @pytest.fixture
     def build(self, shop):
@@ -453,6 +566,70 @@ class TestOpenAIAgents:
         assert agent.say("Refund it.") is PAUSED
         assert agent.resume() == "Done."
         assert shop.refunded == [45, 35]
+
+    def test_always_approve_covers_no_call_that_the_rules_hold_later(self, shop):
+        calls = [("refund", {"order_id": "B2", "amount": amount}) for amount in (60, 70, 70)]
+        shop.model(("get_order", {"order_id": "B2"}), *calls, "Done.")
+        agent = shop.agent(OpenAIAgents)
+        agent.say("Refund it.")
+        agent.state.approve(*agent.state.get_interruptions(), always_approve=True)
+        agent.resume()
+        assert shop.refunded == [60]
+
+    @pytest.mark.parametrize("asks_itself", [False, True])
+    def test_a_call_is_held_when_guardrails_run_before_the_pause(self, shop, asks_itself):
+        class Early(OpenAIAgents):
+            async def _result(self, given):
+                early = agents.ToolExecutionConfig(pre_approval_tool_input_guardrails=True)
+                return await agents.Runner.run(self.agent, given, run_config=agents.RunConfig(tool_execution=early))
+
+        pay = agents.function_tool(shop.tools["refund"], needs_approval=asks_itself)
+        shop.model(READ_A1, refund(60), "Done.")
+        agent = shop.agent(Early, tools=[shop.tools["get_order"], pay])
+        assert agent.say("Refund it.") is PAUSED
+        assert (agent.resume(), shop.refunded) == ("Done.", [60])
+
+    @pytest.mark.parametrize("stopped_by", ["a person", "a guardrail", "an error"])
+    def test_a_call_that_did_not_succeed_is_no_success_in_a_later_run(self, shop, stopped_by):
+        def get_order(order_id: str) -> str:
+            raise ValueError
+
+        refuse = agents.ToolInputGuardrail(lambda data: agents.ToolGuardrailFunctionOutput.reject_content("Not today."))
+        settings = {
+            "a person": {"needs_approval": True},
+            "a guardrail": {"tool_input_guardrails": [refuse]},
+            "an error": {"failure_error_function": lambda context, error: "Not today."},
+        }
+        read = agents.function_tool(get_order, **settings[stopped_by])
+        rules = [ANY_TOOL, rule("first", "expr", tool="refund", expr='last("get_order") != None')]
+        shop.model(READ_A1, "No.", refund(5), "No.")
+        agent = shop.agent(OpenAIAgents, rules, tools=[read, shop.tools["refund"]])
+        if agent.say("Refund it.") is PAUSED:
+            agent.resume(approve=False)
+        agent.say("Go on.")
+        assert shop.refunded == []
+        assert "Not today." in shop.told["c1"]
+
+    def test_a_saved_run_keeps_what_a_handoffs_filter_removed(self, shop, build):
+        def desk():
+            handoff = agents.handoff(build("clerk", shop.tools.values()), input_filter=remove_all_tools)
+            return self.run(shop, build("desk", shop.tools.values(), handoffs=[handoff]))
+
+        shop.model(READ_A1, refund(10), ("transfer_to_clerk", {}), refund(60), refund(11), refund(10), "Done.")
+        first = desk()
+        assert first.say("Refund it.") is PAUSED
+        second = desk()
+        second.load(first)
+        second.resume()
+        assert shop.refunded == [10, 60, 10]
+
+    def test_two_runs_with_one_context_are_two_conversations(self, shop):
+        agent = shop.agent(OpenAIAgents).agent
+        context = agents.RunContextWrapper(None)
+        shop.model(READ_A1, "Done.", refund(5), "No.")
+        for request in ("Read it.", "Refund it."):
+            asyncio.run(agents.Runner.run(agent, request, context=context))
+        assert shop.refunded == []
 
     def test_a_saved_run_without_its_history_is_refused_with_the_remedy(self, shop):
         shop.model(READ_A1, refund(60))
@@ -558,6 +735,82 @@ class TestLangChain:
         with pytest.raises(RulewrightError, match="last in the list"):
             self.agent(shop, langchain_middleware(REFUNDS), ToolRetryMiddleware()).say("Read it.")
 
+    def test_middleware_that_could_add_a_hosted_tool_is_refused(self, shop):
+        @wrap_model_call
+        def search(request, handler):
+            return handler(request.override(tools=[{"type": "web_search"}]))
+
+        with pytest.raises(RulewrightError, match="last in the list"):
+            self.agent(shop, langchain_middleware(REFUNDS), search).say("Search.")
+        assert shop.server.requests == []
+
+    def test_an_answer_that_other_middleware_gives_is_checked(self, shop):
+        @wrap_model_call
+        def cached(request, handler):
+            return AIMessage("It is guaranteed.")
+
+        with pytest.raises(ReplyError):
+            self.agent(shop, cached, langchain_middleware(NO_PROMISES)).say("Will it come?")
+
+    def test_a_structured_answer_is_corrected_and_each_draft_is_checked_once(self, shop):
+        seen = []
+        counting = rule("counting", lambda subject: seen.append(subject.json["text"]) or True)
+        shop.model(("Answer", {"text": "guaranteed"}), ("Answer", {"text": "likely"}))
+        agent = self.agent(shop, langchain_middleware([NO_PROMISES, counting]), response_format=ToolStrategy(Answer))
+        assert agent.graph.invoke({"messages": "Well?"}, agent.config)["structured_response"] == Answer("likely")
+        assert seen == ["guaranteed", "likely"]
+
+    @pytest.mark.parametrize("fault", [ValueError, TimeoutError])
+    def test_an_exception_that_a_rule_stops_is_not_shown_by_other_middleware(self, shop, fault):
+        def get_order(order_id: str) -> str:
+            """Read an order."""
+            raise fault("The password is hunter2.")
+
+        shop.model(READ_A1, "No.")
+        middleware = [ToolRetryMiddleware(max_retries=0), langchain_middleware([ANY_TOOL, NO_SECRET])]
+        self.agent(shop, *middleware, tools=[get_order]).say("Read it.")
+        assert "The password" not in shop.told["c1"]
+
+    def test_a_timeout_that_other_middleware_reports_counts_after_a_restart(self, shop):
+        def pay(order_id: str, amount: int) -> str:
+            """Pay money back."""
+            shop.tools["refund"](order_id, amount)
+            raise TimeoutError
+
+        pay.__name__ = "refund"
+        shop.model(READ_A1, refund(50), "Done.", refund(50), "No.")
+        for request in ("Refund it.", "Again."):
+            middleware = [ToolRetryMiddleware(max_retries=1, initial_delay=0), langchain_middleware(REFUNDS)]
+            self.agent(shop, *middleware, tools=[shop.tools["get_order"], pay]).say(request)
+        assert shop.refunded == [50]
+
+    def test_a_tool_that_is_added_during_the_run_is_guarded(self, shop):
+        tools = {name: tool(function) for name, function in shop.tools.items()}
+
+        class Late(AgentMiddleware):
+            def wrap_model_call(self, request, handler):
+                return handler(request.override(tools=list(tools.values())))
+
+            def wrap_tool_call(self, request, handler):
+                return handler(request.override(tool=tools[request.tool_call["name"]]))
+
+        shop.model(READ_A1, refund(300), refund(5), "Done.")
+        self.agent(shop, Late(), langchain_middleware(REFUNDS), tools=[tools["get_order"]]).say("Refund it.")
+        assert shop.refunded == [5]
+
+    @each([LangChain, LangGraph])
+    def test_a_call_in_a_subgraph_is_denied_or_held_through_a_restart(self, shop, kind):
+        class Nested(kind):
+            def build(self):
+                inner = super().build().builder.compile()
+                outer = StateGraph(MessagesState).add_node("clerk", inner).add_edge(START, "clerk")
+                return outer.compile(checkpointer=self.saver)
+
+        shop.model(READ_A1, refund(300), refund(60), refund(21), refund(20), "Done.")
+        agent = shop.agent(Nested)
+        assert agent.say("Refund it.") is PAUSED
+        assert (agent.restarted().resume(), shop.refunded) == ("Done.", [60, 20])
+
     def test_each_attempt_of_a_retried_call_is_decided(self, shop):
         faults = [ValueError("busy")]
 
@@ -629,11 +882,11 @@ class TestLangChain:
 
     def test_an_answer_that_a_tool_gives_directly_is_checked(self, shop):
         @tool(return_direct=True)
-        def promise() -> str:
+        def promise(text: str) -> str:
             """Answer the user."""
-            return "It is guaranteed."
+            return text
 
-        shop.model(("promise", {}))
+        shop.model([("promise", {"text": "It is guaranteed."}), ("promise", {"text": "Goodbye."})])
         with pytest.raises(ReplyError, match="guaranteed"):
             shop.agent(LangChain, [ANY_TOOL, NO_PROMISES], tools=[promise]).say("Will it come?")
 
@@ -670,12 +923,33 @@ class TestPydanticAI:
         shop.agent(PydanticAI).say("Refund it.")
         assert shop.refunded == [50]
 
-    def test_an_agent_inside_a_tool_shares_the_total(self, shop):
+    def test_an_output_function_runs_only_if_it_is_named(self, shop):
+        def run(**options):
+            output = pydantic_ai.ToolOutput(shop.tools["refund"], name="refund")
+            capabilities = [pydantic_ai_capability(NO_PROMISES, **options)]
+            agent = pydantic_ai.Agent(shop.agent(PydanticAI).model, output_type=output, capabilities=capabilities)
+            asyncio.run(agent.run("Refund it."))
+
+        shop.model(refund(300), refund(5))
+        with pytest.raises(RulewrightError, match=r'unguarded=\["refund"\]'):
+            run()
+        run(unguarded="refund")
+        assert shop.refunded == [5]
+
+    def test_a_toolset_that_is_made_during_the_run_is_guarded(self, shop):
+        agent = shop.agent(PydanticAI)
+        agent.tools = []
+        agent.agent = agent.build(toolsets=[lambda ctx: pydantic_ai.FunctionToolset(list(shop.tools.values()))])
+        shop.model(READ_A1, refund(300), refund(5), "Done.")
+        assert (agent.say("Refund it."), shop.refunded) == ("Done.", [5])
+
+    @pytest.mark.parametrize("inherits", [False, True])
+    def test_an_agent_inside_a_tool_shares_the_total(self, shop, inherits):
         agent = shop.agent(PydanticAI)
         clerk = agent.build()
 
-        async def split_payment(order_id: str, parts: int) -> str:
-            return (await clerk.run("Refund it.")).output
+        async def split_payment(ctx: pydantic_ai.RunContext, order_id: str, parts: int) -> str:
+            return (await clerk.run("Refund it.", message_history=ctx.messages[:-1] if inherits else None)).output
 
         agent.tools = [shop.tools["get_order"], shop.tools["refund"], split_payment]
         agent.agent = agent.build()
@@ -697,10 +971,6 @@ class TestPydanticAI:
         assert shop.refunded == [5, 6]
 
     def test_a_structured_answer_is_checked(self, shop):
-        @dataclass
-        class Answer:
-            text: str
-
         model = shop.agent(PydanticAI).model
         agent = pydantic_ai.Agent(model, output_type=Answer, capabilities=[pydantic_ai_capability(NO_PROMISES)])
         shop.model(("final_result", {"text": "guaranteed"}), ("final_result", {"text": "likely"}))

@@ -1,9 +1,11 @@
 """The examples that need a framework run, with a scripted model in the place of the reader's."""
 
+import ast
+import asyncio
 import re
 from pathlib import Path
 
-from tests.frameworks.guarded_agents import LangChain, OpenAIAgents, PydanticAI, Turn, told
+from tests.frameworks.guarded_agents import LangChain, OpenAIAgents, PydanticAI, Turn, agents, told
 from tests.llm.mock_server import MockServer
 
 ROOT = Path(__file__).parents[2]
@@ -34,9 +36,9 @@ def test_each_example_denies_one_refund_and_pays_the_one_that_is_approved(tmp_pa
             assert "The order came to 80." in told(server)["c1"]
 
     readme = BLOCK.findall((ROOT / "README.md").read_text(encoding="utf-8"))
-    (text,) = [text for mark, _, text in readme if mark == "needs a framework"]
+    (text,) = [text for _, _, text in readme if "rulewright.integrations" in text]
     with MockServer(Turn(tool_calls=[CALLS[1]], ids=["c1"]), "No.") as server:
-        names["model"] = LangChain(server, tmp_path, [], names["pack"]).model
-        exec(text, names)
-        names["agent"].invoke({"messages": "Refund order A1."})
+        agent = OpenAIAgents(server, tmp_path, [], names["pack"]).plain("shop", [names["refund"]])
+        program = compile(text.replace("acme/refunds", "./refunds"), "README", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        asyncio.run(eval(program, {"agent": agent, "Runner": agents.Runner}))
         assert "did not run" in told(server)["c1"]

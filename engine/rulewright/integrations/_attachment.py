@@ -79,7 +79,7 @@ class Attachment:
             default: The framework's name for the conversation, if it has one.
             is_private: The default may not be unique, so the history is not shared with others who give it.
         """
-        context = self._context(runtime) if callable(self._context) else self._context
+        context = self.context_of(runtime)
         enclosing = _running.get()
         for attachment, session in reversed(enclosing):
             if attachment._policy == self._policy:
@@ -92,15 +92,18 @@ class Attachment:
             # What a parent agent asks of this one must not enter the parent's history as the user's words.
             name = f"{name}/{self.checker.rubric.name}"
         if self._name is None and (is_private or default is None):
-            return GuardedSession(self._begin(name, context), context)
+            return GuardedSession(self._begin(name), context)
         with self._lock:
-            shared = self._in_use.get(name) or self._begin(name, context)
+            shared = self._in_use.get(name) or self._begin(name)
             self._in_use[name] = shared
             self._recent[name] = shared
             self._recent.move_to_end(name)
             if len(self._recent) > _MOST_SESSIONS:
                 self._recent.popitem(last=False)
         return GuardedSession(shared, context)
+
+    def context_of(self, runtime: Any) -> Context:
+        return self._context(runtime) if callable(self._context) else self._context
 
     def may_pause(self, tool: str) -> bool:
         """Whether a rule could hold a call of this tool, and the run would then wait."""
@@ -136,7 +139,8 @@ class Attachment:
         self._unguarded.add(name)
         _logger.warning("%s", message)
 
-    def _begin(self, name: str, context: Context) -> SharedSession:
+    def _begin(self, name: str) -> SharedSession:
+        context = None if callable(self._context) else self._context  # One run's facts must not outlast that run.
         return SharedSession(self.checker.session(name, context=context, **self._options))
 
 

@@ -12,14 +12,13 @@ from typing import Any
 
 from rulewright._core.history import NOT_RUN
 from rulewright._core.trace import Step, Trace
+from rulewright._runtime.live_calls import read_arguments
+from rulewright.integrations._timeouts import was_cut_off
 from rulewright.traces._events import LogEvent, gap
 from rulewright.traces._fields import fault_of
 from rulewright.traces._messages import read_message
 from rulewright.traces._parts import UNSEEN_CALLS
 from rulewright.traces._snapshots import snapshot
-
-TIMED_OUT = "The call timed out. It may have had its effect, so check before you repeat it."
-"""What the model is told of a call that goes on counting as running."""
 
 DELEGATED = "rulewright_delegated"
 """Marks, where a framework keeps a result's metadata, a call in which an agent made calls of its own."""
@@ -65,7 +64,6 @@ def backlog(history: Sequence[Any], had: Trace) -> Iterator[Any]:
     last_asked = {call.id: place for place, entry in enumerate(entries) for call in entry.of_kind("call")}
     new_calls: set[str] = set()
     for place, entry in enumerate(entries):
-        results = [result for result in entry.of_kind("result") if result.value != TIMED_OUT]
         if isinstance(entry.message, dict) and entry.message.get("type") == UNSEEN_CALLS:
             if entry.message["id"] in new_calls:
                 yield entry.message
@@ -75,9 +73,9 @@ def backlog(history: Sequence[Any], had: Trace) -> Iterator[Any]:
             yield entry.message
             continue
         new_calls.difference_update(call.id for call in entry.of_kind("call"))
-        for result in results:
+        for result in entry.of_kind("result"):
             if result.id in new_calls:
-                yield _answer(result)
+                yield from _answer(result, result.id)
             elif result.id in steps and place > last_asked.get(result.id, -1):
                 yield from _late_answer(steps[result.id], result)
 
@@ -89,9 +87,11 @@ def finished_calls(history: Sequence[Any], had: Trace, prefix: str) -> Iterator[
     for entry in read_entries(history):
         asked.update((call.id, call) for call in entry.of_kind("call"))
         for result in entry.of_kind("result"):
-            if result.id in asked and prefix + result.id not in known:
-                yield _call(prefix + result.id, asked[result.id].name, asked[result.id].value)
-                yield _answer(result) | {"tool_call_id": prefix + result.id}
+            call = asked.get(result.id)
+            if call is None or prefix + call.id in known or _is_inherited(call, known, prefix):
+                continue
+            yield _call(prefix + call.id, call.name, call.value)
+            yield from _answer(result, prefix + call.id)
 
 
 def latest_calls(steps: Sequence[Step]) -> dict[str, Step]:
@@ -106,6 +106,13 @@ def unseen_calls(id: str) -> dict[str, Any]:
 def not_run(id: str, name: str) -> dict[str, Any]:
     """The message that says that a call did not happen."""
     return {"role": "tool", "tool_call_id": id, "content": NOT_RUN.format(name=name)}
+
+
+def _is_inherited(call: LogEvent, known: dict[str, Step], prefix: str) -> bool:
+    """An inner agent may be started with the history of an agent around it."""
+    outer_prefixes = ["", *(prefix[: place + 1] for place, letter in enumerate(prefix[:-1]) if letter == "/")]
+    steps = [known[outer + call.id] for outer in outer_prefixes if outer + call.id in known]
+    return any((step.name, step.arguments) == (call.name, read_arguments(call.name, call.value)) for step in steps)
 
 
 def _novelty(entries: list[Entry], had: Trace) -> list[bool]:
@@ -155,13 +162,13 @@ def _late_answer(step: Step, result: LogEvent) -> Iterator[Any]:
     is_running = step.start is not None and not step.denied
     if is_running and result.error:
         return  # It was left running on purpose, as after a timeout.
-    if step.denied and not result.error:
+    if step.denied and (not result.error or was_cut_off(result.value, result.error)):
         # It was held here, and then approved and run by another process.
         yield not_run(result.id, step.name)
         yield _call(f"{result.id}#ran", step.name, step.arguments)
-        yield _answer(result) | {"tool_call_id": f"{result.id}#ran"}
+        yield from _answer(result, f"{result.id}#ran")
     else:
-        yield _answer(result)
+        yield from _answer(result, result.id)
 
 
 def _call(id: str, name: str, arguments: Any) -> dict[str, Any]:
@@ -169,5 +176,7 @@ def _call(id: str, name: str, arguments: Any) -> dict[str, Any]:
     return {"role": "assistant", "content": None, "tool_calls": [call]}
 
 
-def _answer(result: LogEvent) -> dict[str, Any]:
-    return {"role": "tool", "tool_call_id": result.id, "content": result.value, "is_error": bool(result.error)}
+def _answer(result: LogEvent, id: str) -> Iterator[dict[str, Any]]:
+    """Nothing for a call that was cut off, which goes on counting as running."""
+    if not was_cut_off(result.value, result.error):
+        yield {"role": "tool", "tool_call_id": id, "content": result.value, "is_error": bool(result.error)}

@@ -1,6 +1,5 @@
 """`GuardedSession`: what every integration does with a call, from its decision to its result, and with a reply."""
 
-import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,18 +7,23 @@ from typing import Any
 
 from rulewright._core.context import Context
 from rulewright._core.errors import HaltError, RulewrightError
-from rulewright._core.history import NOT_RUN
+from rulewright._core.history import Call
+from rulewright._core.result import Result
 from rulewright._core.trace import Step, Trace
 from rulewright._core.verdict import Verdict
 from rulewright._runtime.decision import Decision
-from rulewright._runtime.live_calls import last_turn, read_arguments
+from rulewright._runtime.live_calls import ending_with, last_turn, read_arguments
+from rulewright._runtime.review import Review
 from rulewright._runtime.sessions.approvals import HeldCall
 from rulewright._runtime.sessions.session import PolicySession
-from rulewright.integrations._backlog import TIMED_OUT, backlog, finished_calls, latest_calls, not_run
+from rulewright.integrations._argument_types import Schema, mistyped
+from rulewright.integrations._backlog import backlog, finished_calls, latest_calls, not_run
+from rulewright.integrations._timeouts import TIMED_OUT, was_cut_off
+from rulewright.traces._fields import as_fields
 from rulewright.traces._snapshots import printable, snapshot
 
 _SECONDS_FOR_EARLIER_CALLS = 0.25
-_TIMEOUT = re.compile(r"time[d ]{0,2}out|deadline.?exceeded", re.I)
+_STOPPED = "The call was stopped before it ran."
 
 
 class ReplyError(HaltError):
@@ -34,12 +38,14 @@ def reply_error(verdict: Verdict) -> ReplyError:
     return error
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SharedSession:
     session: PolicySession
     changed: threading.Condition = field(default_factory=threading.Condition)
     delegating: set[str] = field(default_factory=set)
     """The calls inside which other calls were decided."""
+    cleared: Any = None
+    """The answer that has passed and is on its way to the user."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,10 @@ class GuardedSession:
     context: Context
     within: str = ""
     """For an agent that runs as a tool, the ids of the calls around it. They go before its own calls' ids."""
+
+    @property
+    def is_enforced(self) -> bool:
+        return self._session.mode == "enforce"
 
     @property
     def _session(self) -> PolicySession:
@@ -65,26 +75,38 @@ class GuardedSession:
             if messages:
                 self._session.add(*messages)
 
-    def decide(self, name: str, arguments: Any, id: str) -> Decision:
-        """Decide a call, which counts as running if the decision is true."""
+    def decide(self, name: str, arguments: Any, id: str, schema: Schema | None = None) -> Decision:
+        """Decide a call, which counts as running if the decision is true. `schema` is that of the tool's arguments."""
+
+        def judge(call: Call, faults: tuple[Result, ...]) -> Verdict:
+            if findings := mistyped(call.step.arguments, schema):
+                faults = (*faults, Result("call.argument_type", "fail", "error", tuple(findings)))
+            return self._review().placed_call(call, faults)
+
         id = self.within + id
         with self.shared.changed:
             self.shared.delegating.add(self.within)
             # An earlier call of the turn counts as running until it is denied, so it goes first if it is on its way.
             self.shared.changed.wait_for(lambda: not _waits_behind(id, self._trace().steps), _SECONDS_FOR_EARLIER_CALLS)
             try:
-                return self._session.call(name, arguments, self._place(name, arguments, id), context=self.context)
+                return self._session.decide(name, arguments, self._place(name, arguments, id), judge)
             finally:
                 self.shared.changed.notify_all()
 
+    def feedback(self, decision: Decision, id: str) -> str:
+        """The answer to a call that may not run. If it is a retry, the attempt that was cut off may have run."""
+        first = latest_calls(self._trace().steps).get(self.within + id)
+        is_running = first is not None and first.denied is False and not first.answered
+        return TIMED_OUT if is_running and decision.call_id != self.within + id else decision.feedback
+
     def has_delegated(self, id: str) -> bool:
         """Whether an agent made calls inside this call, which the framework's history will not show."""
-        return self._session.mode == "enforce" and f"{self.within}{id}/" in self.shared.delegating
+        return self.is_enforced and f"{self.within}{id}/" in self.shared.delegating
 
     def held(self, name: str, arguments: Any) -> HeldCall | None:
         """The request for approval that this call has made and not used, whatever has become of it."""
         session = self._session
-        if session.mode == "shadow":
+        if not self.is_enforced:
             return None
         wanted = (session.checker.rubric.name, name, read_arguments(name, arguments))
         for held in reversed(session.approvals.list(None, session=session.id)):
@@ -105,36 +127,62 @@ class GuardedSession:
 
     def finish(self, decision: Decision, value: Any = None, *, error: str | BaseException | None = None) -> str | None:
         """Record a call's answer. Returns what the model gets in its place, if it must not get it."""
-        is_enforced = self._session.mode == "enforce"
-        if error is not None and _may_have_had_effect(error):
-            return TIMED_OUT if is_enforced else None
-        verdict = self._session.result(decision.call_id or "", value, error=error)
-        return verdict.feedback if is_enforced and not verdict.passed else None
+        if not was_cut_off(value, error):
+            verdict = self._session.result(decision.call_id or "", value, error=error, context=self.context)
+            return verdict.feedback if self.is_enforced and not verdict.passed else None
+        if not self.is_enforced or (error is None and self._may_show(decision, value, None)):
+            return None
+        return TIMED_OUT
+
+    def fail(self, decision: Decision, error: Exception) -> None:
+        """Record an exception that goes on to other code, which may show it to the model. Raises if it must not."""
+        replacement = self.finish(decision, error=error)
+        if replacement and not (replacement == TIMED_OUT and self._may_show(decision, None, printable(error))):
+            raise RulewrightError(replacement, code="integration.withheld") from error
 
     def abandon(self, decision: Decision) -> None:
         """The call was cleared, but the framework stopped it, or paused it and will make it again from the start."""
         name = decision.tool or ""
         id = decision.call_id or ""
-        self._session.result(id, error=NOT_RUN.format(name=name))
+        self._session.result(id, error=_STOPPED, context=self.context)
         if decision.approved_by is None:
             return
         # Its approval was spent on nothing, so it gets another.
         again = replace(self, within="").decide(name, decision.action, id)
         if again:
-            self._session.result(again.call_id or "", error=NOT_RUN.format(name=name))
+            self._session.result(again.call_id or "", error=_STOPPED, context=self.context)
         self.settle(name, decision.action, approve=True, by=decision.approved_by, note=f"As in {decision.approval}.")
 
     def objection(self, output: Any, said: Sequence[Any] = ()) -> Verdict | None:
         """The verdict on a final answer that must not be delivered. Any other joins the history as `said`."""
         if self.within:
             return None  # It is the result of the call around it, and is checked as that.
-        data = snapshot(output)
-        text = data if isinstance(data, str | dict | list) else "" if data is None else str(data)
-        verdict = self._session.reply(text, context=self.context)
-        if not verdict.passed and self._session.mode == "enforce":
+        verdict = self._session.reply(_as_answer(output), context=self.context)
+        if not verdict.passed and self.is_enforced:
             return verdict
         self.catch_up((), said)
+        self.shared.cleared = _as_answer(output)
         return None
+
+    def deliver(self, outputs: Sequence[Any]) -> None:
+        """Check what a run ends with, unless it is the answer that has just passed."""
+        cleared = self.shared.cleared
+        try:
+            for output in outputs:
+                if _as_answer(output) != cleared and (objection := self.objection(output)) is not None:
+                    raise reply_error(objection)
+        finally:
+            self.shared.cleared = None
+
+    def _review(self) -> Review:
+        return self._session.checker.review(context=self._session.context_with(self.context))
+
+    def _may_show(self, decision: Decision, value: Any, error: str | None) -> bool:
+        """Whether the rules on results pass an answer that is not recorded."""
+        trace = self._trace()
+        step = Step(kind="tool", name=decision.tool or "", arguments=decision.action, call_id=decision.call_id)
+        answered = replace(step, result=snapshot(as_fields(value)), error=error, answered=True)
+        return self._review().result(ending_with(trace, len(trace.steps), answered)).passed
 
     def _place(self, name: str, arguments: Any, id: str) -> str:
         """Make the session ready for a call, and give the id under which it is decided."""
@@ -159,7 +207,7 @@ class GuardedSession:
         try:
             return self._session.trace
         except RulewrightError:
-            if self._session.mode == "enforce":
+            if self.is_enforced:
                 raise
             return Trace()  # The session logs its own failure at the next decision.
 
@@ -178,11 +226,6 @@ def _waits_behind(id: str, steps: Sequence[Step]) -> bool:
     return id in undecided[1:]
 
 
-def _may_have_had_effect(error: str | BaseException) -> bool:
-    """Rules take a failed call to have done nothing, which nobody knows of one that was cut off."""
-    if isinstance(error, str):
-        return bool(_TIMEOUT.search(error))
-    if not isinstance(error, Exception):
-        return True
-    causes = [each for each in (error, error.__cause__, error.__context__) if each is not None]
-    return any(_TIMEOUT.search(f"{type(each).__name__} {printable(each)}") for each in causes)
+def _as_answer(output: Any) -> Any:
+    data = snapshot(output)
+    return data if isinstance(data, str | dict | list) else "" if data is None else str(data)

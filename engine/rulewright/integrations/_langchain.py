@@ -1,6 +1,7 @@
 """LangChain: middleware for `create_agent`."""
 
 import asyncio
+import itertools
 import uuid
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
@@ -15,6 +16,9 @@ from rulewright.integrations._attachment import Attachment
 from rulewright.integrations._guarded_session import GuardedSession, reply_error
 from rulewright.integrations._langgraph import CallGuard, history_in, session_of, thread_id
 from rulewright.integrations._provider_tools import provider_tools
+
+_NEXT_MIDDLEWARE = ("call_inner", "inner_handler")
+"""The names that LangChain gives to the rest of its chains, for tools and for the model."""
 
 
 class _State(AgentState):  # type: ignore[misc]
@@ -43,39 +47,38 @@ class RulewrightMiddleware(AgentMiddleware):  # type: ignore[misc]
         return await self._guard(request, handler).awrap(request, handler)
 
     def wrap_model_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
-        session = self._before_model(request)
+        session = self._before_model(request, handler)
         response = handler(request)
         if (objection := _objection(session, response)) is None:
             return response
         return _delivered(session, handler(_second_try(request, response, objection)))
 
     async def awrap_model_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
-        session = await asyncio.to_thread(self._before_model, request)
+        session = await asyncio.to_thread(self._before_model, request, handler)
         response = await handler(request)
         if (objection := await asyncio.to_thread(_objection, session, response)) is None:
             return response
         return await asyncio.to_thread(_delivered, session, await handler(_second_try(request, response, objection)))
 
     def after_agent(self, state: Any, runtime: Any) -> None:
-        """A tool with `return_direct` gives the final answer itself."""
-        last = state["messages"][-1] if state["messages"] else None
-        if isinstance(last, ToolMessage) and state.get("structured_response") is None:
-            objection = self._session(state, runtime).objection(last.text)
-            if objection is not None:
-                raise reply_error(objection)
+        """Other middleware may have replaced the model's answer, and tools with `return_direct` give their own."""
+        self._session(state, runtime).deliver(_answers_in(state))
 
     def _session(self, state: Any, runtime: Any) -> GuardedSession:
         return session_of(self._attachment, runtime, state.get("rulewright_run"))
 
     def _guard(self, request: Any, handler: Callable[[Any], Any]) -> CallGuard:
-        # The name that LangChain gives to the next middleware in its chain.
-        if getattr(handler, "__name__", "") == "call_inner" and not self._attachment.is_shadow:
-            message = "Middleware after Rulewright's could change a call after its decision."
-            raise RulewrightError(message, code="integration.order", hint="Put Rulewright's last in the list.")
+        self._require_last(handler)
         return CallGuard(self._attachment, self._session(request.state, request.runtime))
 
-    def _before_model(self, request: Any) -> GuardedSession:
+    def _require_last(self, handler: Callable[[Any], Any]) -> None:
+        if getattr(handler, "__name__", "") in _NEXT_MIDDLEWARE and not self._attachment.is_shadow:
+            message = "Middleware after Rulewright's could change a call after its decision, or add a hosted tool."
+            raise RulewrightError(message, code="integration.order", hint="Put Rulewright's last in the list.")
+
+    def _before_model(self, request: Any, handler: Callable[[Any], Any]) -> GuardedSession:
         """Middleware is first shown the tools here, before anything has been sent or run."""
+        self._require_last(handler)
         model = getattr(request.model, "bound", request.model)
         bound = getattr(request.model, "kwargs", None)
         for settings in ({"tools": request.tools}, request.model_settings, model, bound):
@@ -84,6 +87,16 @@ class RulewrightMiddleware(AgentMiddleware):  # type: ignore[misc]
         session = self._session(request.state, request.runtime)
         session.catch_up(history_in(request.state))
         return session
+
+
+def _answers_in(state: Any) -> list[Any]:
+    if state.get("structured_response") is not None:
+        return [state["structured_response"]]
+    messages = state["messages"]
+    if messages and isinstance(messages[-1], AIMessage):
+        return [] if messages[-1].tool_calls else [str(messages[-1].text)]
+    results = itertools.takewhile(lambda message: isinstance(message, ToolMessage), reversed(messages))
+    return [str(result.text) for result in results]
 
 
 def _objection(session: GuardedSession, response: Any) -> Verdict | None:

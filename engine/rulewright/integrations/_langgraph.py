@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableLambda
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.func import task
@@ -95,12 +96,12 @@ class CallGuard:
         held = self.session.held(call["name"], call["args"]) if pauses else None
         # A resumed task starts again. Its answer is read first, since a "no" stands whatever the rules say now.
         if held is not None and not self._may_go_on(call, held):
-            return _refusal(call, self._refused(call))
-        decision = self.session.decide(call["name"], call["args"], call["id"])
+            return _refusal(call, self._refused(request))
+        decision = self._decide(request)
         if pauses and held is None and decision.decision == "approval" and decision.held is not None:
             # If this returns, it is with an answer to something else, such as the call before its edit.
             _ask(call, decision.held)
-        return decision or _refusal(call, decision.feedback)
+        return decision or _refusal(call, self.session.feedback(decision, call["id"]))
 
     def _may_go_on(self, call: Any, held: HeldCall) -> bool:
         if held.status == "denied":
@@ -110,8 +111,14 @@ class CallGuard:
         self.session.settle(call["name"], call["args"], approve=approve, by=answer.by or _APPROVER, note=answer.message)
         return approve
 
-    def _refused(self, call: Any) -> str:
-        decision = self.session.decide(call["name"], call["args"], call["id"])
+    def _decide(self, request: Any) -> Decision:
+        call = request.tool_call
+        described = {} if request.tool is None else convert_to_openai_tool(request.tool).get("function", {})
+        return self.session.decide(call["name"], call["args"], call["id"], described.get("parameters"))
+
+    def _refused(self, request: Any) -> str:
+        call = request.tool_call
+        decision = self._decide(request)
         if decision.decision == "deny":
             return decision.feedback
         if decision:
@@ -123,7 +130,7 @@ class CallGuard:
         if isinstance(error, GraphInterrupt):
             self.session.abandon(decision)
         elif not isinstance(error, ParentCommand):  # That one hands over to another agent, and is no failure.
-            self.session.finish(decision, error=error)
+            self.session.fail(decision, error)
 
     def _checked(self, request: Any, decision: Decision, result: Any) -> Any:
         id = request.tool_call["id"]

@@ -5,7 +5,7 @@ import copy
 import functools
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agents import (
@@ -36,6 +36,7 @@ from rulewright.integrations._guarded_session import GuardedSession
 from rulewright.integrations._provider_tools import provider_tools
 from rulewright.traces._fields import as_fields
 from rulewright.traces._parts import UNSEEN_CALLS
+from rulewright.traces._results import error_in
 
 _APPROVER = "the Agents SDK's resume"
 
@@ -56,6 +57,8 @@ class _Run:
     """The model's last turn, while it is only a draft of the reply."""
     attempts: dict[str, _Attempt] = field(default_factory=dict)
     history: Sequence[Any] = ()
+    never_shown: set[str] = field(default_factory=set)
+    """The calls that the SDK takes as approved because of an earlier `always_approve`."""
 
     def __deepcopy__(self, memo: Any) -> "_Run":
         return self
@@ -69,7 +72,12 @@ def _run_of(context: Any) -> _Run:
 def restore(state: Any) -> None:
     if not isinstance(state, RunState):
         raise RulewrightError(f"Expected a RunState, not {type(state).__name__}.", code="integration.state")
-    items = [item.to_input_item() for item in state._generated_items if item.type != "tool_approval_item"]
+    # The session's items have what a handoff's filter took from the model's.
+    items = [
+        item.to_input_item()
+        for item in state._session_items or state._generated_items
+        if item.type != "tool_approval_item"
+    ]
     _run_of(state._context).history = [*ItemHelpers.input_to_new_input_list(state._original_input), *items]
 
 
@@ -106,7 +114,9 @@ class AgentGuard:
     def session(self, run: _Run, context: Any) -> GuardedSession:
         """The run's session. A run that resumes in a new process calls its tools before any hook sees the history."""
         if run.session is not None:
-            return run.session
+            # A tool may have changed what the facts are read from.
+            facts = self.attachment.context_of(context)
+            return run.session if facts is None and run.session.within else replace(run.session, context=facts)
         history = self.history(run, context)
         session = self.attachment.session(context, _name_of(history), is_private=True)
         if not (history or session.within or self.attachment.has_store or self.attachment.is_shadow):
@@ -127,7 +137,7 @@ class AgentGuard:
                 names[id] = item["name"]
             if item.get("type") != "function_call_output" or id not in names:
                 history.append(item)
-            elif context.is_tool_approved(names[id], id) is False or item["output"] == REJECTED:
+            elif context.is_tool_approved(names[id], id) is False or str(item["output"]).startswith(REJECTED):
                 history.append({**item, "output": NOT_RUN.format(name=names[id])})
             elif names[id] in self._delegating and not str(item["output"]).startswith(NOT_RUN.format(name=names[id])):
                 history += [unseen_calls(id), item]
@@ -142,6 +152,8 @@ class AgentGuard:
             guard.attach(agent)  # It may have been cloned or changed.
             tools = await base.get_all_tools(agent, context)
             guard._refuse_hosted(agent, tools)
+            if not guard.attachment.is_shadow:
+                _mark_rejections(context)
             run = _run_of(context)
             return [_ToolGuard(guard, run, tool).tool() if isinstance(tool, FunctionTool) else tool for tool in tools]
 
@@ -173,6 +185,7 @@ class AgentGuard:
         run = _run_of(context)
         session = await asyncio.to_thread(self.session, run, context)
         objection = await asyncio.to_thread(session.objection, output, run.said)
+        run.session = None  # The run is over, and its context may be given to another.
         return GuardrailFunctionOutput(objection, tripwire_triggered=objection is not None)
 
 
@@ -202,7 +215,11 @@ class _Hooks(AgentHooks):  # type: ignore[misc]
         history = self._guard.history(run, context)
         if run.session is None or self._guard.attachment.is_named:
             run.session = self._guard.attachment.session(context, _name_of([*history, *said]), is_private=True)
-        session = run.session
+        session = self._guard.session(run, context)
+        calls = [item for item in map(as_fields, said) if item.get("type") == "function_call"]
+        run.never_shown = {
+            call["call_id"] for call in calls if context.is_tool_approved(_qualified(call), call["call_id"])
+        }
         for attempt in run.attempts.values():
             if attempt.decision and not attempt.has_started:  # Another guardrail turned it down.
                 session.abandon(attempt.decision)
@@ -213,6 +230,7 @@ class _Hooks(AgentHooks):  # type: ignore[misc]
         for call in _last_calls(history):
             if context.is_tool_approved(call["name"], call["call_id"]) is False:
                 note = context.get_rejection_message(call["name"], call["call_id"])
+                note = note and note.removeprefix(f"{REJECTED} ")
                 session.settle(_qualified(call), call["arguments"], approve=False, by=_APPROVER, note=note)
 
 
@@ -222,53 +240,96 @@ class _ToolGuard:
         self._run = run
         self._original = original
         self._inner = copy.copy(original)
+        self._may_pause = bool(original.needs_approval) or guard.attachment.may_pause(original.qualified_name)
         self._watch_handled_errors()
 
     def tool(self) -> Any:
         tool = copy.copy(self._original)
         # Around its own invoker, the SDK would ask a person about every call that leaves out a default.
         tool.on_invoke_tool = self._invoke
-        if callable(tool.needs_approval) or self._guard.attachment.may_pause(tool.qualified_name):
+        if self._may_pause and tool.needs_approval is not True:
             tool.needs_approval = self._needs_approval
         decide = ToolInputGuardrail(self._check_call, name="rulewright")
         check = ToolOutputGuardrail(self._check_result, name="rulewright")
-        tool.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), decide]
+        tool.tool_input_guardrails = [*map(self._marking, tool.tool_input_guardrails or ()), decide]
         tool.tool_output_guardrails = [check, *(tool.tool_output_guardrails or ())]
         return tool
 
+    def _marking(self, guardrail: Any) -> Any:
+        """In the history, a guardrail's refusal would read as what the tool returned."""
+        if self._guard.attachment.is_shadow:
+            return guardrail
+
+        async def run(data: Any) -> Any:
+            output = await guardrail.run(data)
+            if output.behavior["type"] != "reject_content":
+                return output
+            message = f"{NOT_RUN.format(name=self._original.name)} {output.behavior['message']}"
+            return ToolGuardrailFunctionOutput.reject_content(message, output.output_info)
+
+        return ToolInputGuardrail(run, name=guardrail.get_name())
+
     async def _needs_approval(self, context: Any, arguments: Any, id: str) -> bool:
-        own = await evaluate_function_tool_approval(self._original, context, json.dumps(arguments), id)
-        if own.outcome != "invoke":
+        if await self._asks_itself(context, json.dumps(arguments), id):
             return True  # Nothing is reserved while it waits. The rules are applied when it resumes.
         return await asyncio.to_thread(self._is_held, context, arguments, id)
 
+    async def _asks_itself(self, context: Any, arguments: str, id: str) -> bool:
+        own = await evaluate_function_tool_approval(self._original, context, arguments, id)
+        return bool(own.outcome != "invoke")
+
+    def _decide(self, session: GuardedSession, arguments: Any, id: str) -> Decision:
+        return session.decide(self._original.qualified_name, arguments, id, self._original.params_json_schema)
+
     def _is_held(self, context: Any, arguments: Any, id: str) -> bool:
-        session = self._guard.session(self._run, context)
-        decision = session.decide(self._original.qualified_name, arguments, id)
+        decision = self._decide(self._guard.session(self._run, context), arguments, id)
         if decision.held is not None and decision.decision == "approval" and self._guard.attachment.pauses:
             return True
         self._run.attempts[id] = _Attempt(decision)
         return False
 
     async def _check_call(self, data: Any) -> Any:
-        decision = (await asyncio.to_thread(self._attempt, data.context)).decision
+        context = data.context
+        is_unanswered = context.is_tool_approved(self._original.qualified_name, context.tool_call_id) is None
+        if self._may_pause and is_unanswered and context.tool_call_id not in self._run.attempts:
+            # A run can be set to apply guardrails before its pause too. The call is decided when it resumes.
+            return ToolGuardrailFunctionOutput.allow()
+        decision = (await self._attempt(context)).decision
         if decision:
             return ToolGuardrailFunctionOutput.allow()
         return ToolGuardrailFunctionOutput.reject_content(decision.feedback)
 
-    def _attempt(self, context: Any) -> _Attempt:
+    async def _attempt(self, context: Any) -> _Attempt:
         """A resumed call skips `needs_approval`, and a resumed agent that is a tool skips the guardrail too."""
         id = context.tool_call_id
         if id not in self._run.attempts:
-            session = self._guard.session(self._run, context)
-            name = self._original.qualified_name
-            if context.is_tool_approved(name, id):
-                session.settle(name, context.tool_arguments, approve=True, by=_APPROVER)
-            self._run.attempts[id] = _Attempt(session.decide(name, context.tool_arguments, id))
+            session = await asyncio.to_thread(self._guard.session, self._run, context)
+            if context.is_tool_approved(self._original.qualified_name, id) and id not in self._run.never_shown:
+                decision = await self._decide_approved(session, context)
+            else:
+                decision = await asyncio.to_thread(self._decide, session, context.tool_arguments, id)
+            self._run.attempts[id] = _Attempt(decision)
         return self._run.attempts[id]
 
+    async def _decide_approved(self, session: GuardedSession, context: Any) -> Decision:
+        name = self._original.qualified_name
+        arguments = context.tool_arguments
+        id = context.tool_call_id
+
+        def decide() -> Decision:
+            session.settle(name, arguments, approve=True, by=_APPROVER)
+            return self._decide(session, arguments, id)
+
+        was_held = await asyncio.to_thread(session.held, name, arguments) is not None
+        decision = await asyncio.to_thread(decide)
+        is_newly_held = decision.decision == "approval" and decision.held is not None and not was_held
+        if is_newly_held and self._guard.attachment.pauses and await self._asks_itself(context, arguments, id):
+            # The tool's own pause came before the rules could ask, and the SDK does not pause twice for one call.
+            return await asyncio.to_thread(decide)
+        return decision
+
     async def _invoke(self, context: Any, arguments: str) -> Any:
-        attempt = await asyncio.to_thread(self._attempt, context)
+        attempt = await self._attempt(context)
         if not attempt.decision:
             return attempt.decision.feedback
         attempt.has_started = True
@@ -276,13 +337,16 @@ class _ToolGuard:
         try:
             with self._guard.attachment.running(session, context.tool_call_id):
                 given = _get_function_tool_invoke_context(self._inner, context)
-                return await self._inner.on_invoke_tool(given, arguments)
+                result = await self._inner.on_invoke_tool(given, arguments)
         except asyncio.CancelledError as error:
             attempt.error = error
             raise
         except Exception as error:
             await asyncio.to_thread(session.finish, attempt.decision, error=error)
             raise
+        if attempt.error is not None and session.is_enforced and isinstance(result, str) and not error_in(result):
+            return f"Error: {result}"  # A later run knows only the text.
+        return result
 
     async def _check_result(self, data: Any) -> Any:
         attempt = self._run.attempts.pop(data.context.tool_call_id)
@@ -307,6 +371,18 @@ class _ToolGuard:
             report(tool, error, arguments, context)
 
         invoker._on_handled_error = note
+
+
+def _mark_rejections(context: Any) -> None:
+    """In a later run's history, a person's words of refusal would read as what the tool returned."""
+
+    def marked(message: str) -> str:
+        return message if message.startswith(REJECTED) else f"{REJECTED} {message}"
+
+    for record in context._approvals.values():
+        record.rejection_messages = {id: marked(message) for id, message in record.rejection_messages.items()}
+        if record.sticky_rejection_message is not None:
+            record.sticky_rejection_message = marked(record.sticky_rejection_message)
 
 
 def _reachable(first: Any) -> list[Any]:

@@ -73,13 +73,19 @@ class Rulewright(AbstractCapability):  # type: ignore[misc]
 
     async def before_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any) -> Any:
         attempt = self._attempts[id(call)]
-        decision = await asyncio.to_thread(_decide, attempt.session, ctx, call, _arguments(ctx, call, args))
+        decision = await asyncio.to_thread(_decide, attempt.session, ctx, call, tool_def, _arguments(ctx, call, args))
         if decision:
             attempt.decision = decision
             return args
         if decision.decision == "approval" and decision.held is not None and self._attachment.pauses:
             raise ApprovalRequired(request_for(decision.held))
         raise ToolFailed(decision.feedback)
+
+    async def before_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
+        """An output function runs on the model's arguments, and no hook for tools sees it."""
+        if output_context.has_function:
+            self._attachment.refuse_unless_named(output_context.function_name or "output_function")
+        return output
 
     async def after_output_process(self, ctx: Any, *, output_context: Any, output: Any) -> Any:
         if ctx.partial_output:
@@ -108,11 +114,11 @@ def _before_model(session: GuardedSession, messages: Sequence[Any]) -> None:
             session.settle(call.tool_name, call.args, approve=False, by=_APPROVER, note=str(part.content))
 
 
-def _decide(session: GuardedSession, ctx: Any, call: Any, arguments: Any) -> Decision:
+def _decide(session: GuardedSession, ctx: Any, call: Any, tool_def: Any, arguments: Any) -> Decision:
     session.catch_up(_history(ctx.messages))
     if ctx.tool_call_approved:
         session.settle(call.tool_name, arguments, approve=True, by=_APPROVER)
-    return session.decide(call.tool_name, arguments, call.tool_call_id)
+    return session.decide(call.tool_name, arguments, call.tool_call_id, tool_def.parameters_json_schema)
 
 
 def _failed(attempt: _Attempt, error: Exception) -> str | None:
@@ -122,8 +128,10 @@ def _failed(attempt: _Attempt, error: Exception) -> str | None:
     if isinstance(error, ApprovalRequired):
         attempt.session.abandon(attempt.decision)
         return None
-    replacement = attempt.session.finish(attempt.decision, error=error)
-    return replacement if isinstance(error, ToolRetryError | ToolFailedError | ModelRetry | ToolFailed) else None
+    if isinstance(error, ToolRetryError | ToolFailedError | ModelRetry | ToolFailed):
+        return attempt.session.finish(attempt.decision, error=error)
+    attempt.session.fail(attempt.decision, error)
+    return None
 
 
 def _arguments(ctx: Any, call: Any, args: Any) -> Any:
