@@ -12,6 +12,7 @@ from rulewright.checks._grounding.names import names, quotations
 from rulewright.checks._grounding.stances import is_wished
 from rulewright.checks._grounding.voices import is_reported
 from rulewright.checks._numbers.mentions import Mention, blanked, take
+from rulewright.checks._numbers.moments import times
 from rulewright.checks._numbers.quantities import Quantity, single_periods
 from rulewright.checks._reading import Span
 
@@ -29,14 +30,20 @@ _IDIOM = re.compile(
     r"|(?:(?<=\ba )|(?<=\bone[ -]))(?:third|fourth|fifth|sixth|eighth|tenth) of\b"
 )
 _OPENS_A_LIST = re.compile(r"[^.:(\n]{0,60}?(?::| -+ |\(|, namely)")
-_CLOSED = re.compile(r"(?i)\b(?:closed|except\w*|exclud\w+|day but|not?|unavailable)\b(?!, | it\b)[^.;\n\d]*\Z")
+_CLOSED = re.compile(
+    r"(?i)\b(?:closed|clos(?:es|ing) on|except\w*|exclud\w+|days? but|other than|apart from|not?|unavailable|wish\w*"
+    r"|would)\b(?!, | it (?:is|opens)\b)[^.;\n\d]*\Z"
+)
 _CLOSED_AFTER = re.compile(
     r"(?i)(?:(?! but | open|, and )[^.;\n\d]){0,50}?"
-    r"\b(?:closed|exception|not|no|off|unavailable|unlisted|unknown|n/a)\b"
+    r"\b(?:closed|exception|not|no|off|unavailable|unlisted|unknown|missing|n/a)\b"
 )
 _OPENING = re.compile(r"(?i)\b(?:opens?|closes|closing|operat\w+|hours (?:are|run))\b")
 _SUMMARY = re.compile(r"(?i)\b(?:summary|overview|description|response|answer|reply)\b")
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
+_TAKEN_END = re.compile(r"\x00(?= [A-Z])")
+_OR_A_TIME = re.compile(r" or (?=\d)")
+_OWN_LENGTH = re.compile(r"(?: ?- ?\d+| to \d+)?[ -](?:word|sentence)s?\b")
 _JOINS_UNITS = re.compile(r",? (?:and )?")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
@@ -51,8 +58,13 @@ def stated_facts(text: str) -> list[Mention]:
     marks += _own_numbering(text)
     mentions, rest = take(blanked(text, sorted(marks)), (*READERS, single_periods))
     mentions = [each for each in mentions if not _is_figure_of_speech(each, text)]
-    mentions += [*quotations(without_code(text)), *names(without_code(rest))]
+    mentions += [*quotations(without_code(text)), *names(without_code(_with_full_stops(rest, text)))]
     return sorted(mentions, key=lambda each: each.start)
+
+
+def _with_full_stops(rest: str, text: str) -> str:
+    """The last dot of `7 a.m.` may end the sentence too, so the capital after it shows no name."""
+    return _TAKEN_END.sub(lambda last: "." if text[last.start()] == "." else last[0], rest)
 
 
 def _own_numbering(text: str) -> Iterator[Span]:
@@ -138,8 +150,10 @@ def _is_figure_of_speech(mention: Mention, text: str) -> bool:
     written = text[mention.start : mention.end].lower()
     if text[max(mention.start - 12, 0) : mention.start].lower() == "word count: ":
         return True
-    if mention.value.noun in ("words", "sentences"):  # The reply speaks of its own length.
+    if mention.value.noun in ("words", "sentences") or _OWN_LENGTH.match(text, mention.end):
         return bool(_SUMMARY.search(text, max(mention.start - 60, 0), mention.end + 30))
+    if written == "negative one":  # `the negative one` is a review.
+        return text.endswith(("the ", "The ", " a "), 0, mention.start)
     return written in ("one", "zero", "first", "second") or bool(_IDIOM.match(text, mention.start))
 
 
@@ -154,11 +168,24 @@ def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evi
     some = ordinal or (after.startswith((" of ", " out of ")) and stated.dimension != "stars")
     if (stated.noun or some) and evidence.amounts.has_as_many(stated, some):
         return True
-    if ordinal and evidence.amounts.has_as_many(stated, some=False):  # The last of a list.
+    is_whole = not stated.dimension and text.endswith((" out of ", " of the "), 0, mention.start)
+    if (ordinal or is_whole) and evidence.amounts.has_as_many(stated, some=False):  # The last of a list, or all.
+        return True
+    if _is_an_hour(mention, text, evidence):
         return True
     if stated.noun and _introduces_its_list(stated, text[mention.end : mention.end + 5 * _NEARBY]):
         return True
     return is_computed(mention, text, shown, evidence)
+
+
+def _is_an_hour(mention: Mention, text: str, evidence: Evidence) -> bool:
+    """The 9 of `9 or 10 PM`, in the same half of the day as the 10."""
+    link = _OR_A_TIME.match(text, mention.end)
+    other = next(times(text[link.end() : link.end() + 25]), None) if link else None
+    if not other or other.start or mention.value.number not in range(1, 13):
+        return False
+    hour = int(mention.value.number) % 12 * 60
+    return evidence.has_time([each // 720 * 720 + hour for each in other.value], scheduled=False)
 
 
 def is_computed(mention: Mention, text: str, shown: list[Mention], evidence: Evidence) -> bool:

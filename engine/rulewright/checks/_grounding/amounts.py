@@ -32,6 +32,7 @@ _IMPLIED = {
 _ONE_UNIT = re.compile(
     r"\b(?:an?|first|next|last|past) (?:full |free |business |working )?(minute|hour|day|week|fortnight|month|year)\b"
 )
+_HOURS_AND_MINUTES = re.compile(r"\b(an|one|\d) (?:hour|hr)s?,? (?:and )?(\d\d?) min")
 _LIST_ITEM = re.compile(r"(?P<indent>[ \t]*+)(?:(?:[-+•]|(?P<number>\d{1,3})[.)])[ \t]|(?<=[ \t]))")
 _SERIES = re.compile(r"[^.:;()\n]+")
 _LAST_ITEM = re.compile(r"\b(?:and|or)\b")
@@ -150,7 +151,10 @@ class Amounts:
     def _implied(self) -> list[Quantity]:
         lower = self._text.lower()
         units = filter(None, map(unit_named, set(_ONE_UNIT.findall(lower))))
-        return [*(Quantity(1, *unit) for unit in units), *(each for at, each in _IMPLIED.items() if at.search(lower))]
+        implied = [Quantity(1, *unit) for unit in units]
+        for hours, minutes in _HOURS_AND_MINUTES.findall(lower):
+            implied.append(Quantity(60 * (int(hours) if hours.isdigit() else 1) + int(minutes), "time", 60))
+        return [*implied, *(each for at, each in _IMPLIED.items() if at.search(lower))]
 
     @cached_property
     def _ascending(self) -> list[float]:
@@ -206,7 +210,8 @@ class Amounts:
             for value in itertools.takewhile((high * size).__ge__, self._ascending[start : start + 50]):
                 for known in self._by_value[value]:
                     converted = known.dimension == stated.dimension and known.size != stated.size
-                    finer = converted or (step_of(known.number) < step * 0.99 and not known.hedge)
+                    is_bounded = stated.hedge in _FROM_BELOW and known.dimension == stated.dimension
+                    finer = converted or ((is_bounded or step_of(known.number) < step * 0.99) and not known.hedge)
                     own = known.base / stated.size if known.dimension else known.number
                     is_signed_alike = stated.number >= 0 or own < 0
                     if finer and is_signed_alike and comparable(stated, known) and low - 1e-9 <= abs(own) <= high:

@@ -12,6 +12,7 @@ from rulewright.checks._grounding.signs import adds_a_sign, drops_the_sign
 from rulewright.checks._grounding.sources import GroundingSource, written_value
 from rulewright.checks._grounding.terms import terms
 from rulewright.checks._grounding.ties import SourcePlace, Terms, Tied, Ties, places
+from rulewright.checks._grounding.voices import without_basis
 from rulewright.checks._numbers import Mention, Quantity, plain_reading
 from rulewright.checks._numbers.moments import Day
 
@@ -20,9 +21,12 @@ _PRICE = terms("price cost")
 _RATING = terms("stars rating rated")
 _RATES = terms("rate percent percentage pct share growth margin")
 _SUMMARY = terms("overall average")
-_HAS_A_RATING = re.compile(r"(?i)\b(?:has|holds|boasts|maintains|with|is rated)\b")
+_HAS_A_RATING = re.compile(
+    r"(?i)\b(?:(?:has|holds|boasts|maintains|with)(?: (?!of )[a-z]+){0,4}?(?: rating of)?|is rated|is a) [\d\x00]"
+)
+_OVERALL_RATING = re.compile(r"(?i)\b(?:has|holds|with) an (?:overall|average) (?:\w+ )?rating of [\d\x00]")
 _ONE_OPINION = re.compile(
-    r"(?i)\b(?:review(?:ers?)?|customer|user|guest|one|another|some|ratings|(?:stars?|rating) for)\b"
+    r"(?i)\b(?:review(?:s|ers?)?|customer|user|guest|one|another|some|ratings|(?:stars?|rating) for)\b"
 )
 _HAS_A_VALUE = re.compile(r"[^\W\d].*\d")
 _WIDEST_RATIO = 50
@@ -139,7 +143,11 @@ def tieable(mentions: Sequence[Mention]) -> list[Mention]:
 
 def _is_overall(place: SourcePlace) -> bool:
     """`It has a rating of 3` does not speak of one review."""
-    return bool(_HAS_A_RATING.search(place.clause)) and not _ONE_OPINION.search(place.sentence) and not place.neighbours
+    if place.neighbours:
+        return False
+    if explicit := _OVERALL_RATING.search(place.clause):
+        return not _ONE_OPINION.search(without_basis(place.clause[: explicit.start()]))
+    return bool(_HAS_A_RATING.search(place.clause)) and not _ONE_OPINION.search(without_basis(place.sentence))
 
 
 def _with_synonyms(words: Terms) -> Terms:

@@ -49,11 +49,14 @@ _SHUT = re.compile(r"(?i)day: (?:closed|unknown)")
 _MEASURE = re.compile(r"(\d+(?:\.\d+)?)([a-z]{2,4})")
 _IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
 _FIELD_OR_PRICE = re.compile(
-    r"(?i)[:|=\t] ?[\d., -]*\Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
+    r"(?i)[:|=\t] ?[\d., -]*\Z|\bfor \Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
 )
 _BEFORE_AN_HOUR = re.compile(r"(?i)\b(?:at|until|till?|around|by|before|after) \Z")
 _RANGE = re.compile(r" ?- ?| to ")
 _IN_ONE_SENTENCE = re.compile(r"[A-Za-z', ]{4,80}")
+_WHOLE_DAY_CLOCK = re.compile(r"\b(?:1[3-9]|2[0-3]):[0-5]")
+_STATEMENT_END = re.compile(r"[.!?;:] |\n")
+_SHORT_YEAR = re.compile(r"(?<= ')\d\d\b(?!')")
 _DIGITS = re.compile(r"\d{3,}")
 
 
@@ -238,10 +241,15 @@ class Evidence:
         return self._minutes([each for each in self._values("time", tuple) if each.start not in dates])
 
     def _minutes(self, times: list[Mention]) -> set[int]:
-        readings = [each.value for each in times]
-        # Beside 17:30, 9:30 is in the morning.
-        whole_day = re.search(r"\b(?:1[3-9]|2[0-3]):[0-5]", self.text)
-        return {minutes for each in readings for minutes in (each[:1] if whole_day else each)}
+        """Beside 17:30, 9:30 is in the morning. A review's `closed at 9:30` does not share the record's clock."""
+        if not _WHOLE_DAY_CLOCK.search(self.text):
+            return {minutes for each in times for minutes in each.value}
+        return {minutes for each in times for minutes in (each.value if self._is_told(each) else each.value[:1])}
+
+    def _is_told(self, time: Mention) -> bool:
+        before = _STATEMENT_END.split(self.text[max(time.start - 100, 0) : time.start])[-1]
+        after = _STATEMENT_END.split(self.text[time.end : time.end + 100])[0]
+        return bool(_IN_PROSE.search(before[-12:])) and not _WHOLE_DAY_CLOCK.search(f"{before} {after}")
 
     def has_time(self, readings: Iterable[int], *, scheduled: bool) -> bool:
         times = self._undated_times if scheduled else self._times
@@ -255,7 +263,8 @@ class Evidence:
         bare = [each for each in self._values("number", Quantity) if _may_be_an_hour(each.value)]
         hours = [each for each in bare if _BEFORE_AN_HOUR.search(self.text, max(each.start - 8, 0), each.start)]
         for first, last in itertools.pairwise(bare):
-            if _RANGE.fullmatch(self.text, first.end, last.start):
+            link = self.text[first.end : last.start]
+            if _RANGE.fullmatch(link) or (link == " and " and self.text.endswith("between ", 0, first.start)):
                 hours += [first, last]
         return {int(each.value.number) % 12 * 60 for each in hours}
 
@@ -272,7 +281,9 @@ class Evidence:
     def _parts(self) -> set[float]:
         """Numbers inside other facts: a year, a day of the month, an id's digits and a card's last four."""
         runs = [run for each in self._ids for run in _DIGITS.findall(each) if len(run) < 16 or each.isdigit()]
-        return {float(part) for run in runs for part in (run, run[-4:])} | {day.year for day in self._days if day.year}
+        years = {day.year for day in self._days if day.year}
+        years |= {self._year - (self._year - int(short)) % 100 for short in _SHORT_YEAR.findall(self.text)}
+        return {float(part) for run in runs for part in (run, run[-4:])} | years
 
     def has_part(self, stated: Quantity, ordinal: bool) -> bool:
         if ordinal:
@@ -297,6 +308,8 @@ class Evidence:
             # Records write 0:0-0:0 both for a day without hours and for one without a break.
             listed = len(self._weekdays) - len(_SHUT.findall(self.text))
             return stated.number in (listed, listed - self.text.count("day: 0:0-0:0"))
+        if stated.per == "day" and self.schedule.has_length(stated.base / 60):
+            return True
         if stated.base / 60 in self._waits:
             return True
         if stated.size >= _DAY:

@@ -9,6 +9,7 @@ _KEY_BREAK = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
 _NAMING_KEY = re.compile(r"(?i)\b(?:name|title|label|id|sku|code|number|symbol|ticker)$")
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 _DAYS = re.compile(rf"(?i){_DAY}(?:[-_]{_DAY})?|week(?:day|end)s?")
+_COUNTING_KEY = re.compile(r"([A-Za-z][a-z]{3,})_?(\d+)_?([A-Za-z][a-z]{3,})")
 _MOST_LABEL_WORDS = 6
 _MOST_NAMES = 12
 
@@ -32,9 +33,11 @@ class Field(NamedTuple):
 
 
 def key_words(key: str) -> str:
-    """`unit_price` gives `unit price`, and `mon_fri` gives `Mon-Fri`."""
+    """`unit_price` gives `unit price`, `Open24Hours` gives `Open 24 Hours`, and `mon_fri` gives `Mon-Fri`."""
     if _DAYS.fullmatch(key):
         return key.title().replace("_", "-")
+    if counted := _COUNTING_KEY.fullmatch(key):
+        return " ".join(counted.groups())
     return key if any(map(str.isdigit, key)) else _KEY_BREAK.sub(" ", key)
 
 

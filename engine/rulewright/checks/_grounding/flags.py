@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rulewright.checks._grounding.fields import SourceRecord
 from rulewright.checks._grounding.sources import GroundingSource
-from rulewright.checks._grounding.stances import Stance, clause_around, stance
+from rulewright.checks._grounding.stances import Stance, clause_around, may_deny, stance
 from rulewright.checks._grounding.terms import FUNCTION_WORDS, terms
 from rulewright.checks._grounding.voices import Voices, is_reported
 from rulewright.checks._numbers import plain_reading
@@ -29,7 +29,15 @@ _SYNONYMS = {
     for group in (
         ("wi fi", "wifi", "wireless internet", "internet access"),
         ("take out", "takeout", "take away", "carry out"),
-        ("outdoor seating", "outdoor dining", "outside seating", "patio seating", "seating outside", "al fresco"),
+        (
+            "outdoor seating",
+            "outdoor dining",
+            "outside seating",
+            "patio seating",
+            "outdoor patio",
+            "seating outside",
+            "al fresco",
+        ),
         ("group", "large parties"),
         ("ambience", "ambiance", "atmosphere", "vibe", "setting", "environment", "feel"),
         ("reservation", "booking", "reserve a table", "book a table"),
@@ -55,7 +63,10 @@ _SUITS = re.compile(r"(?i)\b(?:for|accommodat\w+|welcom\w+|cater\w*|suit\w*|host
 _SAID_OF_IT = re.compile(r" (?:is|are|was|were)(?: not|n't| also)? (\w+)")
 _COPULA = re.compile(r" (?:is|are|was|were|has|have)(?: not|n't)?(?: been)?(?= )")
 _LISTED = re.compile(r",? (?:and|or|yet) |, ")
+_TOO_LITTLE = re.compile(r"(?i)\black of \Z")
+_IS_A = re.compile(r"\bis an? (?:\w+(?:,| and) )?\Z")
 _MOST_FEATURES = 500
+_NEAR = 60
 
 
 class Flag(NamedTuple):
@@ -75,7 +86,8 @@ class _Feature(NamedTuple):
     group: re.Pattern[str] | None
     """The word that must be near, such as `parking` for `street`."""
     flags: list[Flag]
-    in_prose: bool
+    in_prose: frozenset[Stance]
+    """What the source's prose may be taken to say of it."""
     by_term: dict[str, list[Flag]]
     """The flags by the words that tell their records apart."""
 
@@ -103,7 +115,7 @@ class Flags:
                 _pattern(name),
                 _pattern(group) if group else None,
                 flags,
-                _is_spoken_of(name, group, prose),
+                _said_in_prose(name, group, prose),
                 _by_term(flags),
             )
             for (name, group), flags in list(named.items())[:_MOST_FEATURES]
@@ -147,7 +159,11 @@ def _meant(feature: _Feature, words: str) -> list[Flag]:
 
 def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[str]) -> bool:
     sentence = match.string
-    if said == "unclear" or (feature.in_prose and (flag.value is None or is_reported(sentence))):
+    if said == "unclear" or (flag.value is None and said in feature.in_prose):
+        return False
+    if feature.in_prose and is_reported(sentence):
+        return False
+    if feature.in_prose and _TOO_LITTLE.search(sentence, 0, match.start()):  # A reviewer's `lack of parking`.
         return False
     if not flag.is_feature and not _is_predicated(flag, match):
         return False
@@ -180,6 +196,8 @@ def _is_in_its_group(feature: _Feature, match: re.Match[str], named: list[tuple[
     """`street` is about parking if the sentence says so, or lists it with another of the group: `street or valet`."""
     sentence = match.string
     if not feature.group or feature.group.search(sentence):
+        return True
+    if feature.group.fullmatch("ambience") and _IS_A.search(sentence, 0, match.start()):  # `It is a trendy bar.`
         return True
     return any(
         _LISTED.fullmatch(sentence, min(match.end(), other_match.end()), max(match.start(), other_match.start()))
@@ -242,11 +260,16 @@ def _spelling(name: str) -> str:
     return "[ -]?".join([*first, last])
 
 
-def _is_spoken_of(name: str, group: str, prose: str) -> bool:
+def _said_in_prose(name: str, group: str, prose: str) -> frozenset[Stance]:
+    """Any mention may show that a thing is there. Only one beside a negation may show that it is not."""
     if group and group not in _SYNONYMS["ambience"] and not _pattern(group).search(prose):
-        return False
-    hints = _HINTS.get(name)
-    return bool(_pattern(name).search(prose) or (hints and re.search(rf"(?i)\b(?:{hints})", prose)))
+        return frozenset()
+    mentions = list(_pattern(name).finditer(prose))
+    if hints := _HINTS.get(name):
+        mentions += re.finditer(rf"(?i)\b(?:{hints})", prose)
+    if any(may_deny(prose[max(each.start() - _NEAR, 0) : each.end() + _NEAR]) for each in mentions):
+        return frozenset(("affirms", "denies"))
+    return frozenset(("affirms",) if mentions else ())
 
 
 def _is_flag(value: Any) -> bool:

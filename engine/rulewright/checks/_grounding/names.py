@@ -118,7 +118,9 @@ class Names:
         spelt_out = initials in self._wording.words if len(initials) > 2 else initials.upper() in self._first_names
         if len(words) > 1 and spelt_out and initials not in NOT_NAMES:
             return True
-        return all(map(self._has_word, words)) and not self._is_recombined(words)
+        if all(map(self._has_word, words)):
+            return not self._is_recombined(words)
+        return len(words) > 1 and self._wording.has_clipped(tokens(" ".join(words)))
 
     @cached_property
     def written(self) -> list[str]:
@@ -140,7 +142,8 @@ class Names:
 
     @cached_property
     def _stems(self) -> set[str]:
-        return {_stem(word) for word in (*self._wording.words, *self._respelt)}
+        words = self._wording.words | self._respelt
+        return {*map(_stem, words), *(word for word in words if word.endswith("s"))}  # Parisian comes from Paris.
 
     @cached_property
     def _respelt(self) -> set[str]:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rulewright.checks._grounding.stances import clause_around, is_wished
-from rulewright.checks._grounding.voices import is_reported
+from rulewright.checks._grounding.voices import is_reported, without_basis
 from rulewright.checks._numbers import Mention
 from rulewright.checks._numbers.moments import WEEKDAYS, times, weekdays
 from rulewright.checks._reading import Span
 
 _WEEK = frozenset(range(7))
 _GROUP = re.compile(
-    r"(?i)\b(?:(?P<work>weekdays?)|(?P<end>weekends?)|daily|every ?day(?: of the week)?|(?:seven|7) days(?: a week)?"
-    r"|all week)\b"
+    r"(?i)\b(?:(?P<work>weekdays?)|(?P<end>weekends?)(?P<nights> (?:night|evening)s?)?|daily"
+    r"|every ?day(?: of the week)?|(?:seven|7) days(?: a week)?|all week)\b"
 )
 _THROUGH = re.compile(r"(?i)\.? ?(?:-+|to|through|thru|until|till) ?")
 _UNTIL = re.compile(r"(?i) ?(?:-+|to|until|till|and|[,;]? ?(?:and )?clos\w+(?: at|:)) ?")
@@ -24,10 +24,12 @@ _LEADS_TO_DAYS = re.compile(r"(?i),? (?:(?:on|from|for|during|every|over|between
 _NEXT_SHIFT = re.compile(r"(?i)[,;]? ?(?:(?:and|&|then|again|from|\(?(?:for )?(?:lunch|dinner)[,:)]?) )*")
 _ABOUT_HOURS = re.compile(r"(?i)\b(?:open\w*|clos(?:e[ds]?|ing)|operat\w+|hours)\b|^\W*\w+(?: ?(?:-|to) ?\w+)?:")
 _OTHER_HOURS = re.compile(
-    r"(?i)\b(?:happy hour|kitchen|review\w*|visit(?:ed)|holidays?|next|this (?:\w+day|week)|today|tomorrow)\b"
+    r"(?i)\b(?:happy hour|kitchen|visit(?:ed)|holidays?|next|this (?:\w+day|week)|today|tomorrow)\b"
 )
+_REVIEW = re.compile(r"(?i)\breview")
 _ROUGHLY = re.compile(
-    r"(?i)\b(?:most|general\w*|typical\w*|usual\w*|var(?:y|ies|ying)|rang\w+|as (?:early|late)|or (?:earli|lat)er)\b"
+    r"(?i)\b(?:most|general\w*|typical\w*|usual\w*|var(?:y|ies|ying)|depend\w+|differ\w*|earliest|latest|rang\w+(?! of)"
+    r"|as (?:early|late)|or (?:earli|lat)er)\b"
 )
 _SHUT_BEFORE = re.compile(r"(?i)\b(?:closed|not open)(?: only| all day)?(?: on| for| every|:)?(?: the)? \Z")
 _SHUT_AFTER = re.compile(r"(?i)(?::| -|,? when (?:it is|they are|it's)| is| are)? closed\b(?! on| at| for| [A-Z])")
@@ -35,7 +37,9 @@ _OPEN_BEFORE = re.compile(
     r"(?i)\b(?:open(?:s|ing)?|operat\w+)(?:(?! (?:with|later|longer|earlier|\w+day)s?\b) [a-z]+){0,6} \Z"
 )
 _EXCEPTS = re.compile(r"(?i)\b(?:except\w*|exclud\w+|but|not?|closed|apart|other than|unavailable|unlisted)\b|n't")
-_ONE_END = re.compile(r"(?i)\b(?:(?P<opens>open(?:s|ing)? at)|clos(?:es?|ing) at|until|till) \Z")
+_ONE_END = re.compile(r"(?i)\b(?:(?:(?P<opens>open(?:s|ing)?)|clos(?:es?|ing)) (?:at|time is)|until|till) \Z")
+_ONE_END_VARIES = re.compile(r"(?i)\b(?:opens|opening|clos(?:es?|ing))(?: times?)?(?: \w+)? between \Z")
+_SENTENCE_END = re.compile(r"(?<![ap]\.m)\. |\n")
 
 
 class _Days(NamedTuple):
@@ -68,7 +72,8 @@ class Schedule:
     def __init__(self, text: str) -> None:
         self._hours: dict[int, list[tuple[_Hours, str]]] = defaultdict(list)
         for part in re.split(r"\n|; (?!clos)|(?<=[a-zM\d]{2})\. ", text):
-            if len(part) < 400 and not _OTHER_HOURS.search(part) and (groups := _day_groups(part)):
+            is_other = _OTHER_HOURS.search(part) or _REVIEW.search(part)
+            if len(part) < 400 and not is_other and (groups := _day_groups(part)):
                 for days, hours in _pairs(part, groups):
                     for day in days if hours.opens and hours.closes else ():
                         self._hours[day].append((hours, part[slice(*hours.span)]))
@@ -78,10 +83,12 @@ class Schedule:
 
     def departures(self, sentence: str, following: str) -> Iterator[Departure]:
         """Where the sentence gives a day other hours. An exception may come in the `following` text."""
-        if not _ABOUT_HOURS.search(sentence) or _OTHER_HOURS.search(sentence) or sentence.rstrip().endswith("?"):
+        if _OTHER_HOURS.search(sentence) or sentence.rstrip().endswith("?"):
+            return
+        if not _ABOUT_HOURS.search(sentence) and not self._is_quoted_in(sentence):
             return
         groups = _day_groups(sentence)
-        later = _day_groups(following)
+        later = _day_groups("\n".join(filter(_may_give_hours, _SENTENCE_END.split(following))))
         shut = [group for group in groups if _is_shut(sentence, group.span)]
         opened = _within_the_week([group for group in groups if group not in shut])
         pairs = list(_pairs(sentence, opened))
@@ -92,6 +99,16 @@ class Schedule:
         ]
         yield from (each for each in found if _is_own_claim(sentence, each.span))
 
+    def has_length(self, minutes: float) -> bool:
+        """True if it is open that long on some day."""
+        ranges = (hours for day in self._hours.values() for hours, _ in day)
+        return any((each.closes[0] - each.opens[0]) % 1440 == minutes for each in ranges)
+
+    def _is_quoted_in(self, sentence: str) -> bool:
+        """A sentence that repeats some day's hours is about opening hours, whatever its verb."""
+        stated = (each for each in _time_ranges(sentence) if each.opens and each.closes)
+        return any(self._has(day, each) for each in stated for day in self._hours)
+
     def _wrongly_shut(self, shut: list[_Days]) -> Iterator[Departure]:
         for group in shut:
             if open_days := [day for day in sorted(group.days) if self._is_surely_open(day)]:
@@ -101,7 +118,7 @@ class Schedule:
         self, sentence: str, groups: list[_Days], pairs: list[_Pair], later: list[_Days]
     ) -> Iterator[Departure]:
         """The first day without hours that is given some, or is said to be open."""
-        if _EXCEPTS.search(sentence):
+        if not groups or _makes_an_exception(sentence):
             return
         with_hours = frozenset().union(*(days for days, _ in pairs))
         for group in groups:
@@ -139,10 +156,22 @@ class Schedule:
         return Departure(span, WEEKDAYS[day].title(), ", ".join(list(given)[:3]))
 
 
+def _may_give_hours(sentence: str) -> bool:
+    return bool(_ABOUT_HOURS.search(sentence) or _EXCEPTS.search(sentence) or any(times(sentence)))
+
+
+def _makes_an_exception(sentence: str) -> bool:
+    """A `but` or a `not` in a later clause that names no day, as in `but it has no WiFi`, excepts none."""
+    _, end = clause_around(sentence, _day_groups(sentence)[-1].span)
+    return bool(_EXCEPTS.search(sentence, 0, end) or _ABOUT_HOURS.search(sentence, end))
+
+
 def _is_own_claim(sentence: str, span: Span) -> bool:
     """False for hours that somebody reports or wishes for."""
     before = sentence[: span[0]]
-    start, _ = clause_around(sentence, span)
+    start, end = clause_around(sentence, span)
+    if _REVIEW.search(without_basis(sentence[:end])):
+        return False
     return not is_reported(before) and not is_wished(before[start:])
 
 
@@ -167,7 +196,8 @@ def _day_groups(text: str) -> list[_Days]:
     """Ranges and lists of days, each as one group."""
     single = [_Days((each.start, each.end), frozenset([each.value])) for each in weekdays(text)]
     for match in _GROUP.finditer(text):
-        days = range(5) if match["work"] else range(5, 7) if match["end"] else _WEEK
+        weekend = (4, 5) if match["nights"] else (5, 6)
+        days = range(5) if match["work"] else weekend if match["end"] else _WEEK
         single.append(_Days(match.span(), frozenset(days), is_loose=len(days) < len(_WEEK)))
     groups: list[_Days] = []
     previous = 0
@@ -194,7 +224,8 @@ def _time_ranges(text: str) -> list[_Hours]:
         first = waiting.pop(0)
         if waiting and _UNTIL.fullmatch(text, first.end, waiting[0].start):
             last = waiting.pop(0)
-            ranges.append(_Hours((first.start, last.end), first.value, last.value))
+            ends = ((), ()) if _ONE_END_VARIES.search(text, 0, first.start) else (first.value, last.value)
+            ranges.append(_Hours((first.start, last.end), *ends))
         elif end := _ONE_END.search(text, 0, first.start):
             span = (first.start, first.end)
             ranges.append(_Hours(span, first.value, ()) if end["opens"] else _Hours(span, (), first.value))

@@ -17,13 +17,19 @@ _REPORTS = re.compile(
     r"|one(?! hour| day)|another|others|said|says?"
     r"|prais\w+|complain\w+|mention\w+|describ\w+|not(?:ed|ing)|appreciat\w+|enjoyed|loved?)\b"
 )
+_BASIS = re.compile(r"(?i)\bbased on (?:\S+ ){0,3}reviews\b")
 # Any description has these words, so sharing them with a review shows nothing.
 _COMMONPLACE = terms("offers provides available free place business customers guests good great enjoy options one")
 
 
 def is_reported(words: str) -> bool:
     """True if the words pass on what somebody said or met with."""
-    return bool(_REPORTS.search(words))
+    return bool(_REPORTS.search(without_basis(words)))
+
+
+def without_basis(words: str) -> str:
+    """`based on 40 reviews` says how a rating was made, and reports no opinion."""
+    return _BASIS.sub("", words)
 
 
 class Voices:

@@ -21,6 +21,11 @@ def squeezed(word: str) -> str:
     return word.translate(_JOINERS).casefold()
 
 
+def _stands_for(short: str, word: str) -> bool:
+    """Much must be cut off, or Dan would stand for Dana."""
+    return short == word or (len(short) >= 3 and len(word) >= len(short) + 4 and word.startswith(short))
+
+
 class Wording:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -53,6 +58,11 @@ class Wording:
     def has_quoted(self, phrase: list[str]) -> bool:
         """The source may write `&` for the `and` of a quotation."""
         return self.has(phrase) or ("&" in self._text and self.has([word for word in phrase if word != "and"]))
+
+    def has_clipped(self, phrase: list[str]) -> bool:
+        """True for `sauvignon blanc`, where the source has `sauv blanc`."""
+        stretches = (self._tokens[start : start + len(phrase)] for start in self._starts(phrase) if start >= 0)
+        return any(len(each) == len(phrase) and all(map(_stands_for, each, phrase)) for each in stretches)
 
     def nearest(self, phrase: list[str]) -> str | None:
         """The stretch of the same length that shares most words with `phrase`, if it shares half."""
