@@ -1,8 +1,11 @@
 """The short cuts that make a new process quick give what the long ways give."""
 
 import dataclasses
+import inspect
+import pickle
 import subprocess
 import sys
+from typing import ClassVar
 
 import jsonpath
 import jsonschema
@@ -11,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rulewright import Finding, Step
+from rulewright._core.dataclass import dataclass
 from rulewright._core.paths import select
 from rulewright.packs._lookup import built_in_names, find_pack
 
@@ -44,6 +48,58 @@ def test_records_compare_hash_and_print_as_dataclasses_do():
     assert Step(kind="user") == Step(kind="user")
     with pytest.raises(TypeError):
         hash(Step(kind="user"))
+
+
+def family(decorator, **options):
+    @decorator(**options)
+    class Parent:
+        kind: ClassVar[str] = "parent"
+        name: str
+        size: int = 1
+        _: dataclasses.KW_ONLY
+        tags: list = dataclasses.field(default_factory=list)
+        hidden: int = dataclasses.field(default=2, repr=False, compare=False)
+        seen: dict = dataclasses.field(default_factory=dict, init=False)
+        unset: int = dataclasses.field(default=3, init=False)
+        length: int = dataclasses.field(init=False)
+
+        def __post_init__(self):
+            object.__setattr__(self, "length", len(self.name))
+
+    @decorator(**options)
+    class Child(Parent):
+        size: int = 5
+        more: str = "more"
+
+    @dataclasses.dataclass(**options)
+    class Plugin(Child):
+        own: int = 0
+
+    return Parent, Child, Plugin
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("slots", [False, True])
+@pytest.mark.parametrize("kw_only", [False, True])
+def test_the_quick_decorator_makes_the_classes_that_the_standard_one_does(frozen, slots, kw_only):
+    options = {"frozen": frozen, "slots": slots, "kw_only": kw_only}
+    for ours, standard in zip(family(dataclass, **options), family(dataclasses.dataclass, **options), strict=True):
+        assert str(inspect.signature(ours)) == str(inspect.signature(standard))
+        assert ours.__match_args__ == standard.__match_args__
+        one = ours(name="abc", tags=[1])
+        assert repr(one) == repr(standard(name="abc", tags=[1]))
+        assert dataclasses.asdict(one) == dataclasses.asdict(standard(name="abc", tags=[1]))
+        assert one == dataclasses.replace(one, hidden=9) != dataclasses.replace(one, size=9)
+        assert ours(name="a").tags is not ours(name="a").tags
+        assert hasattr(one, "__dict__") is not slots
+        if frozen:
+            with pytest.raises(dataclasses.FrozenInstanceError):
+                del one.name
+
+
+def test_a_frozen_record_with_slots_is_pickled():
+    finding = Finding("Too long.", span=(0, 1))
+    assert pickle.loads(pickle.dumps(finding)) == finding
 
 
 def test_a_new_process_finds_an_installed_plugin(tmp_path):
