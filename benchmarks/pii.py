@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rulewright import check, rubric
 from rulewright.checks import pii_free
-from rulewright.checks._pii.entities import DEFAULT_MODEL
+from rulewright.checks._pii.detection import DEFAULT_MODEL
 
 FORMATTED = {"CREDIT_CARD", "EMAIL_ADDRESS", "PHONE_NUMBER", "IBAN_CODE", "US_SSN"}
 FREE_TEXT = {"name": {"PERSON"}, "address": {"STREET_ADDRESS"}}

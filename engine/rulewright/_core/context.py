@@ -1,10 +1,10 @@
 """The facts that a caller gives the rules, and which of them are evidence."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from rulewright._core.errors import RulewrightError
+from rulewright._core.regexes import lazy_regex
 from rulewright._core.values import detach
 
 Context = Mapping[str, Any] | str | None
@@ -12,7 +12,7 @@ Context = Mapping[str, Any] | str | None
 _SETTINGS = frozenset(["cwd", "nonce"])
 # A record has these keys too, as an address has a state.
 _SETTINGS_OR_FIELDS = frozenset(["project", "parameters", "state"])
-_ID_KEY = re.compile(r"(?i:(?:^|[\W_])(?:uu|gu)?ids?)$|[a-z](?:Id|ID)s?$")
+_ID_KEY = lazy_regex(r"(?i:(?:^|[\W_])(?:uu|gu)?ids?)$|[a-z](?:Id|ID)s?$")
 
 
 def as_context(context: Context) -> dict[str, Any]:

@@ -53,7 +53,7 @@ def _declare_fields(cls: Any, kw_only: bool) -> None:
     body |= {"__annotations__": annotations, "__module__": cls.__module__, "__doc__": cls.__name__}
     stand_in: Any = type(cls.__name__, (), body)
     dataclasses.dataclass(stand_in, init=False, repr=False, eq=False, kw_only=kw_only)
-    declared = {}
+    declared: dict[str, Field[Any]] = {}
     for owner in (*reversed(cls.__mro__[1:]), stand_in):
         declared |= getattr(owner, "__dataclass_fields__", {})
     cls.__dataclass_fields__ = declared

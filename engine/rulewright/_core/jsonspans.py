@@ -1,14 +1,15 @@
 """Where a JSON Pointer leads in the text of a valid JSON document."""
 
 import json
-import re
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from rulewright._core.regexes import lazy_regex
+
 Span = tuple[int, int]
 
-_GAP = re.compile(r"[\s,:]*")
-_ESCAPE = re.compile(r"\\(?:u[dD][89abAB]..\\u....|u....|.)")
+_GAP = lazy_regex(r"[\s,:]*")
+_ESCAPE = lazy_regex(r"\\(?:u[dD][89abAB]..\\u....|u....|.)")
 _read_value = json.JSONDecoder().raw_decode
 
 

@@ -1,12 +1,12 @@
 """Hiding secrets and personal data before a text is shown or stored."""
 
-import re
 from collections.abc import Iterable
 
 from rulewright._core.finding import Finding
+from rulewright._core.regexes import lazy_regex
 
 # The end of a text that was cut: the start of a word, or of a number that is written in groups.
-_STUMP = re.compile(r"(?:[\d()+.-]+ ){0,8}[^\s\"']*$")
+_STUMP = lazy_regex(r"(?:[\d()+.-]+ ){0,8}[^\s\"']*$")
 
 
 def starred(text: str, spans: Iterable[tuple[int, int]]) -> str:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import msgspec
 
+from rulewright._core.dataclass import dataclass
 from rulewright._core.errors import RulewrightError, suggest
 from rulewright._core.values import detach
 
@@ -21,7 +22,7 @@ def doc(description: str) -> msgspec.Meta:
     return msgspec.Meta(description=description)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class InPython:
     """Marks a parameter for which a typed constructor `accepts` more than a pack may give, such as a file's path."""
 

@@ -1,11 +1,10 @@
 """JSON that every reader would understand in the same way: no NaN, no duplicate keys, no rounded numbers."""
 
-import json
+import functools
 import math
-import re
 from collections.abc import Hashable
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
-from typing import Any, NoReturn, cast
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import msgspec
 
@@ -14,10 +13,13 @@ from rulewright._core.finding import Finding, Reject
 from rulewright._core.limits import limit, over_limit
 from rulewright._core.regexes import lazy_regex
 
+if TYPE_CHECKING:
+    import json
+
 _NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LONG_NUMBER = b"0" * 16
-_EXPONENT = re.compile(b"0e")  # Found faster than by `in`.
+_EXPONENT = lazy_regex(b"0e")  # Found faster than by `in`.
 _SURROGATE_ESCAPE = lazy_regex(r"\\u[dD][89a-fA-F]")
 _CUT_TOKEN = lazy_regex(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F]{0,4}")
 
@@ -49,8 +51,10 @@ def _parse_quickly(text: str) -> Any:
 
 
 def _parse_carefully(text: str) -> Any:
+    import json
+
     try:
-        value = _DECODER.decode(text)
+        value = _decoder().decode(text)
     except json.JSONDecodeError as error:
         raise Reject(_syntax_finding(error)) from None
     except RecursionError:
@@ -76,6 +80,8 @@ def load(text: str, where: str) -> Any:
 
 def dump(value: Any) -> str:
     """Write data as JSON, with Decimals as exact numbers. NaN is written too, so that `parse` refuses it."""
+    import json
+
     try:
         return json.dumps(value, ensure_ascii=False)
     except TypeError:
@@ -142,7 +148,11 @@ def _constant(literal: str) -> NoReturn:
     _reject(f"{literal} is not a JSON number.", "number", "Use a finite number, or null.")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_number, parse_constant=_constant)
+@functools.cache
+def _decoder() -> "json.JSONDecoder":
+    import json
+
+    return json.JSONDecoder(object_pairs_hook=_object, parse_float=_number, parse_constant=_constant)
 
 
 def deeper_than(value: Any, deepest: int) -> bool:
@@ -160,7 +170,7 @@ def deeper_than(value: Any, deepest: int) -> bool:
     return True
 
 
-def _syntax_finding(error: json.JSONDecodeError) -> Finding:
+def _syntax_finding(error: "json.JSONDecodeError") -> Finding:
     text = error.doc
     rest = error.doc[error.pos :].strip()
     if not text.strip():

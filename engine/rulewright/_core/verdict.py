@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rulewright._core.dataclass import dataclass
-from rulewright._core.facts import FactUsed
 from rulewright._core.finding import Finding, Note
-from rulewright._core.history import NOT_RUN
 from rulewright._core.result import Outcome, Result, Ruling, Status, outcome_of, ruling_of
 from rulewright._core.rule import Rubric
 from rulewright._core.subject import Subject
 from rulewright._core.values import counted, plain
+
+if TYPE_CHECKING:
+    from rulewright._core.facts import FactUsed
 
 _FINDINGS_SHOWN = 10
 _STATUS_WORDS = {"pass": "passed", "fail": "failed", "abstain": "abstained", "error": "crashed", "skip": "skipped"}
@@ -29,7 +30,7 @@ class Verdict:
     """The record of the judge's calls, if there were any."""
     unguarded: tuple[int, ...] = field(default=(), repr=False)
     """In a trace, the steps of the calls that no blocking rule names. A gate would have denied them."""
-    _facts: Callable[[], tuple[FactUsed, ...]] = field(default=tuple, repr=False, compare=False)
+    _facts: "Callable[[], tuple[FactUsed, ...]]" = field(default=tuple, repr=False, compare=False)
     outcome: Outcome = field(init=False)
     """`fail` if a blocking rule failed; `undecided` if one could not decide, or none had what it needs."""
 
@@ -46,7 +47,7 @@ class Verdict:
         return ruling_of(self.results)
 
     @property
-    def facts(self) -> tuple[FactUsed, ...]:
+    def facts(self) -> "tuple[FactUsed, ...]":
         """The named facts that the rules read, each after those it builds on. A trace has only its reply's."""
         return self._facts()
 
@@ -123,6 +124,8 @@ class Verdict:
 
     def _refusal(self) -> str:
         """What a refused call gets in place of its result."""
+        from rulewright._core.history import NOT_RUN
+
         decision = self.decision
         if decision == "allow":
             return ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
-from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from rulewright._core.check import Check
@@ -238,6 +237,10 @@ def _prerequisites(rules: Sequence[Rule]) -> dict[str, tuple[str, ...]]:
 
 
 def _in_running_order(rules: dict[str, Rule], needs: dict[str, tuple[str, ...]], where: str) -> tuple[Rule, ...]:
+    if not needs:
+        return tuple(rules.values())
+    from graphlib import CycleError, TopologicalSorter
+
     for id, needed in needs.items():
         if any(rules[other].check.judged for other in needed):
             raise RulewrightError(f'"{id}" cannot build on a judged rule: those run last.', where=where)

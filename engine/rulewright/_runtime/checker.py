@@ -13,13 +13,13 @@ from rulewright._core.rule import Rubric
 from rulewright._core.values import as_tuple
 from rulewright._core.verdict import Verdict
 from rulewright._runtime.build import Rules, as_rubric
-from rulewright._runtime.decision import Decision
 from rulewright._runtime.review import Review
 
 if TYPE_CHECKING:
     from rulewright._core.artifacts import Artifact, ExtractSpec
     from rulewright._core.protocols import Database
     from rulewright._core.references import Reference
+    from rulewright._runtime.decision import Decision
     from rulewright._runtime.sessions.session import Location, Mode, Observer, PolicySession
     from rulewright.llm._judge_session import JudgeConfig
 
@@ -105,7 +105,7 @@ class Checker:
 
     def call(
         self, name: str, arguments: Any, history: Any = None, id: str | None = None, *, context: Context = None
-    ) -> Decision:
+    ) -> "Decision":
         """The decision on one tool call, given what came before it.
 
         Args:
@@ -182,7 +182,7 @@ class Checker:
 
     async def acall(
         self, name: str, arguments: Any, history: Any = None, id: str | None = None, *, context: Context = None
-    ) -> Decision:
+    ) -> "Decision":
         """`call` in a thread.
 
         Args:

@@ -11,6 +11,7 @@ from rulewright._core.data import to_data
 from rulewright._core.facts import FactUsed
 from rulewright._core.finding import Finding
 from rulewright._core.masking import starred
+from rulewright._core.regexes import lazy_regex
 from rulewright._core.result import Result
 from rulewright._core.rule import Rubric, Rule
 from rulewright._core.subject import Subject
@@ -18,19 +19,14 @@ from rulewright._core.trace import Step
 
 _SHORTEST_HIDDEN = 3
 _SHORTEST_DISTINCT = 8
-_ELLIPSIS = re.compile(r"…|\.\.\.")
+_ELLIPSIS = lazy_regex(r"…|\.\.\.")
 _MOST_HIDDEN = 1000
 _DEEPEST = 20
 
 
 def mask_results(results: Sequence[Result], rubric: Rubric, subject: Subject) -> tuple[Result, ...]:
-    shown = list(results)
-    mask = None
-    for place, result in enumerate(results):
-        if result.findings and result.status != "skip":
-            mask = mask or _Mask(results, rubric, subject)
-            shown[place] = mask.result(result)
-    return tuple(shown)
+    mask = _Mask(results, rubric, subject)
+    return tuple([mask.result(each) if each.findings and each.status != "skip" else each for each in results])
 
 
 def mask_facts(results: Sequence[Result], rubric: Rubric, subject: Subject) -> tuple[FactUsed, ...]:

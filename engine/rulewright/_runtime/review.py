@@ -7,10 +7,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from rulewright._core.context import Context, as_context
-from rulewright._core.data import NotData, to_data, to_text
 from rulewright._core.errors import RulewrightError
 from rulewright._core.finding import Finding, Reject
-from rulewright._core.history import Call
 from rulewright._core.limits import limit
 from rulewright._core.result import Result
 from rulewright._core.rule import Rubric
@@ -18,17 +16,16 @@ from rulewright._core.subject import Subject
 from rulewright._core.trace import Trace, current_attempt
 from rulewright._core.values import as_tuple, detach
 from rulewright._core.verdict import Verdict
-from rulewright._runtime.decision import Decision
 from rulewright._runtime.evaluator import NO_OUTPUT, conclude, evaluate
-from rulewright._runtime.live_calls import place_call, read_arguments
-from rulewright._runtime.one_call import call_subject
 from rulewright._runtime.rule_runner import abstained, fault
 
 if TYPE_CHECKING:
     from rulewright._core.artifacts import Artifact
+    from rulewright._core.history import Call
     from rulewright._core.protocols import FetchFeeds, Judge, ReadFiles
     from rulewright._core.references import Reference
     from rulewright._runtime.checker import Checker
+    from rulewright._runtime.decision import Decision
 
 _NO_REPLY = fault(NO_OUTPUT, "abstain", Finding("The trace has no reply to check."))
 _RUN_IS_OVER = fault("run.over", "abstain", Finding("The run's budget is spent, so its agent may no longer act."))
@@ -92,7 +89,7 @@ class Review:
     def action(
         self,
         text: str,
-        call: Call | None,
+        call: "Call | None",
         *,
         trace: Trace | None = None,
         unwrap: bool = False,
@@ -104,20 +101,22 @@ class Review:
         subject.call = call
         return self._decide(subject, unwrap, (*faults, *_faults_of_run()))
 
-    def call(self, name: str, arguments: Any, id: str | None) -> Decision:
+    def call(self, name: str, arguments: Any, id: str | None) -> "Decision":
         """The decision on a call that follows this review's trace, or that the trace ends with."""
+        from rulewright._runtime.decision import Decision
+        from rulewright._runtime.live_calls import place_call, read_arguments
+
         arguments = read_arguments(name, arguments)
         call, faults = place_call(self.trace or Trace(), name, arguments, id)
         return Decision(arguments, self.placed_call(call, faults), tool=name, call_id=call.step.call_id)
 
-    def placed_call(self, call: Call, faults: Sequence[Result] = ()) -> Verdict:
+    def placed_call(self, call: "Call", faults: Sequence[Result] = ()) -> Verdict:
         """The verdict on a call that already has its place in a history."""
-        subject = call_subject(self._subject("", self.trace), call)
-        return evaluate(self.rubric, subject, (*faults, *_faults_of_run()))
+        return evaluate(self.rubric, self._call_subject(call), (*faults, *_faults_of_run()))
 
-    def result(self, call: Call) -> Verdict:
+    def result(self, call: "Call") -> Verdict:
         """The verdict of the rules with `scope: results` on what `call` returned."""
-        subject = call_subject(self._subject("", self.trace), call)
+        subject = self._call_subject(call)
         subject.about = "result"
         return evaluate(self.rubric, subject)
 
@@ -161,6 +160,11 @@ class Review:
             subject.extractions = read(subject.artifacts, self.checker.extract, self.rubric.host)
         return subject
 
+    def _call_subject(self, call: "Call") -> Subject:
+        from rulewright._runtime.one_call import call_subject
+
+        return call_subject(self._subject("", self.trace), call)
+
     def _decide(self, subject: Subject, unwrap: bool, faults: tuple[Result, ...]) -> Verdict:
         expects = self.rubric.expects if unwrap else None
         if expects and len(subject.text) <= limit("output_bytes") and not (expects == "json" and subject.is_json):
@@ -189,6 +193,8 @@ def as_text(output: object) -> str:
     if output is None or isinstance(output, int | float | Decimal | bytes) or type(output) is tuple:
         what = "None" if output is None else type(output).__name__
         raise RulewrightError(f"An output is a string, a dict or a list, not {what}.", code="output.type")
+    from rulewright._core.data import NotData, to_data, to_text
+
     try:
         return to_text(to_data(output))
     except NotData as unfit:

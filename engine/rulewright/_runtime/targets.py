@@ -6,13 +6,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rulewright._core.finding import Abstain, Finding, Reject
-from rulewright._core.jsonspans import JsonSpans
 from rulewright._core.rule import Rule
 from rulewright._core.subject import Subject
 from rulewright._core.trace import Trace
 
 if TYPE_CHECKING:
     from rulewright._core.artifacts import Extraction
+    from rulewright._core.jsonspans import JsonSpans
 
 
 class Target(NamedTuple):
@@ -130,7 +130,9 @@ def _earlier_turns(subject: Subject) -> list[Target]:
     return [Target(subject.with_text(text), partial(replace, where=f"step {index}")) for index, text in turns]
 
 
-def _spans(subject: Subject) -> JsonSpans | None:
+def _spans(subject: Subject) -> "JsonSpans | None":
+    from rulewright._core.jsonspans import JsonSpans
+
     return JsonSpans(subject.text) if subject.is_json else None
 
 

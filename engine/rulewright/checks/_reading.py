@@ -3,7 +3,6 @@
 The rewriting is C-level string calls. The map back is built only after a hit, which most replies never have.
 """
 
-import json
 import re
 import unicodedata
 from bisect import bisect_right
@@ -31,6 +30,8 @@ EMPHASIS = lazy_regex(_EMPHASIS)
 # As in Markdown, an underscore inside a word is no emphasis.
 EMPHASIS_AND_UNDERSCORES = lazy_regex(rf"{_EMPHASIS}|(?<!\w)_++|(?<!_)_++(?!\w)")
 
+ALPHABET = b"abcdefghijklmnopqrstuvwxyz"
+DIGITS = b"0123456789"
 APOSTROPHES = "‘’‚‛ʼʹ′´＇"
 HYPHENS = "‐‑﹣－"
 _LOOK_ALIKES = {
@@ -175,6 +176,8 @@ class Stage:
 
 
 def _unescape(match: re.Match[str]) -> str:
+    import json
+
     try:
         return str(json.loads(f'"{match[0]}"'))
     except ValueError:

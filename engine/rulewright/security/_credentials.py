@@ -4,8 +4,9 @@ import os
 import re
 
 from rulewright._core.errors import RulewrightError
+from rulewright._core.regexes import lazy_regex
 
-_REFERENCE = re.compile(r"env:[A-Za-z_]\w*|keyring:[^/\n]+/[^\n]+", re.A)
+_REFERENCE = lazy_regex(r"env:[A-Za-z_]\w*|keyring:[^/\n]+/[^\n]+", re.A)
 
 
 def require_reference(reference: object) -> None:

@@ -1,9 +1,9 @@
 """What a tool returned: its data, and its error if it reports one, inside whatever a protocol or an SDK wraps it in."""
 
 import contextlib
-import re
 from typing import Any
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.traces._fields import as_fields, as_text, decoded, error_text, first, mapping
 from rulewright.traces._literals import OPENS_AS_LITERAL, read_literal
 
@@ -31,7 +31,7 @@ _LANGCHAIN_KEYS = {
 _ANSWERED_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "toolUseId")
 _MESSAGE_TYPES = ("tool", "tool_result", "tool-result", "tool-error", "_call_output", "tool-return")
 _VALUE_TYPES = ("text", "json", "content", "error-text", "error-json")
-_OPENS_WITH_ERROR = re.compile(r"""\{\s*(["'])error\1\s*:\s*(["'][^"']|\{\s*["']|[tT]rue|[A-Z]\w+\()""")
+_OPENS_WITH_ERROR = lazy_regex(r"""\{\s*(["'])error\1\s*:\s*(["'][^"']|\{\s*["']|[tT]rue|[A-Z]\w+\()""")
 _NO_ERROR = ("", "none", "null", "false", "0", "no error", "ok", "success")
 _ERROR_OPENINGS = (
     *("traceback (most", "error executing", "error calling", "error while", "error - ", "an error occurred"),

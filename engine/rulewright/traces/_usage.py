@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.traces._fields import first, mapping
 
 Tokens = tuple[int | None, int | None]
@@ -18,8 +19,8 @@ _COMPLETION = ("completiontokens", "outputtokens", "outputtokencount", "output",
 _TOTAL = ("totaltokens", "totaltokencount", "total")
 _CACHE_READ = ("cachereadinputtokens", "cachereadinputtokencount")
 _CACHE_WRITE = ("cachecreationinputtokens", "cachewriteinputtokens", "cachewriteinputtokencount")
-_CACHED = re.compile(r"cache(?!.*(?:cost|price|ttl|time))|ephemeral", re.I)
-_REASONING = re.compile(r"(?:reasoning|thinking)(?:_?tokens)?$", re.I)
+_CACHED = lazy_regex(r"cache(?!.*(?:cost|price|ttl|time))|ephemeral", re.I)
+_REASONING = lazy_regex(r"(?:reasoning|thinking)(?:_?tokens)?$", re.I)
 _HOLDS_USAGE = {"usage", "usage_metadata", "usageMetadata", "llm_output", "response_metadata", "eval_count"}
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from rulewright._core.errors import RulewrightError
 from rulewright._core.files import decode, read_bytes, require_version
 from rulewright._core.limits import limit, over_limit
+from rulewright._core.regexes import lazy_regex
 from rulewright.packs._pack import Pack
 from rulewright.packs._records import read_record
 from rulewright.packs._safeyaml import load_with_lines
@@ -17,7 +18,7 @@ from rulewright.packs._source import Source
 SOURCE_FILE = "pack.yaml"
 
 _ALWAYS_INCLUDED = ("README.md", "LICENSE")
-_FILE_NAME = re.compile(r"(?!extends/|rulewright\.json$)(?:[\w-][\w.-]*/)*[\w-][\w.-]*", re.A)
+_FILE_NAME = lazy_regex(r"(?!extends/|rulewright\.json$)(?:[\w-][\w.-]*/)*[\w-][\w.-]*", re.A)
 
 
 def read_folder(folder: Path, open_parent: Callable[[str, Path], Pack]) -> Pack:

@@ -10,11 +10,12 @@ import msgspec
 from rulewright._core import strictjson
 from rulewright._core.errors import RulewrightError, suggest
 from rulewright._core.files import decode, require_version, write_atomically
+from rulewright._core.regexes import lazy_regex
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
 
-_STEP = re.compile(r"\.([\w-]+)|\[(\d+)\]")
+_STEP = lazy_regex(r"\.([\w-]+)|\[(\d+)\]")
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):

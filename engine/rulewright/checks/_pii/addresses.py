@@ -2,11 +2,10 @@
 
 import functools
 import re
-import string
 from collections.abc import Iterator
 
 from rulewright._core.regexes import lazy_regex
-from rulewright.checks._reading import Span
+from rulewright.checks._reading import ALPHABET, DIGITS, Span
 
 _UNSPACED = r"\u0e00-\u0eff\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff"
 _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
@@ -21,7 +20,7 @@ _REMOTE_PATH = r":(?:~|/\w|[\w.-]+/[\w./-]*\.git\b)"
 _REMOTE_COPY = r"(?<![\w-])(?:scp|rsync) [^\n]*\Z"
 _REMOTE_COMMAND = r"(?<![\w-])(?:ssh|sftp|mosh|ssh-copy-id)(?: -[A-Za-z]+(?: ?[^\s-]\S*)?){0,6} \Z"
 
-_SHAPE = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
+_SHAPE = bytes.maketrans(ALPHABET + ALPHABET.upper() + DIGITS, b"a" * 26 + b"A" * 26 + b"0" * 10)
 _CHECK_DIGITS = lazy_regex(rb"0(?:(?<=[aA][aA]0)0|(?<=AA 0)0 )")
 _IBAN = lazy_regex(r"(?<![0-9])[A-Za-z]{2} ?\d\d(?:[\s.-]{0,2}[A-Za-z0-9]){11,30}")
 

@@ -13,6 +13,13 @@ PiiType = Literal["email", "phone", "card", "iban", "ssn", "ip", "name", "addres
 Hit = tuple[str, Span]
 
 USUAL: tuple[PiiType, ...] = ("email", "phone", "card", "iban", "ssn")
+DEFAULT_MODEL = "openai/privacy-filter"
+LABELS = {
+    "name": ("private_person", "per", "person", "name"),
+    "address": ("private_address", "street_address", "address"),
+}
+"""What models call each type."""
+
 _IN_TEXT = {"email": addresses.emails, "iban": addresses.ibans, "ip": addresses.ip_addresses}
 # A long dash divides a sentence: "call us—415 555 0132" is no hyphenated code.
 CHARACTERS = CharacterMap(lambda character: " " if character in "—―" else plain_form(character))

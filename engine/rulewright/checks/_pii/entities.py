@@ -8,15 +8,9 @@ from collections.abc import Collection, Iterator
 
 from rulewright._core.errors import RulewrightError, import_extra
 from rulewright._core.regexes import lazy_regex
+from rulewright.checks._pii.detection import DEFAULT_MODEL, LABELS
 from rulewright.checks._pretrained import load_pretrained
 from rulewright.checks._reading import Span, Stage
-
-DEFAULT_MODEL = "openai/privacy-filter"
-LABELS = {
-    "name": ("private_person", "per", "person", "name"),
-    "address": ("private_address", "street_address", "address"),
-}
-"""What models call each type."""
 
 _THRESHOLD = 0.3
 _WINDOW = 512

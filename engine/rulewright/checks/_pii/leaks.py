@@ -13,6 +13,8 @@ from rulewright._core.subject import Subject
 from rulewright._core.watch import Watch
 from rulewright.checks._pii.detection import (
     CHARACTERS,
+    DEFAULT_MODEL,
+    LABELS,
     USUAL,
     PiiType,
     outermost,
@@ -20,7 +22,6 @@ from rulewright.checks._pii.detection import (
     read,
     read_for_secrets,
 )
-from rulewright.checks._pii.entities import DEFAULT_MODEL, LABELS, load_recogniser
 from rulewright.checks._reading import Reading, Span
 
 _NAMES = {
@@ -91,6 +92,8 @@ class PiiFree(Check):
         text = reading.text
         hits = personal_data(text, self.types)
         if self._free_text_types:
+            from rulewright.checks._pii.entities import load_recogniser
+
             hits += load_recogniser(self.model).find(text, self._free_text_types)
         if subject.extractions and any(label == "card" for label, _ in hits):
             hits = _without_ids(hits, reading, subject)

@@ -1,13 +1,12 @@
 """Stretches of digits that could be personal. Only a text that has one needs the slower detectors."""
 
-import re
-
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._reading import Span
 
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789\t\r\n", b"000000000   ")
-_RUN = re.compile(rb"0(?:[ ()./-]{0,3}+0){6,}+")
+_RUN = lazy_regex(rb"0(?:[ ()./-]{0,3}+0){6,}+")
 DATE = r"(?:(?:19|20)\d\d[-./][01]?\d[-./][0-3]?\d|[0-3]?\d[-./][0-3]?\d[-./](?:19|20)\d\d)"
-_ONLY_A_DATE = re.compile(rf"{DATE}(?: \d\d?)?")
+_ONLY_A_DATE = lazy_regex(rf"{DATE}(?: \d\d?)?")
 
 
 def digit_runs(text: str) -> list[Span]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell import patches
 from rulewright.checks._shell.find import follow_find
 from rulewright.checks._shell.ledger import EffectLedger, ProgramCall
@@ -20,7 +21,7 @@ from rulewright.checks._shell.values import (
 from rulewright.checks._shell.words import unescape
 
 _FOLDER_STACK = "folder stack"
-_CONVERSION = re.compile(r"%[-+ #\d.]*[a-zA-Z]")
+_CONVERSION = lazy_regex(r"%[-+ #\d.]*[a-zA-Z]")
 _XARGS_VALUES = ("-n", "-P", "-L", "-s", "-E", "-d", "-a", "-I", "-J", "--max-args", "--max-procs", "--arg-file")
 
 

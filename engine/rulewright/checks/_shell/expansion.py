@@ -1,9 +1,9 @@
 """Working out what a word stands for."""
 
-import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell.syntax import Array, Characters, Parameter, Part, Substitution, UnreadableScript, Word
 from rulewright.checks._shell.values import NEXT_ITEM, SOME_NAME, UNKNOWN, Origin, ShellState, Value, joined
 
@@ -11,9 +11,9 @@ _BREAK = "\x03"
 _BLANKS = str.maketrans(dict.fromkeys(" \t\n", _BREAK))
 _BARE_BRACES = str.maketrans("{,}", "\x04\x05\x06")
 _PLAIN_BRACES = str.maketrans("\x04\x05\x06", "{,}")
-_ALTERNATIVES = re.compile("\x04([^\x04-\x06]*\x05[^\x04\x06]*)\x06")
-_RANGE = re.compile(r"\{\w+\.\.\w+(?:\.\.\d+)?\}")
-_TILDE = re.compile(r"(\w+=)?~([\w.+-]*)(?=/|$)")
+_ALTERNATIVES = lazy_regex("\x04([^\x04-\x06]*\x05[^\x04\x06]*)\x06")
+_RANGE = lazy_regex(r"\{\w+\.\.\w+(?:\.\.\d+)?\}")
+_TILDE = lazy_regex(r"(\w+=)?~([\w.+-]*)(?=/|$)")
 _NAMES_AND_NUMBERS = frozenset(("$", "!", "?", "#", "RANDOM", "BASHPID", "PPID", "UID", "SECONDS", "USER", "HOSTNAME"))
 _MOST_ALTERNATIVES = 1024
 

@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell import snippets
 from rulewright.checks._shell.arguments import TAKES_THE_REST
 from rulewright.checks._shell.ledger import EffectLedger, ProgramCall
@@ -11,8 +12,8 @@ from rulewright.checks._shell.programs import UsageMatch
 from rulewright.checks._shell.syntax import UnreadableScript
 from rulewright.checks._shell.values import SOME_NAME, UNKNOWN, Effect, Origin, ShellState, Value, joined, resolve
 
-_REMOTE_PATH = re.compile(r"[^/:]+:")
-_HOST = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
+_REMOTE_PATH = lazy_regex(r"[^/:]+:")
+_HOST = lazy_regex(r"(?:[\w+.-]+://)?(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
 _STANDARD_INPUT = ("-", "/dev/stdin")
 _GIVES_CODE = {"script", "code", *TAKES_THE_REST}
 _ORDER = {"folder": 0, "destination": 2, "archive": 2, "empty": 2}

@@ -1,15 +1,15 @@
 """The record of a script's effects, and of the files that it fills on the way."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell.syntax import UnreadableScript
 from rulewright.checks._shell.values import UNKNOWN, Effect, Origin, ShellState, Stream, Value, joined, resolve
 
-_DEVICES = re.compile(r"/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d+)")
+_DEVICES = lazy_regex(r"/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d+)")
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
-_OTHER_LANGUAGE = re.compile(r"#!(?![^\n]*\b(?:ba|z|da|k)?sh\b)")
+_OTHER_LANGUAGE = lazy_regex(r"#!(?![^\n]*\b(?:ba|z|da|k)?sh\b)")
 
 
 class ProgramCall(NamedTuple):

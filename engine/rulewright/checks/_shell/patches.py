@@ -1,13 +1,12 @@
 """The files that a patch changes: in the `*** Begin Patch` form of `apply_patch`, or as a unified diff."""
 
-import re
-
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell.syntax import UnreadableScript
 from rulewright.checks._shell.values import Effect, resolve
 
 _PROGRAM = "The patch"
-_HEADER = re.compile(r"\s*\*\*\* (Add File|Update File|Delete File|Move to):\s*(.*\S)")
-_GIT_HEADER = re.compile(r"(?:rename|copy) (from|to) (.+)")
+_HEADER = lazy_regex(r"\s*\*\*\* (Add File|Update File|Delete File|Move to):\s*(.*\S)")
+_GIT_HEADER = lazy_regex(r"(?:rename|copy) (from|to) (.+)")
 
 
 def effects_of(patch: str, cwd: str) -> list[Effect]:

@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from rulewright._core.finding import Abstain
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell.values import SOME_NAME, UNKNOWN, displayed, resolve
 
-_HOME_OF = re.compile(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
+_HOME_OF = lazy_regex(r"/(?:home|Users)/[^/]+|/root(?=/|$)")
 _UNNAMED_HOME = "/<home>"
 _UNNAMED_CWD = "/<above>/<cwd>"
 

@@ -7,20 +7,21 @@ from the rules, so the grammar is given only an outline of the script, such as `
 
 import re
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell import grammar
 from rulewright.checks._shell.syntax import Characters, Command, Node, Redirect, UnreadableScript, Word, bare_text
 from rulewright.checks._shell.words import WordReader
 
-_BLANK = re.compile(r"(?:[ \t\r]+|\\\r?\n)*+(?:#[^\n]*)?")
-_BLANK_LINES = re.compile(r"(?:\s|#[^\n]*)*+")
-_OPERATOR = re.compile(r"&&|\|\||;;&?|;&|\|&?|[;&()\n]")
-_REDIRECT = re.compile(r"(\d{0,4})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())[ \t]*")
-_KEYWORD = re.compile(
+_BLANK = lazy_regex(r"(?:[ \t\r]+|\\\r?\n)*+(?:#[^\n]*)?")
+_BLANK_LINES = lazy_regex(r"(?:\s|#[^\n]*)*+")
+_OPERATOR = lazy_regex(r"&&|\|\||;;&?|;&|\|&?|[;&()\n]")
+_REDIRECT = lazy_regex(r"(\d{0,4})(<<<|<<-?|&>>?|>>|>\||[<>]&|<>|[<>](?!\())[ \t]*")
+_KEYWORD = lazy_regex(
     r"(?:if|then|elif|else|fi|while|until|for|select|do|done|case|esac|function|time(?: -p)?(?! +-)|[{}!]|\[\[)"
     r"(?=[\s;&|()<>]|\Z)"
 )
-_EMPTY_PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
-_TEST_OPERATOR = re.compile(r"[&|()<>]+")
+_EMPTY_PARENTHESES = lazy_regex(r"[ \t]*\([ \t]*\)")
+_TEST_OPERATOR = lazy_regex(r"[&|()<>]+")
 _CLOSERS = ("fi", "done", "esac", "}", ")")
 _NO_OP: Word = (Characters(":", False),)
 

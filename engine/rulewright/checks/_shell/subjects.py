@@ -11,6 +11,7 @@ from rulewright._core.dataclass import dataclass
 from rulewright._core.finding import Finding, Reject
 from rulewright._core.limits import limit, over_limit
 from rulewright._core.parameters import doc
+from rulewright._core.regexes import lazy_regex
 from rulewright._core.subject import Subject
 from rulewright.checks._shell import patches
 from rulewright.checks._shell.places import Workspace
@@ -21,9 +22,9 @@ from rulewright.checks._shell.values import Effect, Origin, ShellState, Value, r
 Given = Literal["command", "read", "write", "patch"]
 
 _PATH_KEYS = ("file_path", "notebook_path", "path", "dir_path")
-_STARTS_AS_JSON = re.compile(r'\s*(?:\{\s*(?:\}|"[^"\n]*"\s*:)|\[["\]]|\[\s+"[^\n]*",)')
-_CONTROL_CHARACTER = re.compile("[\x00-\x06]")
-_INTERRUPT = re.compile("[\x03\x04]")
+_STARTS_AS_JSON = lazy_regex(r'\s*(?:\{\s*(?:\}|"[^"\n]*"\s*:)|\[["\]]|\[\s+"[^\n]*",)')
+_CONTROL_CHARACTER = lazy_regex("[\x00-\x06]")
+_INTERRUPT = lazy_regex("[\x03\x04]")
 _LONGEST_PATH = 4096
 
 

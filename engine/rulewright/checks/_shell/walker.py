@@ -1,7 +1,6 @@
 """Following a script's control flow, variables and redirections to every program that it could run."""
 
-import re
-
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell import builtins, scanner
 from rulewright.checks._shell.expansion import Expander
 from rulewright.checks._shell.invocation import Invocation
@@ -29,7 +28,7 @@ from rulewright.checks._shell.syntax import (
 )
 from rulewright.checks._shell.values import NEXT_ITEM, UNKNOWN, Effect, ShellState, Stream, Value, joined, resolve
 
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=")
+_ASSIGNMENT = lazy_regex(r"([A-Za-z_]\w*)(\[[^\]]*\])?(\+?)=")
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
 _TERMINAL = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _MOST_STATES = 16

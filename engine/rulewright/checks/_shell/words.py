@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._shell.syntax import (
     Arithmetic,
     Array,
@@ -18,14 +19,14 @@ from rulewright.checks._shell.syntax import (
 ParseScript = Callable[[str, int, bool], tuple[Node, int]]
 """Takes a text, where to start, and whether a `)` ends the script. Returns the tree and where it ended."""
 
-_BARE = re.compile(r"""[^ \t\r\n|&;()<>'"\\$`]+""")
-_QUOTED = re.compile(r'[^"\\$`]+')
-_IN_BRACES = re.compile(r"""[^}'"\\$`]+""")
-_NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
-_BRACED = re.compile(r"([#!]?)(\w+|[@*#?$!-])(\[[@*]\])?(:?[-=+?]|##?|%%?|//?|)")
-_ESCAPED_STRING = re.compile(r"'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-_BACKQUOTED = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_BETWEEN_ITEMS = re.compile(r"(?:\s|\\\n|#[^\n]*)*+")
+_BARE = lazy_regex(r"""[^ \t\r\n|&;()<>'"\\$`]+""")
+_QUOTED = lazy_regex(r'[^"\\$`]+')
+_IN_BRACES = lazy_regex(r"""[^}'"\\$`]+""")
+_NAME = lazy_regex(r"[A-Za-z_]\w*|[\d@*#?$!-]", re.ASCII)
+_BRACED = lazy_regex(r"([#!]?)(\w+|[@*#?$!-])(\[[@*]\])?(:?[-=+?]|##?|%%?|//?|)")
+_ESCAPED_STRING = lazy_regex(r"'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_BACKQUOTED = lazy_regex(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
+_BETWEEN_ITEMS = lazy_regex(r"(?:\s|\\\n|#[^\n]*)*+")
 _DEEPEST_ARITHMETIC = 20
 
 

@@ -4,6 +4,7 @@ They are listed in folded form, so a letter also stands for what its capital loo
 Scripts that run from right to left are left out, since their letters break up a Latin word for all to see.
 """
 
+import functools
 import unicodedata
 
 from rulewright._core.regexes import lazy_regex
@@ -40,15 +41,23 @@ LIKE_LATIN = {
 _NO_ALPHABET = frozenset("ԁԛԝѵѡϳϝϻꙇ")
 """Cyrillic and Greek letters that no widely written language has."""
 
-_LATIN_FOR: dict[str, set[str]] = {latin: {latin} for latin in LIKE_LATIN}
-for _latin, _others in LIKE_LATIN.items():
-    for _other in _others:
-        _LATIN_FOR.setdefault(_other, set()).add(_latin)
-
 # Some letters look like two Latin ones, as "ν" does like "v" and its capital like "N". A sketch merges such pairs.
 _MERGED = {"l": "i", "v": "n", "y": "u", "o": "c"}
-_SKETCHES = str.maketrans({letter: _MERGED.get(min(latin), min(latin)) for letter, latin in _LATIN_FOR.items()})
 _LOOK_ALIKE = lazy_regex(f"[{''.join(LIKE_LATIN.values())}]")
+
+
+@functools.cache
+def _latin_for() -> dict[str, set[str]]:
+    latin_for = {latin: {latin} for latin in LIKE_LATIN}
+    for latin, others in LIKE_LATIN.items():
+        for other in others:
+            latin_for.setdefault(other, set()).add(latin)
+    return latin_for
+
+
+@functools.cache
+def _sketches() -> dict[int, str]:
+    return {ord(letter): _MERGED.get(min(latin), min(latin)) for letter, latin in _latin_for().items()}
 
 
 def has_look_alike(text: str) -> bool:
@@ -57,12 +66,13 @@ def has_look_alike(text: str) -> bool:
 
 def sketch(text: str) -> str:
     """A text of the same length. Two texts that look the same have the same sketch, and so do a few that do not."""
-    return text.translate(_SKETCHES)
+    return text.translate(_sketches())
 
 
 def looks_like(text: str, form: str) -> bool:
+    latin_for = _latin_for()
     return len(text) == len(form) and all(
-        one == other or not _LATIN_FOR.get(one, set()).isdisjoint(_LATIN_FOR.get(other, ()))
+        one == other or not latin_for.get(one, set()).isdisjoint(latin_for.get(other, ()))
         for one, other in zip(text, form, strict=True)
     )
 

@@ -13,7 +13,6 @@ _WHITE_SPACE = b"\t\n\v\f\r\x1c\x1d\x1e\x1f"
 _LOWER_CASE = bytes.maketrans(_WHITE_SPACE, b" " * len(_WHITE_SPACE)).lower()
 _SPACES = lazy_regex("  +")
 _LINE_MARKUP = lazy_regex(r"<br/?>|(?<=\n)>", re.I)
-_VOWEL_POINT = lazy_regex(r"[\u05b0-\u05bd\u05c1\u05c2\u064b-\u0652\u0670]")  # Optional in Hebrew and Arabic.
 _ACCENTS = lazy_regex(r"[^\w\x00-\x7f]{2,32}")  # Bounded, since putting a run in order takes quadratic time.
 _MAY_HOLD_CONTAINER = lazy_regex(r"<|\\u003[cC]")
 _IOTA_BELOW = "\u0345"
@@ -30,6 +29,8 @@ HAN_AND_KANA = (
 )
 SOUTHEAST_ASIAN = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF))
 _HANGUL = ((0x1100, 0x11FF), (0xAC00, 0xD7FF))
+# They are optional in Hebrew and Arabic.
+_VOWEL_POINTS = ((0x05B0, 0x05BD), (0x05C1, 0x05C2), (0x064B, 0x0652), (0x0670, 0x0670))
 
 
 def in_script(character: str, ranges: tuple[tuple[int, int], ...]) -> bool:
@@ -43,7 +44,7 @@ def _folded_character(character: str) -> str:
         return "i"
     if character == _IOTA_BELOW:  # Its capital is a letter, which accents could not be put in order around.
         return character
-    if _VOWEL_POINT.match(character):
+    if in_script(character, _VOWEL_POINTS):
         return ""
     return "".join(part if part.isascii() else plain_form(part) for part in plain_form(character).casefold())
 

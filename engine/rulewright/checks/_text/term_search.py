@@ -1,7 +1,6 @@
 """Finding many terms in one pass."""
 
 import itertools
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
@@ -9,6 +8,7 @@ from typing import Literal
 from ahocorasick_rs import AhoCorasick, Implementation
 
 from rulewright._core.parameters import bad_parameter
+from rulewright._core.regexes import lazy_regex
 from rulewright.checks._reading import Reading, Span
 from rulewright.checks._text.confusables import has_look_alike, is_one_script, looks_like, sketch
 from rulewright.checks._text.folding import (
@@ -24,13 +24,13 @@ Match = Literal["word", "exact", "substring"]
 Occurrence = tuple[int, int, int]
 """The index of a form, its start and its end."""
 
-_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d])[ -](?=[^\W\d])")
+_BETWEEN_WORDS = lazy_regex(r"(?<=[^\W\d])[ -](?=[^\W\d])")
 _JOINTS = (" ", "-")
 _MOST_JOINTS_MIXED = 3
 _LONGEST_WRAPPED = 80
 _WINDOW = 1 << 18
 _NO_PLURALS = frozenset(["as", "does", "has", "his", "is", "mrs", "ms", "news", "us", "was", "yes"])
-_INSIDE_NUMBER = re.compile(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
+_INSIDE_NUMBER = lazy_regex(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
 
 
 class Terms:

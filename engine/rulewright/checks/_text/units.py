@@ -1,25 +1,25 @@
 """Words, sentences and paragraphs, as a reader would count them."""
 
 import re
-import string
 import unicodedata
 from collections.abc import Iterator
 
 from rulewright._core.regexes import lazy_regex
-from rulewright.checks._reading import APOSTROPHES, HYPHENS, CharacterMap, Span, is_invisible
+from rulewright.checks._reading import ALPHABET, APOSTROPHES, DIGITS, HYPHENS, CharacterMap, Span, is_invisible
 from rulewright.checks._text.folding import HAN_AND_KANA, SOUTHEAST_ASIAN, in_script
 
 # Words are counted on a skeleton of the text: "a" for a letter, "0" for a digit and a space for what divides words.
 # What can stand inside a word, an address or a number is dropped.
 _UNSPACED = "\x01"
-_KEPT = {**dict.fromkeys(string.ascii_letters, "a"), **dict.fromkeys(string.digits, "0"), ",": ",", _UNSPACED: "t"}
-_SKELETON = "".join(_KEPT.get(chr(code), " ") for code in range(256)).encode()
+_KEPT = ALPHABET + ALPHABET.upper() + DIGITS + b"," + _UNSPACED.encode()
+_DIVIDERS = bytes(range(256)).translate(None, _KEPT)
+_SKELETON = bytes.maketrans(_KEPT + _DIVIDERS, b"a" * 52 + b"0" * 10 + b",t" + b" " * len(_DIVIDERS))
 _LETTERS = bytes.maketrans(b"0t,", b"aa ")
 _INSIDE_WORDS = b"'-._/:@*`~&=%#+?"
 # Each begins with a rare character, which `re` finds faster than bytes.replace does.
 _DASH = lazy_regex(b"--")
-_ELLIPSIS = re.compile(rb"\.\.\.")
-_THOUSANDS = re.compile(b",(?<=0,)0")
+_ELLIPSIS = lazy_regex(rb"\.\.\.")
+_THOUSANDS = lazy_regex(b",(?<=0,)0")
 
 
 def _skeleton_of(character: str) -> str:
