@@ -16,7 +16,8 @@ RULES = rubric("facts", grounded_facts())
 
 def main() -> None:
     records = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
-    for split, label in itertools.product(("first", "second", "ties", "descriptions"), ("faithful", "unfaithful")):
+    batches = dict.fromkeys(record["batch"] for record in records)
+    for split, label in itertools.product(batches, ("faithful", "unfaithful")):
         chosen = [record for record in records if record["batch"] == split]
         cases = [(reply, {"source": record["source"]}) for record in chosen for reply in record[label]]
         verdicts = [check(reply, RULES, context=context) for reply, context in cases]

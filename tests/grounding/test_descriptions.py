@@ -132,6 +132,11 @@ def test_a_review_settles_a_null_field_only_in_its_own_direction():
     assert flagged("It has no music.", silent) == []
 
 
+def test_a_place_that_is_good_for_groups_does_not_turn_them_away():
+    source = {"attributes": {"GoodForGroups": True, "WiFi": False}}
+    assert_told_apart(source, "Groups are welcome.", "«Groups» are not accommodated.")
+
+
 def test_too_little_of_a_thing_is_not_none():
     source = {"parking": {"street": True, "lot": False}, "review": "There is never anywhere to park."}
     assert_told_apart(source, "A weak point is the lack of parking.", "It has no «parking».")

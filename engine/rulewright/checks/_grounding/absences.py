@@ -80,9 +80,9 @@ def _own_numbering(text: str) -> Iterator[Span]:
 def ungrounded(text: str, mentions: list[Mention], evidence: Evidence) -> Iterator[Mention]:
     numbers = [each for each in mentions if isinstance(each.value, Quantity)]
     grounded = [evidence.amounts.has(each.value) for each in numbers]
-    for at, whole in _compounds(text, numbers):
+    for first, whole in _compounds(text, numbers):
         if evidence.amounts.has(whole) or evidence.has_interval(whole):
-            grounded[at] = grounded[at + 1] = True
+            grounded[first] = grounded[first + 1] = True
     places = {each.start: at for at, each in enumerate(numbers)}
     for mention in mentions:
         if not isinstance(mention.value, Quantity):

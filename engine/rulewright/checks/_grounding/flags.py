@@ -168,7 +168,7 @@ def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[s
     if not flag.is_feature and not _is_predicated(flag, match):
         return False
     # A place is not `good for groups` because a group came.
-    if " for " in flag.key.lower() and not _SUITS.search(sentence, max(match.start() - 40, 0), match.end() + 15):
+    if " for " in flag.key.lower() and not _SUITS.search(sentence, max(match.start() - 40, 0), match.end() + 25):
         return False
     if flag.value is None:
         return said == "affirms" or flag.is_feature
