@@ -188,6 +188,30 @@ def test_a_total_counts_what_was_let_through_or_asked_about_or_failed(hook):
     assert [ruling(pay(n)) for n in (11, 10)] == ["deny", "silence"]
 
 
+@pytest.mark.parametrize("response", [{"content": [], "isError": True}, "Error: timed out", {"success": False}])
+def test_a_result_that_reports_a_failure_goes_on_counting(hook, response):
+    pack = PAYMENTS.replace("for c in calls", 'for c in calls if not c["error"]')
+    assert ruling(hook(event({"n": 50}, "pay", tool_use_id="a"), pack=pack)) == "silence"
+    after = event({"n": 50}, "pay", tool_use_id="a", hook_event_name="PostToolUse", tool_response=response)
+    assert ruling(hook(after, pack=pack)) == "silence"
+    assert [ruling(hook(event({"n": 50}, "pay"), pack=pack)) for _ in range(2)] == ["silence", "deny"]
+
+
+@pytest.mark.parametrize("variable", ["RULEWRIGHT_STORE", "RULEWRIGHT_HOME"])
+def test_a_store_with_a_relative_path_does_not_follow_the_agent(cli, variable, tmp_path, monkeypatch):
+    def pay_from(folder):
+        folder.mkdir()
+        monkeypatch.chdir(folder)
+        return cli("hook", str(tmp_path), input=event({"n": 50}, "pay", cwd=str(folder)))
+
+    (tmp_path / "pack.yaml").write_text(PAYMENTS)
+    monkeypatch.setenv(variable, "kept")
+    without_project = pay_from(tmp_path / "a")
+    assert without_project.code == 2 and "full path" in without_project.err
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(tmp_path))
+    assert [ruling(pay_from(tmp_path / name)) for name in "bcd"] == ["silence", "silence", "deny"]
+
+
 def test_the_model_is_told_not_to_use_a_result_that_breaks_a_rule(hook):
     hook(event({"n": 1}, "pay", tool_use_id="a"), pack=PAYMENTS)
     after = event({"n": 1}, "pay", tool_use_id="a", hook_event_name="PostToolUse", tool_response={"stdout": KEY})

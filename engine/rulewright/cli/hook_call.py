@@ -11,11 +11,10 @@ from typing import Any
 from rulewright._core.context import as_context
 from rulewright._frontends.hook.answer import answer_event
 from rulewright._frontends.hook.event import read_event
-from rulewright._frontends.hook.project import project_of
+from rulewright._frontends.hook.project import project_and_store
 from rulewright._frontends.hook.settings import FILES
 from rulewright._runtime.checker import Checker
 from rulewright._runtime.sessions.session import Mode
-from rulewright._runtime.sessions.store import as_store
 from rulewright.packs._loader import load_pack
 from rulewright.packs._lookup import is_built_in, is_locked
 
@@ -50,8 +49,7 @@ def answer_standard_input(given: dict[str, Any], *, is_usual: bool = False) -> N
         from rulewright.cli.options import read_context
 
         context = as_context(read_context(given["context"]))
-    store = as_store(given["store"])
-    project = project_of(event, context, store)
+    project, store = project_and_store(event, context, given["store"])
     context = {**context, "cwd": event.cwd, "project": project}
     mode: Mode = "shadow" if given.get("shadow") else "enforce"
     with contextlib.ExitStack() as stack:

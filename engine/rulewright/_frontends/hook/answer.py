@@ -12,6 +12,7 @@ from rulewright._frontends.needs import reads_history
 from rulewright._runtime.checker import Checker
 from rulewright._runtime.sessions.session import Mode, PolicySession
 from rulewright._runtime.sessions.store import SessionStore
+from rulewright.traces._results import error_in
 
 Answer = dict[str, Any] | None
 
@@ -50,12 +51,13 @@ def _before(event: HookEvent, session: PolicySession, store: SessionStore, annou
 
 def _after(event: HookEvent, session: PolicySession) -> Answer:
     assert event.id is not None
+    failure = event.error or error_in(event.result)
     try:
         # A command that failed or was interrupted may have had its effect, so it goes on counting.
-        if event.error is None:
+        if failure is None:
             verdict = session.result(event.id, event.result)
         else:
-            verdict = session.inspect(event.id, error=event.error)
+            verdict = session.inspect(event.id, event.result, error=failure)
     except RulewrightError as error:
         if error.code != "session.answered":
             raise
