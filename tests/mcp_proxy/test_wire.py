@@ -137,6 +137,12 @@ def test_a_result_is_checked_however_it_comes(connect):
     answers.append(wire.exchange("tasks/get", {"taskId": "2"}, result={"taskId": "2", "result": LEAK}))
     wire.server.send(method="notifications/tasks", params={"taskId": "2", "result": LEAK})
     answers.append(wire.client.receive())
+    failed = {"taskId": "2", "status": "failed", "statusMessage": f"Bad key {KEY}"}
+    answers.append(wire.exchange("tasks/get", {"taskId": "2"}, result=failed))
+    answers.append(wire.exchange("tasks/list", {}, result={"tasks": [failed]}))
+    answers.append(wire.call("read", {}, result={"task": {"taskId": "3", "result": LEAK}}))
+    said_at_once = {"io.modelcontextprotocol/model-immediate-response": KEY}
+    answers.append(wire.call("read", {}, result={"task": {"taskId": "4"}, "_meta": said_at_once}))
 
     wire.client.send(id=7, method="tools/call", params={"name": "read"})
     wire.client.send(method="notifications/cancelled", params={"requestId": 7})
@@ -153,6 +159,17 @@ def test_a_result_is_checked_however_it_comes(connect):
     assert wire.client.receive() == {"method": "notifications/marker"}
     log = wire.process.communicate()[1]
     assert "allow 'read'" in log and "a1B2c3D4" not in log
+
+
+def test_an_answer_that_cannot_be_read_is_an_error_and_the_call_goes_on_counting(connect):
+    wire = connect()
+    too_deep = json.loads('{"a":' * 300 + "1" + "}" * 300)
+    # What the SDK makes of such an answer over HTTP.
+    quoted = {"code": -32700, "message": f"Failed to parse JSON response: input_value='{KEY[:24]}..."}
+    for answer in ({"result": None}, {"result": [KEY]}, {"error": KEY}, {"result": too_deep}, {"error": quoted}):
+        message = wire.call("pay", {"n": 200}, **answer)["error"]["message"]
+        assert "could not be read" in message and "ghp_" not in message
+    assert "total" in wire.refusal({"name": "pay", "arguments": {"n": 1}})
 
 
 def test_a_total_keeps_what_may_have_been_spent_and_outlives_the_proxy(connect, tmp_path):
@@ -204,6 +221,7 @@ def test_no_child_is_left_behind(start, ending):
         ([], "Name one server"),
         (["--url", "http://127.0.0.1:9", "--", "sh"], "Name one server"),
         (["--", "no-such-server"], 'no program "no-such-server"'),
+        (["--store", ".", "--", "sh"], "store.unavailable"),
         (["--url", "localhost:80"], "not an http"),
         (["--url", "http://127.0.0.1:9", "--header", "A: ${NOT_SET}"], "NOT_SET is not set"),
         (["--url", "http://127.0.0.1:9", "--header", "A: b\nC: d"], "on one line"),

@@ -10,6 +10,7 @@ from rulewright.cli.approvals import store_option
 
 if TYPE_CHECKING:
     from rulewright._runtime.checker import Checker
+    from rulewright._runtime.sessions.store import SessionStore
 
 
 def guard_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,6 +28,17 @@ def guard_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(shared):
         command = option(command)
     return command
+
+
+def open_store(location: str | None) -> "SessionStore":
+    """A wrong one is an error at start-up. The default one is not created before it is needed."""
+    from rulewright._runtime.sessions.store import SessionStore
+
+    store = SessionStore(location)
+    if location is not None:
+        with store.transaction(""):
+            pass
+    return store
 
 
 def open_checker(pack: str, context: Any, given: dict[str, Any]) -> "Checker":

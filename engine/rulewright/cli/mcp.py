@@ -10,7 +10,7 @@ import click
 
 from rulewright._core.errors import RulewrightError, import_extra
 from rulewright.cli import options
-from rulewright.cli.guard_options import guard_options, open_checker
+from rulewright.cli.guard_options import guard_options, open_checker, open_store
 from rulewright.cli.output import note
 
 _HEADER = r"([\w!#$%&'*+.^`|~-]+):\s*([ -~]*?)\s*"
@@ -53,15 +53,14 @@ def mcp(
     from rulewright._frontends.mcp.proxy import run_proxy
     from rulewright._frontends.mcp.upstreams import ChildServer, HttpServer
     from rulewright._frontends.needs import unmet_needs
-    from rulewright._runtime.sessions.store import as_store
 
     upstream = ChildServer(command) if url is None else HttpServer(url, _read_headers(headers))
     checker = open_checker(pack, options.read_context(context), given)
     session = checker.session(
         f"mcp-{os.urandom(8).hex()}" if id is None else id,
         "shadow" if shadow else "enforce",
-        store=None if id is None else as_store(store),
-        approvals=as_store(store) if id is None else None,
+        store=None if id is None else open_store(store),
+        approvals=open_store(store) if id is None else None,
     )
     for sentence in unmet_needs(checker.rubric, "MCP"):
         note(sentence)

@@ -9,7 +9,7 @@ import click
 
 from rulewright._core.errors import import_extra
 from rulewright.cli import options
-from rulewright.cli.guard_options import guard_options
+from rulewright.cli.guard_options import guard_options, open_store
 
 if TYPE_CHECKING:
     from rulewright._runtime.checker import Checker
@@ -78,7 +78,6 @@ def serve(
     from rulewright._frontends.server.app import create_app
     from rulewright._frontends.server.policies import Policies
     from rulewright._runtime.checker import Checker
-    from rulewright._runtime.sessions.store import SessionStore
     from rulewright.packs._loader import load_sharing_params
 
     access = access_for(host, names)
@@ -92,10 +91,7 @@ def serve(
         return [Checker(rubric, context=facts, sandbox=sandbox, judge=judge) for rubric in rubrics]
 
     mode: Mode = "shadow" if shadow else "enforce"
-    policies = Policies(load, mode=mode, store=SessionStore(store), approval_seconds=approval_seconds)
-    if store is not None:  # A wrong one is an error now. The default one is not created before it is needed.
-        with policies.store.transaction(""):
-            pass
+    policies = Policies(load, mode=mode, store=open_store(store), approval_seconds=approval_seconds)
     app = create_app(policies, access, threads=threads)
     events = logging.getLogger("rulewright.server")
     events.addHandler(logging.StreamHandler())

@@ -51,7 +51,9 @@ async def _serve(session: PolicySession, upstream: Upstream) -> RulewrightError 
     async def serve_server() -> None:
         nonlocal has_server_gone
         async for received in from_server:
-            if not isinstance(received, Exception):
+            if isinstance(received, Exception):
+                await relay.unreadable_from_server(received)
+            else:
                 await relay.from_server(received)
         has_server_gone = True
         pumps.cancel_scope.cancel()

@@ -1,5 +1,7 @@
 """Passing messages both ways, and stopping at each `tools/call` and at whatever answers one."""
 
+import contextlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from mcp.types import (
     CONNECTION_CLOSED,
     INVALID_PARAMS,
     INVALID_REQUEST,
+    PARSE_ERROR,
     ErrorData,
     JSONRPCError,
     JSONRPCMessage,
@@ -18,12 +21,15 @@ from mcp.types import (
     JSONRPCResponse,
     RequestId,
 )
+from pydantic import ValidationError
 
 from rulewright._core.logs import get_logger
 from rulewright._frontends.mcp.tool_calls import RunningCall, ToolCalls
 from rulewright._frontends.mcp.upstreams import Upstream
 
 _logger = get_logger("rulewright.mcp")
+
+_UNREADABLE = "The MCP server's answer could not be read, so it was withheld. The request may have had its effect."
 
 
 @dataclass
@@ -76,8 +82,13 @@ class Relay:
             self._answered.set()
             return
         if isinstance(message, JSONRPCNotification) and message.method.startswith("notifications/tasks"):
-            message.params = await run_sync(self._calls.task_state, message.params or {}) or message.params
+            message.params = await run_sync(self._calls.tasks_in, message.params or {}) or message.params
         await self._to_client.send(SessionMessage(message))
+
+    async def unreadable_from_server(self, fault: Exception) -> None:
+        """If it was meant as an answer, the client must not go on waiting for one."""
+        if (id := _id_answered_by(fault)) is not None:
+            await self.from_server(SessionMessage(_error(id, PARSE_ERROR, _UNREADABLE)))
 
     async def all_answered(self) -> None:
         while any(not request.is_cancelled for request in self._open.values()):
@@ -119,7 +130,7 @@ class Relay:
         if request.call is not None:
             substitute = await run_sync(self._calls.answer, request.call, message.result)
         elif request.method.startswith("tasks/"):
-            substitute = await run_sync(self._calls.task_state, message.result)
+            substitute = await run_sync(self._calls.tasks_in, message.result)
         message.result = substitute or message.result
 
     async def _check_error(self, request: _Request, message: JSONRPCError, *, is_from_transport: bool) -> None:
@@ -127,6 +138,9 @@ class Relay:
         if is_from_transport and error.code == CONNECTION_CLOSED:
             error.message = f"The MCP server at {self._upstream.name} cannot be reached: {error.message}."
             _logger.warning("%s", error.message)
+        elif error.code == PARSE_ERROR and request.call is not None:
+            # The SDK's message quotes what it could not read, cut where no rule would know a secret.
+            message.error = ErrorData(code=PARSE_ERROR, message=_UNREADABLE)
         elif request.call is not None:
             withheld = await run_sync(self._calls.failure, request.call, error.model_dump(exclude_unset=True))
             if withheld is not None:
@@ -151,6 +165,18 @@ def _fault_of_call(params: dict[str, Any]) -> str | None:
     for key in params.keys() - {"name", "arguments"}:
         if key.casefold() in ("name", "arguments"):  # Go's JSON reader would take it in place of the one checked.
             return f'A tools/call has no "{key}".'
+    return None
+
+
+def _id_answered_by(fault: Exception) -> RequestId | None:
+    """Pydantic's error holds the whole message: as its text, or beside each field that is missing from it."""
+    for detail in fault.errors() if isinstance(fault, ValidationError) else ():
+        message = detail["input"] if detail["type"] == "missing" and len(detail["loc"]) <= 2 else None
+        if detail["type"] == "json_invalid":
+            with contextlib.suppress(ValueError, RecursionError):
+                message = json.loads(detail["input"])
+        if isinstance(message, dict) and "method" not in message and isinstance(id := message.get("id"), int | str):
+            return id
     return None
 
 

@@ -16,6 +16,8 @@ Json = dict[str, Any]
 # After any other error of the protocol, the tool may have run.
 _REFUSED_BEFORE_RUNNING = {-32601, -32602, -32020, -32021, -32022, -32042}
 _UNCHECKED = "The tool may have run, but its result could not be checked, so it was withheld."
+_SAID_AT_ONCE = "io.modelcontextprotocol/model-immediate-response"
+"""In the `_meta` of a new task, a text that the client gives to the model in place of the result."""
 
 
 @dataclass(eq=False)
@@ -65,35 +67,54 @@ class ToolCalls:
         if isinstance(task.get("taskId"), str):
             self._tasks[task["taskId"]] = call
             if is_interim:
-                return self.task_state(task) if task is result else None
-            return self._check(call, result, None, is_final=False)
-        return self._check(call, result, None, is_final=True)
+                return self.tasks_in(result, call)
+            return self._check(call, result, is_final=False)
+        return self._check(call, result, is_final=True)
 
     def failure(self, call: RunningCall, error: Json) -> str | None:
         """The text that takes the place of an error of the protocol, if that must not be shown."""
         is_final = error.get("code") in _REFUSED_BEFORE_RUNNING and not call.has_begun
-        withheld = self._check(call, None, strictjson.dump(error), is_final=is_final)
-        return None if withheld is None else str(withheld["content"][0]["text"])
+        return self._objection(call, None, strictjson.dump(error), is_final=is_final)
 
     def of_task(self, id: object) -> RunningCall:
         """A task that began before the proxy did has no known tool."""
         return self._tasks.get(str(id)) or RunningCall(None, "", {})
 
-    def task_state(self, task: Mapping[str, Any]) -> Json | None:
+    def tasks_in(self, holder: Json, call: RunningCall | None = None) -> Json | None:
+        """`holder` is a task's state, or has one as `task` or several as `tasks`. `call` has just become that task."""
+        cleared = self._task_state(holder)
+        if isinstance(holder.get("task"), dict):
+            cleared["task"] = self._task_state(holder["task"])
+        if isinstance(holder.get("tasks"), list):
+            cleared["tasks"] = [self._task_state(each) if isinstance(each, dict) else each for each in holder["tasks"]]
+        meta = mapping(holder.get("_meta"))
+        if call and _SAID_AT_ONCE in meta and (text := self._objection(call, meta[_SAID_AT_ONCE], None)):
+            cleared["_meta"] = {**meta, _SAID_AT_ONCE: text}
+        return None if cleared == holder else cleared
+
+    def _task_state(self, task: Json) -> Json:
         """A task's state holds its result or its error, once it has one."""
         call = self.of_task(task.get("taskId"))
         withheld: Json = {}
-        if isinstance(task.get("result"), dict) and (result := self._check(call, task["result"], None, is_final=True)):
+        if isinstance(task.get("result"), dict) and (result := self._check(call, task["result"], is_final=True)):
             withheld["result"] = result
         if isinstance(task.get("error"), dict) and (text := self.failure(call, task["error"])):
             withheld["error"] = {"code": task["error"].get("code"), "message": text}
-        return {**task, **withheld} if withheld else None
+        why_failed = task.get("statusMessage") if task.get("status") == "failed" else None
+        if why_failed and (text := self._objection(call, None, str(why_failed))):
+            withheld["statusMessage"] = text
+        return {**task, **withheld}
 
-    def _check(self, call: RunningCall, value: Json | None, error: str | None, *, is_final: bool) -> Json | None:
+    def _check(self, call: RunningCall, result: Json, *, is_final: bool) -> Json | None:
+        objection = self._objection(call, result, None, is_final=is_final)
+        return None if objection is None else _tool_error(objection)
+
+    def _objection(self, call: RunningCall, value: Any, error: str | None, *, is_final: bool = False) -> str | None:
+        """Why the model may not see this, if so. A final answer is also recorded."""
         session = self._session
         if call.id is None:
             has_rules = any(rule.scope == "results" for rule in session.checker.rubric.rules)
-            return _tool_error(_UNCHECKED) if has_rules and session.mode == "enforce" else None
+            return _UNCHECKED if has_rules and session.mode == "enforce" else None
         try:
             if is_final and not call.is_answered:
                 call.is_answered = True
@@ -101,8 +122,8 @@ class ToolCalls:
             else:
                 verdict = session.inspect(call.id, value, error=error)
         except RulewrightError as unusable:
-            return _tool_error(f"{_UNCHECKED} {unusable.message}")
-        return None if verdict.passed or session.mode == "shadow" else _tool_error(verdict.feedback)
+            return f"{_UNCHECKED} {unusable.message}"
+        return None if verdict.passed or session.mode == "shadow" else verdict.feedback
 
 
 def _key(name: str, arguments: Json, holder: Mapping[str, Any]) -> Hashable:
