@@ -82,6 +82,15 @@ def test_a_call_that_failed_spends_nothing_and_a_result_is_given_once(shop):
     assert error_of(again) == (409, "session.answered")
 
 
+@pytest.mark.parametrize("fields", [{"error": ""}, {"value": "Done.", "error": ""}, {"value": {}, "error": "null"}])
+def test_an_error_field_that_was_only_filled_in_gives_nothing_back(shop, fields):
+    session = opened(shop)
+    id = refund(shop, 60, session=session)["call_id"]
+    response = shop.post("/v1/results", json={"pack": PACK, "session": session, "id": id, **fields})
+    assert error_of(response) == (422, "request.invalid")
+    assert not refund(shop, 60, session=session)["allowed"]
+
+
 def test_a_call_whose_answer_was_lost_counts_once_and_can_be_withdrawn(shop):
     session = opened(shop)
     assert refund(shop, 50, session=session, id="lost")["allowed"]
@@ -172,7 +181,7 @@ def test_answers_fit_the_openapi_document(shop):
     samples = {
         "DecisionAnswer": held,
         "VerdictAnswer": shop.ask("check", pack=PACK, output="No."),
-        "Approval": shop.settle(held["approval"]).json(),
+        "ApprovalBody": shop.settle(held["approval"]).json(),
         "PackList": shop.get("/v1/packs").json(),
         "Problem": shop.get("/nowhere").json(),
     }

@@ -1,6 +1,8 @@
 import asyncio
+import json
 import logging
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -111,6 +113,20 @@ def test_past_its_bound_a_session_forgets_no_total(monkeypatch):
     session.result("a", "paid")
     assert len(session.trace.steps) < 25
     assert "RULEWRIGHT_MAX_SESSION_BYTES" in str(refund(session, 50))
+
+
+@pytest.mark.parametrize("spelt", [dict, json.dumps])
+def test_the_size_by_which_a_server_drops_sessions_is_near_their_memory(spelt):
+    session = opened()
+    refund(session, 1)
+    tracemalloc.start()
+    order = {"total": 100, "items": [{"id": 1000 + number, "price": 1.5} for number in range(500)]}
+    session.result(session.call("get_order", {"order_id": "A1"}).call_id, spelt(order))
+    del order
+    assert refund(session, 1)
+    memory, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert 0.5 < session.size / memory < 3
 
 
 def test_rules_on_results_withhold_one_without_making_it_an_error():

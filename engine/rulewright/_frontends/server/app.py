@@ -95,6 +95,7 @@ def create_app(policies: Policies, access: ServerAccess, *, threads: int = 16) -
         docs_url=None,  # The interactive pages load scripts from another host.
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"logs": False},  # Where OpenTelemetry is set up, FastAPI would export each fault unmasked.
         exception_handlers={404: _no_route, 405: _wrong_method},
         generate_unique_id_function=lambda route: route.name,
     )

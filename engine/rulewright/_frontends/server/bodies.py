@@ -58,7 +58,7 @@ class ResultRequest(_InConversation, kw_only=True):
 
     id: Id
     value: Any = UNSET
-    error: str | None = None
+    error: Annotated[str, Meta(min_length=1, description="Rules take the call to have done nothing.")] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,6 +66,9 @@ class ResultRequest(_InConversation, kw_only=True):
             raise ValueError("Give the `session` or the `history` that holds the call")
         if self.value is UNSET and self.error is None:
             raise ValueError("Give `value` or `error`")
+        # Some clients fill in every field, and a call that is taken to have failed gives back what it spent.
+        if self.value not in (UNSET, None) and self.error is not None:
+            raise ValueError("Give `value` or `error`, not both")
 
 
 class MessagesRequest(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -86,7 +89,7 @@ class Settlement(Struct, kw_only=True, forbid_unknown_fields=True):
 class _Answer(Struct, kw_only=True):
     outcome: Outcome
     allowed: Annotated[bool, Meta(description="Whether to go ahead. In shadow mode it is always true.")]
-    feedback: Annotated[str, Meta(description="What to tell the model. It is empty if `allowed` is true.")]
+    feedback: Annotated[str, Meta(description="What to tell the model. Empty if allowed, or for an undecided reply.")]
     shadow: bool
     pack: str
     results: Annotated[list[ResultRecord], Meta(description="Rules about other tools or outputs are left out.")]

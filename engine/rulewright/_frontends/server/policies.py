@@ -38,10 +38,7 @@ class Policy:
         self._fixed = dict(checker.context)
         if "cwd" in self._fixed:  # It is also the project's boundary, until someone gives another.
             self._fixed.setdefault("project", self._fixed["cwd"])
-        # The store has every session whole. These only save reading one again, so any of them can be dropped.
-        room = 2 * limit("session_bytes")
-        least = room // _MOST_SESSIONS
-        self._sessions: LRUCache[str, PolicySession] = LRUCache(room, lambda session: max(session.size, least))
+        self._sessions = _session_cache()
         self._lock = threading.Lock()
         waits_for_others = checker.judge or checker.sandbox or checker.rubric.references or checker.rubric.host
         self._slow_until = math.inf if waits_for_others else 0.0
@@ -87,8 +84,15 @@ class Policy:
         finally:
             with self._lock:  # It has grown, so it is weighed again.
                 self._sessions.pop(id, None)
-                with contextlib.suppress(ValueError):  # It alone is larger than the cache.
-                    self._sessions[id] = session
+                self._sessions[id] = session
+
+
+def _session_cache() -> LRUCache[str, PolicySession]:
+    """The store has every session whole. This only saves reading one again, so any of them can be dropped."""
+    heaviest = limit("session_bytes")  # Two always fit, or a long session would be read again for each request.
+    room = 2 * heaviest
+    lightest = room // _MOST_SESSIONS
+    return LRUCache(room, lambda session: min(max(session.size, lightest), heaviest))
 
 
 class Policies:

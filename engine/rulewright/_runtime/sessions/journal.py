@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rulewright.traces._history import Conversation
 
 _BYTES_OF_A_STEP = 1000
+_BYTES_OF_A_PARSED_VALUE = 250
 _MOST_RUNNING = 1000
 _TICK = 1e-6
 
@@ -34,7 +35,8 @@ class Journal:
 
     @property
     def size(self) -> int:
-        return self._transcript.size
+        """Roughly its memory, with the copies that rules make of its data. The bound on a history leaves those out."""
+        return self._transcript.size + _BYTES_OF_A_PARSED_VALUE * self._transcript.values
 
     def add(self, messages: Sequence[Any], at: float) -> RulewrightError | None:
         """Returns why a message could not be read, if so. It then leaves a gap, which a store must keep too."""
@@ -172,6 +174,8 @@ class _Transcript(Transcript):
     def __init__(self) -> None:
         super().__init__()
         self.size = 0
+        self.values = 0
+        """Roughly how many values its arguments and results hold."""
         self.announced: list[int] = []
         """The places of the calls of the model's last turn that are not decided yet."""
         self.final: set[str] = set()
@@ -182,7 +186,8 @@ class _Transcript(Transcript):
         """The decided calls that no message has told of: by tool and arguments, then by id, and if that was given."""
 
     def add(self, step: Step) -> Step:
-        self.size += _BYTES_OF_A_STEP + _size(step.text) + _size(step.arguments)
+        self.size += _BYTES_OF_A_STEP
+        self._weigh(step.text, step.arguments)
         return super().add(step)
 
     def text(self, speaker: Speaker, text: str | None, parent: str | None = None) -> Step:
@@ -232,23 +237,26 @@ class _Transcript(Transcript):
 
     def close(self, step: Step) -> None:
         self.final.add(step.id)
-        self.size += _size(step.result) + _size(step.error)
+        self._weigh(step.result, step.error)
         if self.turn and step.parent == self.turn.id:
             self.turn = None
 
     def _answer(self, step: Step, value: Any, error: str | None) -> Step:
         if step.id in self.final:
             return step
-        self.size += _size(value)
+        self._weigh(value)
         return super()._answer(step, value, error)
+
+    def _weigh(self, *parts: Any) -> None:
+        for part in parts:
+            if part is None:
+                continue
+            is_text = isinstance(part, str)
+            text = part if is_text else repr(part)
+            self.size += len(text) if is_text else 4 * len(text)  # Parsed data takes several times its text.
+            if text.startswith(("{", "[")):
+                self.values += text.count(",")
 
 
 def _is_call(step: Step, name: str, arguments: Any) -> bool:
     return step.name == name and strictjson.identity(step.arguments) == strictjson.identity(arguments)
-
-
-def _size(value: Any) -> int:
-    """Roughly the memory that it takes. Parsed data takes several times its text."""
-    if value is None:
-        return 0
-    return len(value) if isinstance(value, str) else 4 * len(repr(value))
