@@ -2,7 +2,7 @@ import pytest
 from tests.dialogue.support import in_loop, make_app, result_of
 
 from rulewright import RulewrightError
-from rulewright.checks import expr, json_schema, regex
+from rulewright.checks import expr, forbidden_terms, json_schema, regex
 from rulewright.llm import ToolArgumentError, ToolCall, tool
 
 REFUND = ToolCall("refund", {"amount": 5})
@@ -40,6 +40,22 @@ async def test_a_denial_does_not_quote_a_private_value_to_the_model():
     outcome, session = await result_of(app, lambda chat: chat.invoke(refund, private={"_customer": "C-17"}))
     assert (outcome.status, "C-17" in str(session.history)) == ("denied", False)
     assert "[private] is no business" in outcome.reason
+
+
+@pytest.mark.parametrize(
+    ("check", "argument"),
+    [
+        (expr("business", 'output["_customer"][:7].lower() == "firm"'), None),
+        (forbidden_terms("business", ["banned"]), "_customer"),
+    ],
+)
+@in_loop
+async def test_a_denial_does_not_quote_a_part_of_a_private_value(check, argument):
+    app, _ = make_app({"amount": 5}, tools=[refund])
+    app.gate(refund, check, argument=argument)
+    outcome, session = await result_of(app, lambda chat: chat.invoke(refund, private={"_customer": "Zq7 4411 banned"}))
+    assert (outcome.status, "business" in outcome.reason) == ("denied", True)
+    assert not any(part in str(session.history).lower() for part in ("zq7", "banned"))
 
 
 @in_loop

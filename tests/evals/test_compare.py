@@ -251,6 +251,9 @@ def test_two_logs_are_compared_in_one_step(cli, tmp_path):
     assert "--pack" in cli("compare", "main", "branch.jsonl").err
     assert "--context is for checking logs" in cli("compare", "results.jsonl", "results.jsonl", *checking[2:]).err
     assert compare([{"output": GOOD}], [{"output": BAD}], rules=RULES).regressed == ["#1"]
+    results = evaluate([{"output": GOOD}], RULES)
+    with pytest.raises(RulewrightError, match="applied to nothing"):
+        compare(results, results, rules=RULES)
 
 
 def test_every_report_names_a_case_that_was_matched_by_position(tmp_path):

@@ -16,12 +16,12 @@ from rulewright._core.masking import masked_text
 from rulewright._core.trace import Step
 from rulewright._core.values import detach
 from rulewright._core.verdict import Verdict
-from rulewright._runtime.decision import Decision, GateError
+from rulewright._runtime.decision import GateError
 from rulewright._runtime.live_calls import ending_with, read_arguments, trace_through
 from rulewright._runtime.sessions.approvals import HeldCall
 from rulewright.dialogue._answers import UndecidedError, consult, messages_for
 from rulewright.dialogue._dialogue import MOST_RECHECKS, SkillScope, as_data, logger, with_known
-from rulewright.dialogue._private_values import values_for, without_values
+from rulewright.dialogue._private_values import denial, values_for
 from rulewright.dialogue._rubrics import off_loop_if_slow
 from rulewright.dialogue._settings import ToolGate
 from rulewright.llm._messages import ToolCall
@@ -150,8 +150,7 @@ class _ProposedCall:
                 logger.exception("The gate of %r could not decide, so the call was denied.", self._tool.name)
                 return self._refuse("denied", f"The gate could not decide: {type(error).__name__}.")
             if verdict.decision == "deny":
-                hidden = [self._action[name] for name in self._private]
-                return self._refuse("denied", without_values(str(Decision(self._action, verdict)), hidden))
+                return self._refuse("denied", denial(verdict, self._action, self._private, gate.argument))
             verdicts.append(verdict)
         if all(verdict.decision == "allow" for verdict in verdicts):
             return await _to_its_end(self._run(known))

@@ -314,10 +314,16 @@ def _evaluated(runs: list[Any], rules: "Rules | None", options: dict[str, Any]) 
     if "out" in options:
         message = "Two runs cannot share one results file."
         raise RulewrightError(message, code="compare.option", hint="Call evaluate() for a run that you want to keep.")
+    checked = [_is_checked(run) for run in runs]
+    if all(checked):
+        message = "Both sides are results, which are checked already, so the rules would be applied to nothing."
+        raise RulewrightError(message, code="compare.option", hint="Give a log, or leave out rules= or --pack.")
     from rulewright.evals._runner import evaluate
 
     options = options | {"now": options.get("now") or datetime.now(UTC)}
-    return [run if _is_checked(run) else evaluate(run, rules, **options) for run in runs]
+    return [
+        run if is_checked else evaluate(run, rules, **options) for run, is_checked in zip(runs, checked, strict=True)
+    ]
 
 
 def _is_checked(run: object) -> bool:
