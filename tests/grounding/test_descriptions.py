@@ -56,6 +56,9 @@ def assert_told_apart(source, faithful, changed):
         ("It took an hour and 15 minutes.", "It took 75 minutes.", "It took «85 minutes»."),
         ("They rest between 3 and 5.", "They rest from 3 PM to 5 PM.", "They rest from «2 PM» to 5 PM."),
         ({"date": "2021-07-05 21:40:00", "text": "We came at 5:20."}, "It was 5:20 PM.", "It was «5:30 PM»."),
+        ("We waited an hour and a half.", "It was 90 minutes.", "It was «80 minutes»."),
+        ("They quoted 1400 for it.", "It was $1,400.", "It was «$1,500»."),
+        ({"hours": "9:00-17:00"}, "It is open 9 to 5.", "It is open «9» to «6»."),
         ("It felt like Paris.", "It is a Parisian cafe.", "It is a «Roman» cafe."),
         ({"Open24Hours": False, "WiFi": True}, "It is not open 24 hours.", "It is «open 24 hours»."),
         ({"closes": "22:00", "review": "The bar shut at 9:30."}, "The bar shut at 9:30 PM.", "It shut at «8:30 PM»."),
@@ -109,6 +112,8 @@ def test_hours_are_held_to_their_days(faithful, changed):
         ("It is open until 11 PM on weekend nights.", "It is open until «11 PM» on weekends."),
         ("It is open weekends, with the latest closing at 11 PM.", "It is open weekends, closing at «11 PM»."),
         ("It is open until 11 PM on Sunday, a review says.", "It is open until «11 PM» on Sunday, and it has reviews."),
+        ("It closes three hours earlier on Sunday.", "It closes «two hours» earlier on Sunday."),
+        ("It is busy Saturday, and Sunday hours are 11 AM to 8 PM.", "Saturday and Sunday hours are «11 AM to 8 PM»."),
         ("Closing time is 8 PM on Sunday.", "Closing time is «11 PM» on Sunday."),
         ("| Sun | 11 AM - 8 PM |", "| Sun | «11 AM - 11 PM» |"),
         ("It is open weekends, 11 AM to 11 PM, depending on the day.", "It is open weekends, «11 AM to 11 PM»."),
@@ -135,6 +140,11 @@ def test_a_review_settles_a_null_field_only_in_its_own_direction():
 def test_a_place_that_is_good_for_groups_does_not_turn_them_away():
     source = {"attributes": {"GoodForGroups": True, "WiFi": False}}
     assert_told_apart(source, "Groups are welcome.", "«Groups» are not accommodated.")
+
+
+def test_a_day_in_a_review_is_no_day_of_opening():
+    source = {**SHOP, "reviews": [{"text": "They phoned me on a Monday."}]}
+    assert_told_apart(source, "It is open six days a week.", "It is open «five days» a week.")
 
 
 def test_too_little_of_a_thing_is_not_none():

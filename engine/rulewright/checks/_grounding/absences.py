@@ -43,6 +43,8 @@ _SUMMARY = re.compile(r"(?i)\b(?:summary|overview|description|response|answer|re
 _ORDINAL = re.compile(r"(?i)(?:st|nd|rd|th)$")
 _TAKEN_END = re.compile(r"\x00(?= [A-Z])")
 _OR_A_TIME = re.compile(r" or (?=\d)")
+_BARE_HOURS = re.compile(r"(?i)\b(?:open|hours)(?: [a-z]+){0,3} (1[0-2]|[1-9])(?: to | ?- ?)(1[0-2]|[1-9])\b")
+_SHIFTS = re.compile(r" (?:earlier|later)\b")
 _OWN_LENGTH = re.compile(r"(?: ?- ?\d+| to \d+)?[ -](?:word|sentence)s?\b")
 _JOINS_UNITS = re.compile(r",? (?:and )?")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
@@ -171,7 +173,9 @@ def _is_derived(mention: Mention, text: str, shown: list[Mention], evidence: Evi
     is_whole = not stated.dimension and text.endswith((" out of ", " of the "), 0, mention.start)
     if (ordinal or is_whole) and evidence.amounts.has_as_many(stated, some=False):  # The last of a list, or all.
         return True
-    if _is_an_hour(mention, text, evidence):
+    if _is_an_hour(mention, text, evidence) or _is_in_bare_hours(mention, text, evidence):
+        return True
+    if stated.dimension == "time" and _SHIFTS.match(after) and evidence.schedule.has_shift(stated.base / 60):
         return True
     if stated.noun and _introduces_its_list(stated, text[mention.end : mention.end + 5 * _NEARBY]):
         return True
@@ -186,6 +190,15 @@ def _is_an_hour(mention: Mention, text: str, evidence: Evidence) -> bool:
         return False
     hour = int(mention.value.number) % 12 * 60
     return evidence.has_time([each // 720 * 720 + hour for each in other.value], scheduled=False)
+
+
+def _is_in_bare_hours(mention: Mention, text: str, evidence: Evidence) -> bool:
+    """Either end of `open 9 to 5`."""
+    for hours in _BARE_HOURS.finditer(text, max(mention.start - 40, 0), mention.end + 20):
+        if mention.start in (hours.start(1), hours.start(2)):
+            ends = (int(each) % 12 * 60 for each in hours.groups())
+            return all(evidence.has_time((end, end + 720), scheduled=True) for end in ends)
+    return False
 
 
 def is_computed(mention: Mention, text: str, shown: list[Mention], evidence: Evidence) -> bool:

@@ -21,6 +21,7 @@ _IMPLIED = {
         (r"\ba quarter\b", Quantity(25, "percent")),
         (r"\b(?:full refund|in full)\b", Quantity(100, "percent")),
         (r"\b(?:half an|half[ -])hour|half an hour", Quantity(30, "time", 60)),
+        (r"\ban hour and a half", Quantity(90, "time", 60)),
         (r"\b(?:annual|yearly)", Quantity(1, "months", 12)),
         (r"\b(?:24/7|a?round.the.clock|0:0-0:0)", Quantity(24, "time", 3600)),
         (r"\b(?:24/7|daily|every day|(?s:monday.{0,200}sunday))", Quantity(7, "time", 86_400)),

@@ -49,7 +49,7 @@ _SHUT = re.compile(r"(?i)day: (?:closed|unknown)")
 _MEASURE = re.compile(r"(\d+(?:\.\d+)?)([a-z]{2,4})")
 _IN_PROSE = re.compile(r"[a-z],? (?:\d+-)?\Z")
 _FIELD_OR_PRICE = re.compile(
-    r"(?i)[:|=\t] ?[\d., -]*\Z|\bfor \Z|\b(?:cost|price|fee|total|pa[iy]|charge|balance|amount|refund|owe)"
+    r"(?i)[:|=\t] ?[\d., -]*\Z|\bfor \Z|\b(?:cost|price|fee|total|pa[iy]|charge|quot|balance|amount|refund|owe)"
 )
 _BEFORE_AN_HOUR = re.compile(r"(?i)\b(?:at|until|till?|around|by|before|after) \Z")
 _RANGE = re.compile(r" ?- ?| to ")
@@ -307,6 +307,8 @@ class Evidence:
         if stated.size == _DAY and stated.per == "week":
             # Records write 0:0-0:0 both for a day without hours and for one without a break.
             listed = len(self._weekdays) - len(_SHUT.findall(self.text))
+            if self.schedule and stated.number == self.schedule.days_open():  # A review may name other days.
+                return True
             return stated.number in (listed, listed - self.text.count("day: 0:0-0:0"))
         if stated.per == "day" and self.schedule.has_length(stated.base / 60):
             return True

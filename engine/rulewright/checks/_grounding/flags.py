@@ -168,13 +168,18 @@ def _goes_against(flag: Flag, said: Stance, feature: _Feature, match: re.Match[s
     if not flag.is_feature and not _is_predicated(flag, match):
         return False
     # A place is not `good for groups` because a group came.
-    if " for " in flag.key.lower() and not _SUITS.search(sentence, max(match.start() - 40, 0), match.end() + 25):
+    if " for " in flag.key.lower() and not _is_said_to_suit(match):
         return False
     if flag.value is None:
         return said == "affirms" or flag.is_feature
     if said == "affirms" and flag.written in _WRONG_PRICE:
         return bool(_WRONG_PRICE[flag.written].search(sentence, 0, match.start()))
     return flag.value != (said == "affirms")
+
+
+def _is_said_to_suit(match: re.Match[str]) -> bool:
+    said_of_it = _SAID_OF_IT.match(match.string, match.end())
+    return bool(_SUITS.search(match.string, max(match.start() - 40, 0), (said_of_it or match).end() + 15))
 
 
 def _is_predicated(flag: Flag, match: re.Match[str]) -> bool:

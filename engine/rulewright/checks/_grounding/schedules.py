@@ -13,6 +13,7 @@ from rulewright.checks._numbers.moments import WEEKDAYS, times, weekdays
 from rulewright.checks._reading import Span
 
 _WEEK = frozenset(range(7))
+_MOST_RANGES = 14
 _GROUP = re.compile(
     r"(?i)\b(?:(?P<work>weekdays?)|(?P<end>weekends?)(?P<nights> (?:night|evening)s?)?|daily"
     r"|every ?day(?: of the week)?|(?:seven|7) days(?: a week)?|all week)\b"
@@ -101,8 +102,19 @@ class Schedule:
 
     def has_length(self, minutes: float) -> bool:
         """True if it is open that long on some day."""
-        ranges = (hours for day in self._hours.values() for hours, _ in day)
-        return any((each.closes[0] - each.opens[0]) % 1440 == minutes for each in ranges)
+        return any((closes - opens) % 1440 == minutes for opens, closes in self._ends())
+
+    def has_shift(self, minutes: float) -> bool:
+        """True if it opens or closes that much later on one day than on another."""
+        ends = zip(*self._ends(), strict=True)
+        return any((one - other) % 1440 == minutes for end in ends for one, other in itertools.permutations(end, 2))
+
+    def days_open(self) -> int:
+        return sum(map(self._is_surely_open, _WEEK))
+
+    def _ends(self) -> list[tuple[int, int]]:
+        ranges = dict.fromkeys((hours.opens[0], hours.closes[0]) for day in self._hours.values() for hours, _ in day)
+        return list(ranges)[:_MOST_RANGES]
 
     def _is_quoted_in(self, sentence: str) -> bool:
         """A sentence that repeats some day's hours is about opening hours, whatever its verb."""
@@ -207,7 +219,7 @@ def _day_groups(text: str) -> list[_Days]:
         if groups and _THROUGH.fullmatch(gap):
             between = frozenset((previous + ahead) % 7 for ahead in range((day - previous) % 7 + 1))
             groups[-1] = _Days((groups[-1].span[0], each.span[1]), groups[-1].days | between)
-        elif groups and _AND.fullmatch(gap) and groups[-1].days != _WEEK:
+        elif groups and _AND.fullmatch(gap) and groups[-1].days != _WEEK and not _opens_a_clause(text, gap, each):
             groups[-1] = _Days((groups[-1].span[0], each.span[1]), groups[-1].days | each.days)
         elif groups and gap == " (":  # `Weekends (Friday to Sunday)` means those in brackets.
             groups[-1] = each
@@ -215,6 +227,11 @@ def _day_groups(text: str) -> list[_Days]:
             groups.append(each)
         previous = day
     return groups
+
+
+def _opens_a_clause(text: str, gap: str, days: _Days) -> bool:
+    """The days after `and` belong to what follows in `early on Friday, and weekend hours are`."""
+    return gap == ", and " and text.startswith(" hours ", days.span[1])
 
 
 def _time_ranges(text: str) -> list[_Hours]:
