@@ -1,5 +1,6 @@
 """Single messages, with the test as both the client and the server."""
 
+import http.server
 import itertools
 import json
 import os
@@ -195,6 +196,22 @@ def test_shadow_mode_changes_nothing_and_logs(connect, tmp_path):
     assert wire.call("pay", {"n": 5000}, result=LEAK)["result"] == LEAK
     log = (tmp_path / "log").read_text()
     assert "would deny 'pay'" in log and "fail the result" in log and KEY not in log
+
+
+def test_an_http_server_that_wants_a_credential_is_named_without_its_path(start):
+    class Refusing(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(401)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        process = start("--url", f"http://127.0.0.1:{server.server_port}/private-path")
+        client = Peer(process.stdout, process.stdin)
+        client.send(id=1, method="tools/list")
+        server.handle_request()
+        assert "error" in client.receive()
+    log = process.communicate()[1]
+    assert "status 401" in log and "--header" in log and "private-path" not in log
 
 
 @pytest.mark.parametrize("ending", ["server dies", "client leaves", signal.SIGTERM, signal.SIGKILL])

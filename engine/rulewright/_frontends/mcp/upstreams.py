@@ -17,8 +17,11 @@ from mcp.types import PROTOCOL_VERSION_META_KEY, JSONRPCMessage, JSONRPCNotifica
 
 from rulewright._core.errors import RulewrightError
 from rulewright._core.limits import limit
+from rulewright._core.logs import get_logger
 from rulewright._core.references import is_loopback
 from rulewright.traces._fields import mapping
+
+_logger = get_logger("rulewright.mcp")
 
 _CONNECT_SECONDS = 10
 
@@ -84,6 +87,7 @@ class HttpServer(Upstream):
                 timeout=timeout,
                 limits=httpx2.Limits(max_connections=None),
                 trust_env=not self._is_local,
+                event_hooks={"response": [self._log_refusal]},
             ) as client,
             streamable_http_client(
                 str(self._url),
@@ -107,6 +111,14 @@ class HttpServer(Upstream):
             for tool in map(mapping, result["tools"]):
                 if inbound.find_invalid_x_mcp_header(tool.get("inputSchema")) is None:
                     self._mirrored[str(tool.get("name"))] = inbound.x_mcp_header_map(tool.get("inputSchema"))
+
+    async def _log_refusal(self, response: httpx2.Response) -> None:
+        """The SDK's error leaves out the status. A 400 is how peers agree on a version, so it is no fault."""
+        if response.request.method == "POST" and response.status_code > httpx2.codes.BAD_REQUEST:
+            hint = " Give its credential with --header." if response.status_code == httpx2.codes.UNAUTHORIZED else ""
+            _logger.warning(
+                "The MCP server at %s answered with the status %d.%s", self.name, response.status_code, hint
+            )
 
     def _headers_for(self, method: str, params: Mapping[str, Any]) -> dict[str, str]:
         encode = inbound.encode_header_value
