@@ -96,6 +96,11 @@ class Rule:
         """Whether it is decided once, on the reply or on the whole trace."""
         return self.tool is None and self.scope != "results" and self.check.decides_at_end
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether, of a reply that has no trace and no files, it always reads just the whole text."""
+        return self.at is None and self.within is None and self.when is None and self.scope in (None, "reply")
+
     @property
     def about_calls(self) -> bool:
         return self.watched_tools is not None or self.check.about_calls

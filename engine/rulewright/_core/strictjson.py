@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import json
 
 _NUMBER_SHAPE = bytes.maketrans(b"123456789.E", b"0000000000e")
+_NOT_MARKS = bytes(range(256)).translate(None, b":[{")
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _LONG_NUMBER = b"0" * 16
 _EXPONENT = lazy_regex(b"0e")  # Found faster than by `in`.
@@ -26,26 +27,28 @@ _CUT_TOKEN = lazy_regex(r"t(ru?)?|f(a(ls?)?)?|n(ul?)?|-|\.|[eE][+-]?|u[0-9a-fA-F
 
 def parse(text: str) -> Any:
     """Parse an output, or raise `Reject`. A number is a float if that loses no digit, and otherwise a Decimal."""
-    value = _parse_quickly(text)
+    data = text.encode(errors="surrogatepass")
+    marks = data.translate(None, _NOT_MARKS)
+    colons = marks.count(b":")
+    value = _parse_quickly(data, colons)
     if value is None:
         value = _parse_carefully(text)
     deepest = limit("json_depth")
-    if text.count("[") + text.count("{") > deepest and deeper_than(value, deepest):
+    if len(marks) - colons > deepest and deeper_than(value, deepest):
         _too_deep()
     return value
 
 
-def _parse_quickly(text: str) -> Any:
+def _parse_quickly(data: bytes, colons: int) -> Any:
     """The value, if it can be shown without a Python call per object that nothing was lost. Otherwise None."""
     try:
-        data = text.encode()
         shape = data.translate(_NUMBER_SHAPE)
         # A long number or an exponent might be rounded, and an escaped colon would upset the count below.
         if _LONG_NUMBER in shape or _EXPONENT.search(shape) or (b"\\" in data and b"\\u003" in data):
             return None
         value = msgspec.json.decode(data)
         # A repeated key is dropped with its colon.
-        return value if msgspec.json.encode(value).count(b":") == data.count(b":") else None
+        return value if msgspec.json.encode(value).count(b":") == colons else None
     except (msgspec.MsgspecError, ValueError, RecursionError):
         return None
 

@@ -10,7 +10,7 @@ def detach(value: Any) -> Any:
     if value is None or type(value) is str:
         return value
     if isinstance(value, dict):
-        return {key: detach(item) for key, item in value.items()}
+        return {key: item if type(item) is str else detach(item) for key, item in value.items()} if value else {}
     if type(value) in (list, tuple, set):
         return type(value)(detach(item) for item in value)
     return value

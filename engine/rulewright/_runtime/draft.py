@@ -103,4 +103,4 @@ async def aclose_source(stream: Any) -> None:
 
 
 def _is_stream(reply: object) -> bool:
-    return hasattr(reply, "__next__") or hasattr(reply, "__anext__")
+    return type(reply) is not str and (hasattr(reply, "__next__") or hasattr(reply, "__anext__"))

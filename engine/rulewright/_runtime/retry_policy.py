@@ -28,12 +28,12 @@ def stop_reason(
 
 def best(attempts: Sequence[Iteration], reason: StopReason) -> Iteration:
     """A finished attempt over a cut one; then the most error-severity rules passed, the fewest failed, the latest."""
+    return attempts[-1] if reason in ("passed", "irreversible") else max(attempts, key=_merit)
 
-    def merit(attempt: Iteration) -> tuple[int, ...]:
-        statuses = [result.status for result in attempt.results if result.severity == "error"]
-        return not attempt.cut, statuses.count("pass"), -statuses.count("fail"), -len(attempt.failures), attempt.index
 
-    return attempts[-1] if reason in ("passed", "irreversible") else max(attempts, key=merit)
+def _merit(attempt: Iteration) -> tuple[int, ...]:
+    statuses = [result.status for result in attempt.results if result.severity == "error"]
+    return not attempt.cut, statuses.count("pass"), -statuses.count("fail"), -len(attempt.failures), attempt.index
 
 
 def _cannot_be_undone(attempt: Iteration) -> bool:

@@ -28,7 +28,7 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
         return subject.view(_mount_points, rule.within)
     if rule.at is not None:
         return _earlier_parts(rule, subject) + subject.view(_json_parts, rule.at)
-    found = subject.view(_reply)
+    found = subject.view(whole_reply)
     if not rule.check.reads_text or rule.scope == "reply" or not rule.decides_at_end:
         return found
     if rule.scope == "turns":
@@ -87,7 +87,7 @@ def _in_mount(mount: Target, path: str, finding: Finding) -> Finding:
     return mount.place(replace(finding, path=path + (finding.path or "")))
 
 
-def _reply(subject: Subject) -> list[Target]:
+def whole_reply(subject: Subject) -> list[Target]:
     return [Target(subject, partial(_in_reply, subject))]
 
 

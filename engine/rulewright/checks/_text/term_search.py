@@ -28,6 +28,7 @@ _BETWEEN_WORDS = lazy_regex(r"(?<=[^\W\d])[ -](?=[^\W\d])")
 _JOINTS = (" ", "-")
 _MOST_JOINTS_MIXED = 3
 _LONGEST_WRAPPED = 80
+_FEW_FORMS = 4  # So many are ruled out sooner one by one than by the automaton.
 _WINDOW = 1 << 18
 _NO_PLURALS = frozenset(["as", "does", "has", "his", "is", "mrs", "ms", "news", "us", "was", "yes"])
 _INSIDE_NUMBER = lazy_regex(r"(?<=\d)[.,]\d|(?<=\d[.,])\d")
@@ -77,7 +78,7 @@ class Terms:
                     yield term, span
 
     def may_begin(self, text: str, at: int) -> bool:
-        return self.match == "substring" or is_word_edge(text, at)
+        return text[at - 1 : at] == " " or self.match == "substring" or is_word_edge(text, at)
 
     def may_be_disguised(self, text: str) -> bool:
         return self.have_look_alikes or has_look_alike(text)
@@ -90,9 +91,19 @@ class Terms:
 
     def _spelt(self, text: str) -> Iterable[tuple[str, int, int]]:
         if len(self.forms) == 1:
-            return self._standing_alone(text, _occurrences_of_one(self.forms[0], text))
+            return self._uses_of_only_form(text)
+        if len(self.forms) <= _FEW_FORMS and not any(map(text.__contains__, self.forms)):
+            return ()
         occurrences = self._search(self._automaton, text)
         return self._standing_alone(text, occurrences) if occurrences else ()
+
+    def _uses_of_only_form(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Lazy, so that the search for a required word stops at its first use."""
+        form, term = self._forms[0]
+        start = -1
+        while (start := text.find(form, start + 1)) >= 0:
+            if self.may_begin(text, start) and (stop := self._end(text, form, start + len(form))):
+                yield term, start, stop
 
     def _standing_alone(self, text: str, occurrences: Iterable[Occurrence]) -> Iterator[tuple[str, int, int]]:
         for index, start, end in occurrences:
@@ -145,13 +156,6 @@ class Terms:
         return end if is_word_edge(text, end) else None
 
 
-def _occurrences_of_one(form: str, text: str) -> Iterator[Occurrence]:
-    """Lazy, so that the search for a required word stops at its first use."""
-    start = -1
-    while (start := text.find(form, start + 1)) >= 0:
-        yield 0, start, start + len(form)
-
-
 def _automaton(forms: list[str]) -> AhoCorasick:
     small = sum(map(len, forms)) < 50_000  # A DFA is the fastest, and too large for a long list.
     return AhoCorasick(forms, implementation=Implementation.DFA if small else None)
@@ -163,6 +167,8 @@ def is_word_edge(text: str, at: int) -> bool:
 
 def splits_number(text: str, start: int, end: int) -> bool:
     """As "5 days" does in "2.5 days"."""
+    if text[start].isalpha() and text[end - 1].isalpha():
+        return False
     return bool(_INSIDE_NUMBER.match(text, start) or _INSIDE_NUMBER.match(text, end))
 
 
