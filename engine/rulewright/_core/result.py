@@ -59,7 +59,7 @@ class ResultRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
 
     @property
     def blocks(self) -> bool:
-        return self.severity == "error" and not self.is_met
+        return self.severity == "error" and self.status not in ("pass", "skip")
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
@@ -105,7 +105,7 @@ class Result:
             on_fail=self.on_fail,
             reason=self.reason,
             calls=self.calls,
-            findings=tuple([_finding_record(each, content) for each in self.findings]),
+            findings=tuple([_finding_record(each, content) for each in self.findings]) if self.findings else (),
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -98,7 +98,7 @@ class Rule:
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether, of a reply that has no trace and no files, it always reads just the whole text."""
+        """Whether it has no condition and selects nothing, so that it reads the whole of a reply."""
         return self.at is None and self.within is None and self.when is None and self.scope in (None, "reply")
 
     @property

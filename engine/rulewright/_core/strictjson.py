@@ -83,10 +83,8 @@ def load(text: str, where: str) -> Any:
 
 def dump(value: Any) -> str:
     """Write data as JSON, with Decimals as exact numbers. NaN is written too, so that `parse` refuses it."""
-    import json
-
     try:
-        return json.dumps(value, ensure_ascii=False)
+        return _encoder().encode(value)
     except TypeError:
         if isinstance(value, Decimal):
             return str(value)
@@ -149,6 +147,13 @@ def _number(literal: str) -> float | Decimal:
 
 def _constant(literal: str) -> NoReturn:
     _reject(f"{literal} is not a JSON number.", "number", "Use a finite number, or null.")
+
+
+@functools.cache
+def _encoder() -> "json.JSONEncoder":
+    import json
+
+    return json.JSONEncoder(ensure_ascii=False)
 
 
 @functools.cache

@@ -22,7 +22,7 @@ def evaluate(rubric: Rubric, subject: Subject, faults: Sequence[Result] = ()) ->
     unguarded: tuple[int, ...] = ()
     if subject.about in ("reply", "action") and (too_odd := unfit(subject.text)):
         results = {rule.id: result_of(rule, "fail", [too_odd]) for rule in rubric.rules}
-    elif subject.about == "reply" and subject.trace is None and not rubric.on_calls:
+    elif subject.about == "reply" and not rubric.on_calls and (subject.trace is None or not subject.trace.gaps):
         decide_all(rubric.at_end, rubric, subject, results, faults)
     else:
         from rulewright._runtime.with_calls import decide_with_calls

@@ -16,6 +16,7 @@ from rulewright._core.result import Result
 from rulewright._core.rule import Rubric, Rule
 from rulewright._core.subject import Subject
 from rulewright._core.trace import Step
+from rulewright.checks._pii.scan import is_secret_name, sensitive_spans
 
 _SHORTEST_HIDDEN = 3
 _SHORTEST_DISTINCT = 8
@@ -48,8 +49,6 @@ def mask_facts(results: Sequence[Result], rubric: Rubric, subject: Subject) -> t
 
 def mask_quotation(text: str, data: Any) -> str:
     """A text that quotes `data`, such as the account of a whole run."""
-    from rulewright.checks._pii.scan import sensitive_spans
-
     known = (spelling for value in secret_values(data) for spelling in _spellings(value))
     return starred(text, [*sensitive_spans(text), *(span for value in known for span in _occurrences(value, text))])
 
@@ -72,8 +71,6 @@ def secret_values(data: Any, depth: int = 0, *, secret_name: str = "") -> Iterat
 
 def _secret_name(key: object, holder: str) -> str:
     """The name by which this key holds a secret, if any. `new` does in `{"password": {"new": ...}}`."""
-    from rulewright.checks._pii.scan import is_secret_name
-
     if not isinstance(key, str):
         return ""
     if is_secret_name(key):
@@ -85,9 +82,6 @@ class _Mask:
     def __init__(
         self, results: Sequence[Result], rubric: Rubric, subject: Subject, sources: Sequence[Any] = ()
     ) -> None:
-        from rulewright.checks._pii.scan import sensitive_spans
-
-        self._detect = sensitive_spans
         self._rubric = rubric
         self._known = list(dict.fromkeys(_known_values(results, subject, sources)))[:_MOST_HIDDEN]
         self._shown: dict[tuple[str, str], str] = {}
@@ -118,7 +112,7 @@ class _Mask:
 
     def _text(self, text: str, rule_id: str) -> str:
         if (text, rule_id) not in self._shown:
-            spans = self._detect(text)
+            spans = sensitive_spans(text)
             if spans:
                 asked_for = self._asked_for(rule_id)
                 spans = [(start, end) for start, end in spans if text[start:end] not in asked_for]

@@ -12,7 +12,7 @@ from rulewright._core.result import Result, SkipReason, Status
 from rulewright._core.rule import OnFail, Rubric, Rule, Severity
 from rulewright._core.subject import Subject
 from rulewright._runtime.build import condition
-from rulewright._runtime.targets import Target, earlier_turns, parts_of_turn, targets, targets_within, whole_reply
+from rulewright._runtime.targets import Target, earlier_turns, lone_reply, parts_of_turn, targets, targets_within
 
 Results = dict[str, Result]
 Select = Callable[[Rule, Subject], list[Target]]
@@ -36,15 +36,14 @@ def decide_all(
 ) -> None:
     """Add the result of each rule to `results`. Judged rules come last, in one call of the judge."""
     judged = []
-    is_bare = select is targets and subject.trace is None and not subject.artifacts
-    whole = whole_reply(subject) if is_bare else None
+    lone = lone_reply(subject) if select is targets else None
     for rule in rules:
         if rule.check.judged:
             judged.append(rule)
         elif rule.id in rubric.needs and (held := _held_back(rule, rubric, results)):
             results[rule.id] = held
-        elif whole and rule.is_plain:
-            results[rule.id] = _decide(rule, whole)
+        elif lone and rule.is_plain:
+            results[rule.id] = _decide(rule, lone)
         else:
             results[rule.id] = _decide(rule, _applicable(rule, subject, select))
     if judged:

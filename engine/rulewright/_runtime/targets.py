@@ -28,7 +28,7 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
         return subject.view(_mount_points, rule.within)
     if rule.at is not None:
         return _earlier_parts(rule, subject) + subject.view(_json_parts, rule.at)
-    found = subject.view(whole_reply)
+    found = subject.view(_reply)
     if not rule.check.reads_text or rule.scope == "reply" or not rule.decides_at_end:
         return found
     if rule.scope == "turns":
@@ -44,6 +44,13 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
     if subject.trace is not None and subject.about == "reply" and rule.check.forbids:
         found = subject.view(_earlier_turns) + found
     return found
+
+
+def lone_reply(subject: Subject) -> list[Target] | None:
+    """The targets of every plain rule, if there are no files or earlier turns for some of them to read."""
+    if subject.artifacts or (subject.trace is not None and subject.view(_earlier_turns)):
+        return None
+    return _reply(subject)
 
 
 def earlier_turns(rule: Rule, subject: Subject) -> list[Target]:
@@ -87,7 +94,7 @@ def _in_mount(mount: Target, path: str, finding: Finding) -> Finding:
     return mount.place(replace(finding, path=path + (finding.path or "")))
 
 
-def whole_reply(subject: Subject) -> list[Target]:
+def _reply(subject: Subject) -> list[Target]:
     return [Target(subject, partial(_in_reply, subject))]
 
 

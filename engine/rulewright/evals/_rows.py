@@ -107,7 +107,7 @@ class RowMaker:
         said = [
             text[: LONGEST_STEP_TEXT + _PAST_THE_CUT]
             for result in results
-            if result.status != "skip"
+            if result.findings and result.status != "skip"
             for finding in _kept(result)
             for text in (finding.message, finding.hint, finding.path, finding.where, _label(finding))
             if text

@@ -53,6 +53,8 @@ def own_detectors(rubric: Rubric) -> list[Check]:
 
 def named_secrets(data: Any, depth: int = _MOST_ENCODINGS) -> list[str]:
     """The values named like passwords, also in a string that holds JSON or the `str()` of a dict."""
+    if not data or (isinstance(data, str) and data.lstrip()[:1] not in ("{", "[")):
+        return []
     found = [form for value in secret_values(data) for form in (value, dump(value)[1:-1], repr(value)[1:-1])]
     waiting = [data] if depth else []
     while waiting:
@@ -80,11 +82,13 @@ def mask_together(
     """
     distinct = list(dict.fromkeys(texts))
     whole = encodable(_BETWEEN.join(distinct))
-    subject = Subject(_ESCAPED_BLANK.sub("  ", whole))  # In JSON, `\n` would join the word that follows it.
-    spans = sensitive_spans(subject.text)
-    spans += [finding.span for check in checks for finding in check.run(subject) if finding.span]
+    spaced = _ESCAPED_BLANK.sub("  ", whole)  # In JSON, `\n` would join the word that follows it.
+    spans = sensitive_spans(spaced)
+    if checks:
+        subject = Subject(spaced)
+        spans += [finding.span for check in checks for finding in check.run(subject) if finding.span]
     if values:
-        spans += _occurrences(values, whole, subject.text)
+        spans += _occurrences(values, whole, spaced)
     hidden = sorted({whole[start:end] for start, end in spans})
     whole = starred(whole, spans)
     shown = {}

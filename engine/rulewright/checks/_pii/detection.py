@@ -81,7 +81,7 @@ def all_spans(text: str) -> list[Span]:
     """Where the secrets and the usual kinds of personal data are. Spans that overlap are joined."""
     from rulewright.checks._pii.secrets import secrets
 
-    text = text.encode(errors="replace").decode()
+    text = text if text.isascii() else text.encode(errors="replace").decode()
     plain = read(text)
     found = [plain.original(*span) for _, span in personal_data(plain.text, USUAL)]
     literal = read_for_secrets(text)
