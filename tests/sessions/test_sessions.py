@@ -317,6 +317,36 @@ def test_a_result_whose_error_field_says_there_is_none_has_spent(word):
     assert not refund(session, 50)
 
 
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize(
+    "report",
+    [
+        lambda session: session.result("slow", error=TimeoutError()),
+        lambda session: session.result("slow", error="Error: socket hang up"),
+        lambda session: session.result("slow", {"error": "The bank timed out."}),
+        lambda session: session.result("slow", {"isError": True, "content": [{"type": "text", "text": "Timeout"}]}),
+        lambda session: session.add(answers("slow", "Error: connection reset by peer")),
+    ],
+)
+def test_a_call_whose_answer_was_lost_counts_until_it_is_known_to_have_failed(report, stored, tmp_path):
+    store = tmp_path / "sessions.db" if stored else None
+    session = opened(total=50, store=store)
+    assert refund(session, 50, "slow")
+    report(session)
+    if stored:
+        session = session.checker.session(session.id, store=store)
+    assert not refund(session, 1)
+    assert next(step for step in session.trace.steps if step.call_id == "slow").error
+    session.result("slow", error="The bank has no such payment.")
+    assert refund(session, 50)
+
+
+def test_a_look_up_whose_answer_was_lost_is_no_look_up():
+    session = Checker(policy()).session("ticket")
+    session.result(session.call("get_order", {"order_id": "A1"}).call_id, error=TimeoutError())
+    assert "get_order" in refund(session, 1).feedback
+
+
 class ReadTimeout(Exception):
     pass
 

@@ -47,6 +47,8 @@ class History:
         self.gaps = gaps
         self.revised: list[int] = []
         """Whoever replaces the answer of a call appends its place here, so that what was read of it is read again."""
+        self.lost_answers: set[str] = set()
+        """The ids of the steps that a session knows to have been cut off. Each may have had its effect."""
         self._indexes: dict[tuple[Any, ...], tuple[dict[Hashable, list[int]], int]] = {}
         self._memos: dict[tuple[Any, ...], Any] = {}
 
@@ -109,7 +111,7 @@ class Call:
 
     def saw_answer(self, earlier: Step) -> bool:
         """Whether the result or error of an earlier call had come back. Otherwise that call counts as running."""
-        if not earlier.answered:
+        if not earlier.answered or earlier.id in self.history.lost_answers:
             return False
         if earlier.parent == self.step.parent and self.history.turn_of(self.place) is not None:
             return False

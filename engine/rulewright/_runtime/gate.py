@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import inspect
-import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
@@ -34,7 +33,6 @@ R = TypeVar("R")
 
 _CHECKER_OPTIONS = ("sandbox", "judge", "extract", "now")
 _OPTIONS = (*_CHECKER_OPTIONS, "input", "artifact", "trace", "unwrap")
-_CUT_OFF = re.compile(r"Timed?[oO]ut|Connection|Disconnect|DeadlineExceeded|ReadError|RemoteProtocolError")
 
 
 def gate(action: Any, rules: Rules, *, context: Context = None, **options: Any) -> Decision:
@@ -221,8 +219,8 @@ class _Admission:
         try:
             with self._reservation.running(approved=self._is_approved or bool(self.decision.approved_by)) as step:
                 yield step
-        except Exception as error:  # A call that was cancelled or cut off may have had its effect, so it stays counted.
-            if session is not None and id is not None and not _was_cut_off(error):
+        except Exception as error:  # A call that was cancelled may have had its effect, so it stays counted.
+            if session is not None and id is not None:
                 session.result(id, error=error)
             raise
         if session is not None and id is not None:
@@ -250,17 +248,6 @@ class _Admission:
         error = GateError(message, code=code)
         error.decision = self.decision
         return error
-
-
-def _was_cut_off(error: BaseException | None) -> bool:
-    """Whether the answer was lost, and not refused. HTTP clients share no base class, so their names have to tell."""
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        if any(_CUT_OFF.search(kind.__name__) for kind in type(error).__mro__):
-            return not isinstance(error, ConnectionRefusedError)
-        error = error.__cause__
-    return False
 
 
 def _current(session: "PolicySession | Callable[[], PolicySession] | None") -> "PolicySession | None":

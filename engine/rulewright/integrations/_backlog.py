@@ -13,9 +13,9 @@ from typing import Any
 from rulewright._core.history import NOT_RUN
 from rulewright._core.trace import Step, Trace
 from rulewright._runtime.live_calls import read_arguments
-from rulewright.integrations._timeouts import was_cut_off
 from rulewright.traces._events import LogEvent, gap
 from rulewright.traces._fields import fault_of
+from rulewright.traces._lost_answers import answer_was_lost
 from rulewright.traces._messages import read_message
 from rulewright.traces._parts import UNSEEN_CALLS
 from rulewright.traces._snapshots import snapshot
@@ -162,7 +162,7 @@ def _late_answer(step: Step, result: LogEvent) -> Iterator[Any]:
     is_running = step.start is not None and not step.denied
     if is_running and result.error:
         return  # It was left running on purpose, as after a timeout.
-    if step.denied and (not result.error or was_cut_off(result.value, result.error)):
+    if step.denied and (not result.error or answer_was_lost(result.value, result.error)):
         # It was held here, and then approved and run by another process.
         yield not_run(result.id, step.name)
         yield _call(f"{result.id}#ran", step.name, step.arguments)
@@ -178,5 +178,5 @@ def _call(id: str, name: str, arguments: Any) -> dict[str, Any]:
 
 def _answer(result: LogEvent, id: str) -> Iterator[dict[str, Any]]:
     """Nothing for a call that was cut off, which goes on counting as running."""
-    if not was_cut_off(result.value, result.error):
+    if not answer_was_lost(result.value, result.error):
         yield {"role": "tool", "tool_call_id": id, "content": result.value, "is_error": bool(result.error)}

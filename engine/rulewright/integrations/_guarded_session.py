@@ -12,15 +12,14 @@ from rulewright._core.result import Result
 from rulewright._core.trace import Step, Trace
 from rulewright._core.verdict import Verdict
 from rulewright._runtime.decision import Decision
-from rulewright._runtime.live_calls import ending_with, last_turn, read_arguments
+from rulewright._runtime.live_calls import last_turn, read_arguments
 from rulewright._runtime.review import Review
 from rulewright._runtime.sessions.approvals import HeldCall
 from rulewright._runtime.sessions.session import PolicySession
 from rulewright.integrations._argument_types import Schema, mistyped
 from rulewright.integrations._backlog import backlog, finished_calls, latest_calls, not_run
-from rulewright.integrations._timeouts import TIMED_OUT, was_cut_off
-from rulewright.traces._fields import as_fields
-from rulewright.traces._snapshots import printable, snapshot
+from rulewright.traces._lost_answers import ANSWER_LOST, answer_was_lost
+from rulewright.traces._snapshots import snapshot
 
 _SECONDS_FOR_EARLIER_CALLS = 0.25
 _STOPPED = "The call was stopped before it ran."
@@ -96,8 +95,9 @@ class GuardedSession:
     def feedback(self, decision: Decision, id: str) -> str:
         """The answer to a call that may not run. If it is a retry, the attempt that was cut off may have run."""
         first = latest_calls(self._trace().steps).get(self.within + id)
-        is_running = first is not None and first.denied is False and not first.answered
-        return TIMED_OUT if is_running and decision.call_id != self.within + id else decision.feedback
+        if first is None or first.denied is not False or decision.call_id == self.within + id:
+            return decision.feedback
+        return ANSWER_LOST if not first.answered or answer_was_lost(first.result, first.error) else decision.feedback
 
     def has_delegated(self, id: str) -> bool:
         """Whether an agent made calls inside this call, which the framework's history will not show."""
@@ -127,17 +127,17 @@ class GuardedSession:
 
     def finish(self, decision: Decision, value: Any = None, *, error: str | BaseException | None = None) -> str | None:
         """Record a call's answer. Returns what the model gets in its place, if it must not get it."""
-        if not was_cut_off(value, error):
-            verdict = self._session.result(decision.call_id or "", value, error=error, context=self.context)
-            return verdict.feedback if self.is_enforced and not verdict.passed else None
-        if not self.is_enforced or (error is None and self._may_show(decision, value, None)):
+        verdict = self._session.result(decision.call_id or "", value, error=error, context=self.context)
+        if not self.is_enforced:
             return None
-        return TIMED_OUT
+        if not verdict.passed:
+            return verdict.feedback
+        return ANSWER_LOST if error is not None and answer_was_lost(value, error) else None
 
     def fail(self, decision: Decision, error: Exception) -> None:
         """Record an exception that goes on to other code, which may show it to the model. Raises if it must not."""
         replacement = self.finish(decision, error=error)
-        if replacement and not (replacement == TIMED_OUT and self._may_show(decision, None, printable(error))):
+        if replacement and replacement != ANSWER_LOST:
             raise RulewrightError(replacement, code="integration.withheld") from error
 
     def abandon(self, decision: Decision) -> None:
@@ -176,13 +176,6 @@ class GuardedSession:
 
     def _review(self) -> Review:
         return self._session.checker.review(context=self._session.context_with(self.context))
-
-    def _may_show(self, decision: Decision, value: Any, error: str | None) -> bool:
-        """Whether the rules on results pass an answer that is not recorded."""
-        trace = self._trace()
-        step = Step(kind="tool", name=decision.tool or "", arguments=decision.action, call_id=decision.call_id)
-        answered = replace(step, result=snapshot(as_fields(value)), error=error, answered=True)
-        return self._review().result(ending_with(trace, len(trace.steps), answered)).passed
 
     def _place(self, name: str, arguments: Any, id: str) -> str:
         """Make the session ready for a call, and give the id under which it is decided."""

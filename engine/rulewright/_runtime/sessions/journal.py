@@ -11,6 +11,7 @@ from rulewright._core.limits import limit, over_limit
 from rulewright._core.trace import Evidence, Step, Trace, TraceGap
 from rulewright._core.values import detach
 from rulewright.traces._events import Speaker
+from rulewright.traces._lost_answers import answer_was_lost
 from rulewright.traces._transcript import Transcript
 
 if TYPE_CHECKING:
@@ -52,6 +53,8 @@ class Journal:
         for step in answered:
             if step.start is not None and step.end is None:
                 step.end = self._tick(at)
+                if answer_was_lost(step.result, step.error):
+                    self.history.lost_answers.add(step.id)
         return None
 
     def place(self, name: str, arguments: Any, id: str | None, at: float) -> tuple[Call, bool]:
@@ -102,12 +105,17 @@ class Journal:
         call = self.decided(id)
         if not call.step.denied and (refused := self._transcript.refusal_of(id, call.step.name, value, error)):
             return refused
-        if call.step.id in self._transcript.final and not call.step.denied:
+        is_final = call.step.id in self._transcript.final and call.step.id not in call.history.lost_answers
+        if is_final and not call.step.denied:
             raise RulewrightError(f"The call {id!r} already has its result.", code="session.answered")
         return call
 
-    def answer(self, call: Call, value: Any, error: str | None, at: float) -> None:
+    def answer(self, call: Call, value: Any, error: str | None, at: float, *, was_lost: bool) -> None:
         step = call.step
+        if was_lost:
+            call.history.lost_answers.add(step.id)
+        else:
+            call.history.lost_answers.discard(step.id)
         if step.answered:  # A message gave another answer, on which totals may rest.
             call.history.revised.append(call.place)
         step.result = value

@@ -25,6 +25,7 @@ from rulewright._runtime.sessions.decision_log import log_decision, log_verdict
 from rulewright._runtime.sessions.journal import Journal
 from rulewright._runtime.sessions.store import SessionStore, Transaction, as_store
 from rulewright.traces._fields import as_fields
+from rulewright.traces._lost_answers import answer_was_lost
 from rulewright.traces._results import error_in
 from rulewright.traces._snapshots import printable, snapshot
 
@@ -139,8 +140,8 @@ class PolicySession:
         Args:
             id: The call's id.
             value: What the tool returned: data, JSON text, or an MCP result.
-            error: What the tool raised. Rules take a call that failed to have done nothing, so leave a call without
-                any result if it may have had its effect, as after a timeout.
+            error: What the tool raised. Rules take a call that failed to have done nothing, but after a timeout or a
+                lost connection it goes on counting as running, until it is given another result.
             context: More facts, for this check alone.
         """
         if isinstance(error, bool):  # An SDK's flag, passed on as it came.
@@ -150,12 +151,13 @@ class PolicySession:
             value = None
         copy = snapshot(as_fields(value))
         failure = _error_text(error) if error is not None else error_in(copy)
+        was_lost = failure is not None and answer_was_lost(None, error if isinstance(error, BaseException) else failure)
         try:
             with self._exclusive() as transaction:
                 call = self._journal.awaiting_result(id, copy, failure)
                 at = time.time()
-                self._journal.answer(call, copy, failure, at)
-                self._record(transaction, {"result": id, "value": copy, "error": failure, "at": at})
+                self._journal.answer(call, copy, failure, at, was_lost=was_lost)
+                self._record(transaction, {"result": id, "value": copy, "error": failure, "lost": was_lost, "at": at})
             with self._lock:
                 verdict = self.checker.review(context=self.context_with(context)).result(call)
         except RulewrightError as unusable:
@@ -237,8 +239,8 @@ class PolicySession:
         Args:
             id: The call's id.
             value: What the tool returned: data, JSON text, or an MCP result.
-            error: What the tool raised. Rules take a call that failed to have done nothing, so leave a call without any
-                result if it may have had its effect, as after a timeout.
+            error: What the tool raised. Rules take a call that failed to have done nothing, but after a timeout or a
+                lost connection it goes on counting as running, until it is given another result.
             context: More facts, for this check alone.
         """
         import asyncio
@@ -367,7 +369,7 @@ def _replay(journal: Journal, event: dict[str, Any]) -> None:
         journal.settle(call, runs=event["runs"], approved=event["approved"])
     else:
         call = journal.awaiting_result(event["result"], event["value"], event["error"])
-        journal.answer(call, event["value"], event["error"], at)
+        journal.answer(call, event["value"], event["error"], at, was_lost=event["lost"])
 
 
 def _error_text(error: str | BaseException) -> str:
