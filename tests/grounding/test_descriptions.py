@@ -40,6 +40,7 @@ def assert_told_apart(source, faithful, changed):
 @pytest.mark.parametrize(
     ("source", "faithful", "changed"),
     [
+        ("The 60 lb washers are new.", "It has 60-pound washers.", "It has «70»-pound washers."),
         ({"duration_minutes": 325}, "It takes 5 hours and 25 minutes.", "It takes «5 hours» and «35 minutes»."),
         ("Of 500 seats, 100 are taken.", "A fifth of the seats are taken.", "It is the «fifth» show."),
         ("It costs $10 per month.", "It is $10 a month, or $120 a year.", "It is $10 a month, or «$100» a year."),

@@ -167,12 +167,14 @@ def _value(match: re.Match[str], scale: str | None, mark: numerals.Mark) -> tupl
 
 def _noun(after: re.Match[str]) -> str:
     """The plural noun that is counted, perhaps after an adjective."""
+    if after["word"] == "pound":  # A 60-pound load weighs or costs that much, and counts nothing.
+        return "pounds"
     for word in (after["word"].lower(), (after["next"] or "").lower()):
         if word in _NOT_NOUNS:
             break
         if (len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us"))) or word in ("people", "children"):
             return word
-    return "pounds" if after["word"] == "pound" else ""
+    return ""
 
 
 def _unit_of_key(key: str) -> tuple[str, float] | None:
