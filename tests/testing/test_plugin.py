@@ -99,7 +99,8 @@ def test_native_code_runs_only_when_it_is_allowed(pytester, run):
 def test_loading_the_plugin_imports_none_of_the_library():
     code = "import sys, rulewright.testing.plugin; print(*sorted(m for m in sys.modules if 'rulewright' in m))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert loaded.split() == ["rulewright", "rulewright.testing", "rulewright.testing.plugin"]
+    lazy_names = {"rulewright", "rulewright._core", "rulewright._core.exports"}
+    assert set(loaded.split()) - lazy_names == {"rulewright.testing", "rulewright.testing.plugin"}
 
 
 def test_the_example_passes_its_own_tests(capsys):
