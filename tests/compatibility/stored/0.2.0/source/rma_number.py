@@ -1,0 +1,3 @@
+
+def check(subject, params):
+    return [] if "RMA-" in subject["text"] else [{"message": "There is no RMA number."}]
