@@ -23,7 +23,8 @@ def run(pytester, monkeypatch):
     # pytester forgets the modules that a run imports, and a native extension cannot be imported twice.
     monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", lambda self: None)
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    options = ["-p", "rulewright.testing.plugin", "--import-mode=importlib"]
+    # This process has already imported the plugin, so its assertions cannot be rewritten again.
+    options = ["-p", "rulewright.testing.plugin", "--import-mode=importlib", "--assert=plain"]
     return lambda *more: pytester.runpytest_inprocess(*options, *more)
 
 
