@@ -39,11 +39,7 @@ def test_a_failed_draft_gets_feedback_and_the_next_one_passes(loop):
     assert (first.feedback, first.previous, first.iteration) == (None, None, 1)
     assert '- oak: "oak" is missing. Say "oak".' in second.feedback
     assert second.previous == "tulip"
-    assert second.messages == [
-        {"role": "user", "content": "Name a tree."},
-        {"role": "assistant", "content": "tulip"},
-        {"role": "user", "content": second.feedback},
-    ]
+    assert second.messages == [{"role": "user", "content": f"Name a tree.\n\n{second.feedback}"}]
 
 
 def test_running_out_of_attempts_fails_with_a_draft_intact(loop):

@@ -31,9 +31,8 @@ def test_a_model_is_an_agent_that_is_sent_its_feedback(server, llm, loop):
     server.will("It is guaranteed.", "It should work.")
     run = loop(llm, "Will it work?", NO_PROMISES)
     assert (run.passed, run.output, run.total_tokens) == (True, "It should work.", 30)
-    roles, contents = zip(*((each["role"], each["content"]) for each in server.requests[1]["messages"]), strict=True)
-    assert roles == ("user", "assistant", "user")
-    assert contents == ("Will it work?", "It is guaranteed.", run.iterations[0].verdict.feedback)
+    feedback = run.iterations[0].verdict.feedback
+    assert server.requests[1]["messages"] == [{"role": "user", "content": f"Will it work?\n\n{feedback}"}]
 
 
 def test_every_way_of_asking_gives_the_same_message(server, ask):

@@ -114,7 +114,7 @@ def test_no_empty_turn_is_sent_and_the_roles_still_alternate(server, llm, nothin
 
 def test_a_model_that_spent_its_tokens_on_thinking_gets_its_second_attempt(server, llm):
     server.will(Reply(reasoning="Hm", finish_reason="length"), "Sorry.")
-    assert verify(llm, "Hi", NO_PROMISES).passed
+    assert verify(llm, "Hi", NO_PROMISES, resend_draft=True).passed
     assert all(turn["content"] for turn in server.requests[1]["messages"])
 
 

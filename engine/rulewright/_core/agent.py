@@ -26,7 +26,7 @@ class AgentRequest:
         previous: The last draft.
         context: The facts that the rules read.
         constraints: With `constrain=True`, the response format that was compiled from the rules.
-        messages: The prompt, then each earlier draft and its feedback, ready for a chat model.
+        messages: The prompt and the feedback, ready for a chat model, with the drafts if a retry needs them.
         references: The same snapshot of each feed that the rules will use.
         streaming: The caller would like chunks as they come.
 

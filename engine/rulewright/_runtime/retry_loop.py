@@ -13,7 +13,8 @@ from rulewright._core.values import detach
 from rulewright._core.verdict import Verdict
 from rulewright._runtime import retry_policy
 from rulewright._runtime.draft import Draft
-from rulewright._runtime.review import Review, as_text
+from rulewright._runtime.retry_messages import Messages, opening_messages, with_draft, without_draft
+from rulewright._runtime.review import Review
 
 if TYPE_CHECKING:
     from rulewright._runtime.stream_filters import Filter
@@ -59,7 +60,6 @@ class OutOfTime(BaseException):
     """Thrown into the loop by a driver. Not an Exception, so that it is never taken for the agent's own."""
 
 
-_EMPTY_DRAFT = "(I sent no text.)"  # Servers refuse an empty turn.
 _BUDGETS = ("time_budget", "token_budget", "max_iterations")
 _STOPPED = "Your reply was stopped at its first problem, so the rest was not checked.\n"
 
@@ -73,9 +73,11 @@ class Loop:
         unwrap: bool = True,
         constrain: bool = False,
         streaming: Streaming = False,
+        resend_draft: bool = False,
+        opening: Messages | None = None,
         decide: Callable[[Draft], Verdict] | None = None,
     ) -> None:
-        """`decide` gives the verdict on a draft, for a caller that keeps the trace itself."""
+        """A caller that keeps the conversation itself gives the `opening` messages, and `decide` for a verdict."""
         if budget is not None and not isinstance(budget, Budget):
             raise RulewrightError("budget must be a Budget, such as Budget(max_iterations=3).", code="budget.invalid")
         if streaming not in (False, True, "cut", "observe"):
@@ -90,7 +92,9 @@ class Loop:
         self.outer = current_attempt.get()
         self.attempts: list[Iteration] = []
         self.drafts: list[Draft] = []
-        self.messages = _opening_messages(review.input)
+        self.resend_draft = resend_draft
+        self.messages = opening or opening_messages(review.input)
+        self.kept_messages = self.messages
         self.constraints: dict[str, Any] | None = None
         if constrain:
             from rulewright._runtime.constraints import compile_constraints
@@ -113,10 +117,7 @@ class Loop:
                     yield Event("verdict", attempt.index, verdict=attempt.verdict)
                 if reason is None:
                     feedback = (_STOPPED if attempt.cut else "") + attempt.verdict.feedback
-                    self.messages += [
-                        {"role": "assistant", "content": attempt.output if attempt.output.strip() else _EMPTY_DRAFT},
-                        {"role": "user", "content": feedback},
-                    ]
+                    self._prepare_retry(attempt.output, feedback)
                     if events:
                         yield Event("retry", attempt.index, text=feedback)
         except OutOfTime:
@@ -124,6 +125,17 @@ class Loop:
         for recorded in self.recorded:
             recorded.abandoned = reason in _BUDGETS
         yield Event("done", len(self.attempts), run=self._run(reason))
+
+    def _prepare_retry(self, draft: str, feedback: str) -> None:
+        """A small model copies prose that it is shown, so a draft goes back only where the next one depends on it.
+
+        Findings on JSON and SQL point into the draft, and after a tool call it is all that says what was done.
+        """
+        has_acted = any(step.kind == "tool" for recorded in self.recorded for step in recorded.steps)
+        if self.resend_draft or self.review.rubric.expects or has_acted:
+            self.messages = self.kept_messages = with_draft(self.kept_messages, draft, feedback)
+        else:
+            self.messages = without_draft(self.kept_messages, feedback)
 
     def _attempt(self, feedback: str | None, events: bool) -> Steps[Iteration]:
         index = len(self.attempts) + 1
@@ -251,13 +263,3 @@ class Loop:
 
 
 _DEFAULT_BUDGET = Budget()
-
-
-def _opening_messages(prompt: object) -> list[dict[str, Any]]:
-    if isinstance(prompt, list) and prompt and all(isinstance(each, Mapping) and "role" in each for each in prompt):
-        return [dict(each) for each in prompt]
-    try:
-        return [{"role": "user", "content": as_text(prompt)}]
-    except RulewrightError:
-        message = f"A prompt is a string, a list of chat messages or JSON data, not {type(prompt).__name__}."
-        raise RulewrightError(message, code="prompt.type") from None

@@ -32,6 +32,7 @@ def verify(
     constrain: bool = False,
     unwrap: bool = True,
     now: datetime | None = None,
+    resend_draft: bool = False,
 ) -> Run:
     """Call `agent` with `prompt`, and again with feedback, until its reply passes `rules` or the budget is spent.
 
@@ -54,6 +55,7 @@ def verify(
         constrain: Offer the agent a response format that is compiled from the JSON rules.
         unwrap: Take JSON or SQL out of a code fence or a lead-in first.
         now: The time that the rules see. By default, the present.
+        resend_draft: Put failed prose into `request.messages` too, as is done for JSON, SQL and after a tool call.
 
     Example:
         from rulewright import verify
@@ -67,7 +69,7 @@ def verify(
     """
     checker = Checker(rules, sandbox=sandbox, judge=judge, extract=extract, now=now)
     review = checker.review(input=prompt, context=context, artifact=artifact)
-    loop = Loop(review, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
+    loop = Loop(review, budget, unwrap=unwrap, constrain=constrain, streaming=streaming, resend_draft=resend_draft)
     return SyncDriver(loop, agent, on_event).run()
 
 
@@ -87,6 +89,7 @@ async def averify(
     constrain: bool = False,
     unwrap: bool = True,
     now: datetime | None = None,
+    resend_draft: bool = False,
 ) -> Run:
     """`verify` for an event loop. The agent and `on_event` may be async; an agent's `acall` method is preferred.
 
@@ -106,6 +109,7 @@ async def averify(
         constrain: Offer the agent a response format that is compiled from the JSON rules.
         unwrap: Take JSON or SQL out of a code fence or a lead-in first.
         now: The time that the rules see. By default, the present.
+        resend_draft: Put failed prose into `request.messages` too, as is done for JSON, SQL and after a tool call.
 
     Example:
         import asyncio
@@ -121,5 +125,5 @@ async def averify(
     checker = Checker(rules, sandbox=sandbox, judge=judge, extract=extract, now=now)
     review = checker.review(input=prompt, context=context, artifact=artifact)
     agent = agent.acall if hasattr(type(agent), "acall") else agent  # type: ignore[attr-defined]
-    loop = Loop(review, budget, unwrap=unwrap, constrain=constrain, streaming=streaming)
+    loop = Loop(review, budget, unwrap=unwrap, constrain=constrain, streaming=streaming, resend_draft=resend_draft)
     return await AsyncDriver(loop, agent, on_event).run()

@@ -89,15 +89,20 @@ async def verified(
     **options: Any,
 ) -> str:
     """The first answer that `decide` passes. With `on_event`, the drafts are streamed under the stream guard."""
-    opening = messages_for(dialogue, instruction)
 
     async def agent(request: AgentRequest) -> AgentResponse | AsyncGenerator[AgentResponse, None]:
-        messages = [*opening, *request.messages[1:]]
         if request.streaming:
-            return _chunks(dialogue, messages)
-        return _as_response(await consult(dialogue, messages, **options))
+            return _chunks(dialogue, request.messages)
+        return _as_response(await consult(dialogue, request.messages, **options))
 
-    loop = Loop(review, dialogue.settings.budget, decide=decide, streaming=on_event is not None)
+    loop = Loop(
+        review,
+        dialogue.settings.budget,
+        streaming=on_event is not None,
+        resend_draft="response_format" in options,
+        opening=messages_for(dialogue, instruction),
+        decide=decide,
+    )
     try:
         run = await AsyncDriver(loop, agent, on_event).run()
     except AgentError as failure:
