@@ -246,7 +246,7 @@ def main():
     source.add_argument("--base-url")
     source.add_argument("--report", action="store_true", help="generate nothing, and report what the cache holds")
     parser.add_argument("--api-key-ref")
-    parser.add_argument("--prompts", type=int, default=160)
+    parser.add_argument("--prompts", type=int, default=120)
     parser.add_argument("--at-once", type=int, default=1, help="prompts in parallel, for a server that batches")
     parser.add_argument("--timeout", type=float, default=600, help="seconds that the server may stay silent")
     given = parser.parse_args()
