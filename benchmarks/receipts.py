@@ -28,7 +28,7 @@ def show_costs(folder: Path) -> None:
     findings = sum(len(result.findings) for result in verdict.results)
     print(f"{len(verdict.results)} rules, {findings} findings, a reply of {len(REPLY)} characters")
     for name, work in {
-        "make a signed receipt (target: under 1 ms)": lambda: make_receipt(verdict, key=key),
+        "make a signed receipt": lambda: make_receipt(verdict, key=key),
         "the same, reading the key's file each time": lambda: make_receipt(verdict, key=pem),
         "the same, with its content": lambda: make_receipt(verdict, key=key, include_content=True),
         "the same, for an output of 1 MB": lambda: make_receipt(large, key=key),

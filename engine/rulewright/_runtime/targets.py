@@ -48,7 +48,8 @@ def targets(rule: Rule, subject: Subject) -> list[Target]:
 
 def lone_reply(subject: Subject) -> list[Target] | None:
     """The targets of every plain rule, if there are no files or earlier turns for some of them to read."""
-    if subject.artifacts or (subject.trace is not None and subject.view(_earlier_turns)):
+    has_turns = subject.trace is not None and subject.about == "reply"
+    if subject.artifacts or (has_turns and subject.view(_earlier_turns)):
         return None
     return _reply(subject)
 

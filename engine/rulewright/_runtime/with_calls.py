@@ -69,15 +69,15 @@ def _despite_gaps(rule: Rule, result: Result, trace: Trace) -> Result:
 
 def _decide_action(rubric: Rubric, subject: Subject, results: Results, faults: Sequence[Result]) -> None:
     """At a gate, plain rules read the action, and rules about calls decide as they do for that call."""
-    if subject.call is not None:
-        about_call = one_call.call_subject(subject, subject.call)
-        results |= _on_call(rubric, about_call, subject.call)
-        subject.facts += about_call.facts
-    else:
+    if subject.call is None:
         why = "The rule is about tool calls, and a bare action names no tool. Use @gated or Checker.call."
         for rule in rubric.rules:
             if rule.about_calls and rule.scope != "results":
                 results[rule.id] = _without_call(rule, subject, why)
+    elif rubric.on_calls:  # Only these need the history to be read.
+        about_call = one_call.call_subject(subject, subject.call)
+        results |= _on_call(rubric, about_call, subject.call)
+        subject.facts += about_call.facts
     decide_all([rule for rule in rubric.at_end if not rule.about_calls], rubric, subject, results, faults)
 
 

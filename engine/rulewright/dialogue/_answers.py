@@ -89,18 +89,20 @@ async def verified(
     **options: Any,
 ) -> str:
     """The first answer that `decide` passes. With `on_event`, the drafts are streamed under the stream guard."""
+    *earlier, latest = messages_for(dialogue, instruction)  # The loop copies what it is given for each attempt.
 
     async def agent(request: AgentRequest) -> AgentResponse | AsyncGenerator[AgentResponse, None]:
+        messages = [*earlier, *request.messages]
         if request.streaming:
-            return _chunks(dialogue, request.messages)
-        return _as_response(await consult(dialogue, request.messages, **options))
+            return _chunks(dialogue, messages)
+        return _as_response(await consult(dialogue, messages, **options))
 
     loop = Loop(
         review,
         dialogue.settings.budget,
         streaming=on_event is not None,
         resend_draft="response_format" in options,
-        opening=messages_for(dialogue, instruction),
+        opening=[latest],
         decide=decide,
     )
     try:
