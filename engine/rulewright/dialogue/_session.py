@@ -327,11 +327,11 @@ class Session(Generic[D]):
 
     async def _release_settled(self) -> None:
         """Wake each call whose request has been answered or has expired."""
-        for pause in self._pauses:
-            if pause.held is not None:
-                held = await self._dialogue.desk.look_up(pause.held.id)
-                if held.status != "pending" and not pause.answer.done():
-                    pause.answer.set_result(held)
+        # All are read before any is woken, since the first to wake uses up an approval that others may share.
+        answers = [(pause, await self._dialogue.desk.look_up(pause.held.id)) for pause in self._pauses if pause.held]
+        for pause, held in answers:
+            if held.status != "pending" and not pause.answer.done():
+                pause.answer.set_result(held)
 
     async def _withdraw_unwanted(self) -> None:
         await self._dialogue.desk.withdraw_all_but([pause.held.id for pause in self._pauses if pause.held])
