@@ -8,6 +8,15 @@ from click.testing import CliRunner
 
 pytest_plugins = ["pytester"]
 
+# The slow suites run only when they are named, as .ci/run does.
+collect_ignore = [
+    "conformance",
+    "mcp_proxy",
+    "evals/test_page.py",
+    "packs/test_library_vetting.py",
+    "registry/test_catalogue.py",
+]
+
 # Many tests start a process, and each would compile the whole package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
