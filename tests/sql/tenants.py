@@ -60,7 +60,11 @@ def state(url):
     """All that a query could leave changed: rows, sequences and locks."""
     parts = [f"SELECT t::text FROM {table} t" for table in LISTS]
     parts.append("SELECT concat(sequencename, last_value) FROM pg_sequences")
-    parts.append("SELECT objid::text FROM pg_locks WHERE locktype = 'advisory'")
+    # This view shows the whole server, on which other tests hold locks.
+    parts.append(
+        "SELECT objid::text FROM pg_locks JOIN pg_database d ON d.oid = database"
+        " WHERE locktype = 'advisory' AND datname = current_database()"
+    )
     with psycopg.connect(url) as connection:
         return sorted(connection.execute(" UNION ALL ".join(parts)))
 
