@@ -47,10 +47,12 @@ class History:
         self.gaps = gaps
         self.revised: list[int] = []
         """Whoever replaces the answer of a call appends its place here, so that what was read of it is read again."""
-        self.lost_answers: set[str] = set()
-        """The ids of the steps that a session knows to have been cut off. Each may have had its effect."""
         self._indexes: dict[tuple[Any, ...], tuple[dict[Hashable, list[int]], int]] = {}
         self._memos: dict[tuple[Any, ...], Any] = {}
+
+    def lost_answer_of(self, step: Step) -> bool:
+        """Whether an answered call counts as running. A rule on a reply sees every error, so here none does."""
+        return False
 
     def index(self, keys_of: Callable[..., Iterable[Hashable]], *arguments: Hashable) -> dict[Hashable, list[int]]:
         """For each key that `keys_of(step, *arguments)` gives, the places of those steps in order.
@@ -111,7 +113,7 @@ class Call:
 
     def saw_answer(self, earlier: Step) -> bool:
         """Whether the result or error of an earlier call had come back. Otherwise that call counts as running."""
-        if not earlier.answered or earlier.id in self.history.lost_answers:
+        if not earlier.answered or self.history.lost_answer_of(earlier):
             return False
         if earlier.parent == self.step.parent and self.history.turn_of(self.place) is not None:
             return False

@@ -4,20 +4,21 @@ from collections import defaultdict
 from dataclasses import replace
 
 from rulewright._core.finding import UNDECIDED, Finding, Note
-from rulewright._core.history import Call, History, was_denied
+from rulewright._core.history import Call, was_denied
 from rulewright._core.result import Result
 from rulewright._core.rule import Rubric, Rule
 from rulewright._core.subject import Subject
 from rulewright._core.trace import Focus, Step, Trace
 from rulewright._runtime.one_call import call_subject, decide_call, decide_result, is_guarded, rules_for
 from rulewright._runtime.rule_runner import ONLY_TEXT, Results, abstained, passed, skipped, unless_condition
+from rulewright.traces._lost_answers import HistoryOfCalls
 
 _WORST_FIRST = ("fail", "error", "abstain", "pass", "skip")
 
 
 def decide_calls(rubric: Rubric, subject: Subject, trace: Trace) -> tuple[Results, tuple[int, ...]]:
     """The result of each rule about calls, and the steps of the calls that no blocking rule guards."""
-    history = History(trace.steps, trace.gaps)
+    history = HistoryOfCalls(trace.steps, trace.gaps)
     seen: dict[str, list[Result]] = defaultdict(list)
     unguarded = []
     nameless = None

@@ -8,10 +8,11 @@ from rulewright._core import strictjson
 from rulewright._core.data import NotData, to_data
 from rulewright._core.errors import RulewrightError
 from rulewright._core.finding import Finding, Reject
-from rulewright._core.history import Call, History
+from rulewright._core.history import Call
 from rulewright._core.result import Result
 from rulewright._core.trace import Step, Trace
 from rulewright._runtime.rule_runner import fault
+from rulewright.traces._lost_answers import HistoryOfCalls
 
 REPEATED_ID = fault(
     "call.repeated_id", "abstain", Finding("Another call has the same id, so their results cannot be told apart.")
@@ -82,7 +83,7 @@ def place_call(trace: Trace, name: str, arguments: Any, id: str | None) -> tuple
 
 def ending_with(trace: Trace, place: int, step: Step) -> Call:
     """`step` as the call at `place` of the trace, which is cut there."""
-    return Call(History((*trace.steps[:place], step), trace.gaps), place, step)
+    return Call(HistoryOfCalls((*trace.steps[:place], step), trace.gaps), place, step)
 
 
 def trace_through(trace: Trace, call: Call) -> Trace:

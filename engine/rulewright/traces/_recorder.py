@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from rulewright._core.trace import Step, StepKind, Trace, current_attempt
 from rulewright.traces import _writer as writer
+from rulewright.traces._lost_answers import recorded_error
 from rulewright.traces._snapshots import printable, snapshot
 
 File = str | os.PathLike[str] | None
@@ -120,7 +121,7 @@ def end_step(step: Step, error: BaseException | None = None) -> None:
     step.text = snapshot(step.text)
     step.result = snapshot(step.result)
     if error is not None and not isinstance(error, GeneratorExit):
-        step.error = f"{type(error).__name__}: {printable(error)}".removesuffix(": ")
+        step.error = recorded_error(error)
     # Last, because a gate on another thread may be reading this step.
     step.end = time.time()
     step.answered = True

@@ -13,7 +13,7 @@ from cachetools import TTLCache
 
 from rulewright._core.errors import RulewrightError
 from rulewright._core.files import digest
-from rulewright._core.history import Call, History
+from rulewright._core.history import Call
 from rulewright._core.limits import limit
 from rulewright._core.trace import Focus, Step, Trace
 from rulewright._core.verdict import Verdict
@@ -24,6 +24,7 @@ from rulewright._runtime.decision import Decision
 from rulewright._runtime.live_calls import last_turn
 from rulewright._runtime.sessions.decision_log import log_decision, log_verdict
 from rulewright.traces._history import Conversation
+from rulewright.traces._lost_answers import HistoryOfCalls
 
 Message = dict[str, Any]
 
@@ -86,7 +87,7 @@ class Guardrail:
         conversation = Conversation()
         answered = [(message, step) for message in messages for step in conversation.add(message)]
         trace = conversation.trace()
-        history = History(trace.steps, trace.gaps)
+        history = HistoryOfCalls(trace.steps, trace.gaps)
         places = {step.id: place for place, step in enumerate(trace.steps)}
         review = policy.checker.review(trace=trace)
         for message, step in answered:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from rulewright._core import strictjson
 from rulewright._core.errors import RulewrightError
-from rulewright._core.history import Call, History, was_denied
+from rulewright._core.history import Call, was_denied
 from rulewright._core.limits import limit, over_limit
 from rulewright._core.trace import Evidence, Step, Trace, TraceGap
 from rulewright._core.values import detach
 from rulewright.traces._events import Speaker
-from rulewright.traces._lost_answers import answer_was_lost
+from rulewright.traces._lost_answers import HistoryOfCalls
 from rulewright.traces._transcript import Transcript
 
 if TYPE_CHECKING:
@@ -53,8 +53,6 @@ class Journal:
         for step in answered:
             if step.start is not None and step.end is None:
                 step.end = self._tick(at)
-                if answer_was_lost(step.result, step.error):
-                    self.history.lost_answers.add(step.id)
         return None
 
     def place(self, name: str, arguments: Any, id: str | None, at: float) -> tuple[Call, bool]:
@@ -105,17 +103,13 @@ class Journal:
         call = self.decided(id)
         if not call.step.denied and (refused := self._transcript.refusal_of(id, call.step.name, value, error)):
             return refused
-        is_final = call.step.id in self._transcript.final and call.step.id not in call.history.lost_answers
+        is_final = call.step.id in self._transcript.final and not call.history.lost_answer_of(call.step)
         if is_final and not call.step.denied:
             raise RulewrightError(f"The call {id!r} already has its result.", code="session.answered")
         return call
 
-    def answer(self, call: Call, value: Any, error: str | None, at: float, *, was_lost: bool) -> None:
+    def answer(self, call: Call, value: Any, error: str | None, at: float) -> None:
         step = call.step
-        if was_lost:
-            call.history.lost_answers.add(step.id)
-        else:
-            call.history.lost_answers.discard(step.id)
         if step.answered:  # A message gave another answer, on which totals may rest.
             call.history.revised.append(call.place)
         step.result = value
@@ -132,7 +126,7 @@ class Journal:
     def _begin(self) -> None:
         self._transcript = _Transcript()
         self._conversation = None
-        self.history = History(self._transcript.steps, self._transcript.gaps)
+        self.history = HistoryOfCalls(self._transcript.steps, self._transcript.gaps)
 
     def _make_room(self) -> None:
         """Past the bound the history is dropped whole, and a gap says so: no rule can then take it for a short one."""
@@ -143,7 +137,7 @@ class Journal:
         reason = over_limit("The session's history is gone, because its size in bytes", "session_bytes")
         gap = TraceGap(reason, frozenset(get_args(Evidence)), 0)
         self._transcript.gaps.append(gap)
-        alone = [Call(History([call.step], [gap]), 0, call.step) for call in running[-_MOST_RUNNING:]]
+        alone = [Call(HistoryOfCalls([call.step], [gap]), 0, call.step) for call in running[-_MOST_RUNNING:]]
         self._decided = {call.step.call_id or "": call for call in alone}
 
     def _announcement_of(self, name: str, arguments: Any, id: str | None) -> int | None:

@@ -25,7 +25,7 @@ from rulewright._runtime.sessions.decision_log import log_decision, log_verdict
 from rulewright._runtime.sessions.journal import Journal
 from rulewright._runtime.sessions.store import SessionStore, Transaction, as_store
 from rulewright.traces._fields import as_fields
-from rulewright.traces._lost_answers import answer_was_lost
+from rulewright.traces._lost_answers import recorded_error
 from rulewright.traces._results import error_in
 from rulewright.traces._snapshots import printable, snapshot
 
@@ -151,13 +151,12 @@ class PolicySession:
             value = None
         copy = snapshot(as_fields(value))
         failure = _error_text(error) if error is not None else error_in(copy)
-        was_lost = failure is not None and answer_was_lost(None, error if isinstance(error, BaseException) else failure)
         try:
             with self._exclusive() as transaction:
                 call = self._journal.awaiting_result(id, copy, failure)
                 at = time.time()
-                self._journal.answer(call, copy, failure, at, was_lost=was_lost)
-                self._record(transaction, {"result": id, "value": copy, "error": failure, "lost": was_lost, "at": at})
+                self._journal.answer(call, copy, failure, at)
+                self._record(transaction, {"result": id, "value": copy, "error": failure, "at": at})
             with self._lock:
                 verdict = self.checker.review(context=self.context_with(context)).result(call)
         except RulewrightError as unusable:
@@ -369,12 +368,12 @@ def _replay(journal: Journal, event: dict[str, Any]) -> None:
         journal.settle(call, runs=event["runs"], approved=event["approved"])
     else:
         call = journal.awaiting_result(event["result"], event["value"], event["error"])
-        journal.answer(call, event["value"], event["error"], at, was_lost=event["lost"])
+        journal.answer(call, event["value"], event["error"], at)
 
 
 def _error_text(error: str | BaseException) -> str:
     if isinstance(error, BaseException):
-        return f"{type(error).__name__}: {printable(error)}".removesuffix(": ")
+        return recorded_error(error)
     return printable(error) or "The call failed."
 
 
