@@ -142,6 +142,8 @@ def test_a_result_is_checked_however_it_comes(connect):
     answers.append(wire.exchange("tasks/get", {"taskId": "2"}, result=failed))
     answers.append(wire.exchange("tasks/list", {}, result={"tasks": [failed]}))
     answers.append(wire.call("read", {}, result={"task": {"taskId": "3", "result": LEAK}}))
+    for misshapen in ({"result": KEY}, {"result": [LEAK]}, {"error": KEY}):
+        answers.append(wire.exchange("tasks/get", {"taskId": "2"}, result={"taskId": "2", **misshapen}))
     said_at_once = {"io.modelcontextprotocol/model-immediate-response": KEY}
     answers.append(wire.call("read", {}, result={"task": {"taskId": "4"}, "_meta": said_at_once}))
 

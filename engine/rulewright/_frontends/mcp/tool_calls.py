@@ -71,9 +71,9 @@ class ToolCalls:
             return self._check(call, result, is_final=False)
         return self._check(call, result, is_final=True)
 
-    def failure(self, call: RunningCall, error: Json) -> str | None:
+    def failure(self, call: RunningCall, error: Any) -> str | None:
         """The text that takes the place of an error of the protocol, if that must not be shown."""
-        is_final = error.get("code") in _REFUSED_BEFORE_RUNNING and not call.has_begun
+        is_final = mapping(error).get("code") in _REFUSED_BEFORE_RUNNING and not call.has_begun
         return self._objection(call, None, strictjson.dump(error), is_final=is_final)
 
     def of_task(self, id: object) -> RunningCall:
@@ -96,16 +96,16 @@ class ToolCalls:
         """A task's state holds its result or its error, once it has one."""
         call = self.of_task(task.get("taskId"))
         withheld: Json = {}
-        if isinstance(task.get("result"), dict) and (result := self._check(call, task["result"], is_final=True)):
+        if task.get("result") is not None and (result := self._check(call, task["result"], is_final=True)):
             withheld["result"] = result
-        if isinstance(task.get("error"), dict) and (text := self.failure(call, task["error"])):
-            withheld["error"] = {"code": task["error"].get("code"), "message": text}
+        if task.get("error") is not None and (text := self.failure(call, task["error"])):
+            withheld["error"] = {"code": mapping(task["error"]).get("code"), "message": text}
         why_failed = task.get("statusMessage") if task.get("status") == "failed" else None
         if why_failed and (text := self._objection(call, None, str(why_failed))):
             withheld["statusMessage"] = text
         return {**task, **withheld}
 
-    def _check(self, call: RunningCall, result: Json, *, is_final: bool) -> Json | None:
+    def _check(self, call: RunningCall, result: Any, *, is_final: bool) -> Json | None:
         objection = self._objection(call, result, None, is_final=is_final)
         return None if objection is None else _tool_error(objection)
 
