@@ -1,5 +1,6 @@
-"""Time per rule for expressions and isolated checks."""
+"""Time per rule for expressions and isolated checks. Exits 1 if a warm one takes a millisecond."""
 
+import sys
 import time
 from datetime import UTC, datetime
 from functools import partial
@@ -11,6 +12,7 @@ from rulewright.checks import expr
 from rulewright.checks._expressions.isolated import IsolatedCheck
 from rulewright.packs import RefundOrder, RefundPolicy, check_refund
 
+TARGET_SECONDS = 0.001
 OUTPUT = {"amount": 19.99, "due": "2030-01-01", "lines": [{"count": 3, "price": 1.1, "total": 3.3}] * 10}
 SOURCE = """
 import re
@@ -27,14 +29,16 @@ RULES = {
 }
 
 
-def main() -> None:
+def main() -> int:
     start = time.perf_counter()
     check(OUTPUT, RULES["isolated check"][0])
     print(f"{'starting a worker':<24}{(time.perf_counter() - start) * 1000:7.2f} ms")
+    slowest = 0.0
     for name, (each, status) in RULES.items():
         work = partial(check, OUTPUT, rubric(name, each), context={"limit": 50})
         assert work().results[0].status == status
         seconds = median_seconds(work, calls=100)
+        slowest = max(slowest, seconds)
         print(f"{name:<24}{seconds * 1000:7.2f} ms")
     refund = partial(
         check_refund,
@@ -44,7 +48,8 @@ def main() -> None:
     )
     assert refund()
     print(f"check_refund, {len(refund().verdict.results)} rules   {median_seconds(refund, calls=20) * 1000:7.2f} ms")
+    return int(slowest >= TARGET_SECONDS)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -8,8 +8,10 @@ import sys
 from decimal import Decimal
 from importlib.resources import files
 from pathlib import Path
+from typing import Literal
 
 import jsonschema
+import msgspec
 import pytest
 import rfc8785
 from tests.receipts.forging import resealed
@@ -96,12 +98,19 @@ def test_each_kind_of_result_gets_a_receipt_that_fits_the_published_schema(keys)
         jsonschema.validate(receipt.to_dict(), SCHEMA)
 
 
-def test_the_published_schema_has_the_fields_of_the_printed_one(cli):
-    def fields(schema):  # Versions of msgspec spell the same types differently.
-        return {name: (list(record["properties"]), record["required"]) for name, record in schema["$defs"].items()}
+def test_the_published_schema_is_the_printed_one(cli):
+    # Older versions of msgspec put the members of a union in another order, and leave out the names of a dict's keys.
+    names_keys = "propertyNames" in msgspec.json.schema(dict[Literal["a"], int])
 
-    printed = json.loads(cli("receipt", "schema").out)
-    assert fields(printed) == fields(SCHEMA), "Save `rulewright receipt schema` as receipt.schema.json."
+    def comparable(node):
+        if "anyOf" in node:
+            node["anyOf"].sort(key=json.dumps)
+        return {key: value for key, value in node.items() if names_keys or key != "propertyNames"}
+
+    printed, published = (
+        json.loads(text, object_hook=comparable) for text in (cli("receipt", "schema").out, json.dumps(SCHEMA))
+    )
+    assert printed == published, "Save `rulewright receipt schema` as receipt.schema.json."
 
 
 def test_by_default_a_receipt_holds_no_content():
