@@ -55,7 +55,7 @@ INTERNAL = {
     "Reference": "content",
     "Result": "asks_approval",
     "Rubric": "at_end expects extract host needs on_calls order settings",
-    "Rule": "about_calls decides_at_end options reads_every_turn reads_reply watched_tools",
+    "Rule": "about_calls decides_at_end is_plain options reads_every_turn reads_reply watched_tools",
     "SQLiteSandbox": "trial",
     "SigningKey": "from_pem sign to_pem",
     "Skill": "runs_in",

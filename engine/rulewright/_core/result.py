@@ -59,7 +59,7 @@ class ResultRecord(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
 
     @property
     def blocks(self) -> bool:
-        return self.severity == "error" and self.status not in ("pass", "skip")
+        return self.severity == "error" and not self.is_met
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
