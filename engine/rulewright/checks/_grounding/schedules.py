@@ -106,7 +106,7 @@ class Schedule:
 
     def has_shift(self, minutes: float) -> bool:
         """True if it opens or closes that much later on one day than on another."""
-        ends = zip(*self._ends(), strict=True)
+        ends = zip(*self._ends()[:_MOST_RANGES], strict=True)
         return any((one - other) % 1440 == minutes for end in ends for one, other in itertools.permutations(end, 2))
 
     def days_open(self) -> int:
@@ -114,7 +114,7 @@ class Schedule:
 
     def _ends(self) -> list[tuple[int, int]]:
         ranges = dict.fromkeys((hours.opens[0], hours.closes[0]) for day in self._hours.values() for hours, _ in day)
-        return list(ranges)[:_MOST_RANGES]
+        return list(ranges)
 
     def _is_quoted_in(self, sentence: str) -> bool:
         """A sentence that repeats some day's hours is about opening hours, whatever its verb."""
